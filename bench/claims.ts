@@ -1,6 +1,6 @@
 import { open, type Teamwright } from "../src/app.ts";
-import { addTasks } from "../src/board/new-tasks.ts";
 import { batches } from "../src/board/records.ts";
+import { addTasks } from "../src/board/tasks/new-tasks.ts";
 import { limits } from "../src/model/limits.ts";
 import { USER } from "../src/model/names.ts";
 import { Crew, isCrew, obey } from "./crew.ts";

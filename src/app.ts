@@ -42,7 +42,7 @@ export function homeOf(cwd: string, env: Env): string {
 function consulting(parts: Omit<Installation, "consult">): Installation {
   const installation: Installation = {
     ...parts,
-    consult: async (consultation) => (await import("./runner/consult.ts")).consult(installation, consultation),
+    consult: async (consultation) => (await import("./runner/member/consult.ts")).consult(installation, consultation),
   };
   return installation;
 }

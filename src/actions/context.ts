@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import type { Agent } from "../agents/agent.ts";
-import type { Ticket } from "../board/claims.ts";
+import type { Ticket } from "../board/tasks/claims.ts";
 import type { Workspace } from "../git/workspace.ts";
 import { USER } from "../model/names.ts";
 import type { PermissionMode, Profile, Settings } from "../model/settings.ts";
@@ -66,11 +66,11 @@ export interface Actor {
   role: Role;
   name: string;
   /** Set for whoever a runner runs. */
-  seat?: Seat;
+  session?: Session;
 }
 
 /** What an action needs to know of a member that a runner runs, and can ask of that runner. */
-export interface Seat {
+export interface Session {
   team: string;
   /** Its mode as of this call, which bounds whatever it creates. */
   rights: PermissionMode;

@@ -8,8 +8,8 @@ import { limits } from "../model/limits.ts";
 import type { TaskSpec } from "../model/plan.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Team } from "../model/state.ts";
-import { secretsOf } from "./casting.ts";
 import type { Context } from "./context.ts";
+import { secretsOf } from "./members/agents.ts";
 import { teamPath } from "./places.ts";
 
 /** A hook's no. It is `final` if the hook wants no further try, or has refused this member too often. */
@@ -39,7 +39,7 @@ export async function fireHooks(
 ): Promise<HookRefusal | null> {
   if (!settings.hooks.handlers[input.hook_event_name]?.length) return null;
   const { actor, store, signal } = context;
-  const folder = where.folder ?? actor.seat?.folder ?? (existsSync(team.folder) ? team.folder : context.cwd);
+  const folder = where.folder ?? actor.session?.folder ?? (existsSync(team.folder) ? team.folder : context.cwd);
   const named = { team_name: team.name, teammate_name: actor.name, ...input };
   const add = {
     TEAMWRIGHT_TEAM: team.name,
@@ -52,7 +52,7 @@ export async function fireHooks(
     folder,
     signal,
     copyFolder: teamPath(context, team, "hooks"),
-    env: actor.seat?.env ?? childEnv({ inherited: context.env, keep: [], secrets: secretsOf(settings), add }),
+    env: actor.session?.env ?? childEnv({ inherited: context.env, keep: [], secrets: secretsOf(settings), add }),
     consult: ({ prompt: text, model, tools, signal }) =>
       context.consult({
         settings,
@@ -70,7 +70,7 @@ export async function fireHooks(
   const refusals = await store.write(team.name, async (tx) => {
     for (const text of warnings)
       tx.emit({ team: team.name, task: input.task_id }, { type: "notice", level: "warning", text: redact(text) });
-    const member = actor.seat && (await findMember(tx, team.name, actor.name));
+    const member = actor.session && (await findMember(tx, team.name, actor.name));
     return member ? (await updateMember(tx, member, { refusals: refusal ? member.refusals + 1 : 0 })).refusals : 0;
   });
   return refusal ? new HookRefusal(redact(refusal), stop !== undefined || refusals >= limits.hookRefusals) : null;

@@ -1,13 +1,7 @@
 import type * as z from "zod";
-import { askAnswer, askApprove, askDeny, askList, askRespond } from "./asks.ts";
-import { delegate } from "./delegate.ts";
-import { taskAskReview, taskSubmit } from "./hand-in.ts";
-import { teamMerge, teamPr, teamSync } from "./handover.ts";
-import { eventList, logList } from "./history.ts";
-import { taskBlock, taskHeartbeat } from "./holding.ts";
-import { importClaude } from "./import.ts";
-import { teamDiff, teamReport, teamTimeline, teamWhy } from "./looks.ts";
-import { mailInbox, mailList, mailSend } from "./mail.ts";
+import { askAnswer, askApprove, askDeny, askList, askRespond } from "./asks/asks.ts";
+import { mailInbox, mailList, mailSend } from "./mail/mail.ts";
+import { delegate } from "./members/delegate.ts";
 import {
   memberCancel,
   memberKill,
@@ -17,18 +11,24 @@ import {
   memberShutdown,
   memberSpawn,
   proposalSubmit,
-} from "./members.ts";
-import { memoryRead, memoryWrite } from "./memory.ts";
-import { taskClaim } from "./outsiders.ts";
-import { profileAdd, profileDescribe, profileList, profileShow } from "./profiles.ts";
-import { taskArchive, taskCancel, taskEdit, taskLink, taskRetry, taskUnblock } from "./task-edits.ts";
-import { taskAdd, taskComment, taskList, taskShow } from "./tasks.ts";
-import { teamCreate } from "./team-create.ts";
-import { teamRun, teamStop } from "./team-run.ts";
-import { teamWait } from "./team-wait.ts";
-import { teamConfigure, teamFinish, teamList, teamStatus } from "./teams.ts";
-import { teamClean, teamDelete, teamPrune } from "./tidy.ts";
-import { planSubmit, taskJudge } from "./verdicts.ts";
+} from "./members/members.ts";
+import { taskClaim } from "./members/outsiders.ts";
+import { profileAdd, profileDescribe, profileList, profileShow } from "./members/profiles.ts";
+import { teamMerge, teamPr, teamSync } from "./results/handover.ts";
+import { eventList, logList } from "./results/history.ts";
+import { teamDiff, teamReport, teamTimeline, teamWhy } from "./results/reports.ts";
+import { teamClean, teamDelete, teamPrune } from "./results/tidy.ts";
+import { taskArchive, taskCancel, taskEdit, taskLink, taskRetry, taskUnblock } from "./tasks/edits.ts";
+import { taskBlock, taskHeartbeat } from "./tasks/holding.ts";
+import { taskAskReview, taskSubmit } from "./tasks/submit.ts";
+import { taskAdd, taskComment, taskList, taskShow } from "./tasks/tasks.ts";
+import { planSubmit, taskJudge } from "./tasks/verdicts.ts";
+import { teamCreate } from "./teams/create.ts";
+import { importClaude } from "./teams/import.ts";
+import { memoryRead, memoryWrite } from "./teams/memory.ts";
+import { teamRun, teamStop } from "./teams/run.ts";
+import { teamConfigure, teamFinish, teamList, teamStatus } from "./teams/teams.ts";
+import { teamWait } from "./teams/wait.ts";
 
 /** The one list of what can be done. */
 export const actions = {

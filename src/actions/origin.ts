@@ -1,4 +1,4 @@
-import type { Origin } from "../board/new-tasks.ts";
+import type { Origin } from "../board/tasks/new-tasks.ts";
 import { Problem } from "../model/errors.ts";
 import type { TaskSpec } from "../model/plan.ts";
 import { ceilingFor } from "../model/rights.ts";
@@ -6,8 +6,8 @@ import type { PermissionMode, Settings } from "../model/settings.ts";
 import type { Actor } from "./context.ts";
 
 /** The rights that bind whatever this actor creates. Null leaves it to the team's mode. */
-export function ceilingOf({ seat }: Actor, settings: Settings): PermissionMode | null {
-  return seat ? ceilingFor(settings, seat.rights) : null;
+export function ceilingOf({ session }: Actor, settings: Settings): PermissionMode | null {
+  return session ? ceilingFor(settings, session.rights) : null;
 }
 
 /** Marks tasks as this actor's, and refuses what only a person may write in one. */

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { addMember, moveMember } from "../board/members.ts";
+import { addMember, moveMember } from "../board/members/members.ts";
 import { findMember, getTeam, updateTeam } from "../board/records.ts";
 import { Problem } from "../model/errors.ts";
 import { USER } from "../model/names.ts";
@@ -11,7 +11,7 @@ import type { Context } from "./context.ts";
 /** The team that an action is about. A member reaches only its own, and those that it made. */
 export function teamOf({ store, actor, cwd }: Context, named: string | undefined, neverGuess: boolean): Promise<Team> {
   return store.glance(async (reader) => {
-    const own = actor.seat?.team;
+    const own = actor.session?.team;
     const name = named ?? own;
     if (name === undefined) return newestTeam(reader, cwd, neverGuess);
     const team = await getTeam(reader, name);

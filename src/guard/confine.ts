@@ -43,7 +43,11 @@ export async function confine(confinement: Confinement, env: Env, folder: string
   const readable = existing(confinement.readable);
   // A readable folder is mounted over the writable ones inside it. Each of those is hidden, and so mounted again.
   const covered = writable.filter((one) => readable.some((outer) => one.startsWith(`${outer}/`)));
-  const proxy = await startProxy(confinement.door ? [...hosts, `127.0.0.1:${confinement.door}`] : hosts, env, folder);
+  const proxy = await startProxy(
+    confinement.gateway ? [...hosts, `127.0.0.1:${confinement.gateway}`] : hosts,
+    env,
+    folder,
+  );
   const options: WrapOptions = {
     command: inside(ownEnv(env, writable, tmp, npmrc), onLinux ? loopbackPorts(hosts) : []),
     binShell: needProgram("bash"),

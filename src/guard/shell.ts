@@ -10,7 +10,7 @@ export interface Confinement {
   /** Reachable as well as the package registries. `127.0.0.1:PORT` opens one port of this machine. */
   hosts: string[];
   /** The runner's port, which `postToRunner` reaches. To forward it like the others would slow every command's start. */
-  door?: number;
+  gateway?: number;
   /** Leaves git's settings and hooks writable. The caller must then restore them. */
   opensGit?: boolean;
 }

@@ -1,5 +1,5 @@
-import { castAgent } from "../actions/casting.ts";
 import type { Installation } from "../actions/context.ts";
+import { pickAgent } from "../actions/members/agents.ts";
 import type { Agent } from "../agents/agent.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Profile, Settings } from "../model/settings.ts";
@@ -46,7 +46,7 @@ export class Cast {
 
   async #look(settings: Settings, profile: Profile, key: string, first: boolean): Promise<void> {
     this.#found.set(key, "looking");
-    const found = await castAgent(this.#installation, settings, profile).then(
+    const found = await pickAgent(this.#installation, settings, profile).then(
       (agent) => ({ agent }),
       (error) => ({ lack: `profile "${profile.name}" has no agent here: ${messageOf(error)}`, at: awakeNow() }),
     );

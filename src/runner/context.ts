@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { secretsOf } from "../actions/casting.ts";
 import type { Installation } from "../actions/context.ts";
+import { secretsOf } from "../actions/members/agents.ts";
 import { workspaceOf } from "../actions/places.ts";
-import type { KeptWork } from "../board/kept-work.ts";
 import { getTeam } from "../board/records.ts";
-import { heldLease } from "../board/runners.ts";
+import type { KeptWork } from "../board/tasks/kept-work.ts";
+import { heldLease } from "../board/teams/runners.ts";
 import type { Result } from "../git/result.ts";
 import type { Workspace } from "../git/workspace.ts";
 import { redactor } from "../guard/environment.ts";
@@ -17,11 +17,11 @@ import { machineId } from "../process/identity.ts";
 import type { Reader, Tx } from "../store/store.ts";
 import { isAlive } from "../views/liveness.ts";
 import { Cast } from "./cast.ts";
-import type { Door } from "./door.ts";
+import type { Gateway } from "./commands/gateway.ts";
+import { MemberSession } from "./member/session.ts";
+import { Transcript } from "./member/transcript.ts";
 import type { RunOptions } from "./options.ts";
-import { MemberSeat } from "./seat.ts";
 import { Slots } from "./slots.ts";
-import { Transcript } from "./transcript.ts";
 
 /** Why a runner leaves. */
 export type Departure =
@@ -39,7 +39,7 @@ export interface Engagement {
   installation: Installation;
   options: RunOptions;
   result: Result | null;
-  door: Door;
+  gateway: Gateway;
   /** Work that is saved in the repository, and that the board has not heard of, by its ref. */
   unrecorded: Map<string, KeptWork>;
   /** The plan has been confirmed, or needs no confirming. */
@@ -57,7 +57,7 @@ export class Runner {
   readonly installation: Installation;
   readonly options: RunOptions;
   readonly result: Result | null;
-  readonly seats = new Map<string, MemberSeat>();
+  readonly sessions = new Map<string, MemberSession>();
   readonly slots = new Slots();
   readonly cast: Cast;
   readonly redact: (text: string) => string;
@@ -177,10 +177,10 @@ export class Runner {
     this.chore(Symbol(), () => this.write(async (tx, team) => tx.emit({ team: team.name }, notice)));
   }
 
-  seat(member: Member): MemberSeat {
-    const seat = this.seats.get(member.name) ?? new MemberSeat(this, member);
-    this.seats.set(member.name, seat);
-    return seat;
+  session(member: Member): MemberSession {
+    const session = this.sessions.get(member.name) ?? new MemberSession(this, member);
+    this.sessions.set(member.name, session);
+    return session;
   }
 
   /** Null in a team that works in its folder as it is. */

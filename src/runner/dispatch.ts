@@ -1,16 +1,16 @@
 import { existsSync } from "node:fs";
 import type { Agent } from "../agents/agent.ts";
-import { beginAttempt, claimable } from "../board/claims.ts";
-import { addMember } from "../board/members.ts";
+import { addMember } from "../board/members/members.ts";
+import { KILLED } from "../board/members/roster.ts";
 import { getMember, membersOf } from "../board/records.ts";
-import { KILLED } from "../board/roster.ts";
+import { beginAttempt, claimable } from "../board/tasks/claims.ts";
 import { nameKey, RUNTIME } from "../model/names.ts";
 import { jobOf, memberProfile, modeOf, taskProfile } from "../model/rights.ts";
 import type { Member, Task, Team } from "../model/state.ts";
 import type { Tx } from "../store/store.ts";
-import { type Assignment, startTask } from "./act.ts";
 import type { Runner } from "./context.ts";
 import { type Awaited, awaitedTasks, yieldsUntil } from "./headway.ts";
+import { type Assignment, startTask } from "./member/act.ts";
 import { type Pass, readyAgent } from "./pass.ts";
 
 /** A member of the roster, or the name of one to add to the pool. */
@@ -135,7 +135,7 @@ function asNamed(pass: Pass, member: Member, task: Task): Choice | null {
 }
 
 function isIdleHere({ runner, busy }: Pass, { name, status, wish, runner: holder }: Member): boolean {
-  const occupied = busy.has(name) || !!runner.seats.get(name)?.activity;
+  const occupied = busy.has(name) || !!runner.sessions.get(name)?.activity;
   return status === "idle" && wish === null && !occupied && (holder ?? runner.id) === runner.id;
 }
 
@@ -155,13 +155,13 @@ function fromPool(pass: Pass, members: Member[], task: Task, assignee: Member | 
     status === "stopped" && (reason === KILLED || !!reason?.endsWith("shut it down"));
   const isFree = (member: Member): boolean =>
     member.status === "stopped"
-      ? !isDismissed(member) && !runner.seats.has(member.name)
+      ? !isDismissed(member) && !runner.sessions.has(member.name)
       : isIdleHere(pass, member) &&
         !members.some(({ caller, status }) => caller === member.name && status !== "stopped");
   if (assignee && !isDismissed(assignee)) return isFree(assignee) ? { who: assignee, agent } : null;
   // The member that has the task's conversation may have given it back a moment ago, and be all but free.
   const knower = pool.find((member) => knows(member, task) && member.status === "idle");
-  if (knower && (pass.busy.has(knower.name) || runner.seats.get(knower.name)?.activity)) return null;
+  if (knower && (pass.busy.has(knower.name) || runner.sessions.get(knower.name)?.activity)) return null;
   // Each member that waits gives up its slot and keeps its agent, so the pool needs a bound of its own.
   if (pool.filter((member) => isActive(member) && member.runner === runner.id).length >= 4 * runner.slots.capacity)
     return null;

@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { withdrawAsks } from "../board/asks.ts";
-import { wakingMail } from "../board/delivery.ts";
-import { tellMember } from "../board/post.ts";
+import { withdrawAsks } from "../board/asks/asks.ts";
+import { wakingMail } from "../board/mail/delivery.ts";
+import { tellMember } from "../board/mail/post.ts";
+import { KILLED, stopMember, TEAM_ENDED } from "../board/members/roster.ts";
 import { findMember, getMember, hasTaskIn, membersOf, tasksIn, updateTeam } from "../board/records.ts";
-import { KILLED, stopMember, TEAM_ENDED } from "../board/roster.ts";
-import { payingAccounts, spendingOf } from "../board/spending.ts";
-import { nextDue, prerequisitesOf } from "../board/tasks.ts";
-import { moveTeam } from "../board/teams.ts";
+import { nextDue, prerequisitesOf } from "../board/tasks/tasks.ts";
+import { payingAccounts, spendingOf } from "../board/teams/spending.ts";
+import { moveTeam } from "../board/teams/teams.ts";
 import { spentGauge } from "../model/budget.ts";
 import { RUNTIME } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
@@ -15,8 +15,8 @@ import { prompt, quote } from "../prompts/prompt.ts";
 import type { Reader, Tx } from "../store/store.ts";
 import { tag } from "../views/mail.ts";
 import { taskViews } from "../views/tasks.ts";
-import { checkTwice, isSetupOlder } from "./checks.ts";
 import type { Runner } from "./context.ts";
+import { checkTwice, isSetupOlder } from "./landing/checks.ts";
 
 /** Whether no task could ever run again, and no member has anything left to read. */
 export async function isOver(reader: Reader, team: string): Promise<boolean> {

@@ -1,5 +1,5 @@
-import { landingQueue } from "../board/landings.ts";
 import { batches } from "../board/records.ts";
+import { landingQueue } from "../board/tasks/landings.ts";
 import type { Task } from "../model/state.ts";
 import type { Reader } from "../store/store.ts";
 import type { Runner } from "./context.ts";

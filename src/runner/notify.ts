@@ -1,6 +1,6 @@
-import { secretsOf } from "../actions/casting.ts";
-import { takeUnnotified } from "../board/asks.ts";
-import { mailInHand, unreadMail } from "../board/delivery.ts";
+import { secretsOf } from "../actions/members/agents.ts";
+import { takeUnnotified } from "../board/asks/asks.ts";
+import { mailInHand, unreadMail } from "../board/mail/delivery.ts";
 import { findMember } from "../board/records.ts";
 import { childEnv } from "../guard/environment.ts";
 import { messageOf } from "../model/errors.ts";

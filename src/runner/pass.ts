@@ -1,5 +1,5 @@
 import type { Agent } from "../agents/agent.ts";
-import type { Ticket } from "../board/claims.ts";
+import type { Ticket } from "../board/tasks/claims.ts";
 import type { Profile } from "../model/settings.ts";
 import type { Task } from "../model/state.ts";
 import type { Runner } from "./context.ts";

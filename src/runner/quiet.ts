@@ -1,36 +1,37 @@
-import { leadMayDecide, openAsks } from "../board/asks.ts";
-import { wakeQuietMail } from "../board/delivery.ts";
-import { post } from "../board/post.ts";
+import { leadMayDecide, openAsks } from "../board/asks/asks.ts";
+import { wakeQuietMail } from "../board/mail/delivery.ts";
+import { post } from "../board/mail/post.ts";
 import { getMember, tasksIn, updateMember } from "../board/records.ts";
-import { pauseTeam } from "../board/teams.ts";
+import { pauseTeam } from "../board/teams/teams.ts";
 import { limits } from "../model/limits.ts";
 import { RUNTIME } from "../model/names.ts";
 import type { Member, Team } from "../model/state.ts";
 import { prompt } from "../prompts/prompt.ts";
 import { runningOffshoots } from "../views/liveness.ts";
-import { RED_BASE } from "./base.ts";
 import type { Runner } from "./context.ts";
 import { isOver, wrapUp } from "./ending.ts";
+import { RED_BASE } from "./landing/base.ts";
+import type { MemberSession } from "./member/session.ts";
 import type { Pass } from "./pass.ts";
 import { mailFor } from "./scene.ts";
-import type { MemberSeat } from "./seat.ts";
 
 // What a runner does when nothing is under way: wake who should know, end the team, wait, or say why and leave.
 
 /** Whether nothing will happen unless someone acts. */
 export function isQuiet(pass: Pass): boolean {
   const { runner, scene, busy } = pass;
-  const seats = [...runner.seats.values()].filter(({ name }) => busy.has(name));
-  if (pass.underWay || seats.length < busy.size || !seats.every((seat) => isStalled(pass, seat))) return false;
+  const sessions = [...runner.sessions.values()].filter(({ name }) => busy.has(name));
+  if (pass.underWay || sessions.length < busy.size || !sessions.every((session) => isStalled(pass, session)))
+    return false;
   // Members that wait for one another are about to go on, unless a person holds one of them up.
-  if (seats.length > 0 && scene.asks.every(leadMayDecide) && unreminded(runner).length === 0) return false;
+  if (sessions.length > 0 && scene.asks.every(leadMayDecide) && unreminded(runner).length === 0) return false;
   if (scene.team.status === "paused") return true;
   const elsewhere = ({ status, runner: holder }: Member): boolean => status === "working" && holder !== runner.id;
   if (scene.members.some(elsewhere) || scene.attempts.some((attempt) => attempt.runner === null)) return false;
   return runner.isLander || (!scene.hasLandings && scene.team.prepared);
 }
 
-function isStalled({ scene }: Pass, { activity, name, role, mailbox }: MemberSeat): boolean {
+function isStalled({ scene }: Pass, { activity, name, role, mailbox }: MemberSession): boolean {
   if (!activity || activity.waits === 0 || activity.returning || activity.signal.aborted) return false;
   if (activity.asks.size > 0) return [...activity.asks].every((id) => scene.asks.some((ask) => ask.id === id));
   return !mailFor(scene, name, mailbox.task).some((kind) => role === "lead" || kind === "answer");
@@ -64,12 +65,14 @@ function modeNow({ runner, scene: { team, runners } }: Pass): Team["mode"] {
 /** No reply is coming, so those that hold a task and wait for one are reminded of the task. */
 function remindHolders(runner: Runner): boolean {
   const waiting = unreminded(runner);
-  for (const seat of waiting) seat.prod = seat.laterProd;
+  for (const session of waiting) session.reminder = session.laterReminder;
   return waiting.length > 0;
 }
 
-function unreminded(runner: Runner): MemberSeat[] {
-  return [...runner.seats.values()].filter(({ laterProd, prod }) => laterProd !== null && prod === null);
+function unreminded(runner: Runner): MemberSession[] {
+  return [...runner.sessions.values()].filter(
+    ({ laterReminder, reminder }) => laterReminder !== null && reminder === null,
+  );
 }
 
 /** A team that the lead has started wakes it when it ends. If it needs a person who is not there, this team pauses. */

@@ -1,23 +1,23 @@
-import { takeQueue } from "../board/landings.ts";
-import { GOAL } from "../board/new-tasks.ts";
 import { findTask } from "../board/records.ts";
-import { liftBudgetPause } from "../board/spending.ts";
-import { releaseDue } from "../board/tasks.ts";
-import { changeTeam, confirmPlan } from "../board/teams.ts";
+import { takeQueue } from "../board/tasks/landings.ts";
+import { GOAL } from "../board/tasks/new-tasks.ts";
+import { releaseDue } from "../board/tasks/tasks.ts";
+import { liftBudgetPause } from "../board/teams/spending.ts";
+import { changeTeam, confirmPlan } from "../board/teams/teams.ts";
 import type { Task } from "../model/state.ts";
 import { hasEnded } from "../model/transitions.ts";
 import { hasLostCreator } from "../views/liveness.ts";
-import { RED_BASE } from "./base.ts";
 import type { Runner } from "./context.ts";
 import { dispatch } from "./dispatch.ts";
 import { isOver, wrapUp } from "./ending.ts";
-import { land } from "./landing.ts";
+import { RED_BASE } from "./landing/base.ts";
+import { land } from "./landing/queue.ts";
+import { recover } from "./lease/recovery.ts";
+import { tendMembers } from "./member/tending.ts";
 import { notify } from "./notify.ts";
 import type { Pass } from "./pass.ts";
 import { isQuiet, settle } from "./quiet.ts";
-import { recover } from "./recovery.ts";
 import { readScene, type Scene } from "./scene.ts";
-import { tendMembers } from "./tending.ts";
 import { TROUBLE } from "./trouble.ts";
 
 /**
@@ -27,9 +27,9 @@ import { TROUBLE } from "./trouble.ts";
 export function reconcile(runner: Runner): Promise<number> {
   runner.slots.capacity = runner.options.workers ?? runner.settings.workers;
   return runner.slots.offer(async () => {
-    const seats = [...runner.seats.values()];
-    const busy = new Set(seats.filter(({ activity }) => activity).map(({ name }) => name));
-    const tickets = new Map(seats.map(({ name, ticket }) => [name, ticket]));
+    const sessions = [...runner.sessions.values()];
+    const busy = new Set(sessions.filter(({ activity }) => activity).map(({ name }) => name));
+    const tickets = new Map(sessions.map(({ name, ticket }) => [name, ticket]));
     const underWay = runner.isDoing("landing") || runner.isDoing("ending");
     const scene = await runner.read((reader) => readScene(reader, runner.team.name));
     ({ team: runner.team, settings: runner.settings } = scene);
@@ -51,7 +51,7 @@ export function reconcile(runner: Runner): Promise<number> {
     const { drain, only } = runner.options;
     const running = scene.team.status === "running" && !runner.isDoing("ending");
     // A task may need other members' turns to be finished.
-    const spent = !!drain?.aborted && !seats.some(({ ticket }) => ticket);
+    const spent = !!drain?.aborted && !sessions.some(({ ticket }) => ticket);
     const open = scene.team.prepared && !only && scene.team.wish !== "confirm";
     tendMembers(pass, !running || spent ? "nobody" : open ? "all" : "holders");
     await keepHouse(pass);
@@ -120,8 +120,8 @@ async function windDown(pass: Pass): Promise<void> {
   const { team, runners } = scene;
   const running = team.status === "running";
   // No one may be there to grant a permission. Its task is blocked as the runner leaves.
-  const seats = [...runner.seats.values()].filter(({ activity }) => !activity?.asks.size);
-  if (seats.some(({ name, activity, ticket }) => busy.has(name) || activity || (ticket && running))) return;
+  const sessions = [...runner.sessions.values()].filter(({ activity }) => !activity?.asks.size);
+  if (sessions.some(({ name, activity, ticket }) => busy.has(name) || activity || (ticket && running))) return;
   if (runner.isDoing("landing")) return;
   const mayEnd = running && team.mode === "batch" && runners.length === 1;
   if (mayEnd && (await runner.read((reader) => isOver(reader, team.name))))

@@ -2,8 +2,8 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Installation } from "../actions/context.ts";
 import { resultOf } from "../actions/places.ts";
 import { getTeam, settingsOf } from "../board/records.ts";
-import { RENEW_MS, runnersOf } from "../board/runners.ts";
-import { moveTeam } from "../board/teams.ts";
+import { RENEW_MS, runnersOf } from "../board/teams/runners.ts";
+import { moveTeam } from "../board/teams/teams.ts";
 import { isRemoteAway } from "../git/remote.ts";
 import { isProblem, messageOf } from "../model/errors.ts";
 import type { RunnerLease } from "../model/state.ts";
@@ -11,18 +11,18 @@ import { hasEnded } from "../model/transitions.ts";
 import { awakeNow } from "../process/clock.ts";
 import { guardChildren } from "../process/orphans.ts";
 import { hasLostCreator } from "../views/liveness.ts";
+import { vacate } from "./attempt/save.ts";
+import { installCommand } from "./commands/executor.ts";
+import { openGateway } from "./commands/gateway.ts";
 import { type Departure, type Engagement, Runner } from "./context.ts";
 import { needRoom } from "./disk.ts";
-import { openDoor } from "./door.ts";
-import { publish } from "./landing.ts";
-import { disown, hasNoUseFor, join, leave, othersAlive } from "./lease.ts";
-import { needCode, needSandbox } from "./needs.ts";
+import { publish } from "./landing/queue.ts";
+import { disown, hasNoUseFor, join, leave, othersAlive } from "./lease/lease.ts";
+import { needCode, needSandbox } from "./lease/needs.ts";
+import { recover } from "./lease/recovery.ts";
+import { startUpkeep } from "./lease/upkeep.ts";
 import type { RunOptions } from "./options.ts";
 import { reconcile } from "./reconcile.ts";
-import { recover } from "./recovery.ts";
-import { vacate } from "./saving.ts";
-import { installCommand } from "./station.ts";
-import { startUpkeep } from "./upkeep.ts";
 
 /** Serves a team until it ends, pauses or is interrupted. The board then says which. */
 export async function runTeam(outer: Installation, name: string, options: RunOptions): Promise<void> {
@@ -35,12 +35,12 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
     if (team.tip) await result?.publish(team.tip);
     return;
   }
-  const door = await openDoor();
+  const gateway = await openGateway();
   const engagement: Engagement = {
     installation,
     options,
     result,
-    door,
+    gateway,
     unrecorded: new Map(),
     confirmed: !options.confirm,
     tied: !!team.creator && !(await outer.store.read((reader) => hasLostCreator(reader, team, outer.home))),
@@ -57,7 +57,7 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
       former = runner.id;
     }
   } finally {
-    door.close();
+    gateway.close();
     for (const { member, work } of engagement.unrecorded.values())
       options.say?.(
         `The board has not heard of the last work of ${member}. It is on ${work.ref} in ${installation.cwd}.`,
@@ -140,7 +140,7 @@ async function serve(runner: Runner): Promise<boolean> {
     const departure = await loop(runner);
     haltAll(runner);
     await runner.finishChores();
-    await Promise.all([...runner.seats.values()].map(vacate));
+    await Promise.all([...runner.sessions.values()].map(vacate));
     const shown = departure.why !== "lost" && (await showResult(runner));
     await runner.finishChores();
     // A team that others have ended is not handed over until its result is here.
@@ -172,7 +172,7 @@ async function loop(runner: Runner): Promise<Departure> {
 }
 
 function haltAll(runner: Runner): void {
-  for (const { activity } of runner.seats.values()) activity?.halt({ why: "leaving" });
+  for (const { activity } of runner.sessions.values()) activity?.halt({ why: "leaving" });
 }
 
 /**

@@ -1,9 +1,9 @@
-import { openAsks } from "../board/asks.ts";
-import { wakingMail } from "../board/delivery.ts";
-import { currentOutages } from "../board/outages.ts";
+import { openAsks } from "../board/asks/asks.ts";
+import { wakingMail } from "../board/mail/delivery.ts";
 import { attemptsIn, getTeam, hasTaskIn, membersOf, settingsOf } from "../board/records.ts";
-import { runnersOf } from "../board/runners.ts";
-import { nextDue } from "../board/tasks.ts";
+import { nextDue } from "../board/tasks/tasks.ts";
+import { currentOutages } from "../board/teams/outages.ts";
+import { runnersOf } from "../board/teams/runners.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Ask, Attempt, Member, Message, Outage, RunnerLease, Team } from "../model/state.ts";
 import type { Reader } from "../store/store.ts";

@@ -1,4 +1,4 @@
-import { pauseTeam } from "../board/teams.ts";
+import { pauseTeam } from "../board/teams/teams.ts";
 import { isRemoteAway } from "../git/remote.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Runner } from "./context.ts";

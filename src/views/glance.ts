@@ -1,6 +1,6 @@
-import { landingQueue } from "../board/landings.ts";
-import { currentOutages } from "../board/outages.ts";
 import { getTeam, membersOf } from "../board/records.ts";
+import { landingQueue } from "../board/tasks/landings.ts";
+import { currentOutages } from "../board/teams/outages.ts";
 import type { Event } from "../model/events.ts";
 import type { Member, Outage, Task } from "../model/state.ts";
 import type { TaskStatus } from "../model/transitions.ts";

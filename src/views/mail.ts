@@ -1,4 +1,4 @@
-import type { Mailbox } from "../board/delivery.ts";
+import type { Mailbox } from "../board/mail/delivery.ts";
 import type { Message } from "../model/state.ts";
 import { prompt, quote } from "../prompts/prompt.ts";
 import type { Reader } from "../store/store.ts";

@@ -1,7 +1,7 @@
-import { openAsks } from "../board/asks.ts";
-import { currentOutages } from "../board/outages.ts";
+import { openAsks } from "../board/asks/asks.ts";
 import { membersOf, settingsOf } from "../board/records.ts";
-import { spendingOf, teamAccounts } from "../board/spending.ts";
+import { currentOutages } from "../board/teams/outages.ts";
+import { spendingOf, teamAccounts } from "../board/teams/spending.ts";
 import { type Gauge, gauges, type Usage, usageOf } from "../model/budget.ts";
 import { modeOf } from "../model/rights.ts";
 import type { PermissionMode, Settings } from "../model/settings.ts";

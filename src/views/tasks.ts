@@ -1,6 +1,6 @@
 import { attemptsOf } from "../board/records.ts";
-import { spendingOf } from "../board/spending.ts";
-import { commentsOf, prerequisiteIds, prerequisitesOf } from "../board/tasks.ts";
+import { commentsOf, prerequisiteIds, prerequisitesOf } from "../board/tasks/tasks.ts";
+import { spendingOf } from "../board/teams/spending.ts";
 import { type Usage, usageOf } from "../model/budget.ts";
 import type { Attempt, Comment, Task } from "../model/state.ts";
 import type { TaskStatus } from "../model/transitions.ts";

@@ -1,6 +1,6 @@
-import { openAsks } from "../board/asks.ts";
-import { landingQueue } from "../board/landings.ts";
+import { openAsks } from "../board/asks/asks.ts";
 import { attemptsIn, membersOf, settingsOf, tasksIn } from "../board/records.ts";
+import { landingQueue } from "../board/tasks/landings.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Ask, Attempt, Member, Outage, Task, Team } from "../model/state.ts";
 import { taskStatuses } from "../model/transitions.ts";

@@ -1,4 +1,4 @@
-import { isPooled } from "../board/post.ts";
+import { isPooled } from "../board/mail/post.ts";
 import { PERSON, taskProfile } from "../model/rights.ts";
 import type { Attempt, Task } from "../model/state.ts";
 import { touchesOverlap } from "../model/touches.ts";

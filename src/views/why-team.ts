@@ -1,4 +1,4 @@
-import { GOAL } from "../board/new-tasks.ts";
+import { GOAL } from "../board/tasks/new-tasks.ts";
 import { memberProfile } from "../model/rights.ts";
 import type { Ask, Outage } from "../model/state.ts";
 import { counted } from "../model/text.ts";

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { openAsk, takeDecision, takeUnnotified } from "../../src/board/asks.ts";
-import { blockTask } from "../../src/board/attempts.ts";
-import { heldClaim } from "../../src/board/claims.ts";
-import { pauseProvider, resumeProvider } from "../../src/board/outages.ts";
+import { openAsk, takeDecision, takeUnnotified } from "../../src/board/asks/asks.ts";
 import { getTeam, settingsOf } from "../../src/board/records.ts";
-import { charge, liftBudgetPause, payingAccounts } from "../../src/board/spending.ts";
+import { blockTask } from "../../src/board/tasks/attempts.ts";
+import { heldClaim } from "../../src/board/tasks/claims.ts";
+import { pauseProvider, resumeProvider } from "../../src/board/teams/outages.ts";
+import { charge, liftBudgetPause, payingAccounts } from "../../src/board/teams/spending.ts";
 import { type Board, type OpenBoard, refused } from "./board.ts";
 
 function spend({ store, team: own }: Board, member: string | null, cost: object, name = own) {
@@ -16,7 +16,7 @@ function spend({ store, team: own }: Board, member: string | null, cost: object,
 
 export function askRules(open: OpenBoard) {
   test("only a person grants a permission, and one approval allows one call", async () => {
-    const { add, take, write, call, seated, task, team } = await open({ goal: "Ship it", lead: true });
+    const { add, take, write, call, withSession, task, team } = await open({ goal: "Ship it", lead: true });
     await add("a");
     const worker = await take("w");
     const question = {
@@ -31,7 +31,11 @@ export function askRules(open: OpenBoard) {
     const { id } = await ask();
     expect((await ask()).id).toBe(id);
     for (const count of [1, 0]) expect(await write((tx) => takeUnnotified(tx, team))).toHaveLength(count);
-    await refused(seated("lead", "lead")("ask.respond", { id, approve: true }), "refused", "only the user can decide");
+    await refused(
+      withSession("lead", "lead")("ask.respond", { id, approve: true }),
+      "refused",
+      "only the user can decide",
+    );
     await refused(worker.call("ask.approve", { id }), "refused", "only a person");
     await refused(call("ask.answer", { id, text: "Sure." }), "refused", "Approve or deny it");
     await refused(call("ask.approve", { id: id + 1 }), "unknown", "there is no ask");
@@ -90,7 +94,7 @@ export function askRules(open: OpenBoard) {
 
   test("a task's budget holds up that task alone, and pays for its subordinates; a member pays for its team", async () => {
     const board = await open({ goal: "Ship it", lead: true });
-    const { add, take, call, write, asks, task, seated } = board;
+    const { add, take, call, write, asks, task, withSession } = board;
     await board.start();
     await add("a", { budget: { tokens: 100 } });
     for (const [decide, status] of [
@@ -108,7 +112,7 @@ export function askRules(open: OpenBoard) {
       await call(decide, { id: (await asks())[0].id });
       expect((await task("a")).status).toBe(status);
     }
-    await seated("lead", "lead")("team.create", { name: "child" });
+    await withSession("lead", "lead")("team.create", { name: "child" });
     await spend(board, null, { tokens: 7 }, "child");
     expect((await call("team.status", {})).usage.tokens).toBe(207);
   });

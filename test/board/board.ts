@@ -2,12 +2,12 @@ import { expect } from "vitest";
 import { perform } from "../../src/actions/action.ts";
 import { person } from "../../src/actions/context.ts";
 import { actions, type Call } from "../../src/actions/index.ts";
-import { type Setback, sendBack } from "../../src/board/attempts.ts";
-import { beginAttempt, claimable, heldClaim, ticketOf } from "../../src/board/claims.ts";
-import { addMember } from "../../src/board/members.ts";
+import { addMember } from "../../src/board/members/members.ts";
 import { findMember, getMember, getTask, getTeam } from "../../src/board/records.ts";
-import { addRunner } from "../../src/board/runners.ts";
-import { moveTeam } from "../../src/board/teams.ts";
+import { type Setback, sendBack } from "../../src/board/tasks/attempts.ts";
+import { beginAttempt, claimable, heldClaim, ticketOf } from "../../src/board/tasks/claims.ts";
+import { addRunner } from "../../src/board/teams/runners.ts";
+import { moveTeam } from "../../src/board/teams/teams.ts";
 import { RUNTIME } from "../../src/model/names.ts";
 import { jobOf } from "../../src/model/rights.ts";
 import type { Team } from "../../src/model/state.ts";
@@ -52,10 +52,10 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
   const write = <T>(work: (tx: Tx, team: Team) => Promise<T>) =>
     store.write(team, async (tx) => work(tx, await getTeam(tx, team)));
 
-  function seated(name: string, role: string, seat = {}) {
+  function withSession(name: string, role: string, session = {}) {
     const wait = (_, work) => work();
     const usual = { team, rights: "ask", profile: null, ticket: null, folder: home, hops: 0, waitMs: 60_000, wait };
-    return as({ role, name, seat: { ...usual, readOut: mailForModel, hasEdits: async () => false, ...seat } });
+    return as({ role, name, session: { ...usual, readOut: mailForModel, hasEdits: async () => false, ...session } });
   }
 
   /** Gives the best task in `status` to a member, or to a new pool worker. */
@@ -71,7 +71,7 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
     });
     if (!taken) return null;
     const { role, ticket } = taken;
-    const act = seated(name, role, { ticket });
+    const act = withSession(name, role, { ticket });
     return {
       id: ticket.task,
       role,
@@ -91,7 +91,7 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
     as,
     call,
     write,
-    seated,
+    withSession,
     take,
     pass(ms: number) {
       skew += ms;

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { beginAttempt, claimable, heldClaim, OUTSIDE_LEASE_MS } from "../../src/board/claims.ts";
-import { completeLanding, heldQueue, intendLanding, landingQueue, takeQueue } from "../../src/board/landings.ts";
-import { addMember } from "../../src/board/members.ts";
+import { addMember } from "../../src/board/members/members.ts";
 import { updateTeam } from "../../src/board/records.ts";
-import { adoptLease, heldLease, RENEW_MS, removeRunner, renewLease } from "../../src/board/runners.ts";
-import { submit } from "../../src/board/submissions.ts";
+import { beginAttempt, claimable, heldClaim, OUTSIDE_LEASE_MS } from "../../src/board/tasks/claims.ts";
+import { completeLanding, heldQueue, intendLanding, landingQueue, takeQueue } from "../../src/board/tasks/landings.ts";
+import { submit } from "../../src/board/tasks/submissions.ts";
+import { adoptLease, heldLease, RENEW_MS, removeRunner, renewLease } from "../../src/board/teams/runners.ts";
 import { limits } from "../../src/model/limits.ts";
 import { type OpenBoard, RUNNER, refused } from "./board.ts";
 

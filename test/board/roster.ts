@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { assistant, person } from "../../src/actions/context.ts";
-import { wakeQuietMail } from "../../src/board/delivery.ts";
-import { answerErrand } from "../../src/board/errands.ts";
+import { wakeQuietMail } from "../../src/board/mail/delivery.ts";
+import { answerErrand } from "../../src/board/members/errands.ts";
+import { noticeIdle, stopMember } from "../../src/board/members/roster.ts";
 import { getMember, updateMember } from "../../src/board/records.ts";
-import { noticeIdle, stopMember } from "../../src/board/roster.ts";
 import { waitFor } from "../../src/board/waiting.ts";
 import { limits } from "../../src/model/limits.ts";
 import { type OpenBoard, RUNNER, refused } from "./board.ts";
@@ -13,11 +13,11 @@ export function rosterRules(open: OpenBoard) {
     const board = await open({ goal: "Ship it", lead: true });
     const onMember = (name, change) =>
       board.write(async (tx, team) => change(tx, team, await getMember(tx, team.name, name)));
-    return { ...board, onMember, lead: board.seated("lead", "lead") };
+    return { ...board, onMember, lead: board.withSession("lead", "lead") };
   }
 
   test("the roster is flat and bounded, and no name is used twice or passes for the user", async () => {
-    const { lead, seated, call, mail } = await openLed();
+    const { lead, withSession, call, mail } = await openLed();
     const names = [];
     for (const name of ["审查员", "Ann", "ANN", "user"])
       names.push((await lead("member.spawn", { name, prompt: "Go." })).name);
@@ -26,12 +26,12 @@ export function rosterRules(open: OpenBoard) {
       "user>lead",
       ...names.map((name) => `lead>${name}`),
     ]);
-    await refused(seated("Ann", "teammate")("member.spawn", { name: "x" }), "refused", "a teammate may not");
+    await refused(withSession("Ann", "teammate")("member.spawn", { name: "x" }), "refused", "a teammate may not");
     await refused(lead("member.mode", { name: "Ann", mode: "bypass" }), "refused", "only a person");
     await refused(lead("member.spawn", { name: "x", profile: "revewer" }), "unknown", 'Did you mean "reviewer"?');
     await refused(call("member.spawn", { name: "boss", lead: true }), "refused", "has a lead already");
     expect(await call("member.mode", { name: "ann", mode: "Read-Only" })).toMatchObject({ permissions: "read-only" });
-    const bound = await seated("lead", "lead", { rights: "read-only" })("member.spawn", { name: "x" });
+    const bound = await withSession("lead", "lead", { rights: "read-only" })("member.spawn", { name: "x" });
     expect(bound.permissions).toBe("read-only");
     for (let n = 5; n < limits.spawnedMembers; n++) await lead("member.spawn", { name: `m${n}` });
     await refused(lead("member.spawn", { name: "last" }), "refused", `limit of ${limits.spawnedMembers}`);
@@ -62,10 +62,11 @@ export function rosterRules(open: OpenBoard) {
   });
 
   test("a proposer only reads until the lead approves, and a rejection returns with feedback", async () => {
-    const { lead, seated, call, mail } = await openLed();
+    const { lead, withSession, call, mail } = await openLed();
     const modeOfAnn = async () => (await call("member.list", {})).find(({ name }) => name === "ann").permissions;
     await lead("member.spawn", { name: "ann", proposeFirst: true });
-    const propose = async () => (await seated("ann", "teammate")("member.propose", { proposal: "Rewrite it." })).ask;
+    const propose = async () =>
+      (await withSession("ann", "teammate")("member.propose", { proposal: "Rewrite it." })).ask;
     await lead("ask.respond", { id: await propose(), approve: false, text: "Smaller, please." });
     expect((await mail()).slice(1)).toMatchObject([
       { kind: "ask", to: "lead" },
@@ -78,12 +79,12 @@ export function rosterRules(open: OpenBoard) {
   });
 
   test("notices fold into one, and wake the lead only for a failure or once the team is quiet", async () => {
-    const { lead, seated, add, take, onMember, write, start } = await openLed();
+    const { lead, withSession, add, take, onMember, write, start } = await openLed();
     const wait = () => lead("team.wait", { seconds: 0.001 });
     await start();
     for (const name of ["ann", "bob"]) await lead("member.spawn", { name });
     expect((await wait()).mail).toContain("Ship it");
-    await seated("ann", "teammate")("mail.send", { to: "bob", text: "Long text", summary: "the API" });
+    await withSession("ann", "teammate")("mail.send", { to: "bob", text: "Long text", summary: "the API" });
     for (const text of ["First.", "Second."]) {
       await onMember("ann", (tx, team, ann) =>
         noticeIdle(tx, team, ann, { reason: "available", text, wakes: "quiet" }),
@@ -103,13 +104,13 @@ export function rosterRules(open: OpenBoard) {
   });
 
   test("a subordinate answers its caller, is kept until reset, and cannot pass the whole job on or go too deep", async () => {
-    const { lead, seated, member, onMember, store, team, call, mail } = await openLed();
+    const { lead, withSession, member, onMember, store, team, call, mail } = await openLed();
     const job = "Find out why the parser is slow";
     const asked = lead("member.delegate", { message: job, profile: "researcher" });
     const spawned = async () => (await call("member.list", {})).length > 1;
     await waitFor(store, team, new AbortController().signal, spawned);
     const delegate = (name, more) =>
-      seated(name, "subordinate")("member.delegate", { message: "A part", background: true, ...more });
+      withSession(name, "subordinate")("member.delegate", { message: "A part", background: true, ...more });
     await refused(delegate("researcher", { message: `${job}, please`, profile: "researcher" }), "refused", "whole job");
     const second = (await delegate("researcher")).subordinate;
     const third = (await delegate(second, { message: "Less still" })).subordinate;
@@ -120,7 +121,7 @@ export function rosterRules(open: OpenBoard) {
       answer: expect.stringMatching(/from="researcher".*Regexes/s),
     });
 
-    const hasty = seated("lead", "lead", { waitMs: 1 });
+    const hasty = withSession("lead", "lead", { waitMs: 1 });
     expect(await hasty("member.delegate", { message: "And then?" })).toMatchObject({
       subordinate: "researcher",
       status: "pending",
@@ -153,7 +154,7 @@ export function rosterRules(open: OpenBoard) {
   });
 
   test("memory loses nothing to writers at once, and a profile's is its own in every team", async () => {
-    const { call, seated, as } = await open();
+    const { call, withSession, as } = await open();
     const lines = Array.from({ length: 12 }, (_, n) => `line ${n}`);
     await Promise.all(
       lines.map((text, n) => call("memory.write", { path: n % 2 ? "Log.md" : "log", text, append: true })),
@@ -167,7 +168,7 @@ export function rosterRules(open: OpenBoard) {
     );
 
     await as(person)("team.create", { name: "next", worktree: "off", options: { permissions: "ask" } });
-    const having = (name, team) => seated("w", "worker", { team, profile: { name } });
+    const having = (name, team) => withSession("w", "worker", { team, profile: { name } });
     await having("reviewer", "t")("memory.write", { scope: "profile", path: "habits", text: "Read the tests." });
     expect((await having("reviewer", "next")("memory.read", { scope: "profile" })).text).toContain("Read the tests.");
     expect((await having("reviewer", "next")("memory.read", {})).notes).toEqual([]);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { updateTeam } from "../../src/board/records.ts";
-import { nextDue } from "../../src/board/tasks.ts";
-import { deleteTeam } from "../../src/board/teams.ts";
+import { nextDue } from "../../src/board/tasks/tasks.ts";
+import { deleteTeam } from "../../src/board/teams/teams.ts";
 import { limits } from "../../src/model/limits.ts";
 import { type OpenBoard, refused } from "./board.ts";
 
@@ -163,7 +163,7 @@ export function taskRules(open: OpenBoard) {
   });
 
   test("an agent cannot change how a task is judged, nor give one more rights than it has", async () => {
-    const { add, take, call, task, seated, mail } = await open();
+    const { add, take, call, task, withSession, mail } = await open();
     await add("a", { run: "make", expects: "change" });
     expect(await call("task.edit", { id: "a", run: "make all" })).toMatchObject({ expects: "change" });
     const worker = await take("w");
@@ -174,7 +174,7 @@ export function taskRules(open: OpenBoard) {
     await refused(call("task.edit", { id: "a", check: "true" }), "refused", "is running");
     await call("task.edit", { id: "a", body: "Also the docs." });
     expect(await mail()).toMatchObject([{ kind: "assignment", to: "a", text: "Also the docs." }]);
-    const { id } = await seated("w", "worker", { rights: "read-only" })("task.add", { title: "x", check: "ls" });
+    const { id } = await withSession("w", "worker", { rights: "read-only" })("task.add", { title: "x", check: "ls" });
     expect(await task(id)).toMatchObject({ ceiling: "read-only", vetted: false, createdBy: "w" });
   });
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { getTeam } from "../../src/board/records.ts";
-import { charge } from "../../src/board/spending.ts";
+import { charge } from "../../src/board/teams/spending.ts";
 import { call, say, steps, writeFile } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
 import { git, scratch, write } from "../support/repo.ts";

@@ -5,7 +5,7 @@ import { type AddressInfo, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import pg from "pg";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { RENEW_MS } from "../../src/board/runners.ts";
+import { RENEW_MS } from "../../src/board/teams/runners.ts";
 import { submit } from "../runner/support.ts";
 import { call, fail, say, shell, steps, writeFile } from "../support/model.ts";
 import { skipPostgres } from "../support/postgres.ts";

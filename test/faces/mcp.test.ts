@@ -5,7 +5,7 @@ import { Client, type ElicitRequest, type ElicitResult } from "@modelcontextprot
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
 import { expect, onTestFinished, test } from "vitest";
-import { getAsk, openAsk, type Question } from "../../src/board/asks.ts";
+import { getAsk, openAsk, type Question } from "../../src/board/asks/asks.ts";
 import { getTeam } from "../../src/board/records.ts";
 import { serveHttp } from "../support/http.ts";
 import { call, type ModelRequest, say, steps } from "../support/model.ts";

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { postToRunner } from "../../src/guard/door.ts";
+import { postToRunner } from "../../src/guard/gateway.ts";
 import { openShell } from "../../src/guard/open-shell.ts";
 import { sandboxFault } from "../../src/guard/sandbox.ts";
 import { quoted } from "../../src/model/text.ts";
@@ -148,7 +148,7 @@ describe.skipIf(fault)("the sandbox", () => {
     "of this machine it reaches the runner and the listed port, and no other socket",
     async () => {
       const { home, open } = makeWorld();
-      const door = await serve((request, response) => {
+      const gateway = await serve((request, response) => {
         response.statusCode = request.headers.authorization === "Bearer t" ? 201 : 401;
         request.pipe(response);
       });
@@ -158,13 +158,13 @@ describe.skipIf(fault)("the sandbox", () => {
       const unix = createServer(count).listen(join(home, "s"));
       onTestFinished(() => void unix.close());
       const listed = await serve((_, response) => response.end());
-      const { sh } = await open("w", { hosts: [listed], door: Number(door.split(":")[1]) });
+      const { sh } = await open("w", { hosts: [listed], gateway: Number(gateway.split(":")[1]) });
 
       const script = `import { get } from "node:http";
-      import { postToRunner } from ${source("guard/door.ts")};
+      import { postToRunner } from ${source("guard/gateway.ts")};
       const ask = (options) => new Promise((done) => get(options, (r) => done(r.resume().statusCode)).on("error", (e) => done(e.code)));
       console.log(JSON.stringify([
-        await postToRunner("http://${door}/", "t", { a: "한" }),
+        await postToRunner("http://${gateway}/", "t", { a: "한" }),
         await ask("http://${listed}/"),
         await ask("http://${other}/"),
         await ask({ port: new URL(process.env.HTTP_PROXY).port, path: "http://${other}/", headers: { host: "${other}" } }),
@@ -173,7 +173,7 @@ describe.skipIf(fault)("the sandbox", () => {
       const answer = { status: 201, body: { a: "한" } };
       expect(JSON.parse((await sh(node(script))).output)).toEqual([answer, 200, "ECONNREFUSED", 403, "EPERM"]);
       expect(reached).toBe(0);
-      expect(await postToRunner(`http://${door}/`, "t", { a: "한" })).toEqual(answer);
+      expect(await postToRunner(`http://${gateway}/`, "t", { a: "한" })).toEqual(answer);
     },
   );
 

@@ -1,8 +1,8 @@
-import { beginAttempt } from "../../src/board/claims.ts";
-import { addMember } from "../../src/board/members.ts";
+import { addMember } from "../../src/board/members/members.ts";
 import { findMember, getTask, getTeam, updateTeam } from "../../src/board/records.ts";
-import { addRunner } from "../../src/board/runners.ts";
-import { moveTeam } from "../../src/board/teams.ts";
+import { beginAttempt } from "../../src/board/tasks/claims.ts";
+import { addRunner } from "../../src/board/teams/runners.ts";
+import { moveTeam } from "../../src/board/teams/teams.ts";
 import type { Member, Team } from "../../src/model/state.ts";
 import { machineId, processStart } from "../../src/process/identity.ts";
 import type { Tx } from "../../src/store/store.ts";

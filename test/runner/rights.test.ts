@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import type { Agent } from "../../src/agents/agent.ts";
 import { open } from "../../src/app.ts";
 import { getTeam } from "../../src/board/records.ts";
-import { changeSettings, setupOf } from "../../src/board/teams.ts";
+import { changeSettings, setupOf } from "../../src/board/teams/teams.ts";
 import { call, say, shell, steps, writeFile } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
 import { git } from "../support/repo.ts";

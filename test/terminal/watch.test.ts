@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { openAsk } from "../../src/board/asks.ts";
+import { openAsk } from "../../src/board/asks/asks.ts";
 import { getMember, getTeam, settingsOf, updateMember } from "../../src/board/records.ts";
 import { glanceAt } from "../../src/views/glance.ts";
 import { call, say, shell, steps, together } from "../support/model.ts";

@@ -1,6 +1,6 @@
 import type { Installation } from "../../actions/context.ts";
 import type { Teamwright } from "../../app.ts";
-import { postponeParcels, settleParcel } from "../../board/bridge-out.ts";
+import { postponeParcels, settleParcel } from "../../board/mail/bridge-out.ts";
 import { isProblem } from "../../model/errors.ts";
 import { Outbox, type Queue } from "./outbox.ts";
 

@@ -63,10 +63,10 @@ export function handler<Options = object, Args extends unknown[] = []>(
   return async function () {
     const { json = false, team, ...options } = this.optsWithGlobals<{ json?: boolean; team?: string }>();
     const { TEAMWRIGHT_RUNNER: runner, TEAMWRIGHT_TOKEN: token } = process.env;
-    const door = runner && token ? callThrough(runner, token) : null;
+    const gateway = runner && token ? callThrough(runner, token) : null;
     let opened: Promise<Teamwright> | undefined;
     const open = async (): Promise<Teamwright> => {
-      if (door) throw new Problem("refused", `a member cannot use \`${commandPath(this)}\`. That is for a person.`);
+      if (gateway) throw new Problem("refused", `a member cannot use \`${commandPath(this)}\`. That is for a person.`);
       opened ??= import("../../app.ts").then((app) => app.open());
       return opened;
     };
@@ -75,8 +75,8 @@ export function handler<Options = object, Args extends unknown[] = []>(
       json,
       team,
       terminal: !json && onTerminal(),
-      member: door !== null,
-      call: door ?? ((async (name, input) => (await open()).call(name, given(input))) as Call),
+      member: gateway !== null,
+      call: gateway ?? ((async (name, input) => (await open()).call(name, given(input))) as Call),
       open,
       show: (value, draw) => (json ? printJson(value) : print(draw(value))),
     };
@@ -107,7 +107,7 @@ interface Answer {
 
 function callThrough(runner: string, token: string): Call {
   return (async (action: string, input: unknown) => {
-    const { postToRunner } = await import("../../guard/door.ts");
+    const { postToRunner } = await import("../../guard/gateway.ts");
     const { output, error } = (await postToRunner(runner, token, { action, input })).body as Answer;
     if (error) throw new Problem(error.code, error.message);
     return output;

@@ -1,5 +1,5 @@
 import type { Teamwright } from "../../app.ts";
-import { crosses, hasCrossingMail } from "../../board/bridge-out.ts";
+import { crosses, hasCrossingMail } from "../../board/mail/bridge-out.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Event } from "../../model/events.ts";
 import { warn } from "./output.ts";

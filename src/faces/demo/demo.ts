@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { rm, writeFile } from "node:fs/promises";
 import { delimiter, dirname, join } from "node:path";
-import type { Options } from "../../actions/settings.ts";
+import type { Options } from "../../actions/teams/settings.ts";
 import { open, type Teamwright } from "../../app.ts";
 import type { Env } from "../../process/marks.ts";
 import type { Invocation } from "../cli/command.ts";

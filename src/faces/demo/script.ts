@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { parse } from "yaml";
-import { GOAL } from "../../board/new-tasks.ts";
+import { GOAL } from "../../board/tasks/new-tasks.ts";
 import { packageFile } from "../../prompts/prompt.ts";
 import type { Model, ModelRequest, Reply } from "./server.ts";
 

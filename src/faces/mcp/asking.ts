@@ -2,7 +2,7 @@ import { type InputRequiredResult, inputRequired, type Server } from "@modelcont
 import { assistant } from "../../actions/context.ts";
 import { teamOf } from "../../actions/team-of.ts";
 import type { Teamwright } from "../../app.ts";
-import { leadMayDecide, openAsks } from "../../board/asks.ts";
+import { leadMayDecide, openAsks } from "../../board/asks/asks.ts";
 import { waitFor } from "../../board/waiting.ts";
 import { isProblem, messageOf } from "../../model/errors.ts";
 import type { Ask } from "../../model/state.ts";

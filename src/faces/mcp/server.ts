@@ -12,12 +12,12 @@ import {
 } from "@modelcontextprotocol/server";
 import { assistant } from "../../actions/context.ts";
 import type { ActionName } from "../../actions/index.ts";
-import type { Sent } from "../../actions/mail.ts";
-import { LONGEST_WAIT_MS, type News } from "../../actions/team-wait.ts";
+import type { Sent } from "../../actions/mail/mail.ts";
+import { LONGEST_WAIT_MS, type News } from "../../actions/teams/wait.ts";
 import { toolsFor } from "../../actions/tools.ts";
 import { callTool, mcpServer } from "../../agents/tool-server.ts";
 import type { Teamwright } from "../../app.ts";
-import { isRemote } from "../../board/mail.ts";
+import { isRemote } from "../../board/mail/mail.ts";
 import type { Profile } from "../../model/settings.ts";
 import type { Ask } from "../../model/state.ts";
 import { prompt } from "../../prompts/prompt.ts";

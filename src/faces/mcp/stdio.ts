@@ -1,6 +1,6 @@
 import { finished } from "node:stream/promises";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
-import { readConfig } from "../../actions/settings.ts";
+import { readConfig } from "../../actions/teams/settings.ts";
 import type { Teamwright } from "../../app.ts";
 import { openRepository } from "../../git/repository.ts";
 import { isProblem } from "../../model/errors.ts";

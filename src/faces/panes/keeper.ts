@@ -1,5 +1,5 @@
 import type { Installation } from "../../actions/context.ts";
-import { recordPane } from "../../board/panes.ts";
+import { recordPane } from "../../board/members/panes.ts";
 import { attemptsIn, membersOf } from "../../board/records.ts";
 import type { Member, Pane } from "../../model/state.ts";
 import { readEvents } from "../../views/events.ts";

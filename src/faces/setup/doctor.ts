@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { readConfig } from "../../actions/settings.ts";
+import { readConfig } from "../../actions/teams/settings.ts";
 import { homeOf } from "../../app.ts";
 import { inferCommands } from "../../config/infer.ts";
 import { findConfigFile } from "../../config/load.ts";

@@ -1,4 +1,4 @@
-import type { Imported } from "../../actions/import.ts";
+import type { Imported } from "../../actions/teams/import.ts";
 import { counted } from "../../model/text.ts";
 import type { Invocation } from "../cli/command.ts";
 import { say, warn } from "../cli/output.ts";

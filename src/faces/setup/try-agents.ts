@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { secretsOf } from "../../actions/casting.ts";
+import { secretsOf } from "../../actions/members/agents.ts";
 import type { Agent, Tool } from "../../agents/agent.ts";
 import { findAgent, surveyAgents } from "../../agents/find.ts";
 import { childEnv } from "../../guard/environment.ts";

@@ -1,6 +1,6 @@
 import { locate } from "../../agents/find.ts";
 import type { Teamwright } from "../../app.ts";
-import { writeNote } from "../../board/notes.ts";
+import { writeNote } from "../../board/teams/notes.ts";
 import { cleanEnvironment, Git } from "../../git/command.ts";
 import { type Repository, refuseOldGit } from "../../git/repository.ts";
 import { needProgram } from "../../guard/programs.ts";

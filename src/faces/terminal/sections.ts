@@ -1,4 +1,4 @@
-import { GOAL } from "../../board/new-tasks.ts";
+import { GOAL } from "../../board/tasks/new-tasks.ts";
 import { CHECK } from "../../model/names.ts";
 import type { Member } from "../../model/state.ts";
 import { formatDuration } from "../../model/time.ts";

@@ -1,4 +1,4 @@
-import { GOAL } from "../../board/new-tasks.ts";
+import { GOAL } from "../../board/tasks/new-tasks.ts";
 import type { Event } from "../../model/events.ts";
 import { RUNTIME } from "../../model/names.ts";
 import { formatDuration } from "../../model/time.ts";

@@ -1,4 +1,4 @@
-import type { Sent } from "../../actions/mail.ts";
+import type { Sent } from "../../actions/mail/mail.ts";
 import type { MessageView } from "../../views/mail.ts";
 import { dateAndTime, indent, paragraphs } from "./layout.ts";
 import { oneLine } from "./plain.ts";

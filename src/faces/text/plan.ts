@@ -1,4 +1,4 @@
-import type { Created } from "../../actions/team-create.ts";
+import type { Created } from "../../actions/teams/create.ts";
 import type { Gauge } from "../../model/budget.ts";
 import { counted } from "../../model/text.ts";
 import type { TaskView } from "../../views/tasks.ts";

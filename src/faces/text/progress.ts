@@ -1,4 +1,4 @@
-import { GOAL } from "../../board/new-tasks.ts";
+import { GOAL } from "../../board/tasks/new-tasks.ts";
 import { priceOf } from "../../model/budget.ts";
 import type { Event } from "../../model/events.ts";
 import type { Status } from "../../views/status.ts";

@@ -1,5 +1,5 @@
-import type { Merged, Proposed } from "../../actions/handover.ts";
-import type { Cleaned, Pruned } from "../../actions/tidy.ts";
+import type { Merged, Proposed } from "../../actions/results/handover.ts";
+import type { Cleaned, Pruned } from "../../actions/results/tidy.ts";
 import { indent } from "./layout.ts";
 
 export function drawMerged({ branch, into, commit, how }: Merged): string {

@@ -1,4 +1,4 @@
-import type { Claimed } from "../../actions/outsiders.ts";
+import type { Claimed } from "../../actions/members/outsiders.ts";
 import { counted } from "../../model/text.ts";
 import { inWords } from "../../model/transitions.ts";
 import { commandLine } from "../../views/command-line.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Sent } from "../../../actions/mail.ts";
+import type { Sent } from "../../../actions/mail/mail.ts";
 import { USER } from "../../../model/names.ts";
 import { drawMail, drawReceipts } from "../../text/mail.ts";
 import { handler, type Invocation, teamCommand } from "../command.ts";
@@ -29,7 +29,7 @@ export function declare(program: Command): void {
 
 async function send(cli: Invocation<{ summary?: string }>, to: string, text: string): Promise<number> {
   const queued = await cli.call("mail.send", { team: cli.team, to, text, ...cli.options });
-  const remote = (await import("../../../board/mail.ts")).isRemote(to);
+  const remote = (await import("../../../board/mail/mail.ts")).isRemote(to);
   // A member's mail is carried by its runner.
   const sent = remote && !cli.member ? await carry(cli, queued) : queued;
   cli.show(sent, drawReceipts);

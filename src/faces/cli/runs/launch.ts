@@ -1,4 +1,4 @@
-import { detach } from "../../../actions/team-run.ts";
+import { detach } from "../../../actions/teams/run.ts";
 import type { Teamwright } from "../../../app.ts";
 import { Problem } from "../../../model/errors.ts";
 import type { TeamView } from "../../../views/status.ts";

@@ -1,8 +1,8 @@
 import { accessSync, constants, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Teamwright } from "../../../app.ts";
-import { GOAL } from "../../../board/new-tasks.ts";
 import { getTeam, settingsOf, tasksIn } from "../../../board/records.ts";
+import { GOAL } from "../../../board/tasks/new-tasks.ts";
 import { formatPlan } from "../../../config/plan.ts";
 import { messageOf, Problem } from "../../../model/errors.ts";
 import type { Plan, TaskSpec } from "../../../model/plan.ts";

@@ -1,4 +1,4 @@
-import { castAgent } from "../../../actions/casting.ts";
+import { pickAgent } from "../../../actions/members/agents.ts";
 import type { Teamwright } from "../../../app.ts";
 import { readSettings } from "../../../board/records.ts";
 import { isProblem, Problem } from "../../../model/errors.ts";
@@ -20,7 +20,7 @@ export async function worker(cli: Invocation<WorkerFlags>): Promise<number> {
   const app = await cli.open();
   const context = await teamContext(app, cli.team).catch((error) => explainUnknown(app, error));
   const team = context.team.name;
-  if (agent ?? model) await castAgent({ ...context, prefers }, await readSettings(context.store, context.team), {});
+  if (agent ?? model) await pickAgent({ ...context, prefers }, await readSettings(context.store, context.team), {});
   const backend = await backendFor(cli);
   const own = Object.entries({ workers, agent, model }).flatMap(([name, value]) => (value ? `--${name}=${value}` : []));
   if (options.detach) return inBackground(cli, app, team, ["worker", ...own]);

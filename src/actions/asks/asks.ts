@@ -1,0 +1,96 @@
+import * as z from "zod";
+import { getAsk, leadMayDecide, openAsks } from "../../board/asks/asks.ts";
+import { type Decision, decideAsk } from "../../board/asks/decisions.ts";
+import { getTeam } from "../../board/records.ts";
+import { Problem } from "../../model/errors.ts";
+import { filledText, text } from "../../model/plan.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import { type AskView, askView } from "../../views/status.ts";
+import { action, everyone, leads, teamAction } from "../action.ts";
+import type { Context } from "../context.ts";
+import { leadFromOutside, teamOf } from "../team-of.ts";
+
+const id = z.preprocess(
+  (given: string | number) => String(given),
+  z.string().regex(/^\d{1,15}$/, "must be an ask's number, as `teamwright asks` shows it"),
+);
+
+/** An ask's number is enough to find its team. */
+async function decide(
+  context: Context,
+  input: { id: string; team?: string | undefined },
+  decision: Omit<Decision, "by">,
+): Promise<AskView> {
+  const { store, actor } = context;
+  const found = await store.read((reader) => getAsk(reader, Number(input.id)));
+  const asked = await teamOf(context, input.team ?? found.team, false);
+  const { name } = asked;
+  if (name !== found.team)
+    throw new Problem("unknown", `ask ${found.id} belongs to team "${found.team}", not "${name}".`);
+  if (actor.role !== "person" && !leadMayDecide(found))
+    throw new Problem("refused", prompt("replies#for-a-person", { id: found.id, kind: found.kind }));
+  const by = (actor.role === "assistant" && (await leadFromOutside(context, asked)).lead) || actor.name;
+  return store.write(name, async (tx) => {
+    const team = await getTeam(tx, name);
+    return askView(await decideAsk(tx, team, await getAsk(tx, found.id), { ...decision, by }));
+  });
+}
+
+const ask = { id, team: z.string().optional() };
+
+export const askList = teamAction({
+  summary: "List what waits for a decision",
+  route: "GET /teams/:team/asks",
+  who: everyone,
+  input: {},
+  handle: async ({ store, team }): Promise<AskView[]> =>
+    (await store.read((reader) => openAsks(reader, team.name))).map(askView),
+});
+
+export const askApprove = action({
+  summary: "Approve an ask",
+  route: "POST /asks/:id/approve",
+  who: ["person"],
+  input: z.strictObject({
+    ...ask,
+    text: text.optional(),
+    always: z.boolean().optional().describe("Allow the same from now on"),
+  }),
+  handle: (context, { text, always, ...input }) => decide(context, input, { status: "approved", text, always }),
+});
+
+export const askDeny = action({
+  summary: "Deny an ask",
+  route: "POST /asks/:id/deny",
+  who: ["person"],
+  input: z.strictObject({ ...ask, text: text.optional().describe("Why, or what should change") }),
+  handle: (context, { text, ...input }) => decide(context, input, { status: "denied", text }),
+});
+
+export const askAnswer = action({
+  summary: "Answer a question",
+  route: "POST /asks/:id/answer",
+  who: ["person"],
+  input: z.strictObject({ ...ask, text: filledText }),
+  handle: (context, { text, ...input }) => decide(context, input, { status: "answered", text }),
+});
+
+export const askRespond = action({
+  summary: "Decide a teammate's proposal or question",
+  route: "POST /asks/:id/respond",
+  who: leads,
+  input: z.strictObject({
+    ...ask,
+    approve: z.boolean().optional().describe("For a proposal"),
+    text: text.optional().describe("The answer, or feedback"),
+  }),
+  tool: { name: "ask_respond", fields: ["id", "approve", "text"], say: () => prompt("replies#noted") },
+  handle(context, { approve, text, ...input }) {
+    if (approve === undefined && !text)
+      throw new Problem("invalid", "give `approve` for a proposal, or `text` for a question.");
+    return decide(context, input, {
+      status: approve === undefined ? "answered" : approve ? "approved" : "denied",
+      text,
+    });
+  },
+});

@@ -1,0 +1,114 @@
+import * as z from "zod";
+import { checkAddress } from "../../board/mail/bridge-address.ts";
+import { unreadMail } from "../../board/mail/delivery.ts";
+import { isRemote, type Receipt, sendMail } from "../../board/mail/mail.ts";
+import { moveMessage } from "../../board/mail/post.ts";
+import { findMember, findTask, getMember, settingsOf } from "../../board/records.ts";
+import { Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+import { nameKey, USER } from "../../model/names.ts";
+import { filledText } from "../../model/plan.ts";
+import type { Message } from "../../model/state.ts";
+import { isServed } from "../../views/liveness.ts";
+import { latestMail, latestMailOf, type MessageView, messageView } from "../../views/mail.ts";
+import { action, everyone, teamAction } from "../action.ts";
+import { ceilingOf } from "../origin.ts";
+
+export interface Sent {
+  recipients: string[];
+  messages: Receipt[];
+  /** The recipient's team, and whether a runner is there to deliver the mail. */
+  team: string;
+  running: boolean;
+}
+
+const send = teamAction({
+  summary: "Send mail to a member, a task or everyone",
+  route: "POST /teams/:team/mail",
+  who: everyone.filter((role) => role !== "check"),
+  input: {
+    to: z.string().min(1).max(limits.titleLength),
+    text: filledText,
+    summary: z.string().max(limits.titleLength).optional(),
+  },
+  tool: {
+    name: "send_message",
+    fields: ["to", "text", "summary"],
+    kept: true,
+    say: ({ messages }: Sent) =>
+      JSON.stringify(
+        messages.map(({ id, to, status, followUp }) => ({ id, to, status, followUp: followUp ?? undefined })),
+      ),
+  },
+  handle: ({ write, actor, home, cwd }, { to, text, summary }) =>
+    write(async (tx, team): Promise<Sent> => {
+      const settings = await settingsOf(tx, team);
+      const foreign = actor.session && to.includes("@") && !to.endsWith(`@${team.name}`);
+      const ceiling = foreign ? actor.session?.rights : ceilingOf(actor, settings);
+      const messages = await sendMail(tx, team, {
+        from: actor.name,
+        to: isRemote(to) ? checkAddress(settings, to, actor.session?.folder ?? cwd) : to,
+        text,
+        summary,
+        ceiling,
+        hops: actor.session?.hops ?? 0,
+      });
+      const reached = messages[0]?.team ?? team.name;
+      const running = actor.session?.team === reached || (await isServed(tx, reached, home));
+      return { recipients: messages.map((message) => message.to), messages, team: reached, running };
+    }),
+});
+
+/** A person who writes to `name@team` needs no team of their own. */
+export const mailSend = action({
+  ...send,
+  handle(context, input) {
+    const named = context.actor.session || isRemote(input.to) ? undefined : /@(.+)/s.exec(input.to)?.[1];
+    return send.handle(context, {
+      ...input,
+      team: context.actor.role === "person" ? (named ?? input.team) : (input.team ?? named),
+    });
+  },
+});
+
+export const mailInbox = teamAction({
+  summary: "Show the mail of a member, a task or the user",
+  route: "POST /teams/:team/inbox",
+  who: everyone.filter((role) => role !== "check"),
+  input: { name: z.string().optional(), limit: z.number().int().positive().max(10_000).default(200) },
+  handle: (context, { name = context.actor.name, limit }) =>
+    context.write(async (tx, team): Promise<MessageView[]> => {
+      const { actor } = context;
+      if (actor.role !== "person" && nameKey(name) !== nameKey(actor.name))
+        throw new Problem("refused", "you may read only your own mail.");
+      const member = await findMember(tx, team.name, name);
+      const isUser = nameKey(name) === USER;
+      const task = member || isUser ? (member?.task ?? null) : ((await findTask(tx, team.name, name))?.id ?? null);
+      if (!isUser && task === null) await getMember(tx, team.name, name);
+      const box = { team: team.name, name: member?.name ?? (isUser ? USER : ""), task };
+      // No turn reads for a person, an outsider or a command, so to look is to receive.
+      const receives = isUser || (member?.outside && member.role === "worker") || actor.role === "command";
+      const received: Message[] = [];
+      for (const message of receives ? (await unreadMail(tx, box)).slice(0, limit) : [])
+        received.push(await moveMessage(tx, message, "handled", { reader: box.name }));
+      const latest = await latestMailOf(tx, box, limit);
+      // Whatever has just been received is shown, however old it is.
+      const shown = [...new Map([...received, ...latest].map((message) => [message.id, message])).values()];
+      return shown
+        .slice(0, limit)
+        .sort((a, b) => a.id - b.id)
+        .map(messageView);
+    }),
+});
+
+export const mailList = teamAction({
+  summary: "Show a team's mail, with the delivery state of each message",
+  route: "GET /teams/:team/mail",
+  who: everyone,
+  input: { from: z.string().optional(), limit: z.number().int().positive().max(10_000).default(500) },
+  handle: ({ store, team, actor }, { from, limit }) =>
+    store.read(
+      async (reader): Promise<MessageView[]> =>
+        (await latestMail(reader, team.name, actor.session ? actor.name : from, limit)).map(messageView),
+    ),
+});

@@ -1,0 +1,47 @@
+import type { Agent } from "../../agents/agent.ts";
+import type { Profile, Settings } from "../../model/settings.ts";
+import type { Installation, Preference } from "../context.ts";
+
+/** Model names that only Claude Code knows. Its subagent files use them, and must still run on other agents. */
+const claudeAlias = /^(sonnet|opus|haiku)(\[\w+\])?$/i;
+/** Its full names, which another agent may know too, if the profile names that agent. */
+const claudeModel = /^claude-[^/]*$/i;
+
+type Choice = Pick<Settings, "agent" | "model">;
+
+/** The model in `base` was chosen for the agent there, so another agent leaves it behind. */
+export function overrideAgent(base: Choice, { agent, model }: Preference): Choice {
+  const other = agent !== undefined && agent !== "builtin" && agent !== base.agent;
+  return { agent: agent ?? base.agent, model: model ?? (other ? null : base.model) };
+}
+
+/** The agent for a profile, or for the team. Refuses one that is missing or has no login, and spends nothing. */
+export async function pickAgent(
+  { env, agents, prefers = {} }: Pick<Installation, "env" | "agents" | "prefers">,
+  ofTeam: Settings,
+  wanted: Pick<Profile, "agent" | "model">,
+): Promise<Agent> {
+  const settings = { ...ofTeam, ...overrideAgent(ofTeam, prefers) };
+  const forClaude = claudeAlias.test(wanted.model ?? "") || (!wanted.agent && claudeModel.test(wanted.model ?? ""));
+  const alias = forClaude ? wanted.model : undefined;
+  const ownModel = alias ? undefined : wanted.model;
+  const servedLocally = Object.hasOwn(settings.providers, ownModel?.split("/")[0] ?? "");
+  const name = wanted.agent ?? (servedLocally ? "builtin" : settings.agent);
+  const plugged = agents.find((agent) => name === null || agent.name === name);
+  if (plugged) return plugged;
+  // The team's model is for the team's agent.
+  const inherits = name === settings.agent || (name === "builtin" && settings.model?.includes("/"));
+  const { findAgent } = await import("../../agents/find.ts");
+  const around = { providers: settings.providers, agents: settings.agents, env };
+  const agent = await findAgent({ ...around, agent: name, model: ownModel ?? (inherits ? settings.model : null) });
+  return alias && agent.name === "claude" ? findAgent({ ...around, agent: agent.name, model: alias }) : agent;
+}
+
+/** The variables that hold keys of the team's own providers, agents and peers. */
+export function secretsOf({ providers, agents, peers }: Pick<Settings, "providers" | "agents" | "peers">): string[] {
+  return [
+    ...Object.values(providers).flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []),
+    ...Object.values(agents).flatMap(({ keys }) => keys ?? []),
+    ...Object.values(peers).map(({ tokenEnv }) => tokenEnv),
+  ];
+}

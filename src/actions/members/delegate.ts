@@ -1,0 +1,75 @@
+import * as z from "zod";
+import { takeMail, unreadMail } from "../../board/mail/delivery.ts";
+import { sendErrand } from "../../board/members/errands.ts";
+import { getMember, readSettings } from "../../board/records.ts";
+import { waitFor } from "../../board/waiting.ts";
+import { filledText } from "../../model/plan.ts";
+import { findProfile } from "../../model/rights.ts";
+import type { Message } from "../../model/state.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import { mailForModel } from "../../views/mail.ts";
+import { teamAction } from "../action.ts";
+import { ceilingOf } from "../origin.ts";
+import { pickAgent } from "./agents.ts";
+
+export interface Delegated {
+  subordinate: string;
+  status: "answered" | "pending" | "background";
+  /** The answer, labelled with its sender. */
+  answer: string | null;
+}
+
+export const delegate = teamAction({
+  summary: "Give a job to a subordinate, and wait for its answer",
+  route: "POST /teams/:team/delegate",
+  who: ["lead", "teammate", "worker", "subordinate"],
+  input: {
+    message: filledText,
+    profile: z.string().optional(),
+    reset: z.boolean().default(false).describe("Start with a fresh subordinate"),
+    background: z.boolean().default(false),
+    isolation: z
+      .union([z.boolean(), z.literal("worktree")])
+      .default(false)
+      .describe("It works in a copy, and returns a branch"),
+  },
+  tool: {
+    name: "delegate",
+    fields: ["message", "profile", "reset", "background", "isolation"],
+    say: ({ subordinate, status, answer }: Delegated) =>
+      answer ?? prompt(`replies#delegate-${status}`, { subordinate }),
+  },
+  async handle(context, { message, reset, background, ...input }): Promise<Delegated> {
+    const { store, actor, team, write } = context;
+    const settings = await readSettings(store, team);
+    const profile = input.profile ? findProfile(settings, input.profile) : undefined;
+    await pickAgent(context, settings, profile ?? {});
+    const errand = {
+      message,
+      profile,
+      reset,
+      background,
+      isolated: !!input.isolation && team.branch !== null,
+      ceiling: ceilingOf(actor, settings),
+    };
+    const member = await write(async (tx, team) =>
+      sendErrand(tx, team, await getMember(tx, team.name, actor.name), errand),
+    );
+    const { session } = actor;
+    if (background || !session) return { subordinate: member.name, status: "background", answer: null };
+    const box = { team: team.name, name: actor.name, task: session.ticket?.task ?? null };
+    const isAnswer = ({ data }: Message): boolean => data?.errand === member.errand?.message;
+    const signal = AbortSignal.any([context.signal, AbortSignal.timeout(session.waitMs)]);
+    const arrived = (): Promise<boolean> =>
+      store.read(async (reader) => (await unreadMail(reader, box)).some(isAnswer));
+    await session.wait(`for ${member.name}`, () => waitFor(store, team.name, signal, arrived));
+    // A caller that has given up leaves the answer to come as mail.
+    context.signal.throwIfAborted();
+    const answer = await write((tx) => takeMail(tx, box, isAnswer));
+    return {
+      subordinate: member.name,
+      status: answer.length > 0 ? "answered" : "pending",
+      answer: mailForModel(answer) || null,
+    };
+  },
+});

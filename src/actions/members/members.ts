@@ -1,0 +1,176 @@
+import * as z from "zod";
+import { openAsk } from "../../board/asks/asks.ts";
+import { changeMember } from "../../board/members/members.ts";
+import { killMember, requestShutdown, respondToShutdown, spawnMember } from "../../board/members/roster.ts";
+import { getMember, membersOf, readSettings, settingsOf } from "../../board/records.ts";
+import { changeTeam } from "../../board/teams/teams.ts";
+import { Problem } from "../../model/errors.ts";
+import { filledText, text } from "../../model/plan.ts";
+import { findProfile } from "../../model/rights.ts";
+import { permissionModes } from "../../model/settings.ts";
+import type { Member, Team } from "../../model/state.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import type { Tx } from "../../store/store.ts";
+import { type MemberView, memberView } from "../../views/status.ts";
+import { everyone, keyword, leads, type TeamContext, teamAction } from "../action.ts";
+import { ceilingOf } from "../origin.ts";
+import { pickAgent } from "./agents.ts";
+
+const name = z.string().min(1);
+
+function onMember(
+  { write }: TeamContext,
+  name: string,
+  change: (tx: Tx, team: Team, member: Member) => Promise<Member>,
+): Promise<MemberView> {
+  return write(async (tx, team) =>
+    memberView(await settingsOf(tx, team), await change(tx, team, await getMember(tx, team.name, name))),
+  );
+}
+
+function briefly({ name, status }: MemberView): string {
+  return JSON.stringify({ name, status });
+}
+
+export const memberSpawn = teamAction({
+  summary: "Add a named teammate",
+  route: "POST /teams/:team/members",
+  who: ["person", ...leads],
+  input: {
+    name,
+    prompt: text.optional(),
+    profile: z.string().optional(),
+    proposeFirst: z.boolean().optional().describe("It only reads until its proposal is approved"),
+    lead: z.boolean().optional().describe("It leads the team"),
+  },
+  tool: {
+    name: "member_spawn",
+    fields: ["name", "prompt", "profile", "proposeFirst"],
+    leadFields: ["team"],
+    say: briefly,
+  },
+  async handle(context, input): Promise<MemberView> {
+    const { actor, store } = context;
+    const settings = await readSettings(store, context.team);
+    const profile = input.profile ?? (input.lead ? "lead" : null);
+    // A person may be writing the board for another machine to run.
+    if (actor.role !== "person") await pickAgent(context, settings, profile ? findProfile(settings, profile) : {});
+    return context.write(async (tx, team) => {
+      if (input.lead && team.lead)
+        throw new Problem("refused", `team "${team.name}" has a lead already: ${team.lead}.`);
+      const member = await spawnMember(tx, team.name, {
+        name: input.name,
+        role: input.lead ? "lead" : "teammate",
+        profile,
+        prompt: input.prompt || null,
+        proposing: !!input.proposeFirst,
+        createdBy: actor.name,
+        ceiling: ceilingOf(actor, settings),
+      });
+      // Teammates may need their lead again after their last task, so it is the lead who ends the team.
+      if (team.mode === "batch" && (input.lead || actor.name === team.lead))
+        await changeTeam(tx, team, { mode: "led" }, "it is a led team now");
+      return memberView(settings, member);
+    });
+  },
+});
+
+export const memberList = teamAction({
+  summary: "List the members",
+  route: "GET /teams/:team/members",
+  who: everyone,
+  input: {},
+  handle: ({ store, team }) =>
+    store.read(async (reader): Promise<MemberView[]> => {
+      const settings = await settingsOf(reader, team);
+      return (await membersOf(reader, team.name)).map((member) => memberView(settings, member));
+    }),
+});
+
+export const memberShutdown = teamAction({
+  summary: "Ask a member to shut down",
+  route: "POST /teams/:team/members/:name/shutdown",
+  who: ["person", ...leads],
+  input: { name, reason: text.optional() },
+  tool: { name: "member_shutdown", fields: ["name", "reason"], say: briefly },
+  handle: (context, { name, reason }) =>
+    onMember(context, name, (tx, team, member) => {
+      if (member.name === context.actor.name) throw new Problem("refused", "that is you. Finish the team instead.");
+      return requestShutdown(tx, team, member, context.actor.name, reason);
+    }),
+});
+
+export const memberRespond = teamAction({
+  summary: "Agree to shut down, or refuse with a reason",
+  route: "POST /teams/:team/shutdown",
+  who: ["lead", "teammate", "subordinate"],
+  input: { approve: z.boolean(), reason: text.optional() },
+  tool: {
+    name: "shutdown_respond",
+    fields: ["approve", "reason"],
+    shownTo: ["teammate"],
+    kept: true,
+    say: () => prompt("replies#noted"),
+  },
+  handle: (context, { approve, reason }) =>
+    onMember(context, context.actor.name, (tx, _, member) => {
+      if (!approve && !reason?.trim()) throw new Problem("invalid", "reason: say why you stay.");
+      return respondToShutdown(tx, member, approve, reason);
+    }),
+});
+
+export const memberKill = teamAction({
+  summary: "Stop a member now, and keep its work",
+  route: "POST /teams/:team/members/:name/kill",
+  who: ["person", ...leads],
+  partOf: memberShutdown,
+  input: { name },
+  handle: (context, { name }) => onMember(context, name, killMember),
+});
+
+export const memberCancel = teamAction({
+  summary: "Cancel a member's turn",
+  route: "POST /teams/:team/members/:name/cancel",
+  who: ["person"],
+  input: { name },
+  handle: (context, { name }) =>
+    onMember(context, name, (tx, _, member) => {
+      if (!member.runner || (member.status !== "working" && member.status !== "waiting"))
+        throw new Problem("refused", `member "${member.name}" is not in a turn.`);
+      return changeMember(tx, member, { wish: member.wish ?? "cancel" }, "its turn is being cancelled");
+    }),
+});
+
+export const memberMode = teamAction({
+  summary: "Change a member's permission mode",
+  route: "POST /teams/:team/members/:name/mode",
+  who: ["person"],
+  input: { name, mode: keyword(permissionModes) },
+  async handle(context, { name, mode }) {
+    const fault = mode === "sandbox" && (await (await import("../../guard/sandbox.ts")).sandboxFault());
+    if (fault) throw new Problem("invalid", `the sandbox does not work here. ${fault}`);
+    return onMember(context, name, (tx, _, member) =>
+      changeMember(tx, member, { permissions: mode }, `its mode is ${mode}`),
+    );
+  },
+});
+
+export const proposalSubmit = teamAction({
+  summary: "Propose a plan, and wait for its approval",
+  route: "POST /teams/:team/proposal",
+  who: ["teammate"],
+  input: { proposal: filledText },
+  tool: {
+    name: "proposal_submit",
+    fields: ["proposal"],
+    kept: true,
+    last: true,
+    say: () => prompt("replies#proposed"),
+  },
+  handle: ({ write, actor }, { proposal }) =>
+    write(async (tx, team): Promise<{ ask: string }> => {
+      if (!(await getMember(tx, team.name, actor.name)).proposing)
+        throw new Problem("refused", "you need no approval. Go on with the work.");
+      return { ask: String((await openAsk(tx, team, { kind: "proposal", from: actor.name, text: proposal })).id) };
+    }),
+});

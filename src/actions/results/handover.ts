@@ -1,0 +1,206 @@
+import * as z from "zod";
+import { queueSync } from "../../board/tasks/syncing.ts";
+import { mergeIntoCurrent, openPullRequest, type Pushed } from "../../git/handover.ts";
+import { withoutOrders } from "../../git/host-words.ts";
+import { openRepository, type Repository } from "../../git/repository.ts";
+import type { Result } from "../../git/result.ts";
+import { plain } from "../../model/controls.ts";
+import { Problem } from "../../model/errors.ts";
+import type { Team, Work } from "../../model/state.ts";
+import { clip, counted, firstLine } from "../../model/text.ts";
+import { inWords } from "../../model/transitions.ts";
+import { commandLine } from "../../views/command-line.ts";
+import type { Report } from "../../views/report.ts";
+import { reportMarkdown } from "../../views/report-markdown.ts";
+import { type TeamContext, teamAction } from "../action.ts";
+import { resultOf } from "../places.ts";
+import { reportOf } from "./reports.ts";
+
+interface Landed {
+  repository: Repository;
+  report: Report;
+  branch: string;
+  base: string;
+  tip: string;
+  /** Tasks are missing, or the check has not passed. */
+  partial: boolean;
+  warnings: string[];
+}
+
+/** The result as it is now, with all that its taker should know of it. */
+async function landedResult(context: TeamContext): Promise<Landed> {
+  const result = await resultOf(context, context.team);
+  const report = await reportOf(context);
+  const { team, branch, base, tip, missing, status, passing, verification } = report;
+  if (branch === null || base === null || tip === null || tip === base)
+    throw new Problem("refused", `team "${team}" has landed nothing. To see why: ${commandLine(team, "why")}`);
+  await result.fetch([base, tip]);
+  const head = await headToHandOver(result, branch, tip);
+  const keys = clip(verification.filesWithKeys.join(", "), 300);
+  const ids = clip(missing.map(({ id }) => id).join(", "), 300);
+  const left =
+    missing.length > 0 ? `it lacks ${counted(missing.length, "task")} (${ids})` : `the team ${inWords(status)}`;
+  const unfinished =
+    context.team.mode === "standing" ? missing.some((task) => task.status !== "cancelled") : status !== "done";
+  return {
+    ...{ repository: result.repository, report, branch, base, tip: head },
+    partial: unfinished || (!passing && verification.check !== null),
+    warnings: [
+      ...(unfinished ? [`The result is unfinished: ${left}.`] : []),
+      ...(passing ? [] : [verification.text]),
+      ...(keys ? [`One of your keys is written out in: ${keys}. Take it out of the history before you push.`] : []),
+      ...(head === tip ? [] : [`Your own commits on ${branch} go with it. The team's check never saw them.`]),
+    ],
+  };
+}
+
+/** The tip, with whatever the user has committed on top of it. */
+async function headToHandOver({ repository, tipRef }: Result, branch: string, tip: string): Promise<string> {
+  const head = await repository.resolve(`refs/heads/${branch}`);
+  if (head === null || (await repository.isAncestor(head, tip))) return tip;
+  if (await repository.isAncestor(tip, head)) return head;
+  const way = `Check it out and run \`git merge ${tipRef}\`, or take either of the two with git.`;
+  throw new Problem("refused", `${branch} has commits of yours, and lacks some that have landed. ${way}`);
+}
+
+export interface Merged {
+  team: string;
+  branch: string;
+  /** The user's branch. Null on a detached head. */
+  into: string | null;
+  commit: string;
+  how: "fast-forward" | "merge-commit" | "up-to-date";
+  /** What the user should know: that the result is unfinished, or not verified. */
+  warnings: string[];
+}
+
+export const teamMerge = teamAction({
+  summary: "Merge the result into the current branch",
+  route: "POST /teams/:team/merge",
+  who: ["person"],
+  input: {},
+  neverGuess: () => true,
+  async handle(context): Promise<Merged> {
+    const { repository, report, branch, tip, warnings } = await landedResult(context);
+    // The user may be in a linked worktree, which has a current branch of its own.
+    const here = await openRepository(context.cwd);
+    const checkout = here?.commonFolder === repository.commonFolder ? here : repository;
+    const before = await checkout.resolve("HEAD");
+    const message = `${[`Merge ${branch}`, plain(report.goal).trim()].filter(Boolean).join("\n\n")}\n`;
+    const { commit, fastForward } = await mergeIntoCurrent(checkout, { tip, branch, message });
+    if (checkout !== here) warnings.push(`The team's repository is ${checkout.root}, and it was merged there.`);
+    const how = commit === before ? "up-to-date" : fastForward ? "fast-forward" : "merge-commit";
+    if (how === "merge-commit" && report.passing && (await checkout.treeOf(commit)) !== (await checkout.treeOf(tip))) {
+      const { check } = report.verification;
+      warnings.push(`Your branch has changes that the team never saw. Run \`${check}\` to verify the two together.`);
+    }
+    return { team: report.team, branch, into: await checkout.currentBranch(), commit, how, warnings };
+  },
+});
+
+export interface Synced {
+  team: string;
+  baseRef: string;
+  /** Where `baseRef` is now. */
+  commit: string;
+  /** The task that brings it in, once a runner lands it. Null if the result is up to date. */
+  task: string | null;
+}
+
+/** A commit of the base as a sync's first work, on a ref that takes it to every machine. */
+export function baseWork(result: Result, commit: string): Work {
+  return { commit, ref: result.workRef("task", commit, 0) };
+}
+
+export const teamSync = teamAction({
+  summary: "Bring a base that has moved into the result",
+  route: "POST /teams/:team/sync",
+  who: ["person"],
+  input: {},
+  async handle(context): Promise<Synced> {
+    const { team } = context;
+    const result = await resultOf(context, team);
+    const { repository } = result;
+    const [baseRef, tip] = [team.baseRef ?? "HEAD", team.tip ?? ""];
+    const commit = await repository.resolve(baseRef);
+    if (!commit) {
+      const gone = `team "${team.name}" started from "${baseRef}", which names no commit in ${repository.root} now.`;
+      throw new Problem("unknown", `${gone} Fetch it or make it again.`);
+    }
+    await result.fetch([tip]);
+    const synced = { team: team.name, baseRef, commit };
+    if (await repository.isAncestor(commit, tip)) return { ...synced, task: null };
+    if ((await repository.git.answer(["merge-base", commit, tip])) === null) {
+      const way = "If this is a shallow clone, run `git fetch --unshallow`.";
+      throw new Problem("refused", `"${baseRef}" has no history in common with the result. ${way}`);
+    }
+    const work = baseWork(result, commit);
+    await result.keep(work.ref, commit);
+    return { ...synced, task: (await context.write((tx, team) => queueSync(tx, team, work))).id };
+  },
+});
+
+export interface Proposed extends Pushed {
+  team: string;
+  branch: string;
+  remote: string;
+  base: string;
+  draft: boolean;
+  warnings: string[];
+}
+
+export const teamPr = teamAction({
+  summary: "Push the result and open a pull request",
+  route: "POST /teams/:team/pr",
+  who: ["person"],
+  input: {
+    draft: z.boolean().optional().describe("A partial result is always a draft"),
+    remote: z.string().min(1).optional(),
+    base: z.string().min(1).optional().describe("The branch that it is to be merged into"),
+  },
+  neverGuess: () => true,
+  async handle(context, input): Promise<Proposed> {
+    const { repository, report, branch, base, tip, partial, warnings } = await landedResult(context);
+    const [leak] = report.verification.filesWithKeys;
+    if (leak) {
+      const way = `Take it out of the history of ${branch}, and push that with git.`;
+      throw new Problem("refused", `nothing was pushed: one of your keys is written out in ${leak}. ${way}`);
+    }
+    const remote = input.remote ?? context.team.remote ?? "origin";
+    const baseBranch = input.base ?? (await baseBranchOf(repository, context.team, remote));
+    if (baseBranch === branch)
+      throw new Problem("invalid", `${branch} cannot be merged into itself. Name another branch with --base.`);
+    const draft = partial || input.draft === true;
+    if (partial && !input.draft) warnings.push("It is proposed as a draft.");
+    const title = firstLine(plain(report.goal)) || `The result of team ${report.team}`;
+    const request = { tip, base, branch, baseBranch, remote, title, body: bodyOf(report), draft };
+    const pushed = await openPullRequest(repository, request);
+    return { team: report.team, branch, remote, base: baseBranch, draft, ...pushed, warnings };
+  },
+});
+
+/** The branch that the team started from or, if it started from none, the remote's default. */
+async function baseBranchOf({ git }: Repository, team: Team, remote: string): Promise<string> {
+  // `HEAD` has moved on since, and says nothing of where the team started.
+  for (const name of [team.baseRef === "HEAD" ? null : team.baseRef, `refs/remotes/${remote}/HEAD`]) {
+    const args = ["rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", name ?? ""];
+    const branch = /^refs\/(?:heads|remotes\/[^/]+)\/(.+)/.exec((await git.answer(args)) ?? "")?.[1];
+    if (branch) return branch;
+  }
+  throw new Problem("invalid", `team "${team.name}" started from no branch. Name the one to merge into with --base.`);
+}
+
+/** The report for others to read: short enough for GitHub, and with no path of this machine. */
+function bodyOf(report: Report): string {
+  const markdown = reportMarkdown({
+    ...report,
+    summary: clip(report.summary, 5_000),
+    outputs: report.outputs.map((task) => ({ ...task, summary: clip(task.summary ?? "", 300), output: null })),
+    risks: report.risks.map((risk) => clip(risk, 500)),
+    missing: report.missing.map((task) => ({ ...task, work: null })),
+    kept: [],
+    next: [],
+  });
+  // A space of no width keeps agents' words from becoming a tag, an image or a mention.
+  return withoutOrders(markdown, report.goal).replace(/<(?=[\w/!?])|!(?=\[)|(?<!\w)@(?=\w)/g, "$&\u200b");
+}

@@ -1,0 +1,125 @@
+import * as z from "zod";
+import { getTask, getTeam, readSettings, settingsOf } from "../../board/records.ts";
+import { partsOf } from "../../board/tasks/tasks.ts";
+import { currentOutages } from "../../board/teams/outages.ts";
+import { entryAt } from "../../git/files.ts";
+import type { Result } from "../../git/result.ts";
+import { secretValues } from "../../guard/environment.ts";
+import { isProblem, orProblem } from "../../model/errors.ts";
+import type { Outage, Task } from "../../model/state.ts";
+import { type Report, readReport, withChanges } from "../../views/report.ts";
+import { readTimeline, type Timeline } from "../../views/timeline.ts";
+import { explain, type Why } from "../../views/why.ts";
+import { readScene } from "../../views/why-scene.ts";
+import { everyone, type TeamContext, teamAction } from "../action.ts";
+import { pickAgent, secretsOf } from "../members/agents.ts";
+import { resultOf } from "../places.ts";
+
+export const teamWhy = teamAction({
+  summary: "Say what a team or a task waits for, and what frees it",
+  route: "GET /teams/:team/why",
+  who: everyone,
+  input: { task: z.string().optional() },
+  async handle(context, input): Promise<Why> {
+    const outages = await outagesByProfile(context);
+    return context.store.read(async (reader) => {
+      const team = await getTeam(reader, context.team.name);
+      const task = input.task === undefined ? null : await getTask(reader, team.name, input.task);
+      return explain(await readScene(reader, team, context.home, outages), task);
+    });
+  },
+});
+
+/** An outage is of a provider, and only the agent that a profile gets knows which provider that is. */
+async function outagesByProfile(context: TeamContext): Promise<Map<string, Outage>> {
+  const { settings, paused } = await context.store.read(async (reader) => ({
+    settings: await settingsOf(reader, context.team),
+    paused: await currentOutages(reader),
+  }));
+  const outages = new Map<string, Outage>();
+  for (const profile of paused.length > 0 ? Object.values(settings.profiles) : []) {
+    const agent = await orProblem(pickAgent(context, settings, profile));
+    if (isProblem(agent)) continue;
+    const outage = paused.find(({ provider }) => provider === agent.provider);
+    if (outage) outages.set(profile.name, outage);
+  }
+  return outages;
+}
+
+export const teamReport = teamAction({
+  summary: "Report what a team did, what was verified and what is missing",
+  route: "GET /teams/:team/report",
+  who: everyone,
+  input: {},
+  handle: reportOf,
+});
+
+export async function reportOf(context: TeamContext): Promise<Report> {
+  const { store, team, home } = context;
+  const report = await store.read(async (reader) => readReport(reader, await getTeam(reader, team.name), home));
+  const { base, tip } = report;
+  if (base === null || tip === null || (tip === base && report.kept.length === 0)) return report;
+  try {
+    const result = await resultOf(context, team);
+    await result.fetch([base, tip]);
+    const secrets = secretValues(context.env, secretsOf(await readSettings(store, team)));
+    return await withChanges({ ...report, kept: await stillKept(report, result) }, result.repository, secrets);
+  } catch (error) {
+    if (!isProblem(error, "unavailable")) throw error;
+    return { ...report, risks: [...report.risks, `It is not known which tests were changed: ${error.message}`] };
+  }
+}
+
+/** What was kept may have been discarded since. */
+async function stillKept({ kept }: Report, result: Result): Promise<Report["kept"]> {
+  const refs = new Set(kept.length > 0 ? (await result.keptRefs()).map(({ ref }) => ref) : []);
+  const there = await Promise.all(kept.map(({ where }) => refs.has(where) || entryAt(where)));
+  return kept.filter((_, index) => there[index]);
+}
+
+export const teamTimeline = teamAction({
+  summary: "List a team's turns, commands, checks and landings in time",
+  route: "GET /teams/:team/timeline",
+  who: everyone,
+  input: {},
+  handle: ({ store, team, home }): Promise<Timeline> => store.read((reader) => readTimeline(reader, team, home)),
+});
+
+export interface Diff {
+  team: string;
+  task: string | null;
+  /** Whether the change is on the result branch. */
+  landed: boolean;
+  /** Empty when nothing has changed. */
+  diff: string;
+}
+
+export const teamDiff = teamAction({
+  summary: "Show the result against its base, or one task's work",
+  route: "GET /teams/:team/diff",
+  who: everyone,
+  input: { task: z.string().optional(), stat: z.boolean().optional() },
+  async handle(context, { task: id, stat }): Promise<Diff> {
+    const { store, team } = context;
+    const result = await resultOf(context, team);
+    const { repository } = result;
+    const [base, tip] = [team.base ?? "", team.tip ?? ""];
+    if (id === undefined) {
+      await result.fetch([base, tip]);
+      return { team: team.name, task: null, landed: true, diff: await repository.diff(base, tip, { stat }) };
+    }
+    const tasks = await store.read(async (reader): Promise<Task[]> => {
+      const task = await getTask(reader, team.name, id);
+      return [...(await partsOf(reader, task)), task];
+    });
+    const changes = tasks.filter(({ commit, work }) => commit ?? work);
+    await result.fetch([tip, ...changes.flatMap(({ work }) => work?.commit ?? [])]);
+    let diff = "";
+    for (const { commit, work } of changes) {
+      diff += await (commit
+        ? repository.diff(`${commit}^`, commit, { stat })
+        : repository.diffOfWork(tip, work?.commit ?? "", { stat }));
+    }
+    return { team: team.name, task: id, landed: changes.length > 0 && changes.every(({ commit }) => commit), diff };
+  },
+});

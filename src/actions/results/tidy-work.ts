@@ -1,0 +1,94 @@
+import { readdir } from "node:fs/promises";
+import { dirname } from "node:path";
+import { attemptsIn } from "../../board/records.ts";
+import { entryAt, removeAll } from "../../git/files.ts";
+import type { Result } from "../../git/result.ts";
+import { CHECK } from "../../model/names.ts";
+import { eventsOf } from "../../views/events.ts";
+import type { TeamContext } from "../action.ts";
+import { teamPath, workspaceOf } from "../places.ts";
+import { baseWork } from "./handover.ts";
+
+// Telling the work that has not landed from all else that a team leaves behind.
+
+/** Work that has not landed. `where` is a ref or a folder. */
+export interface Unlanded {
+  where: string;
+  what: string;
+}
+
+/** The team's work refs: those that have served their purpose, and those that hold work which has not landed. */
+export async function sortRefs(
+  { store, team }: TeamContext,
+  result: Result,
+): Promise<{ spent: string[]; unlanded: Unlanded[] }> {
+  const tasks = await store.read(({ db }) =>
+    db.selectFrom("tasks").select(["id", "status", "work", "merges"]).where("team", "=", team.name).execute(),
+  );
+  const events = await store.read((reader) => eventsOf(reader, team.name, ["work.kept"]));
+  // Another attempt may have finished the task, with none of this work.
+  const setAside = new Map(
+    events.flatMap((event) => (event.type === "work.kept" ? [[event.where, event.reason]] : [])),
+  );
+  const owners = new Map(tasks.map((task) => [dirname(result.workRef("task", task.id, 0)), task]));
+  const toMerge = new Set(tasks.flatMap(({ merges, status }) => (merges && status !== "done" ? [merges] : [])));
+  const spent: string[] = [];
+  const unlanded: Unlanded[] = [];
+  for (const { ref, commit } of await result.keptRefs()) {
+    const task = owners.get(dirname(ref));
+    const reason = setAside.get(ref);
+    if (reason) unlanded.push({ where: ref, what: reason });
+    else if (ref === baseWork(result, commit).ref) {
+      if (!toMerge.has(commit)) spent.push(ref);
+    } else if (!task) unlanded.push({ where: ref, what: "a member's work outside any task" });
+    else if (task.status === "done" && task.work === null) spent.push(ref);
+    else unlanded.push({ where: ref, what: `work on task "${task.id}" (${task.status})` });
+  }
+  return { spent, unlanded };
+}
+
+/** What scratch tasks have made. */
+export async function outputsOf(context: TeamContext): Promise<Unlanded[]> {
+  const outputs: Unlanded[] = [];
+  for (const name of await entriesOf(teamPath(context, context.team, "outputs"))) {
+    const where = teamPath(context, context.team, "outputs", name);
+    if ((await entriesOf(where)).length > 0) outputs.push({ where, what: "the output of a scratch task" });
+  }
+  return outputs;
+}
+
+/** Removes each workspace whose work is saved. Without the repository, none can be told to be. */
+export async function removeSavedWorkspaces(
+  context: TeamContext,
+  result: Result | null,
+): Promise<{ removed: string[]; kept: Unlanded[] }> {
+  const { store, team } = context;
+  const running = await store.read((reader) => attemptsIn(reader, team.name, "running"));
+  const removed: string[] = [];
+  const kept: Unlanded[] = [];
+  for (const name of await entriesOf(teamPath(context, team, "workspaces"))) {
+    const where = teamPath(context, team, "workspaces", name);
+    // An outsider is at work in it, or the next runner will take a dead one's work from it.
+    const held = running.find(({ folder }) => folder === where);
+    const workspace = result && !held ? workspaceOf(context, team, result, name) : null;
+    if (workspace && (await workspace.remove({ discard: name === CHECK })).kept === null) removed.push(where);
+    else if (held) kept.push({ where, what: `the workspace in which ${held.member} holds task "${held.task}"` });
+    else if (name !== CHECK) kept.push({ where, what: "a workspace with changes that no snapshot holds" });
+  }
+  return { removed, kept };
+}
+
+async function entriesOf(folder: string): Promise<string[]> {
+  return (await entryAt(folder))?.isDirectory() ? (await readdir(folder)).sort() : [];
+}
+
+/** Returns those of the folders that were there. */
+export async function removeFolders(folders: string[]): Promise<string[]> {
+  const removed: string[] = [];
+  for (const folder of folders) {
+    if (!(await entryAt(folder))?.isDirectory()) continue;
+    await removeAll(folder);
+    removed.push(folder);
+  }
+  return removed;
+}

@@ -1,0 +1,202 @@
+import { hostname } from "node:os";
+import * as z from "zod";
+import { attemptsIn, membersOf } from "../../board/records.ts";
+import { forgetWork } from "../../board/tasks/discarding.ts";
+import { beginTidying, endTidying, refuseWhileTidying } from "../../board/teams/runners.ts";
+import { deleteTeam } from "../../board/teams/teams.ts";
+import type { Result } from "../../git/result.ts";
+import { isProblem, Problem } from "../../model/errors.ts";
+import type { Team } from "../../model/state.ts";
+import { parseDuration } from "../../model/time.ts";
+import { machineId, thisProcess } from "../../process/identity.ts";
+import type { Reader } from "../../store/store.ts";
+import { commandLine } from "../../views/command-line.ts";
+import { liveRunners } from "../../views/liveness.ts";
+import { action, inTeam, leads, type TeamContext, teamAction } from "../action.ts";
+import { repositoryOf, resultOf, teamPath } from "../places.ts";
+import { baseWork } from "./handover.ts";
+import { outputsOf, removeFolders, removeSavedWorkspaces, sortRefs, type Unlanded } from "./tidy-work.ts";
+
+export interface Cleaned {
+  team: string;
+  /** Folders and refs. */
+  removed: string[];
+  kept: Unlanded[];
+}
+
+const discard = z.boolean().optional().describe("Also remove the work that has not landed");
+
+/** What a runner makes again when it needs it. */
+const renewable = ["state", "cache", "bin", "hooks"];
+
+export const teamClean = teamAction({
+  summary: "Remove a team's workspaces, caches and conversations",
+  route: "POST /teams/:team/clean",
+  who: ["person"],
+  input: { discard },
+  neverGuess: ({ discard }) => discard === true,
+  handle: (context, { discard = false }): Promise<Cleaned> => withRunnersOut(context, () => clean(context, discard)),
+});
+
+async function clean(context: TeamContext, discard: boolean): Promise<Cleaned> {
+  const { team } = context;
+  const result = await resultIfAny(context);
+  const { spent, unlanded } = result ? await sortRefs(context, result) : { spent: [], unlanded: [] };
+  const remove = (names: string[]): Promise<string[]> =>
+    removeFolders(names.map((name) => teamPath(context, team, name)));
+  if (discard) {
+    await context.write(async (tx, team) => {
+      await refuseClaimed(tx, team);
+      await forgetWork(tx, team, (commit) => result && baseWork(result, commit));
+    });
+    const refs = [...spent, ...unlanded.map(({ where }) => where)];
+    await result?.drop(refs);
+    const folders = await remove(["workspaces", "git", "outputs", ...renewable]);
+    return { team: team.name, removed: [...folders, ...refs], kept: [] };
+  }
+  const workspaces = await removeSavedWorkspaces(context, result);
+  const folders = await remove(workspaces.kept.length > 0 ? renewable : ["git", ...renewable]);
+  await result?.drop(spent);
+  return {
+    team: team.name,
+    removed: [...workspaces.removed, ...folders, ...spent],
+    kept: [...unlanded, ...workspaces.kept, ...(await outputsOf(context))],
+  };
+}
+
+/** Null if the team has no result branch, or its repository is gone. */
+async function resultIfAny(context: TeamContext): Promise<Result | null> {
+  const { branch, remote } = context.team;
+  if (branch === null || (remote === null && !(await repositoryOf(context.cwd, context.team)))) return null;
+  return resultOf(context, context.team);
+}
+
+/** Refuses a team that has a runner, and lets none join for as long as `work` takes. */
+async function withRunnersOut<T>({ store, team, home, write }: TeamContext, work: () => Promise<T>): Promise<T> {
+  const self = {
+    machine: machineId(home),
+    host: hostname(),
+    ...thisProcess(),
+  };
+  const lease = await write(async (tx) => {
+    const alive = await liveRunners(tx, team.name, home);
+    refuseWhileTidying(alive);
+    const [runner] = alive;
+    if (!runner) return beginTidying(tx, { team: team.name, ...self });
+    const way = `Stop it first: ${commandLine(team.name, "stop")}`;
+    throw new Problem("refused", `team "${team.name}" is running, as process ${runner.pid} on ${runner.host}. ${way}`);
+  });
+  try {
+    return await work();
+  } finally {
+    await store.write(team.name, (tx) => endTidying(tx, lease));
+  }
+}
+
+async function refuseClaimed(reader: Reader, team: Team): Promise<void> {
+  const running = await attemptsIn(reader, team.name, "running");
+  const claim = running.find(({ expiresAt }) => (expiresAt ?? 0) > reader.now);
+  if (claim) {
+    const way = `Wait for it, or end it: ${commandLine(team.name, "task cancel", claim.task)}`;
+    throw new Problem("refused", `${claim.member} is at work on task "${claim.task}". ${way}`);
+  }
+}
+
+export const teamDelete = teamAction({
+  summary: "Delete a team, but not its branch",
+  route: "DELETE /teams/:team",
+  who: ["person", ...leads],
+  input: { discard },
+  tool: { name: "team_delete", fields: ["team"] },
+  neverGuess: () => true,
+  async handle(context, { discard = false }): Promise<{ team: string; branch: string | null }> {
+    if (discard && context.actor.role !== "person")
+      throw new Problem("refused", "only a person may discard work that has not landed.");
+    await withRunnersOut(context, () => removeTeam(context, discard));
+    return { team: context.team.name, branch: context.team.branch };
+  },
+});
+
+async function removeTeam(context: TeamContext, discard: boolean): Promise<void> {
+  const { store, team } = context;
+  const members = await store.read(async (reader) => {
+    await refuseClaimed(reader, team);
+    return membersOf(reader, team.name);
+  });
+  const active = members.filter(({ role, outside, status }) => role === "teammate" && !outside && status !== "stopped");
+  if (active[0] && !discard) {
+    const way = `Stop each first: ${commandLine(team.name, "member kill", active[0].name)}`;
+    const names = active.map(({ name }) => name).join(", ");
+    throw new Problem("refused", `team "${team.name}" still has active members: ${names}. ${way}`);
+  }
+  const result = await resultIfAny(context);
+  const behind = result ? await catchUp(context, result) : [];
+  if (!discard) {
+    const refs = result ? (await sortRefs(context, result)).unlanded : [];
+    refuseLoss(context, [...behind, ...refs, ...(await outputsOf(context))]);
+    refuseLoss(context, (await removeSavedWorkspaces(context, result)).kept);
+  }
+  await result?.dropAll();
+  await removeFolders([teamPath(context, team)]);
+  await context.write(async (tx, team) => {
+    await refuseClaimed(tx, team);
+    await deleteTeam(tx, team);
+  });
+}
+
+/** Brings the public branch up to the tip, unless another branch has it. Returns what only the private ref holds. */
+async function catchUp({ team }: TeamContext, result: Result): Promise<Unlanded[]> {
+  const { tip, base } = team;
+  if (tip === null || tip === base) return [];
+  await result.fetch([tip]);
+  const holders = ["for-each-ref", "--count=1", `--contains=${tip}`, "refs/heads", "refs/remotes", "refs/tags"];
+  const stuck = (await result.repository.git.line(holders)) ? null : await result.publish(tip);
+  return stuck ? [{ where: result.tipRef, what: `landed work that no branch has, as ${stuck}` }] : [];
+}
+
+function refuseLoss({ team }: TeamContext, work: Unlanded[]): void {
+  if (work.length === 0) return;
+  const lines = work.slice(0, 20).map(({ where, what }) => `  ${where}: ${what}`);
+  if (work.length > lines.length) lines.push(`  and ${work.length - lines.length} more`);
+  const way = `To lose it: ${commandLine(team.name, "team delete --discard")}`;
+  throw new Problem("refused", [`team "${team.name}" holds work that would be lost.`, ...lines, way].join("\n"));
+}
+
+export interface Pruned {
+  deleted: string[];
+  kept: { team: string; reason: string }[];
+}
+
+export const teamPrune = action({
+  summary: "Delete the teams that ended long ago, but none that holds work which has not landed",
+  route: "POST /prune",
+  who: ["person"],
+  input: z.strictObject({ olderThan: z.string().describe("Such as 30d") }),
+  async handle(context, { olderThan }): Promise<Pruned> {
+    const age = parseDuration(olderThan);
+    if (age === null) {
+      const given = JSON.stringify(olderThan.slice(0, 100));
+      throw new Problem("invalid", `${given} is not a length of time. Use one such as 12h, 30d or 4w.`);
+    }
+    const old = await context.store.read(({ db, now }) =>
+      db
+        .selectFrom("teams")
+        .selectAll()
+        .where("endedAt", "<=", now - age)
+        .orderBy("endedAt")
+        .execute(),
+    );
+    const pruned: Pruned = { deleted: [], kept: [] };
+    for (const team of old) {
+      try {
+        const own = inTeam(context, team);
+        await withRunnersOut(own, () => removeTeam(own, false));
+        pruned.deleted.push(team.name);
+      } catch (error) {
+        if (!isProblem(error)) throw error;
+        pruned.kept.push({ team: team.name, reason: error.message });
+      }
+    }
+    return pruned;
+  },
+});

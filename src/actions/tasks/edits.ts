@@ -1,0 +1,141 @@
+import * as z from "zod";
+import { getTask, settingsOf } from "../../board/records.ts";
+import { archiveTask, assigneeName, cancelTask, editTask, retryTask, unblockTask } from "../../board/tasks/edits.ts";
+import { linkTasks, unlinkTasks } from "../../board/tasks/links.ts";
+import { fieldsOf } from "../../board/tasks/new-tasks.ts";
+import { Problem } from "../../model/errors.ts";
+import { taskSpec, text } from "../../model/plan.ts";
+import { strictest } from "../../model/settings.ts";
+import type { Task, Team } from "../../model/state.ts";
+import { expectations } from "../../model/state.ts";
+import type { Tx } from "../../store/store.ts";
+import { doers, keyword, leads, teamAction } from "../action.ts";
+import type { Actor } from "../context.ts";
+import { ceilingOf } from "../origin.ts";
+import { activeForm, briefly, id, onTask } from "./tasks.ts";
+
+const edits = z.object({
+  ...taskSpec.partial().shape,
+  id: id.optional(),
+  expects: keyword(expectations).optional(),
+  after: z.array(id).optional().describe("Prerequisites to add"),
+  assignee: z.string().optional().describe("A member's name, or nothing to leave it to anyone"),
+  activeForm,
+  status: keyword(["cancelled", "ready"]).optional().describe("Cancel it, or try it again"),
+});
+type Edits = z.output<typeof edits>;
+
+/** What says how a task is run and judged. */
+const forPeople = ["run", "check", "expects", "review", "workspace", "budget", "attempts", "profile"];
+/** What any member may do to any task. */
+const forAnyone = ["after", "activeForm"];
+
+function refuseEdits({ role, name }: Actor, task: Task, fields: string[]): void {
+  if (role === "person") return;
+  const owns = leads.includes(role) || task.createdBy === name;
+  const field = fields.find((field) => forPeople.includes(field) || !(owns || forAnyone.includes(field)));
+  if (field)
+    throw new Problem("refused", `you may not change the ${field} of task "${task.id}". Comment on it, or ask.`);
+}
+
+async function patchOf(
+  tx: Tx,
+  team: Team,
+  task: Task,
+  actor: Actor,
+  { assignee, activeForm, ...spec }: Edits,
+): Promise<Partial<Task>> {
+  const settings = await settingsOf(tx, team);
+  const written = fieldsOf({ title: task.title, ...spec }, { team, settings, createdBy: actor.name, now: tx.now });
+  const { title, expects, ...patch } = written;
+  // New words are a new task, and have no more rights than their writer.
+  const ceiling = spec.body !== undefined || spec.title ? ceilingOf(actor, settings) : null;
+  return {
+    ...patch,
+    ...(spec.title && { title }),
+    ...((spec.expects || (spec.run && !task.run)) && { expects }),
+    ...(activeForm && { activeForm }),
+    ...(assignee !== undefined && { assignee: assignee ? await assigneeName(tx, team.name, assignee) : null }),
+    ...(ceiling && { ceiling: strictest(ceiling, task.ceiling) }),
+  };
+}
+
+export const taskEdit = teamAction({
+  summary: "Change a task",
+  route: "POST /teams/:team/tasks/:id",
+  who: ["person", "assistant", ...doers],
+  input: edits.shape,
+  tool: {
+    name: "task_update",
+    fields: ["id", "after"],
+    leadFields: ["title", "body", "assignee", "priority", "status"],
+    say: briefly,
+  },
+  handle: (context, { id, ...given }) =>
+    onTask(context, id, async (tx, team, found) => {
+      const { after = [], status, ...rest } = given;
+      refuseEdits(
+        context.actor,
+        found,
+        Object.entries(given).flatMap(([field, value]) => (field in edits.shape && value !== undefined ? [field] : [])),
+      );
+      let task = await editTask(tx, found, await patchOf(tx, team, found, context.actor, rest), context.actor.name);
+      task = await linkTasks(tx, task, after);
+      if (status === "cancelled") return cancelTask(tx, team, task, `${context.actor.name} no longer wants it`);
+      return status === "ready" ? retryTask(tx, team, task) : task;
+    }),
+});
+
+export const taskLink = teamAction({
+  summary: "Make a task come after others",
+  route: "POST /teams/:team/tasks/:id/link",
+  who: ["person", "assistant", ...doers],
+  partOf: taskEdit,
+  input: { id, after: z.array(id).min(1), remove: z.boolean().optional() },
+  handle: (context, { id, after, remove }) =>
+    onTask(context, id, async (tx, team, found) => {
+      if (!remove) return linkTasks(tx, found, after);
+      refuseEdits(context.actor, found, ["prerequisites"]);
+      let task = found;
+      for (const other of after) task = await unlinkTasks(tx, task, await getTask(tx, team.name, other));
+      return task;
+    }),
+});
+
+export const taskRetry = teamAction({
+  summary: "Give a task that failed or was cancelled its attempts again",
+  route: "POST /teams/:team/tasks/:id/retry",
+  who: ["person", ...leads],
+  partOf: taskEdit,
+  input: { id },
+  handle: (context, { id }) => onTask(context, id, retryTask),
+});
+
+export const taskCancel = teamAction({
+  summary: "Cancel a task, and keep its work",
+  route: "POST /teams/:team/tasks/:id/cancel",
+  who: ["person", ...leads],
+  partOf: taskEdit,
+  input: { id, reason: text.optional() },
+  handle: (context, { id, reason }) =>
+    onTask(context, id, (tx, team, task) =>
+      cancelTask(tx, team, task, reason || `${context.actor.name} no longer wants it`),
+    ),
+});
+
+export const taskUnblock = teamAction({
+  summary: "Send a blocked task on",
+  route: "POST /teams/:team/tasks/:id/unblock",
+  who: ["person"],
+  input: { id, text: text.optional().describe("The answer to its question") },
+  handle: (context, input) =>
+    onTask(context, input.id, (tx, team, task) => unblockTask(tx, team, task, context.actor.name, input.text)),
+});
+
+export const taskArchive = teamAction({
+  summary: "Hide a task that has ended",
+  route: "POST /teams/:team/tasks/:id/archive",
+  who: ["person"],
+  input: { id, undo: z.boolean().optional() },
+  handle: (context, { id, undo }) => onTask(context, id, (tx, _, task) => archiveTask(tx, task, !undo)),
+});

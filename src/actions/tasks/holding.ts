@@ -1,0 +1,101 @@
+// Holding a task: a member does so by its session, and an outsider by its token.
+
+import { basename } from "node:path";
+import * as z from "zod";
+import { unreadMail } from "../../board/mail/delivery.ts";
+import { changeMember } from "../../board/members/members.ts";
+import { attemptsOf, getMember, updateAttempt } from "../../board/records.ts";
+import { blockTask } from "../../board/tasks/attempts.ts";
+import { type Claim, heldClaim, OUTSIDE_LEASE_MS, type Ticket } from "../../board/tasks/claims.ts";
+import { refuseIfSplit } from "../../board/tasks/tasks.ts";
+import type { Result } from "../../git/result.ts";
+import { Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+import { filledText } from "../../model/plan.ts";
+import { inWords } from "../../model/transitions.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import { type TaskCard, taskCard } from "../../views/tasks.ts";
+import { doers, type TeamContext, teamAction } from "../action.ts";
+import { resultOf, workspaceOf } from "../places.ts";
+import { briefly, id, onTask } from "./tasks.ts";
+import { type Saved, saveWork } from "./work.ts";
+
+export const holder = { id: id.optional(), token: z.string().optional() };
+
+export type Holder = z.output<z.ZodObject<typeof holder>>;
+
+export function ticketFor({ actor: { session }, team }: TeamContext, { id, token }: Holder): Ticket {
+  if (session?.ticket && (id ?? session.ticket.task) === session.ticket.task) return session.ticket;
+  if (session) throw new Problem("refused", id ? `you do not hold task "${id}".` : "you hold no task.");
+  if (id === undefined || token === undefined)
+    throw new Problem("invalid", "give the task's id and the token of your claim.");
+  return { team: team.name, task: id, token };
+}
+
+/** A member's workspace has the repository open already. */
+export async function resultFor(context: TeamContext): Promise<Result> {
+  return context.actor.session?.workspace?.result ?? resultOf(context, context.team);
+}
+
+export async function saveClaim(context: TeamContext, { attempt }: Claim): Promise<Saved> {
+  if (attempt.base === null || attempt.folder === null) return { work: null };
+  const result = await resultFor(context);
+  return saveWork(
+    result,
+    context.actor.session?.workspace ?? workspaceOf(context, context.team, result, basename(attempt.folder)),
+    attempt,
+  );
+}
+
+export const taskBlock = teamAction({
+  summary: "Set a task aside until a question is answered",
+  route: "POST /teams/:team/tasks/:id/block",
+  who: ["person", "planner", "reviewer", ...doers],
+  input: { ...holder, reason: filledText },
+  tool: { name: "task_block", fields: ["reason"], kept: true, last: true, say: () => prompt("replies#blocked") },
+  async handle(context, { reason, ...given }): Promise<TaskCard> {
+    const { actor, store } = context;
+    if (!actor.session && given.token === undefined) {
+      return onTask(context, given.id, async (tx, team, task) => {
+        const attempt = (await attemptsOf(tx, task)).find(({ status }) => status !== "ended");
+        if (attempt?.status === "submitted" || task.status === "blocked")
+          throw new Problem("refused", `task "${task.id}" ${inWords(task.status)}, and cannot be blocked.`);
+        await refuseIfSplit(tx, task, "Block");
+        return blockTask(tx, team, task, attempt ?? null, {
+          kind: "question",
+          from: actor.name,
+          text: reason,
+          subject: `held by a person: ${task.id}`,
+        });
+      });
+    }
+    const ticket = ticketFor(context, given);
+    const claim = await store.read((reader) => heldClaim(reader, ticket));
+    const { work } = claim.attempt.job === "work" ? await saveClaim(context, claim) : { work: null };
+    return context.write(async (tx, team) => {
+      const { task, attempt } = await heldClaim(tx, ticket);
+      return taskCard(
+        tx,
+        await blockTask(tx, team, task, attempt, { kind: "question", from: attempt.member, text: reason }, work),
+      );
+    });
+  },
+});
+
+export const taskHeartbeat = teamAction({
+  summary: "Show that a task is still being worked on",
+  route: "POST /teams/:team/tasks/:id/heartbeat",
+  who: ["person", ...doers],
+  input: { ...holder, note: z.string().max(limits.titleLength).optional() },
+  tool: { name: "task_heartbeat", fields: ["note"], kept: true, say: briefly },
+  handle: (context, { note, ...given }) =>
+    context.write(async (tx, team) => {
+      const { task, attempt } = await heldClaim(tx, ticketFor(context, given));
+      const expiresAt =
+        attempt.expiresAt && (await updateAttempt(tx, attempt, { expiresAt: tx.now + OUTSIDE_LEASE_MS })).expiresAt;
+      if (note) await changeMember(tx, await getMember(tx, team.name, attempt.member), { activity: note }, note);
+      // A member's mail comes to it by itself.
+      const unread = expiresAt ? await unreadMail(tx, { team: team.name, name: attempt.member, task: task.id }) : [];
+      return { id: task.id, status: task.status, expiresAt, member: attempt.member, unread: unread.length };
+    }),
+});

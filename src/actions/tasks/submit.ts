@@ -1,0 +1,156 @@
+import * as z from "zod";
+import { subordinatesOf } from "../../board/members/errands.ts";
+import { attemptsOf, getMember, readSettings, settingsOf } from "../../board/records.ts";
+import { sendBack } from "../../board/tasks/attempts.ts";
+import { beginAttempt, heldClaim, type Ticket, ticketOf } from "../../board/tasks/claims.ts";
+import { addTask, reviewerName } from "../../board/tasks/new-tasks.ts";
+import { type Submission, submit } from "../../board/tasks/submissions.ts";
+import { conflictMarkers } from "../../git/inspect.ts";
+import { Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+import { filledText } from "../../model/plan.ts";
+import { PERSON } from "../../model/rights.ts";
+import { firstLine } from "../../model/text.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import { type TaskCard, taskCard } from "../../views/tasks.ts";
+import { doers, type TeamContext, teamAction } from "../action.ts";
+import { fireHooks, taskInput } from "../hooks.ts";
+import { originOf } from "../origin.ts";
+import { type Holder, holder, resultFor, saveClaim, ticketFor } from "./holding.ts";
+import { changedSince, omittedOf, type Saved } from "./work.ts";
+
+// Submitting a task, and what a submission must pass before the board takes it.
+
+/** A named member's work with no task gets one, so that it is checked and landed like any other. */
+async function claimOnTheSpot({ write, actor }: TeamContext, summary: string): Promise<Ticket> {
+  const { session } = actor;
+  const base = (await session?.workspace?.startedFrom()) ?? null;
+  const ticket = await write(async (tx, team) => {
+    const spec = { title: firstLine(summary, 72), expects: "either" as const };
+    const member = await getMember(tx, team.name, actor.name);
+    const task = await addTask(tx, team.name, spec, {
+      ...originOf(actor, await settingsOf(tx, team), []),
+      assignee: member.name,
+    });
+    return ticketOf(
+      (await beginAttempt(tx, task, member, { runner: member.runner, folder: session?.folder, base })).attempt,
+    );
+  });
+  if (session) session.ticket = ticket;
+  return ticket;
+}
+
+/** Runs the hooks and saves the work. Refuses a submission that is not fit to go on. */
+async function inspect(context: TeamContext, ticket: Ticket): Promise<Saved> {
+  const { store, actor, team } = context;
+  const settings = await readSettings(store, team);
+  // What an outsider does in a folder that has no workspaces cannot be seen.
+  if (!actor.session && team.branch === null && !settings.hooks.handlers.TaskCompleted) return { work: null };
+  const { claim, subordinates, began } = await store.read(async (reader) => {
+    const claim = await heldClaim(reader, ticket);
+    const subordinates = actor.session
+      ? await subordinatesOf(reader, await getMember(reader, team.name, actor.name))
+      : [];
+    const began =
+      claim.attempt.base === null && claim.task.expects === "change"
+        ? (await attemptsOf(reader, claim.task))[0]?.startedAt
+        : undefined;
+    return { claim, subordinates, began };
+  });
+  const { task, attempt } = claim;
+  const busy = subordinates.find((member) => member.errand && !member.isolated);
+  if (busy) throw new Problem("refused", prompt("replies#subordinate-busy", { name: busy.name }));
+  const input = { ...taskInput("TaskCompleted", task), teammate_name: attempt.member };
+  const refusal = await fireHooks(context, { team, settings, input, folder: attempt.folder ?? undefined });
+  const saved = await saveClaim(context, claim);
+  const { work } = saved;
+  if (refusal?.final) {
+    const setback = { outcome: "failed" as const, reason: "a hook kept refusing it", evidence: refusal.message, work };
+    await context.write(async (tx, team) => sendBack(tx, team, await heldClaim(tx, ticket), setback));
+  }
+  if (refusal) throw refusal;
+  if (task.expects !== "answer") await refuseHalves(context, saved);
+  const changed =
+    work !== null ||
+    (actor.session && began !== undefined && attempt.folder
+      ? await changedSince(attempt.folder, began)
+      : attempt.base === null);
+  if (task.expects === "change" && !changed) throw new Problem("refused", prompt("replies#no-change", { id: task.id }));
+  if (work && attempt.base && task.expects !== "answer") {
+    const marked = await conflictMarkers((await resultFor(context)).repository, attempt.base, work.commit);
+    if (marked.length > 0) throw new Problem("refused", prompt("replies#markers", { files: marked.join(", ") }));
+  }
+  return saved;
+}
+
+/** Refuses a change of which only a part would land. */
+async function refuseHalves(context: TeamContext, { work, omissions }: Saved): Promise<void> {
+  if (!omissions) return;
+  const { inSubmodules, nested } = omissions;
+  const declared =
+    work && nested[0] ? await (await resultFor(context)).repository.read(work.commit, ".gitmodules") : null;
+  const added = nested.filter((path) => declared?.includes(`path = ${path.slice(0, -1)}`));
+  const files = [...inSubmodules, ...added].slice(0, 20).join(", ");
+  if (files) throw new Problem("refused", prompt("replies#submodules", { files }));
+  // A command may have cloned something only to use it, and cannot be asked.
+  if (nested.length > 0 && context.actor.role !== "command")
+    throw new Problem("refused", prompt("replies#nested", { folders: nested.slice(0, 20).join(", ") }));
+}
+
+async function handIn(context: TeamContext, given: Holder, submission: Omit<Submission, "work">): Promise<TaskCard> {
+  const { actor } = context;
+  const unheld =
+    actor.session?.ticket === null && given.id === undefined && (actor.role === "teammate" || actor.role === "lead");
+  const ticket = unheld ? await claimOnTheSpot(context, submission.summary) : ticketFor(context, given);
+  const saved = await inspect(context, ticket);
+  return context.write(
+    async (tx, team) => {
+      await tx.lock(`(task) ${ticket.task}@${team.name}`);
+      const claim = await heldClaim(tx, ticket);
+      const [where, reason] = [claim.attempt.folder, omittedOf(ticket.task, saved)];
+      if (where && reason) tx.emit({ team: team.name, task: ticket.task }, { type: "work.kept", where, reason });
+      return taskCard(tx, await submit(tx, team, claim, { ...submission, work: saved.work }));
+    },
+    { shared: true },
+  );
+}
+
+const metadata = z
+  .record(z.string(), z.unknown())
+  .refine(
+    (value) => JSON.stringify(value).length <= limits.textLength,
+    `must be at most ${limits.textLength} characters as JSON`,
+  );
+
+export const taskSubmit = teamAction({
+  summary: "Say that a task is finished",
+  route: "POST /teams/:team/tasks/:id/submit",
+  who: ["person", ...doers],
+  input: { ...holder, summary: filledText, metadata: metadata.optional() },
+  tool: {
+    name: "task_submit",
+    fields: ["summary", "metadata"],
+    kept: true,
+    last: true,
+    say: () => prompt("replies#submitted"),
+  },
+  handle: (context, { summary, metadata, ...given }) => handIn(context, given, { summary, metadata }),
+});
+
+export const taskAskReview = teamAction({
+  summary: "Submit a task, to be reviewed before it lands",
+  route: "POST /teams/:team/tasks/:id/review",
+  who: ["person", ...doers],
+  input: { ...holder, summary: filledText, reviewer: z.string().optional().describe('A profile. Default: "person"') },
+  tool: {
+    name: "task_review",
+    fields: ["summary", "reviewer"],
+    kept: true,
+    last: true,
+    say: () => prompt("replies#submitted"),
+  },
+  async handle(context, { summary, reviewer = PERSON, ...given }) {
+    const settings = await readSettings(context.store, context.team);
+    return handIn(context, given, { summary, review: reviewerName(settings, reviewer) });
+  },
+});

@@ -1,0 +1,157 @@
+import { existsSync } from "node:fs";
+import * as z from "zod";
+import { getTask, readSettings } from "../../board/records.ts";
+import { assigneeName } from "../../board/tasks/edits.ts";
+import { addTask, checkGraph, findByKey, giveIds } from "../../board/tasks/new-tasks.ts";
+import { addComment } from "../../board/tasks/tasks.ts";
+import { Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+import { nameKey } from "../../model/names.ts";
+import { filledText, taskSpec } from "../../model/plan.ts";
+import type { Settings } from "../../model/settings.ts";
+import type { Task, Team } from "../../model/state.ts";
+import { expectations } from "../../model/state.ts";
+import { taskStatuses } from "../../model/transitions.ts";
+import type { Tx } from "../../store/store.ts";
+import { startCommand } from "../../views/command-line.ts";
+import { type TaskCard, type TaskDetail, type TaskView, taskCard, taskDetail, taskViews } from "../../views/tasks.ts";
+import { doers, everyone, keyword, type TeamContext, teamAction } from "../action.ts";
+import type { Actor } from "../context.ts";
+import { vetNewTasks } from "../hooks.ts";
+import { originOf } from "../origin.ts";
+import { readConfig } from "../teams/settings.ts";
+
+/** A model may write a number's id as a number. */
+export const id = z.preprocess(
+  (given: string | number) => (typeof given === "number" ? String(given) : given),
+  z.string().min(1).max(limits.idLength),
+);
+
+/** The id that was given, or else that of the task which the actor holds. */
+function idOf({ session }: Actor, given: string | undefined): string {
+  const found = given ?? session?.ticket?.task;
+  if (found === undefined) throw new Problem("invalid", "name a task by its id.");
+  return found;
+}
+
+/** Changes one task in one transaction, and shows it as it is then. */
+export function onTask(
+  context: TeamContext,
+  given: string | undefined,
+  change: (tx: Tx, team: Team, task: Task) => Promise<Task>,
+): Promise<TaskCard> {
+  return context.write(async (tx, team) =>
+    taskCard(tx, await change(tx, team, await getTask(tx, team.name, idOf(context.actor, given)))),
+  );
+}
+
+export function briefly({ id, status }: Pick<TaskView, "id" | "status">): string {
+  return JSON.stringify({ id, status });
+}
+
+export const activeForm = z.string().max(limits.titleLength).optional();
+
+export const taskAdd = teamAction({
+  summary: "Add a task",
+  route: "POST /teams/:team/tasks",
+  who: ["person", "assistant", ...doers],
+  input: {
+    ...taskSpec.shape,
+    after: z.array(id).optional(),
+    expects: keyword(expectations).optional(),
+    assignee: z.string().optional(),
+    activeForm,
+    triage: z.boolean().optional().describe("A rough idea, for the planner to split or sharpen"),
+    key: z.string().min(1).max(limits.idLength).optional().describe("A second task with this key is not made"),
+  },
+  tool: {
+    name: "task_create",
+    fields: ["title", "body", "after", "profile"],
+    leadFields: ["id", "assignee", "touches", "expects", "run", "check", "review", "priority", "activeForm", "team"],
+    say: briefly,
+  },
+  async handle(context, { assignee, activeForm, triage, key, ...spec }): Promise<TaskCard & { created: boolean }> {
+    const { store, actor, team } = context;
+    if (triage && spec.run)
+      throw new Problem("invalid", "a triage card is for the planner, so it cannot have a command to run.");
+    const settings = await readSettings(store, team);
+    if (actor.role === "person" && spec.profile) await needCopied(context, settings, spec.profile);
+    const origin = originOf(actor, settings, [spec]);
+    if (settings.hooks.handlers.TaskCreated) {
+      const fresh = await store.read(async (reader) => {
+        if (key && (await findByKey(reader, team.name, key))) return [];
+        await checkGraph(reader, team, [spec]);
+        return giveIds(reader, team, [spec]);
+      });
+      await vetNewTasks(context, team, settings, fresh);
+    }
+    return context.write(async (tx) => {
+      const known = key ? await findByKey(tx, team.name, key) : undefined;
+      if (known) return { ...(await taskCard(tx, known)), created: false };
+      const more = {
+        key: key ?? null,
+        rough: !!triage,
+        activeForm: activeForm ?? null,
+        assignee: assignee ? await assigneeName(tx, team.name, assignee) : null,
+      };
+      return { ...(await taskCard(tx, await addTask(tx, team.name, spec, { ...origin, ...more }))), created: true };
+    });
+  },
+});
+
+/** Refuses a profile whose file is newer than the team's copy of its settings. */
+async function needCopied(context: TeamContext, settings: Settings, profile: string): Promise<void> {
+  const has = ({ profiles }: Pick<Settings, "profiles">): boolean => Object.hasOwn(profiles, nameKey(profile));
+  const { team } = context;
+  if (has(settings) || !existsSync(team.folder) || !has((await readConfig(context, team.folder)).config)) return;
+  const way = `${startCommand(team.name, team.mode === "standing")} --yes`;
+  throw new Problem(
+    "invalid",
+    `the profile "${profile}" is newer than team "${team.name}". To give it to the team: ${way}`,
+  );
+}
+
+export const taskList = teamAction({
+  summary: "List the tasks",
+  route: "GET /teams/:team/tasks",
+  who: everyone,
+  input: {
+    status: keyword(["scheduled", ...taskStatuses]).optional(),
+    archived: z.boolean().optional().describe("Also those that are archived"),
+  },
+  tool: {
+    name: "task_list",
+    fields: [],
+    say: (tasks: TaskView[]) =>
+      JSON.stringify(
+        tasks.slice(-200).map(({ id, title, status, owner, after }) => ({ id, title, status, owner, after })),
+      ),
+  },
+  handle: async ({ store, team }, { status, archived }): Promise<TaskView[]> =>
+    (await store.read((reader) => taskViews(reader, team.name))).filter(
+      (task) => (archived || !task.archived) && (!status || task.status === status),
+    ),
+});
+
+export const taskShow = teamAction({
+  summary: "Show a task with its prerequisites, comments and attempts",
+  route: "GET /teams/:team/tasks/:id",
+  who: everyone,
+  input: { id: id.optional() },
+  tool: { name: "task_show", fields: ["id"], kept: true },
+  handle: ({ store, team, actor }, input): Promise<TaskDetail> =>
+    store.read(async (reader) => taskDetail(reader, await getTask(reader, team.name, idOf(actor, input.id)))),
+});
+
+export const taskComment = teamAction({
+  summary: "Comment on a task",
+  route: "POST /teams/:team/tasks/:id/comment",
+  who: ["person", "assistant", "reviewer", "subordinate", ...doers],
+  input: { id: id.optional(), text: filledText },
+  tool: { name: "task_comment", fields: ["id", "text"], kept: true, say: briefly },
+  handle: (context, input) =>
+    onTask(context, input.id, async (tx, _, task) => {
+      await addComment(tx, task, context.actor.name, input.text);
+      return task;
+    }),
+});

@@ -1,0 +1,78 @@
+import * as z from "zod";
+import { settingsOf } from "../../board/records.ts";
+import { endAttempt } from "../../board/tasks/attempts.ts";
+import { heldClaim } from "../../board/tasks/claims.ts";
+import { checkGraph } from "../../board/tasks/new-tasks.ts";
+import { submitPlan, withFreeIds } from "../../board/tasks/planning.ts";
+import { judge } from "../../board/tasks/submissions.ts";
+import { Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+import { filledText, taskSpec, text } from "../../model/plan.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import { taskCard } from "../../views/tasks.ts";
+import { teamAction } from "../action.ts";
+import { vetNewTasks } from "../hooks.ts";
+import { ticketFor } from "./holding.ts";
+
+// How a planner and a reviewer hand in their jobs.
+
+export const planSubmit = teamAction({
+  summary: "Submit the plan for a goal or a triage card",
+  route: "POST /teams/:team/plan",
+  who: ["planner"],
+  input: {
+    rationale: filledText,
+    tasks: z
+      .array(taskSpec.omit({ budget: true, at: true }))
+      .min(1)
+      .max(limits.plannerTasks),
+  },
+  tool: {
+    name: "plan_submit",
+    fields: ["rationale", "tasks"],
+    kept: true,
+    last: true,
+    say: () => prompt("replies#submitted"),
+  },
+  async handle(context, { rationale, tasks }): Promise<{ tasks: string[] }> {
+    const { store, team } = context;
+    const ticket = ticketFor(context, {});
+    const { settings, specs } = await store.read(async (reader) => {
+      const specs = await withFreeIds(reader, team.name, tasks);
+      await checkGraph(reader, team, specs);
+      if (specs.some(({ after }) => after?.includes(ticket.task))) {
+        throw new Problem("invalid", `no part can come after "${ticket.task}": that card is done when its parts are.`);
+      }
+      return { specs, settings: await settingsOf(reader, team) };
+    });
+    await vetNewTasks(context, team, settings, specs);
+    const made = await context.write(async (tx, team) =>
+      submitPlan(tx, team, await heldClaim(tx, ticket), rationale, specs),
+    );
+    return { tasks: made.map(({ id }) => id) };
+  },
+});
+
+export const taskJudge = teamAction({
+  summary: "Approve a submission, or send it back",
+  route: "POST /teams/:team/verdict",
+  who: ["reviewer"],
+  input: { approve: z.boolean(), comments: text.optional() },
+  tool: {
+    name: "task_review",
+    fields: ["approve", "comments"],
+    kept: true,
+    last: true,
+    say: () => prompt("replies#submitted"),
+  },
+  handle: (context, { approve, comments }) =>
+    context.write(async (tx, team) => {
+      if (!approve && !comments?.trim()) throw new Problem("invalid", "comments: say what has to change.");
+      const { task, attempt } = await heldClaim(tx, ticketFor(context, {}));
+      await endAttempt(tx, attempt, "done", {
+        summary: approve ? "approved" : "sent back",
+        evidence: comments ?? null,
+      });
+      return taskCard(tx, await judge(tx, team, task, { by: attempt.member, approved: approve, comments }));
+    }),
+});

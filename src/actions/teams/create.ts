@@ -1,0 +1,209 @@
+import { basename, resolve } from "node:path";
+import * as z from "zod";
+import { spawnMember } from "../../board/members/roster.ts";
+import { getTeam, readSettings } from "../../board/records.ts";
+import { addGoal, addTasks } from "../../board/tasks/new-tasks.ts";
+import { createTeam, deleteTeam, isTeamName, type NewTeam, type Setup } from "../../board/teams/teams.ts";
+import { openRepository } from "../../git/repository.ts";
+import { fillVariables } from "../../guard/environment.ts";
+import { isProblem, messageOf, Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+import { freeName, slug, validName } from "../../model/names.ts";
+import { filledText, type Plan, type TaskSpec, taskSpec } from "../../model/plan.ts";
+import { findProfile, isFreer, PERSON, profileNames, readerNames } from "../../model/rights.ts";
+import type { PermissionMode, Settings } from "../../model/settings.ts";
+import type { Team } from "../../model/state.ts";
+import { type Status, statusOf } from "../../views/status.ts";
+import { action, keyword, leads } from "../action.ts";
+import type { Context } from "../context.ts";
+import { vetNewTasks } from "../hooks.ts";
+import { pickAgent } from "../members/agents.ts";
+import { originOf } from "../origin.ts";
+import { resultOf } from "../places.ts";
+import { leadFromOutside } from "../team-of.ts";
+import { inFolder, onBranch } from "./place.ts";
+import { mergeOptions, readConfig, settle, teamOptions } from "./settings.ts";
+
+const input = z.strictObject({
+  name: z.string().optional(),
+  goal: filledText.optional().describe("With no tasks and no lead, a planner splits it"),
+  tasks: z.array(taskSpec).max(limits.planTasks).optional(),
+  plan: z.string().optional().describe("The path of a plan file"),
+  lead: z.boolean().optional().describe("A lead steers the team"),
+  standing: z.boolean().optional(),
+  base: z.string().optional(),
+  branch: z.string().optional(),
+  includeDirty: z.boolean().optional(),
+  worktree: keyword(["auto", "on", "off"]).optional(),
+  remote: z.string().optional(),
+  options: teamOptions.default({}),
+  toRun: z.boolean().optional().describe("Refuse now if an agent that the team needs is missing"),
+});
+type Input = z.output<typeof input>;
+
+export interface Created extends Status {
+  /** What the user should know before it runs: what was inferred, and what is left out. */
+  notes: string[];
+  warnings: string[];
+  /** The agents that it needs, in words. Only with `toRun`. */
+  agents: string[];
+}
+
+export const teamCreate = action({
+  summary: "Make a team",
+  route: "POST /teams",
+  who: ["person", ...leads],
+  input,
+  tool: {
+    name: "team_create",
+    fields: ["name", "goal", "tasks"],
+    say: ({ team, branch }: Created) => JSON.stringify({ team, branch }),
+  },
+  async handle(context, input): Promise<Created> {
+    const { actor, store } = context;
+    const parent = actor.session && (await store.read((reader) => getTeam(reader, actor.session?.team ?? "")));
+    if (actor.role !== "person") refuseRights(input, parent);
+    const repository = await openRepository(context.cwd);
+    const { setup, plan, warnings } = parent
+      ? await inherit(context, parent)
+      : await configure(context, input, repository?.root ?? context.cwd);
+    const { settings } = setup;
+    const specs = [...(plan?.tasks ?? []), ...(input.tasks ?? [])];
+    const goal = input.goal ?? plan?.goal ?? "";
+    if (input.lead && !goal) throw new Problem("invalid", "a lead needs a goal. Give one, or put `goal:` in the plan.");
+    // A lead that makes a team may mean to steer it, so its goal is planned only if `team_run` finds nothing else.
+    const planned = goal !== "" && specs.length === 0 && !input.lead && actor.role === "person";
+    const agents = input.toRun ? await agentsFor(context, settings, { ...input, tasks: specs }, planned) : [];
+    const notes = Object.entries(settings.inferred).map(
+      ([key, file]) => `The ${key} \`${settings[key as "check"]}\` was inferred from ${file}.`,
+    );
+    const inPlace = worksInPlace(input, settings.permissions) || parent?.branch === null;
+    const hint = goal || basename(input.plan ?? repository?.root ?? context.cwd).replace(/\.\w+$/, "");
+    const name =
+      input.name === undefined
+        ? await freeName(slug(hint, "team"), (name) => store.read((reader) => isTeamName(reader, name)))
+        : validName("team", input.name);
+    const place = inPlace
+      ? inFolder(parent?.folder ?? context.cwd, repository, input)
+      : await onBranch(context, repository, name, { ...input, base: parent?.tip ?? input.base }, notes);
+    const mode = input.standing ? "standing" : input.lead ? "led" : "batch";
+    const made: NewTeam = {
+      name,
+      goal,
+      mode,
+      creator: parent ? { team: parent.name, member: actor.name } : null,
+      ...place,
+    };
+    await vetNewTasks(context, made, settings, specs);
+    let team = await store.write(name, async (tx) => {
+      await createTeam(tx, made, setup);
+      await addTasks(tx, name, specs, originOf(actor, settings, specs));
+      if (planned) await addGoal(tx, name, goal, actor.name);
+      if (input.lead)
+        await spawnMember(tx, name, {
+          name: "lead",
+          role: "lead",
+          profile: "lead",
+          prompt: goal,
+          createdBy: actor.name,
+        });
+      return getTeam(tx, name);
+    });
+    // Until a ref holds it, git may collect the commit of the uncommitted files. No other machine may have the base.
+    if (team.base && (input.includeDirty || team.remote)) await startResult(context, team, team.base);
+    if (actor.role === "person") warnings.push(...freerProfiles(settings, specs));
+    if (actor.role === "assistant") team = await leadFromOutside(context, team);
+    return { ...(await store.read((reader) => statusOf(reader, team, context.home))), notes, warnings, agents };
+  },
+});
+
+function worksInPlace({ worktree }: Input, mode: PermissionMode | null): boolean {
+  return worktree === "off" || (worktree !== "on" && mode === "read-only");
+}
+
+function freerProfiles(settings: Settings, specs: TaskSpec[]): string[] {
+  const profiles = new Set(specs.flatMap(({ profile }) => (profile ? findProfile(settings, profile) : [])));
+  return [...profiles]
+    .filter((profile) => isFreer(settings, profile))
+    .map(
+      ({ name, permissions }) =>
+        `The profile "${name}" runs its tasks in ${permissions} mode. --permissions ${settings.permissions} holds it to the team's.`,
+    );
+}
+
+async function startResult(context: Context, team: Team, base: string): Promise<void> {
+  try {
+    await (await resultOf(context, team)).create(base);
+  } catch (cause) {
+    if (!isProblem(cause)) throw cause;
+    await context.store.write(team.name, (tx) => deleteTeam(tx, team));
+    const way = team.remote ? " Mend that, or name another remote with --remote." : "";
+    throw new Problem(cause.code, `${cause.message}\nNo team was made.${way}`, { cause });
+  }
+}
+
+/** Rights, money and commands that run unasked are for a person to set. */
+function refuseRights({ name, goal, tasks, toRun, options, ...rest }: Input, parent: Team | undefined): void {
+  const [field] = Object.keys({ ...rest, ...options });
+  if (field) throw new Problem("refused", `only a person may set a team's "${field}".`);
+  if (parent?.creator) throw new Problem("refused", "a team that a member made cannot make another.");
+}
+
+interface Configured {
+  setup: Setup;
+  plan?: Plan | undefined;
+  warnings: string[];
+}
+
+async function configure(context: Context, input: Input, root: string): Promise<Configured> {
+  const file = input.options.config && resolve(context.cwd, input.options.config);
+  const { config, warnings } = await readConfig(context, root, file);
+  const mode = input.options.readOnly ? "read-only" : (input.options.permissions ?? config.permissions);
+  const plan =
+    input.plan === undefined
+      ? undefined
+      : await (await import("../../config/plan.ts")).loadPlan(resolve(context.cwd, input.plan), {
+          root,
+          base: input.includeDirty || worksInPlace(input, mode) ? undefined : (input.base ?? "HEAD"),
+          profiles: profileNames(config),
+          readers: readerNames(config),
+        });
+  const options = mergeOptions(
+    { check: plan?.check, setup: plan?.setup, workers: plan?.workers },
+    { ...input.options, config: file },
+  );
+  return { setup: { settings: await settle(config, root, options), options }, plan, warnings };
+}
+
+/** A member's team has its own team's settings, and at most its rights. */
+async function inherit({ store, actor }: Context, parent: Team): Promise<Configured> {
+  const settings = await readSettings(store, parent);
+  const permissions = actor.session?.rights ?? settings.permissions;
+  return {
+    setup: { settings: { ...settings, permissions, ceiling: permissions }, options: { permissions } },
+    warnings: [],
+  };
+}
+
+async function agentsFor(
+  context: Context,
+  settings: Settings,
+  { tasks = [], lead }: Input,
+  planned: boolean,
+): Promise<string[]> {
+  const reviewers = [settings.review, ...tasks.map((task) => task.review)].filter((name) => name && name !== PERSON);
+  const names = new Set([...tasks.filter((task) => !task.run).map((task) => task.profile), ...reviewers]);
+  if (planned) names.add("planner");
+  if (lead) names.add("lead");
+  const agents = new Set<string>();
+  for (const name of names) {
+    const profile = name ? findProfile(settings, name) : undefined;
+    agents.add((await pickAgent(context, settings, profile ?? {})).description);
+    try {
+      for (const value of Object.values(profile?.env ?? {})) fillVariables(value, context.env);
+    } catch (cause) {
+      throw new Problem("invalid", `profile "${name}": ${messageOf(cause)}`, { cause });
+    }
+  }
+  return [...agents];
+}

@@ -1,0 +1,126 @@
+import { relative, resolve } from "node:path";
+import * as z from "zod";
+import { getTeam } from "../../board/records.ts";
+import { type Added, importedTasks, importTeam } from "../../board/teams/importing.ts";
+import { createTeam, isTeamName, type NewTeam, type Setup, setupOf } from "../../board/teams/teams.ts";
+import type { ClaudeTeam } from "../../config/claude-team.ts";
+import { openRepository } from "../../git/repository.ts";
+import { Problem } from "../../model/errors.ts";
+import { nearestName, validName } from "../../model/names.ts";
+import type { Team } from "../../model/state.ts";
+import type { Reader } from "../../store/store.ts";
+import { type Status, statusOf } from "../../views/status.ts";
+import { action } from "../action.ts";
+import type { Context } from "../context.ts";
+import { vetNewTasks } from "../hooks.ts";
+import { resultOf } from "../places.ts";
+import { onBranch } from "./place.ts";
+import { readConfig, settle, teamOptions } from "./settings.ts";
+
+const input = z.strictObject({
+  from: z.string().max(1_000).describe("The team's name in Claude Code"),
+  name: z.string().optional().describe("Its name here"),
+  base: z.string().optional(),
+  branch: z.string().optional(),
+  includeDirty: z.boolean().optional(),
+  options: teamOptions.default({}),
+});
+type Input = z.output<typeof input>;
+
+export interface Imported extends Status {
+  /** False if an earlier import made the team. */
+  created: boolean;
+  added: Added;
+  notes: string[];
+  warnings: string[];
+}
+
+/** The team that an import writes to, whether or not it is on the board yet. */
+interface Target {
+  made: NewTeam;
+  setup: Setup;
+  notes: string[];
+  warnings: string[];
+}
+
+export const importClaude = action({
+  summary: "Take over a Claude Code team's roster, tasks and unread mail",
+  route: "POST /imports/claude",
+  who: ["person"],
+  input,
+  async handle(context, input): Promise<Imported> {
+    const { store, env, cwd } = context;
+    const from = await (await import("../../config/claude-team.ts")).readClaudeTeam(input.from, env, cwd);
+    const name = input.name === undefined ? nearestName(from.name, "team") : validName("team", input.name);
+    const earlier = await store.read((reader) => earlierImport(reader, name, from));
+    const { made, setup, notes, warnings } = earlier
+      ? { made: earlier.team, setup: earlier.setup, notes: [], warnings: unusedOptions(input) }
+      : await newTeam(context, name, from, input);
+    const known = await store.read((reader) => importedTasks(reader, made.name));
+    await vetNewTasks(
+      context,
+      made,
+      setup.settings,
+      from.tasks.filter(({ id, done }) => !done && !known.has(id)),
+    );
+    const imported = await store.write(made.name, async (tx) =>
+      importTeam(tx, earlier ? await getTeam(tx, made.name) : await createTeam(tx, made, setup), from),
+    );
+    const team = await store.read((reader) => getTeam(reader, made.name));
+    // Until a ref holds it, git may collect the commit of the uncommitted files.
+    if (!earlier && input.includeDirty && team.base) await (await resultOf(context, team)).create(team.base);
+    return {
+      ...(await store.read((reader) => statusOf(reader, team, context.home))),
+      created: !earlier,
+      added: imported.added,
+      notes,
+      warnings: [...warnings, ...from.warnings, ...imported.warnings],
+    };
+  },
+});
+
+/** Refuses a team of that name that came from anywhere else, since the same ids would then stand for other tasks. */
+async function earlierImport(
+  reader: Reader,
+  name: string,
+  from: ClaudeTeam,
+): Promise<{ team: Team; setup: Setup } | null> {
+  if (!(await isTeamName(reader, name))) return null;
+  const team = await getTeam(reader, name);
+  const setup = await setupOf(reader, team);
+  const origin = setup.options.imported as ClaudeTeam["origin"] | undefined;
+  const { key, createdAt } = from.origin;
+  if (origin?.key === key && (createdAt === null || createdAt === origin.createdAt)) return { team, setup };
+  const cause = origin?.key === key ? "from an earlier team of that name" : "and it was not imported from this one";
+  throw new Problem("refused", `there is a team "${team.name}" already, ${cause}. Choose another name with --team.`);
+}
+
+function unusedOptions({ base, branch, includeDirty, options }: Input): string[] {
+  const given = [base, branch, includeDirty, ...Object.values(options)].some(Boolean);
+  return given
+    ? ["the team is on the board already, and keeps its base, branch and settings. `resume` takes new settings."]
+    : [];
+}
+
+async function newTeam(context: Context, name: string, from: ClaudeTeam, input: Input): Promise<Target> {
+  const repository = await openRepository(context.cwd);
+  if (!repository) {
+    const wayOn = `Import the team from within the one that it works on${from.folder ? `: ${from.folder}` : "."}`;
+    throw new Problem("invalid", `${context.cwd} is not in a git repository. ${wayOn}`);
+  }
+  const { root } = repository;
+  const options = { ...input.options, config: input.options.config && resolve(context.cwd, input.options.config) };
+  const { config, warnings } = await readConfig(context, root, options.config);
+  const settings = await settle(config, root, options);
+  if (from.folder && relative(root, from.folder).startsWith("..")) {
+    warnings.push(`the team worked in ${from.folder}, and will now work in ${root}.`);
+  }
+  const notes: string[] = [];
+  const place = await onBranch(context, repository, name, input, notes);
+  // Claude Code's teammates edit the user's own folder, and seldom commit.
+  if (!input.includeDirty && !input.base && (await repository.uncommitted()).length > 0) {
+    notes.push("If they are the team's work so far, import it again with that option, and a new name in --team.");
+  }
+  const made: NewTeam = { name, goal: from.goal, mode: "batch", creator: null, ...place };
+  return { made, setup: { settings, options: { ...options, imported: from.origin } }, notes, warnings };
+}

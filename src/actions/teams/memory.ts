@@ -1,0 +1,77 @@
+import * as z from "zod";
+import { notesIn, profileMemory, teamMemory, writeNote } from "../../board/teams/notes.ts";
+import { INDEX, notePath, renderIndex } from "../../memory/notes.ts";
+import { Problem } from "../../model/errors.ts";
+import { asked, nameKey, suggest, validName } from "../../model/names.ts";
+import { text } from "../../model/plan.ts";
+import { prompt, quote } from "../../prompts/prompt.ts";
+import { action, everyone, keyword } from "../action.ts";
+import type { Context } from "../context.ts";
+import { teamOf } from "../team-of.ts";
+
+const where = {
+  team: z.string().optional(),
+  scope: keyword(["team", "profile"]).optional(),
+  profile: z.string().optional().describe("Whose memory, in place of the team's"),
+};
+
+/** A member reaches its team's memory and its own profile's, and no other. */
+async function scopeOf(
+  context: Context,
+  { team, scope, profile }: z.output<z.ZodObject<typeof where>>,
+): Promise<string> {
+  const { actor } = context;
+  if (scope !== "profile" && profile === undefined) return teamMemory((await teamOf(context, team, false)).name);
+  const name = actor.role === "person" ? profile : actor.session?.profile?.name;
+  if (name === undefined)
+    throw new Problem(
+      "invalid",
+      actor.role === "person" ? "name the profile." : "you have no profile, and so no memory of your own.",
+    );
+  if (nameKey(profile ?? name) !== nameKey(name))
+    throw new Problem("refused", "you may use only your own profile's memory.");
+  return profileMemory(validName("profile", name));
+}
+
+export interface Remembered {
+  path: string;
+  text: string;
+  /** The paths of all the notes in this memory. */
+  notes: string[];
+}
+
+export const memoryRead = action({
+  summary: "Read a note, or the index of a memory",
+  route: "GET /memory",
+  who: everyone,
+  input: z.strictObject({ ...where, path: z.string().default(INDEX) }),
+  tool: {
+    name: "memory_read",
+    fields: ["path", "scope"],
+    say: ({ text }: Remembered) => quote(text) || prompt("replies#no-notes"),
+  },
+  async handle(context, input): Promise<Remembered> {
+    const [scope, path] = [await scopeOf(context, input), notePath(input.path)];
+    const all = await context.store.read((reader) => notesIn(reader, scope));
+    const notes = all.map((note) => note.path);
+    if (nameKey(path) === nameKey(INDEX)) return { path: INDEX, text: all.length > 0 ? renderIndex(all) : "", notes };
+    const note = all.find((other) => nameKey(other.path) === nameKey(path));
+    if (!note) throw new Problem("unknown", `there is no note ${asked(path)}.${suggest(path, notes)}`);
+    return { path: note.path, text: note.text, notes };
+  },
+});
+
+export const memoryWrite = action({
+  summary: "Write a note. An empty text removes it",
+  route: "POST /memory",
+  who: everyone.filter((role) => role !== "check"),
+  input: z.strictObject({ ...where, path: z.string(), text, append: z.boolean().optional() }),
+  tool: { name: "memory_write", fields: ["path", "text", "scope", "append"], say: () => prompt("replies#noted") },
+  async handle(context, input): Promise<{ path: string }> {
+    const [scope, path] = [await scopeOf(context, input), notePath(input.path)];
+    await context.store.write(scope, (tx) =>
+      writeNote(tx, { scope, path, text: input.text, author: context.actor.name }, !!input.append),
+    );
+    return { path };
+  },
+});

@@ -1,0 +1,94 @@
+// Starting and stopping the runners of a team.
+
+import * as z from "zod";
+import { stopRunners } from "../../board/asks/decisions.ts";
+import { hasTaskIn, membersOf } from "../../board/records.ts";
+import { addGoal } from "../../board/tasks/new-tasks.ts";
+import { moveTeam } from "../../board/teams/teams.ts";
+import { waitFor } from "../../board/waiting.ts";
+import { Problem } from "../../model/errors.ts";
+import { text } from "../../model/plan.ts";
+import { taskStatuses } from "../../model/transitions.ts";
+import { startDetached } from "../../process/orphans.ts";
+import { selfCommand } from "../../process/self.ts";
+import { isServed } from "../../views/liveness.ts";
+import type { Status } from "../../views/status.ts";
+import { action, inTeam, leads, type TeamContext, teamAction } from "../action.ts";
+import { teamPath } from "../places.ts";
+import { leadFromOutside, teamOf } from "../team-of.ts";
+import { teamCreate } from "./create.ts";
+import { currentStatus } from "./teams.ts";
+
+const START_MS = 30_000;
+
+/** Starts a runner that outlives this process, and waits until it has joined. `args` are those of the command. */
+export async function detach(context: TeamContext, args: string[]): Promise<{ pid: number; log: string }> {
+  const { store, team, home, env, cwd } = context;
+  const log = teamPath(context, team, "runner.log");
+  const cursor = await store.horizon();
+  const argv = [...selfCommand(), ...args, "--team", team.name, "--stay"];
+  const pid = startDetached(argv, { cwd, env: { ...env, TEAMWRIGHT_HOME: home }, logFile: log });
+  const joined = await waitFor(store, team.name, AbortSignal.timeout(START_MS), () =>
+    store.read(({ db }) =>
+      db
+        .selectFrom("events")
+        .select("id")
+        .where("team", "=", team.name)
+        .where("id", ">", cursor)
+        .where("type", "=", "runner.joined")
+        .executeTakeFirst(),
+    ),
+  );
+  if (!joined) throw new Problem("unavailable", `the runner did not start. Its output is in ${log}.`);
+  return { pid, log };
+}
+
+export const teamRun = action({
+  summary: "Start a runner in the background, unless the team has one",
+  route: "POST /teams/:team/run",
+  who: ["person", ...leads],
+  input: z.strictObject({
+    team: z.string().optional(),
+    goal: text.optional().describe("Makes a new team, whose planner splits this goal"),
+  }),
+  tool: { name: "team_run", fields: ["team", "goal"] },
+  async handle(outer, { team: named, goal }): Promise<{ team: string; branch: string | null; started: boolean }> {
+    const name = goal ? (await teamCreate.handle(outer, { name: named, goal, options: {}, toRun: true })).team : named;
+    const found = await teamOf(outer, name, false);
+    const context = inTeam(outer, outer.actor.role === "assistant" ? await leadFromOutside(outer, found) : found);
+    const { actor, home } = context;
+    const idle = await context.write(async (tx, team) => {
+      const members = (await membersOf(tx, team.name)).filter(({ outside }) => !outside);
+      const planned = await hasTaskIn(tx, team.name, taskStatuses);
+      if (team.goal && !planned && members.length === 0) await addGoal(tx, team.name, team.goal, actor.name);
+      return !(await isServed(tx, team.name, home));
+    });
+    if (idle) await detach(context, [found.mode === "standing" ? "up" : "resume"]);
+    return { team: found.name, branch: found.branch, started: idle };
+  },
+});
+
+const STOP_MS = 60_000;
+
+export const teamStop = teamAction({
+  summary: "Stop a team's runners, which save all work first",
+  route: "POST /teams/:team/stop",
+  who: ["person"],
+  input: {},
+  async handle(context): Promise<Status> {
+    const { store, home, team } = context;
+    const running = await context.write(async (tx, team) => {
+      if (await isServed(tx, team.name, home)) return stopRunners(tx, team);
+      if (team.status === "running") await moveTeam(tx, team, "interrupted", "its runner has died");
+      return null;
+    });
+    const gone = (): Promise<boolean> => store.read(async (reader) => !(await isServed(reader, team.name, home)));
+    if (running && !(await waitFor(store, team.name, AbortSignal.timeout(STOP_MS), gone))) {
+      throw new Problem(
+        "unavailable",
+        `team "${team.name}" was asked to stop, and a runner is still at work. \`teamwright status\` shows where.`,
+      );
+    }
+    return currentStatus(context);
+  },
+});

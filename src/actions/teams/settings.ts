@@ -1,0 +1,116 @@
+import { homedir } from "node:os";
+import { isDeepStrictEqual } from "node:util";
+import * as z from "zod";
+import { Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+import { budgetSchema, filledText } from "../../model/plan.ts";
+import { type Config, permissionModes, type Settings } from "../../model/settings.ts";
+import { keyword } from "../action.ts";
+import type { Installation } from "../context.ts";
+import { overrideAgent } from "../members/agents.ts";
+
+/** What a person may set on the command line, over what the files say. */
+export const teamOptions = z.strictObject({
+  workers: z.number().int().min(1).max(limits.workers).optional(),
+  agent: z.string().optional(),
+  model: z.string().optional(),
+  check: filledText.optional(),
+  setup: filledText.optional(),
+  allowRed: z.boolean().optional(),
+  readOnly: z.boolean().optional(),
+  permissions: keyword(permissionModes).optional(),
+  budget: budgetSchema.optional(),
+  config: z.string().optional().describe("A trusted configuration file, in place of the repository's"),
+});
+
+/** The options that a team has been given so far, with the rules that `approve --always` added. */
+export type Options = z.output<typeof teamOptions> & { always?: string[] };
+
+export function mergeOptions(earlier: Options, later: Options): Options {
+  const given = Object.fromEntries(Object.entries(later).filter(([, value]) => value !== undefined));
+  const mode = later.permissions || later.readOnly ? { permissions: undefined, readOnly: undefined } : {};
+  return { ...earlier, ...mode, ...given, budget: { ...earlier.budget, ...later.budget } };
+}
+
+export async function readConfig(
+  { home, env, agents }: Pick<Installation, "home" | "env" | "agents">,
+  root: string,
+  file?: string,
+): Promise<{ config: Config; warnings: string[] }> {
+  const { loadConfig } = await import("../../config/load.ts");
+  return loadConfig({ root, file, home, userHome: env.HOME ?? homedir(), agents: agents.map(({ name }) => name) });
+}
+
+/** The settings of a team in `root`: the files, then the options, then what can be inferred for the rest. */
+export async function settle(config: Config, root: string, options: Options): Promise<Settings> {
+  const settings = await applyOptions({ ...config, ceiling: "bypass", allowRed: false, inferred: {} }, options);
+  if (settings.permissions === "read-only")
+    return { ...settings, check: options.check ?? null, setup: options.setup ?? null };
+  if (settings.check !== null && settings.setup !== null) return settings;
+  const { inferCommands } = await import("../../config/infer.ts");
+  const found = await inferCommands(root);
+  for (const key of ["check", "setup"] as const) {
+    const inferred = found[key];
+    if (settings[key] !== null || !inferred) continue;
+    settings[key] = inferred.command;
+    settings.inferred[key] = inferred.from;
+  }
+  return settings;
+}
+
+export async function applyOptions(
+  base: Config & Pick<Settings, "ceiling" | "allowRed" | "inferred">,
+  options: Options,
+): Promise<Settings> {
+  if (options.readOnly && options.permissions && options.permissions !== "read-only") {
+    throw new Problem(
+      "invalid",
+      `--read-only and --permissions ${options.permissions} contradict each other. Give one of them.`,
+    );
+  }
+  const forced = options.readOnly ? "read-only" : options.permissions;
+  const wanted = forced ?? base.permissions;
+  const usesSandbox = wanted !== "ask" && wanted !== "bypass";
+  const fault = usesSandbox ? await (await import("../../guard/sandbox.ts")).sandboxFault() : null;
+  if (fault && wanted === "sandbox")
+    throw new Problem("invalid", `the sandbox was asked for, and does not work here. ${fault}`);
+  const permissions = wanted ?? (fault ? "ask" : "sandbox");
+  const { check, setup } = base.inferred;
+  return {
+    ...base,
+    permissions,
+    ceiling: forced ?? (permissions === "read-only" ? permissions : base.ceiling),
+    sandboxed: usesSandbox && !fault,
+    workers: options.workers ?? base.workers,
+    ...overrideAgent(base, options),
+    check: options.check ?? base.check,
+    setup: options.setup ?? base.setup,
+    inferred: { ...(check && !options.check && { check }), ...(setup && !options.setup && { setup }) },
+    allowRed: options.allowRed ?? base.allowRed,
+    allow: [...new Set([...base.allow, ...(options.always ?? [])])],
+    budget: { ...base.budget, ...options.budget },
+  };
+}
+
+/** What differs between two copies of the settings, a line each. */
+export function describeChanges(old: Settings, next: Settings): string[] {
+  const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
+  const differs = (a: unknown, b: unknown): boolean => !isDeepStrictEqual(plain(a), plain(b));
+  const brief = (value: unknown): string => JSON.stringify(value ?? null).slice(0, 300);
+  const names = [...new Set([...Object.keys(old.profiles), ...Object.keys(next.profiles)])];
+  // Built-in profiles move with the package, and where a file lies says nothing of what it holds.
+  const profiles = names.filter((name) =>
+    differs({ ...old.profiles[name], file: "" }, { ...next.profiles[name], file: "" }),
+  );
+  const keys = (Object.keys(next) as (keyof Settings)[]).filter(
+    (key) => !["profiles", "inferred", "sandboxed", "ceiling"].includes(key),
+  );
+  return [
+    ...keys
+      .filter((key) => differs(old[key], next[key]))
+      .map((key) => (key === "hooks" ? "hooks: changed" : `${key}: ${brief(old[key])} → ${brief(next[key])}`)),
+    ...profiles.map(
+      (name) => `profile ${name}: ${old.profiles[name] ? (next.profiles[name] ? "changed" : "removed") : "added"}`,
+    ),
+  ];
+}

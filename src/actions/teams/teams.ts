@@ -1,0 +1,146 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import * as z from "zod";
+import { allTeams, getTeam, membersOf, tasksIn } from "../../board/records.ts";
+import { liftBudgetPause } from "../../board/teams/spending.ts";
+import { changeSettings, changeTeam, reopenTeam, setupOf } from "../../board/teams/teams.ts";
+import { Problem } from "../../model/errors.ts";
+import { text } from "../../model/plan.ts";
+import { inWords } from "../../model/transitions.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import { runningOffshoots } from "../../views/liveness.ts";
+import { type Status, statusOf, type TeamView, teamView } from "../../views/status.ts";
+import { action, everyone, leads, type TeamContext, teamAction } from "../action.ts";
+import { teamsHere } from "../team-of.ts";
+import {
+  applyOptions,
+  describeChanges,
+  mergeOptions,
+  type Options,
+  readConfig,
+  settle,
+  teamOptions,
+} from "./settings.ts";
+
+export const teamList = action({
+  summary: "List the teams, newest first",
+  route: "GET /teams",
+  who: ["person", "assistant"],
+  input: z.strictObject({ here: z.boolean().optional().describe("Only the current folder's") }),
+  handle: ({ store, home, cwd }, { here }) =>
+    store.read(async (reader): Promise<TeamView[]> => {
+      const teams = here ? await teamsHere(reader, cwd) : await allTeams(reader);
+      const views: TeamView[] = [];
+      for (const team of teams) views.push(await teamView(reader, team, home));
+      return views;
+    }),
+});
+
+export function currentStatus({ store, team, home }: TeamContext): Promise<Status> {
+  return store.read(async (reader) => statusOf(reader, await getTeam(reader, team.name), home));
+}
+
+export const teamStatus = teamAction({
+  summary: "Show a team with its tasks, members, asks and cost",
+  route: "GET /teams/:team",
+  who: everyone,
+  input: {},
+  tool: { name: "team_status", fields: ["team"], shownTo: leads, say: briefStatus },
+  handle: currentStatus,
+});
+
+function briefStatus({ team, status, reason, branch, verified, usage, ...rest }: Status): string {
+  return JSON.stringify({
+    team,
+    status,
+    reason,
+    branch,
+    verified,
+    usage,
+    tasks: rest.tasks.slice(-200).map(({ id, title, status, owner, reason }) => ({ id, title, status, owner, reason })),
+    members: rest.members.map(({ name, status, profile, task, activity }) => ({
+      name,
+      status,
+      profile,
+      task,
+      activity,
+    })),
+    asks: rest.asks.map(({ id, kind, from, text }) => ({ id, kind, from, text })),
+  });
+}
+
+export const teamConfigure = teamAction({
+  summary: "Give a team new options, and say how its files have changed since it copied them",
+  route: "POST /teams/:team/configure",
+  who: ["person"],
+  input: {
+    options: teamOptions.default({}),
+    adopt: z.boolean().optional().describe("Take the files as they are now"),
+    standing: z.literal(true).optional().describe("From now on it goes on when its tasks have ended"),
+  },
+  async handle(context, input): Promise<{ changes: string[]; warnings: string[] }> {
+    const { store, team, cwd } = context;
+    const stored = await store.read((reader) => setupOf(reader, team));
+    const given = { ...input.options, config: input.options.config && resolve(cwd, input.options.config) };
+    const options = mergeOptions(stored.options as Options, given);
+    const kept = await applyOptions(stored.settings, given);
+    // A team that a member made has no files of its own, and another machine may not have those of any team.
+    const hasFiles = !team.creator && (given.config !== undefined || existsSync(team.folder));
+    const read = hasFiles ? await readConfig(context, team.folder, options.config) : null;
+    const fresh = read ? await settle(read.config, team.folder, options) : kept;
+    // A task or member may still name a profile whose file is gone.
+    const adopted = { ...fresh, profiles: { ...kept.profiles, ...fresh.profiles } };
+    const adopt = input.adopt || given.config !== undefined;
+    const settings = adopt ? adopted : kept;
+    await context.write(async (tx, current) => {
+      const changed = describeChanges(stored.settings, settings);
+      const team =
+        changed.length > 0 ? await changeSettings(tx, current, { settings, options }, changed.join("; ")) : current;
+      const stands = input.standing && team.mode !== "standing";
+      await liftBudgetPause(tx, stands ? await changeTeam(tx, team, { mode: "standing" }, "it stands now") : team);
+    });
+    return { changes: adopt ? [] : describeChanges(kept, adopted), warnings: read?.warnings ?? [] };
+  },
+});
+
+export const teamFinish = teamAction({
+  summary: "End a team whose work is done",
+  route: "POST /teams/:team/finish",
+  who: ["person", ...leads],
+  input: { summary: text.describe("The report, for the user"), risks: z.array(text).max(100).default([]) },
+  tool: {
+    name: "team_finish",
+    fields: ["summary", "risks", "team"],
+    last: true,
+    say: () => prompt("replies#finished"),
+  },
+  async handle({ write, actor, home, team: { name } }, prose): Promise<{ team: string }> {
+    if (actor.session?.team === name && (await actor.session.hasEdits()))
+      throw new Problem("refused", prompt("replies#unsubmitted-edits"));
+    return write(async (tx) => {
+      const team = await reopenTeam(tx, name);
+      if (team.mode === "standing")
+        throw new Problem("refused", "a standing team does not end. Tell the user what you have to report.");
+      const busy = await tasksIn(tx, name, ["triage", "ready", "running", "review", "blocked", "interrupted"]);
+      const working = (await membersOf(tx, name)).filter(
+        (member) =>
+          member.name !== actor.name &&
+          !member.outside &&
+          member.role !== "worker" &&
+          (member.status === "starting" || member.errand),
+      );
+      const left = [
+        ...busy.map(({ id, status }) => `task "${id}" ${inWords(status)}`),
+        ...working.map((member) => `${member.name} is at work`),
+        ...(await runningOffshoots(tx, name, home)).map((other) => `team "${other.name}" is running`),
+      ];
+      if (left.length > 0)
+        throw new Problem(
+          "refused",
+          `${left.slice(0, 10).join(", ")}. Wait for the work, or cancel it, before you finish.`,
+        );
+      await changeTeam(tx, team, { wish: "finish", prose }, `${actor.name} finished it`);
+      return { team: name };
+    });
+  },
+});

@@ -1,0 +1,109 @@
+import * as z from "zod";
+import { openAsks } from "../../board/asks/asks.ts";
+import { finishMail, takeMail, unreadMail, wakingMail } from "../../board/mail/delivery.ts";
+import { getTeam, membersOf } from "../../board/records.ts";
+import { waitFor } from "../../board/waiting.ts";
+import type { Team } from "../../model/state.ts";
+import { hasEnded } from "../../model/transitions.ts";
+import { prompt, quoteJson } from "../../prompts/prompt.ts";
+import type { Reader } from "../../store/store.ts";
+import { isServed, runningOffshoots } from "../../views/liveness.ts";
+import { mailForModel } from "../../views/mail.ts";
+import { type AskView, type TeamView, teamView } from "../../views/status.ts";
+import { leads, type TeamContext, teamAction } from "../action.ts";
+
+/** Below the shortest time limit that a client puts on a tool call. */
+export const LONGEST_WAIT_MS = 45_000;
+
+export interface News extends Pick<TeamView, "team" | "status" | "reason" | "branch" | "verified" | "usage"> {
+  /** Why the wait ended. */
+  state: "news" | "quiet" | "ended" | "no-runner" | "pending";
+  mail: string;
+  asks: AskView[];
+  /** Pass it to the next call, which then knows that this one arrived. */
+  cursor: number;
+}
+
+export const teamWait = teamAction({
+  summary: "Wait for mail, results or asks",
+  route: "POST /teams/:team/wait",
+  who: leads,
+  input: {
+    cursor: z.number().int().optional().describe("From the last call"),
+    seconds: z.number().positive().optional(),
+  },
+  tool: {
+    name: "team_wait",
+    fields: ["team", "cursor"],
+    say: ({ mail, ...news }: News) =>
+      [prompt(`replies#wait-${news.state}`), mail, quoteJson(JSON.stringify(news))].filter(Boolean).join("\n"),
+  },
+  async handle(context, { cursor, seconds = Number.POSITIVE_INFINITY }): Promise<News> {
+    const { store, actor, team, home } = context;
+    const { session } = actor;
+    const box = { team: session?.team ?? team.name, name: actor.name, task: session?.ticket?.task ?? null };
+    // An outside lead has no turn that could end, so coming back is its receipt for the last mail.
+    if (!session) await context.write((tx) => finishMail(tx, team.name, actor.name));
+    const signal = AbortSignal.any([
+      context.signal,
+      AbortSignal.timeout(Math.round(Math.min(seconds * 1_000, session?.waitMs ?? LONGEST_WAIT_MS))),
+    ]);
+    const look = (): Promise<News["state"] | undefined> =>
+      store.read(async (reader) =>
+        (await unreadMail(reader, box)).some(({ wakes }) => wakes === "now")
+          ? "news"
+          : stateOf(context, reader, cursor),
+      );
+    const watch = (): Promise<News["state"] | undefined> => waitFor(store, null, signal, look);
+    const state = (await look()) ?? (await (session ? session.wait("for its team", watch) : watch())) ?? "pending";
+    context.signal.throwIfAborted();
+    const mail = await store.write(box.team, (tx) => takeMail(tx, box));
+    const { status, reason, branch, verified, usage, asks } = await store.read(async (reader) =>
+      teamView(reader, await getTeam(reader, team.name), home),
+    );
+    const latest = Math.max(cursor ?? 0, ...asks.map(({ id }) => Number(id)));
+    return {
+      team: team.name,
+      state,
+      status,
+      reason,
+      branch,
+      verified,
+      usage,
+      asks,
+      mail: session ? session.readOut(mail) : mailForModel(mail),
+      cursor: latest,
+    };
+  },
+});
+
+async function stateOf(
+  { team: { name }, actor, home }: TeamContext,
+  reader: Reader,
+  cursor = 0,
+): Promise<News["state"] | undefined> {
+  const team = await getTeam(reader, name);
+  if (hasEnded(team.status)) return "ended";
+  // Only an outside lead has a person at hand to put an ask to.
+  if (!actor.session && (await openAsks(reader, name)).some(({ id }) => id > cursor)) return "news";
+  if (!(await isServed(reader, name, home))) return "no-runner";
+  if (team.mode === "batch" || team.wish !== null || !(await isQuiet(reader, team, actor.name))) return undefined;
+  return (await runningOffshoots(reader, name, home)).length === 0 ? "quiet" : undefined;
+}
+
+/** Whether nothing is under way but the lead's own turn, and what waits for the lead. */
+async function isQuiet(reader: Reader, team: Team, lead: string): Promise<boolean> {
+  const others = (await membersOf(reader, team.name)).filter(({ name, outside }) => name !== lead && !outside);
+  const asks = await openAsks(reader, team.name);
+  if (asks.some((ask) => ask.kind === "permission" || ask.kind === "review" || ask.pauses)) return false;
+  const proposers = asks.filter(({ kind }) => kind === "proposal").map(({ from }) => from);
+  const busy = others.filter(({ status }) => status !== "idle" && status !== "stopped");
+  if (busy.some(({ name, status }) => status !== "waiting" || !proposers.includes(name))) return false;
+  const tasks = reader.db.selectFrom("tasks").select(["status", "assignee", "owner"]).where("team", "=", team.name);
+  const open = tasks.where("status", "in", ["triage", "ready", "running", "review", "landing"]);
+  const stalled = [lead, ...proposers];
+  for (const { status, assignee, owner } of await open.execute()) {
+    if (!stalled.includes((status === "ready" ? assignee : status === "running" ? owner : null) ?? "")) return false;
+  }
+  return !(await wakingMail(reader, team.name)).some(({ to }) => others.some(({ name }) => name === to));
+}

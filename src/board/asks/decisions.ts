@@ -1,0 +1,73 @@
+import { Problem } from "../../model/errors.ts";
+import { RUNTIME } from "../../model/names.ts";
+import type { Ask, Team } from "../../model/state.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import type { Tx } from "../../store/store.ts";
+import { tellMember } from "../mail/post.ts";
+import { changeMember } from "../members/members.ts";
+import { findMember, findTask } from "../records.ts";
+import { unblockTask } from "../tasks/edits.ts";
+import { failTask } from "../tasks/endings.ts";
+import { judge } from "../tasks/submissions.ts";
+import { grantAgain } from "../teams/spending.ts";
+import { changeSettings, changeTeam, setupOf, unpauseTeam } from "../teams/teams.ts";
+import { closeAsk } from "./asks.ts";
+
+export interface Decision {
+  status: "approved" | "denied" | "answered";
+  by: string;
+  text?: string | undefined;
+  /** Also allows the same from now on, in this team. */
+  always?: boolean | undefined;
+}
+
+/** Closes an ask, and does what follows from the decision. */
+export async function decideAsk(tx: Tx, team: Team, ask: Ask, decision: Decision): Promise<Ask> {
+  const { status, by, text } = decision;
+  if (ask.status !== "open") throw new Problem("refused", `ask ${ask.id} was ${ask.status} already.`);
+  if (status === "answered" && ask.kind !== "question") {
+    throw new Problem("refused", `ask ${ask.id} is a ${ask.kind} ask. Approve or deny it.`);
+  }
+  if (decision.always) await allowAlways(tx, team, ask);
+  const closed = await closeAsk(tx, ask, { status, decidedBy: by, response: text ?? null });
+  const approved = status !== "denied";
+  const task = ask.task === null ? undefined : await findTask(tx, team.name, ask.task);
+  const blocked = task?.status === "blocked" ? task : undefined;
+  const words = prompt("notices#decision", { verdict: status, asked: ask.text.slice(0, 500), text });
+  if (ask.kind === "budget" && approved) await grantAgain(tx, ask);
+  if (ask.pauses) {
+    await (approved ? unpauseTeam(tx, team.name) : stopRunners(tx, team));
+  } else if (ask.kind === "review" && task) {
+    await judge(tx, team, task, { by, approved, comments: text, clears: ask.subject !== null });
+  } else if (ask.kind === "budget" && blocked) {
+    await (approved ? unblockTask(tx, team, blocked, by) : failTask(tx, team, blocked, "it used up its budget"));
+  } else if (ask.kind === "permission") {
+    // A member that is still in its turn takes the decision up there.
+    if (blocked) await unblockTask(tx, team, blocked, RUNTIME, blocked.run ? undefined : words);
+  } else if (blocked && ask.kind === "question") {
+    await unblockTask(tx, team, blocked, by, status === "answered" ? text : words);
+  } else {
+    const member = await findMember(tx, team.name, ask.from);
+    if (!member || member.status === "stopped") return closed;
+    if (ask.kind === "proposal" && approved)
+      await changeMember(tx, member, { proposing: false }, "its proposal was approved");
+    await tellMember(tx, member, { kind: "decision", from: by, text: words });
+  }
+  return closed;
+}
+
+async function allowAlways(tx: Tx, team: Team, ask: Ask): Promise<void> {
+  if (ask.rules.length === 0) {
+    throw new Problem("refused", `no rule could stand for ask ${ask.id}. Approve it without --always.`);
+  }
+  const { settings, options } = await setupOf(tx, team);
+  const always = [...((options.always as string[] | undefined) ?? []), ...ask.rules];
+  const allow = [...new Set([...settings.allow, ...ask.rules])];
+  const setup = { settings: { ...settings, allow }, options: { ...options, always } };
+  await changeSettings(tx, team, setup, `it allows ${ask.rules.join(", ")}`);
+}
+
+/** Asks the team's runners to save their work and leave. */
+export function stopRunners(tx: Tx, team: Team): Promise<Team> {
+  return changeTeam(tx, team, { wish: "stop" }, "it was asked to stop");
+}

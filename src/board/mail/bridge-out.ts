@@ -1,0 +1,124 @@
+import type { Message } from "../../model/state.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { batches } from "../records.ts";
+import { isRemote } from "./mail.ts";
+import { bounce, moveMessage } from "./post.ts";
+
+// What this board owes to other installations: the mail that is addressed to them, and receipts for theirs.
+
+const FIRST_PAUSE_MS = 1_000;
+const LONGEST_PAUSE_MS = 60_000;
+/** About a day of trying. */
+export const RELAY_TRIES = 1_440;
+
+export interface Parcel {
+  kind: "mail" | "receipt";
+  address: string;
+  message: Message;
+  /** When it is next worth a try. */
+  due: number;
+}
+
+/** What another installation says has become of a message. */
+export interface Fate {
+  status: "delivered" | "handled" | "undeliverable";
+  reason: string | null;
+}
+
+function parcelOf(message: Message): Parcel | undefined {
+  const { to, from, status, key, data } = message;
+  const due = Number(data?.relayAt ?? 0);
+  if (to !== null && isRemote(to)) return status === "queued" ? { kind: "mail", address: to, message, due } : undefined;
+  const ended = status === "handled" || status === "undeliverable";
+  const owed = ended && key !== null && isRemote(from) && !data?.receipted;
+  return owed ? { kind: "receipt", address: from, message, due } : undefined;
+}
+
+/** The ids of all messages that may be parcels. */
+export async function crossingMail({ db }: Reader, team: string | null): Promise<number[]> {
+  const teams = team === null ? db.selectFrom("teams").select("name") : [team];
+  const mail = db.selectFrom("messages").select(["id", "to"]).where("team", "in", teams);
+  const queued = await mail.where("status", "=", "queued").where("to", "like", "%:%").execute();
+  const keyed = await mail.where("key", "is not", null).execute();
+  return [...queued, ...keyed].map(({ id }) => id);
+}
+
+/** The ids of the messages that may have become parcels, or ceased to be, between two cursors. */
+export async function changedMail({ db }: Reader, team: string | null, after: number, upTo: number): Promise<number[]> {
+  const between = db.selectFrom("events").select("data").where("id", ">", after).where("id", "<=", upTo);
+  const events = between.where("type", "in", ["message.sent", "message.moved"]);
+  const rows = await (team === null ? events : events.where("team", "=", team)).execute();
+  return rows.flatMap(({ data }) =>
+    data.type === "message.moved" || (data.type === "message.sent" && isRemote(data.to)) ? [data.message] : [],
+  );
+}
+
+/** Whether mail is from or for another installation. */
+export function crosses({ from, to }: Pick<Message, "from" | "to">): boolean {
+  return isRemote(from) || isRemote(to ?? "");
+}
+
+export async function hasCrossingMail({ db }: Reader, team: string): Promise<boolean> {
+  const addresses = db.selectFrom("messages").select(["from", "to"]).distinct().where("team", "=", team);
+  return (await addresses.execute()).some(crosses);
+}
+
+/** The parcels among these messages, oldest first. */
+export async function parcelsAmong({ db }: Reader, ids: readonly number[]): Promise<Parcel[]> {
+  const parcels: Parcel[] = [];
+  for (const batch of batches(ids)) {
+    const messages = await db.selectFrom("messages").selectAll().where("id", "in", batch).execute();
+    parcels.push(...messages.flatMap((message) => parcelOf(message) ?? []));
+  }
+  return parcels.sort((a, b) => a.message.id - b.message.id);
+}
+
+/** Names a message to the other side. The time tells it from one with the same id on an earlier board. */
+export function ownKey({ id, createdAt }: Message): string {
+  return `${id}-${Math.floor(createdAt)}`;
+}
+
+/** The message to another installation that has this key. */
+export async function sentMail({ db }: Reader, key: string): Promise<Message | undefined> {
+  const id = Number(/^\d{1,15}(?=-)/.exec(key)?.[0] ?? 0);
+  const message = await db.selectFrom("messages").selectAll().where("id", "=", id).executeTakeFirst();
+  return message && ownKey(message) === key && isRemote(message.to ?? "") ? message : undefined;
+}
+
+/** A receipt may overtake the answer to the mail itself, so a message only ever moves forward. */
+export async function recordFate(tx: Tx, key: string, { status, reason }: Fate): Promise<void> {
+  const message = await sentMail(tx, key);
+  if (!message || [status, "handled", "undeliverable"].includes(message.status)) return;
+  if (status === "undeliverable") await bounce(tx, message, reason ?? "the other side gave no reason");
+  else
+    await moveMessage(tx, message, status, {
+      reason: null,
+      tries: message.tries + Number(message.status === "queued"),
+    });
+}
+
+/** The parcel has arrived, or never will. */
+export async function settleParcel(tx: Tx, { kind, message }: Parcel, fate: Fate): Promise<void> {
+  if (kind === "mail") return recordFate(tx, ownKey(message), fate);
+  const data = { ...message.data, receipted: 1 };
+  await tx.db.updateTable("messages").set({ data }).where("id", "=", message.id).execute();
+}
+
+/** A try has failed. It counts once for each pause, however many processes made it. */
+export async function postponeParcels(tx: Tx, ids: readonly number[], reason: string): Promise<void> {
+  for (const parcel of await parcelsAmong(tx, ids)) {
+    const { kind, message, due } = parcel;
+    if (due > tx.now) continue;
+    const tries = Number(message.data?.relayTries ?? 0) + 1;
+    if (tries >= RELAY_TRIES) {
+      const last = `${tries} tries failed, the last because ${reason}`;
+      await settleParcel(tx, parcel, { status: "undeliverable", reason: last });
+      continue;
+    }
+    const relayAt = tx.now + Math.min(FIRST_PAUSE_MS * 2 ** (tries - 1), LONGEST_PAUSE_MS);
+    const patch = { data: { ...message.data, relayTries: tries, relayAt }, ...(kind === "mail" && { tries, reason }) };
+    // The log gets a line when the cause changes, and not for each try.
+    if (kind === "mail" && reason !== message.reason) await moveMessage(tx, message, "queued", patch);
+    else await tx.db.updateTable("messages").set(patch).where("id", "=", message.id).execute();
+  }
+}

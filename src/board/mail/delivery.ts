@@ -1,0 +1,95 @@
+import { limits } from "../../model/limits.ts";
+import type { Message } from "../../model/state.ts";
+import { hasEnded } from "../../model/transitions.ts";
+import { preparedQuery } from "../../store/prepared.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { findTask } from "../records.ts";
+import { forwardUnread, mailForTask } from "../tasks/follow-ups.ts";
+import { bounce, moveMessage } from "./post.ts";
+
+/** A reader of mail: what is addressed to its name, and to the task that it holds. */
+export interface Mailbox {
+  team: string;
+  name: string;
+  task: string | null;
+}
+
+/** Characters of mail in one prompt. The rest comes with the next. */
+const PROMPT_LENGTH = 2 * limits.textLength;
+
+const mailForName = preparedQuery(({ db }, team: string, name: string) =>
+  db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "queued").where("to", "=", name),
+);
+
+/** Oldest first. */
+export async function unreadMail(reader: Reader, { team, name, task }: Mailbox): Promise<Message[]> {
+  const named = await mailForName(reader, team, name);
+  const ofTask = task === null ? [] : await mailForTask(reader, team, task);
+  return [...named, ...ofTask].sort((a, b) => a.id - b.id);
+}
+
+/** The unread mail that is worth a turn, once for each recipient and kind. */
+export const wakingMail: (reader: Reader, team: string) => Promise<Pick<Message, "to" | "task" | "kind">[]> =
+  preparedQuery(({ db }, team: string) => {
+    const queued = db.selectFrom("messages").where("team", "=", team).where("status", "=", "queued");
+    return queued.where("wakes", "=", "now").select(["to", "task", "kind"]).distinct();
+  });
+
+/** Hands mail to a turn. It stays `delivered` until that turn ends. */
+export async function takeMail(
+  tx: Tx,
+  box: Mailbox,
+  wanted: (message: Message) => boolean = () => true,
+): Promise<Message[]> {
+  const taken: Message[] = [];
+  let room = PROMPT_LENGTH;
+  for (const message of (await unreadMail(tx, box)).filter(wanted)) {
+    room -= message.text.length;
+    if (room < 0 && taken.length > 0) break;
+    taken.push(await moveMessage(tx, message, "delivered", { reader: box.name, tries: message.tries + 1 }));
+  }
+  return taken;
+}
+
+export function mailInHand({ db }: Reader, team: string, reader: string): Promise<Message[]> {
+  const delivered = db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "delivered");
+  return delivered.where("reader", "=", reader).orderBy("id").execute();
+}
+
+/** The turn has ended, so the mail that it read is handled. Returns that mail. */
+export async function finishMail(tx: Tx, team: string, reader: string): Promise<Message[]> {
+  const read = await mailInHand(tx, team, reader);
+  for (const message of read) await moveMessage(tx, message, "handled", { reason: null });
+  return read;
+}
+
+/**
+ * The turn did not reach its end, so its mail comes again, marked with the reason as a repeat. A try is spent only if
+ * the turn failed.
+ */
+export async function returnMail(tx: Tx, team: string, reader: string, reason: string, failed: boolean): Promise<void> {
+  for (const message of await mailInHand(tx, team, reader)) {
+    if (failed && message.tries >= limits.deliveries)
+      await bounce(tx, message, `${message.tries} tries failed, the last because ${reason}`);
+    else await requeue(tx, message, reason, failed);
+  }
+}
+
+/** Puts a message back. Without a reason, no one has seen it. */
+export async function requeue(tx: Tx, message: Message, reason: string | null, spent = false): Promise<void> {
+  await moveMessage(tx, message, "queued", { reason, reader: null, tries: message.tries - Number(!spent) });
+  const task = message.to === null && message.task ? await findTask(tx, message.team, message.task) : undefined;
+  if (task && hasEnded(task.status)) await forwardUnread(tx, task);
+}
+
+/** The team has gone quiet, so the notices that were waiting for that are now worth a turn. */
+export async function wakeQuietMail(tx: Tx, team: string): Promise<boolean> {
+  const quiet = tx.db
+    .updateTable("messages")
+    .set({ wakes: "now" })
+    .where("team", "=", team)
+    .where("status", "=", "queued");
+  const woken = await quiet.where("wakes", "=", "quiet").returning("id").execute();
+  if (woken.length > 0) tx.emit({ team }, { type: "team.changed", what: "it has gone quiet" });
+  return woken.length > 0;
+}

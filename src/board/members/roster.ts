@@ -1,0 +1,173 @@
+import { Problem } from "../../model/errors.ts";
+import { RUNTIME, USER } from "../../model/names.ts";
+import { findProfile } from "../../model/rights.ts";
+import type { Ask, Member, Team, Work } from "../../model/state.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import type { Tx } from "../../store/store.ts";
+import { withdrawAsks } from "../asks/asks.ts";
+import { returnMail, unreadMail } from "../mail/delivery.ts";
+import { bounce, isPooled, moveMessage, post, tellLead } from "../mail/post.ts";
+import { getMember, membersOf, settingsOf, updateTeam } from "../records.ts";
+import { sendBack } from "../tasks/attempts.ts";
+import { claimOf } from "../tasks/claims.ts";
+import { unsubmittedEdits } from "../tasks/kept-work.ts";
+import { reopenTeam } from "../teams/teams.ts";
+import { answerErrand, subordinatesOf } from "./errands.ts";
+import { addMember, changeMember, moveMember, type NewMember } from "./members.ts";
+
+// Named members coming and going.
+
+export const TEAM_ENDED = "the team ended";
+export const KILLED = "it was killed";
+
+/** Adds a lead or a teammate, with its prompt as its first mail. */
+export async function spawnMember(tx: Tx, name: string, made: NewMember): Promise<Member> {
+  const team = await reopenTeam(tx, name);
+  const profile = made.profile ? findProfile(await settingsOf(tx, team), made.profile) : undefined;
+  const alike = (await membersOf(tx, name)).filter(
+    (other) => other.profile === profile?.name && other.role !== "worker",
+  );
+  if (
+    profile?.maxMembers !== undefined &&
+    alike.filter(({ status }) => status !== "stopped").length >= profile.maxMembers
+  ) {
+    throw new Problem(
+      "refused",
+      `profile "${profile.name}" allows ${profile.maxMembers} at once. Shut one down first.`,
+    );
+  }
+  const status = made.prompt && !made.outside ? "starting" : "idle";
+  const member = await addMember(tx, team, { ...made, status, profile: profile?.name ?? null, color: profile?.color });
+  if (member.role === "lead") await updateTeam(tx, team, { lead: member.name });
+  if (status === "starting")
+    await post(tx, name, { kind: "text", from: made.createdBy, to: member.name, text: made.prompt ?? "" });
+  return member;
+}
+
+/** Asks a teammate to shut down, which it may refuse. A pool worker just leaves after its task. */
+export async function requestShutdown(tx: Tx, team: Team, member: Member, by: string, reason = ""): Promise<Member> {
+  if (member.status === "stopped") throw new Problem("refused", `member "${member.name}" has shut down already.`);
+  if (member.outside || (member.runner === null && member.conversation === null && member.status === "idle")) {
+    return stopMember(tx, team, member, `${by} shut it down`);
+  }
+  if (member.role === "worker")
+    return changeMember(tx, member, { wish: "leave", shutdownBy: by }, "it leaves after its task");
+  await post(tx, team.name, {
+    kind: "shutdown",
+    from: by,
+    to: member.name,
+    text: prompt("notices#shutdown", { reason }),
+  });
+  return changeMember(tx, member, { shutdownBy: by }, `${by} asked it to shut down`);
+}
+
+export async function respondToShutdown(tx: Tx, member: Member, approve: boolean, reason = ""): Promise<Member> {
+  const by = member.shutdownBy;
+  if (by === null) throw new Problem("refused", "no one has asked you to shut down.");
+  if (approve) return changeMember(tx, member, { wish: "leave" }, "it agreed to shut down");
+  await post(tx, member.team, {
+    kind: "decision",
+    from: member.name,
+    to: by,
+    text: prompt("notices#staying", { reason }),
+  });
+  return changeMember(tx, member, { shutdownBy: null }, `it refused to shut down: ${reason}`);
+}
+
+/** Stops a member now. One that a runner holds is stopped by that runner, which saves its work first. */
+export function killMember(tx: Tx, team: Team, member: Member): Promise<Member> {
+  if (member.status === "stopped") throw new Problem("refused", `member "${member.name}" has stopped already.`);
+  return member.runner
+    ? changeMember(tx, member, { wish: "kill" }, "it is being killed")
+    : stopMember(tx, team, member, KILLED);
+}
+
+/** Takes a member out of the team. Its task goes back in line, and its unread mail back to the senders. */
+export async function stopMember(
+  tx: Tx,
+  team: Team,
+  member: Member,
+  reason: string,
+  work: Work | null = null,
+): Promise<Member> {
+  const claim = await claimOf(tx, member);
+  // What a task is blocked on outlasts the member that asked.
+  const moot = (ask: Ask): boolean =>
+    ask.kind === "proposal" || (ask.kind === "permission" && ask.task === (claim?.task.id ?? null));
+  await withdrawAsks(tx, team.name, (ask) => ask.from === member.name && moot(ask));
+  if (claim)
+    await sendBack(tx, team, claim, { outcome: "interrupted", reason: `${member.name} stopped: ${reason}`, work });
+  if (member.errand) await answerErrand(tx, member, { status: "killed", text: reason });
+  await dismissSubordinates(tx, team, member);
+  const stopped = await moveMember(tx, await getMember(tx, team.name, member.name), "stopped", reason, {
+    wish: null,
+    shutdownBy: null,
+    runner: null,
+    errand: null,
+  });
+  await returnMail(tx, team.name, member.name, reason, false);
+  for (const message of await unreadMail(tx, { team: team.name, name: member.name, task: null })) {
+    const how = message.reason === null ? "before reading it" : "in the middle of the turn that read it";
+    await bounce(tx, message, `${member.name} stopped ${how}`);
+  }
+  if (isPooled(member)) return stopped;
+  const assigned = tx.db.updateTable("tasks").set({ assignee: null }).where("team", "=", team.name);
+  await assigned.where("assignee", "=", member.name).where("status", "!=", "done").execute();
+  if (member.role === "lead" && reason !== TEAM_ENDED) {
+    await updateTeam(tx, team, { lead: null, mode: team.mode === "led" ? "batch" : team.mode });
+  } else if (member.role === "teammate" && reason !== TEAM_ENDED) {
+    const ref = await unsubmittedEdits(tx, team.name, member.name);
+    const text = ref ? `${reason}\n\n${prompt("notices#unsubmitted-edits", { ref })}` : reason;
+    await noticeIdle(tx, team, stopped, { reason: "shutdown", text, wakes: "quiet" });
+  }
+  return stopped;
+}
+
+export async function dismissSubordinates(
+  tx: Tx,
+  team: Team,
+  caller: Member,
+  which: (member: Member) => boolean = () => true,
+): Promise<void> {
+  for (const { name } of (await subordinatesOf(tx, caller)).filter(which)) {
+    const member = await getMember(tx, team.name, name);
+    if (member.status !== "stopped") await killMember(tx, team, member);
+  }
+}
+
+export interface Idling {
+  reason: "available" | "completed" | "error" | "shutdown";
+  text: string;
+  wakes: "now" | "quiet" | "never";
+  /** Its place in a chain of replies, since a lead may answer it. */
+  hops?: number;
+}
+
+/** Tells the lead that a teammate has gone idle, and what it has written to its peers since the lead last heard. */
+export async function noticeIdle(
+  tx: Tx,
+  team: Team,
+  member: Member,
+  { reason, text, wakes, hops = 0 }: Idling,
+): Promise<void> {
+  if (!team.lead) return;
+  const sent = tx.db.selectFrom("messages").selectAll().where("team", "=", team.name).where("from", "=", member.name);
+  const recent = (await sent.orderBy("id", "desc").limit(50).execute()).reverse();
+  const heard = recent.findLastIndex(({ kind, status }) => kind === "idle" && status !== "queued");
+  const news = recent.slice(heard + 1);
+  const digest = news
+    .filter(({ kind, to }) => kind === "text" && ![team.lead, USER, RUNTIME].includes(to))
+    .map((message) => `to ${message.to ?? message.task}: ${message.summary ?? message.text.slice(0, 120)}`);
+  const outdated = news.filter(({ kind, wakes }) => kind === "idle" && wakes !== "now");
+  // What an earlier notice said may be the teammate's whole answer, so the new one keeps it.
+  const said = [...outdated.map((notice) => notice.text), text].filter(Boolean).join("\n\n").slice(-20_000);
+  for (const notice of outdated) await moveMessage(tx, notice, "handled", { reason: "a later notice took its place" });
+  await tellLead(tx, team, {
+    kind: "idle",
+    from: member.name,
+    text: said,
+    hops,
+    data: { reason, digest: digest.join("\n") },
+    wakes: wakes === "never" && outdated.some((notice) => notice.wakes === "quiet") ? "quiet" : wakes,
+  });
+}

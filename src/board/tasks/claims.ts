@@ -1,0 +1,138 @@
+import { randomUUID } from "node:crypto";
+import type { SelectQueryBuilder } from "kysely";
+import { Problem } from "../../model/errors.ts";
+import { jobOf, PERSON } from "../../model/rights.ts";
+import type { Attempt, Member, Task } from "../../model/state.ts";
+import { touchesOverlap } from "../../model/touches.ts";
+import type { TaskStatus } from "../../model/transitions.ts";
+import { inWords } from "../../model/transitions.ts";
+import { preparedQuery, preparedRecord } from "../../store/prepared.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import type { Tables } from "../../store/tables.ts";
+import { moveMember } from "../members/members.ts";
+import { getAttempt, getTask, tasksIn } from "../records.ts";
+import { moveTask } from "./tasks.ts";
+
+/** A task, with the attempt that holds it. */
+export interface Claim {
+  task: Task;
+  attempt: Attempt;
+}
+
+/** What proves that a caller holds a task. */
+export interface Ticket {
+  team: string;
+  task: string;
+  token: string;
+}
+
+/** How long an outsider's claim lasts without a heartbeat. */
+export const OUTSIDE_LEASE_MS = 15 * 60_000;
+
+function queue(tx: Tx, team: string, status: TaskStatus, size: number): SelectQueryBuilder<Tables, "tasks", Task> {
+  const tasks = tx.db.selectFrom("tasks").selectAll().where("team", "=", team).where("status", "=", status);
+  return tx.skipLocked(tasks.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq").limit(size));
+}
+
+const front = preparedQuery((tx: Tx, team: string, status: TaskStatus) => queue(tx, team, status, 1));
+
+/** The tasks in one status that may be taken now, best first: by priority, then longest chain, then age. */
+export async function* claimable(tx: Tx, team: string, status: "review" | "triage" | "ready"): AsyncGenerator<Task> {
+  const seen = new Set<number>();
+  let busy: Task[] | undefined;
+  // The first will nearly always do, and every row that is read is kept from other claimants. Each page starts at the
+  // front again, since tasks leave the queue on the way.
+  for (let size = 1; ; size *= 16) {
+    const page = await (size === 1 ? front(tx, team, status) : queue(tx, team, status, size).execute());
+    for (const task of page) {
+      if (seen.has(task.seq)) continue;
+      seen.add(task.seq);
+      if (task.attempt !== null || task.unmet > 0 || task.reviewer === PERSON || (task.notBefore ?? 0) > tx.now)
+        continue;
+      if (status === "ready" && task.touches.length > 0) {
+        if (!busy) await tx.lock(`(touches) ${team}`);
+        busy ??= await tasksIn(tx, team, ["running", "landing"]);
+        if (busy.some((other) => touchesOverlap(task.touches, other.touches))) continue;
+      }
+      yield task;
+      // The caller may have taken it.
+      if (task.touches.length > 0) busy = undefined;
+    }
+    if (page.length < size) return;
+  }
+}
+
+const insertAttempt = preparedRecord(({ db }, attempt: Omit<Attempt, "id">) =>
+  db.insertInto("attempts").values(attempt).returning("id"),
+);
+
+/** Gives a task to a member. Without a runner, the claim lasts as long as its heartbeats do. */
+export async function beginAttempt(
+  tx: Tx,
+  task: Task,
+  member: Member,
+  place: Pick<Attempt, "runner"> & Partial<Pick<Attempt, "folder" | "base">>,
+  patch: Partial<Member> = {},
+): Promise<Claim> {
+  const { runner, folder = null, base = null } = place;
+  const job = jobOf(task);
+  const begun: Omit<Attempt, "id"> = {
+    team: task.team,
+    task: task.id,
+    job,
+    member: member.name,
+    token: randomUUID(),
+    runner,
+    status: "running",
+    expiresAt: runner ? null : tx.now + OUTSIDE_LEASE_MS,
+    outcome: null,
+    folder,
+    base,
+    commit: null,
+    cleared: false,
+    summary: null,
+    reason: null,
+    evidence: null,
+    startedAt: tx.now,
+    submittedAt: null,
+    endedAt: null,
+  };
+  const attempt = { ...begun, ...(await insertAttempt(tx, begun)) };
+  tx.emit(
+    { team: task.team, task: task.id, member: member.name },
+    { type: "attempt.started", attempt: attempt.id, job },
+  );
+  const activity = task.activeForm ?? task.title;
+  await moveMember(tx, member, "working", null, { ...patch, task: task.id, runner, nudges: 0, refusals: 0, activity });
+  const held =
+    job === "work"
+      ? await moveTask(tx, task, "running", null, {
+          attempt: attempt.id,
+          owner: member.name,
+          attempts: task.attempts + 1,
+        })
+      : await moveTask(tx, task, task.status, null, { attempt: attempt.id });
+  return { task: held, attempt };
+}
+
+/** The claim behind a token. Every write of an attempt starts here, so that a stale one changes nothing. */
+export async function heldClaim(reader: Reader, { team, task: id, token }: Ticket): Promise<Claim> {
+  const task = await getTask(reader, team, id);
+  const attempt = task.attempt === null ? undefined : await getAttempt(reader, task.attempt);
+  if (attempt?.token === token) return { task, attempt };
+  throw new Problem(
+    "stale",
+    `that token does not hold task "${id}", which ${inWords(task.status)}. The attempt is over.`,
+  );
+}
+
+export function ticketOf({ team, task, token }: Attempt): Ticket {
+  return { team, task, token };
+}
+
+/** The claim that a member is working on, if any. */
+export async function claimOf(reader: Reader, member: Member): Promise<Claim | null> {
+  const task = member.task === null ? undefined : await getTask(reader, member.team, member.task);
+  const attempt = task?.attempt ? await getAttempt(reader, task.attempt) : undefined;
+  return task && attempt?.member === member.name ? { task, attempt } : null;
+}

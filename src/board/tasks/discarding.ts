@@ -1,0 +1,24 @@
+import type { Team, Work } from "../../model/state.ts";
+import type { Tx } from "../../store/store.ts";
+import { attemptsIn, getTask } from "../records.ts";
+import { sendBack } from "./attempts.ts";
+import { changeTask } from "./tasks.ts";
+
+/** Makes the board forget all work that has not landed, so that its tasks start afresh. */
+export async function forgetWork(tx: Tx, team: Team, baseWork: (commit: string) => Work | null): Promise<void> {
+  const reason = "its work was discarded";
+  const landing = new Set(team.intent?.landings.map(({ task }) => task));
+  for (const attempt of await attemptsIn(tx, team.name, "submitted")) {
+    if (landing.has(attempt.task)) continue;
+    const task = await getTask(tx, team.name, attempt.task);
+    if (task.merges === null || task.merges !== attempt.commit)
+      await sendBack(tx, team, { task, attempt }, { outcome: "paused", reason });
+  }
+  const tasks = tx.db.selectFrom("tasks").selectAll().where("team", "=", team.name);
+  const withWork = tasks.where((row) => row.or([row("work", "is not", null), row("output", "is not", null)]));
+  for (const task of await withWork.execute()) {
+    // A sync that started from nothing would land as a merge that leaves out all that the base has gained.
+    const work = task.merges && task.status !== "done" ? baseWork(task.merges) : null;
+    await changeTask(tx, task, { work, output: null, conversation: null }, reason);
+  }
+}

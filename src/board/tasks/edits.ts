@@ -1,0 +1,115 @@
+import { Problem } from "../../model/errors.ts";
+import { RUNTIME } from "../../model/names.ts";
+import type { Task, Team } from "../../model/state.ts";
+import { hasEnded, inWords } from "../../model/transitions.ts";
+import type { Tx } from "../../store/store.ts";
+import { withdrawAsks } from "../asks/asks.ts";
+import { isPooled, post } from "../mail/post.ts";
+import { attemptsOf, getMember, getTask } from "../records.ts";
+import { reopenTeam } from "../teams/teams.ts";
+import { endAttempt } from "./attempts.ts";
+import { endTask, freeTask } from "./endings.ts";
+import { addComment, changeTask, partsOf, refuseIfSplit, releaseTask } from "./tasks.ts";
+
+const worded = new Set(["title", "body", "activeForm"]);
+/** What may change while a task is under way, since no attempt has been judged by it. */
+const harmless = new Set([...worded, "priority", "touches", "maxAttempts", "budget"]);
+
+export async function editTask(tx: Tx, task: Task, patch: Partial<Task>, by: string): Promise<Task> {
+  const fields = Object.keys(patch);
+  if (fields.length === 0) return task;
+  const fixed = fields.find((field) => !harmless.has(field));
+  const isCards = (field: string): boolean => worded.has(field) || (field === "check" && task.check !== null);
+  if (!fields.every(isCards)) await refuseIfSplit(tx, task, "Edit");
+  if (patch.body !== undefined && (task.status === "review" || task.status === "landing")) {
+    const way = `To ask for more, send mail to "${task.id}".`;
+    throw new Problem("refused", `task "${task.id}" has been submitted, so no one would read a new body. ${way}`);
+  }
+  if (task.status === "done" || (fixed && ["running", "review", "landing"].includes(task.status))) {
+    throw new Problem(
+      "refused",
+      `task "${task.id}" ${inWords(task.status)}, so its ${fixed ?? fields[0]} cannot change.`,
+    );
+  }
+  const edited = await changeTask(tx, task, patch, `${by} changed its ${fields.join(", ")}`);
+  if (task.status === "running" && patch.body !== undefined && by !== task.owner) {
+    await post(tx, task.team, {
+      kind: "assignment",
+      from: by,
+      task: task.id,
+      text: patch.body,
+      summary: "The task has changed",
+    });
+  }
+  return task.status === "todo" || task.status === "ready" ? releaseTask(tx, edited) : edited;
+}
+
+/** The name of a member that can still take a task. */
+export async function assigneeName(tx: Tx, team: string, name: string): Promise<string> {
+  const member = await getMember(tx, team, name);
+  if (member.role === "subordinate" || (member.status === "stopped" && !isPooled(member))) {
+    const why = member.role === "subordinate" ? "is a subordinate" : "has shut down";
+    throw new Problem("refused", `member "${member.name}" ${why}, and can take no task.`);
+  }
+  return member.name;
+}
+
+/** Cancels a task and its unfinished parts. Their work is kept, and whoever runs them is stopped by its runner. */
+export async function cancelTask(tx: Tx, team: Team, task: Task, reason: string): Promise<Task> {
+  if (task.status === "cancelled") return task;
+  if (team.intent?.landings.some((landing) => landing.task === task.id)) {
+    throw new Problem(
+      "refused",
+      `task "${task.id}" has passed its check and is being landed. It is too late to cancel it.`,
+    );
+  }
+  for (const attempt of await attemptsOf(tx, task)) {
+    if (attempt.status !== "ended") await endAttempt(tx, attempt, "cancelled", { reason });
+  }
+  const cancelled = await endTask(tx, team, task, "cancelled", reason);
+  for (const part of await partsOf(tx, task)) if (!hasEnded(part.status)) await cancelTask(tx, team, part, reason);
+  return cancelled;
+}
+
+/** Gives a task that failed, or was cancelled or interrupted, all its attempts again. For a card, that is its parts. */
+export async function retryTask(tx: Tx, team: Team, task: Task): Promise<Task> {
+  const canRetry = ({ status }: Task): boolean => ["failed", "cancelled", "interrupted"].includes(status);
+  const parts = (await partsOf(tx, task)).filter(canRetry);
+  if (!canRetry(task) && parts.length === 0) {
+    throw new Problem(
+      "refused",
+      `task "${task.id}" ${inWords(task.status)}. Only a failed, cancelled or interrupted task can be retried.`,
+    );
+  }
+  await reopenTeam(tx, team.name);
+  for (const part of parts) await retryTask(tx, team, part);
+  if (!canRetry(task)) return getTask(tx, team.name, task.id);
+  return freeTask(tx, team, task, { failures: 0, setbacks: 0, signature: null, archived: false });
+}
+
+/** Sends a blocked task on, to the member that knows it, with the answer as its first mail. */
+export async function unblockTask(tx: Tx, team: Team, task: Task, by: string, answer?: string): Promise<Task> {
+  if (task.status !== "blocked")
+    throw new Problem("refused", `task "${task.id}" is not blocked: it ${inWords(task.status)}.`);
+  await withdrawAsks(tx, team.name, (ask) => ask.task === task.id);
+  if (answer) {
+    if (by !== RUNTIME) await addComment(tx, task, by, answer);
+    await post(tx, team.name, {
+      kind: "decision",
+      from: by,
+      task: task.id,
+      text: answer,
+      summary: task.reason?.slice(0, 200),
+    });
+  }
+  const knower = task.conversation && !task.rough ? await getMember(tx, team.name, task.conversation.member) : null;
+  const usable = knower && (isPooled(knower) || knower.status !== "stopped");
+  return freeTask(tx, team, task, { assignee: task.assignee ?? (usable ? knower.name : null) });
+}
+
+export function archiveTask(tx: Tx, task: Task, archived: boolean): Promise<Task> {
+  if (archived && !hasEnded(task.status)) {
+    throw new Problem("refused", `task "${task.id}" ${inWords(task.status)}. Cancel it before you archive it.`);
+  }
+  return changeTask(tx, task, { archived }, archived ? "archived" : "taken out of the archive");
+}

@@ -1,0 +1,98 @@
+import { limits } from "../../model/limits.ts";
+import { freeName, RUNTIME, USER } from "../../model/names.ts";
+import type { PermissionMode } from "../../model/settings.ts";
+import { strictest } from "../../model/settings.ts";
+import type { Message, Task } from "../../model/state.ts";
+import { firstLine } from "../../model/text.ts";
+import { preparedQuery } from "../../store/prepared.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { bounce, moveMessage, post } from "../mail/post.ts";
+import { findMember, findTask } from "../records.ts";
+import { addTask } from "./new-tasks.ts";
+
+/** The last follow-up of a task's line, or the task itself: what mail to any of them goes on from. */
+export async function latestOf({ db }: Reader, task: Task): Promise<Task> {
+  const line = db
+    .selectFrom("tasks")
+    .selectAll()
+    .where("team", "=", task.team)
+    .where("follows", "=", task.follows ?? task.id);
+  return (await line.orderBy("seq", "desc").limit(1).executeTakeFirst()) ?? task;
+}
+
+/** A task that takes up a finished one again, in the same conversation where that can be had. */
+export async function addFollowUp(
+  tx: Tx,
+  task: Task,
+  from: string,
+  text: string,
+  ceiling: PermissionMode | null,
+): Promise<Task> {
+  // Submissions run side by side, and each may come here.
+  await tx.lock(`(follow-ups) ${task.team}`);
+  const first = task.follows ?? task.id;
+  const id = await freeName(
+    `${first.slice(0, limits.idLength - 20)}.follow-up`,
+    async (name) => !!(await findTask(tx, task.team, name)),
+  );
+  const owner = task.owner ? await findMember(tx, task.team, task.owner) : undefined;
+  const usable = owner && !owner.outside && (owner.role === "worker" || owner.status !== "stopped");
+  const title = `Follow up: ${firstLine(text, 80)}`;
+  const { profile, touches, workspace, review, check, vetted, budget, conversation, output } = task;
+  return addTask(
+    tx,
+    task.team,
+    { id, title, body: text, expects: task.expects === "answer" ? "answer" : "either", priority: task.priority + 1 },
+    {
+      profile,
+      touches,
+      workspace,
+      review,
+      check,
+      vetted,
+      budget,
+      conversation,
+      output,
+      follows: first,
+      createdBy: from === USER && task.createdBy !== USER ? task.createdBy : from,
+      assignee: usable ? owner.name : null,
+      ceiling: ceiling ? strictest(ceiling, task.ceiling) : task.ceiling,
+    },
+  );
+}
+
+/** A follow-up that landed nothing was a question, and its summary goes back to the user who asked. */
+export async function answerFollowUp(tx: Tx, task: Task): Promise<void> {
+  if (task.follows === null || task.commit !== null || !task.summary) return;
+  const mail = tx.db.selectFrom("messages").select("id").where("team", "=", task.team).where("task", "=", task.id);
+  if (await mail.where("from", "=", USER).executeTakeFirst())
+    await post(tx, task.team, { kind: "text", from: task.owner ?? RUNTIME, to: USER, text: task.summary });
+}
+
+/** The unread mail of whoever holds a task, oldest first. */
+export const mailForTask: (reader: Reader, team: string, task: string) => Promise<Message[]> = preparedQuery(
+  ({ db }, team: string, task: string) => {
+    const queued = db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "queued");
+    return queued.where("to", "is", null).where("task", "=", task).orderBy("id");
+  },
+);
+
+/** Deals with the mail that a task ended without reading: what was written to a done task goes on to a follow-up. */
+export async function forwardUnread(tx: Tx, task: Task): Promise<void> {
+  let followUp: Task | undefined;
+  for (const message of await mailForTask(tx, task.team, task.id)) {
+    if (task.status === "done" && task.follows !== null && message.text === task.body) {
+      // It was read as the task's body.
+      await moveMessage(tx, message, "handled", { reader: task.owner });
+    } else if (task.status === "done" && task.kind === "task" && message.kind === "text" && !message.data?.broadcast) {
+      followUp ??= await addFollowUp(tx, task, message.from, message.text, ceilingOf(message));
+      await tx.db.updateTable("messages").set({ task: followUp.id }).where("id", "=", message.id).execute();
+    } else {
+      await bounce(tx, message, `task "${task.id}" was ${task.status} before anyone read it`);
+    }
+  }
+}
+
+function ceilingOf(message: Message): PermissionMode | null {
+  return (message.data?.ceiling as PermissionMode | undefined) ?? null;
+}

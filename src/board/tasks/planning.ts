@@ -1,0 +1,84 @@
+import { freeName } from "../../model/names.ts";
+import type { TaskSpec } from "../../model/plan.ts";
+import type { Task, Team } from "../../model/state.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { findTask, settingsOf } from "../records.ts";
+import { AFTER_PARTS, endAttempt } from "./attempts.ts";
+import type { Claim } from "./claims.ts";
+import { completeTask } from "./endings.ts";
+import { raiseRanks, refuseCycle } from "./links.ts";
+import { addTasks, checkGraph, fieldsOf } from "./new-tasks.ts";
+import { addComment, releaseTask } from "./tasks.ts";
+
+/** A planner does not know every id on a standing board, so one that is taken gets a number. */
+export async function withFreeIds(reader: Reader, team: string, specs: readonly TaskSpec[]): Promise<TaskSpec[]> {
+  const planned = new Set(specs.map((spec) => spec.id));
+  const renamed = new Map<string, string>();
+  for (const id of planned) {
+    if (id === undefined) continue;
+    const taken = async (name: string): Promise<boolean> =>
+      (name !== id && planned.has(name)) || !!(await findTask(reader, team, name));
+    renamed.set(id, await freeName(id, taken));
+  }
+  const rename = (id: string): string => renamed.get(id) ?? id;
+  return specs.map((spec) => ({ ...spec, id: spec.id && rename(spec.id), after: spec.after?.map(rename) }));
+}
+
+/** Puts a plan in the place of its card: as the team's tasks for a goal, and else as one sharper task or as parts. */
+export async function submitPlan(
+  tx: Tx,
+  team: Team,
+  { task: card, attempt }: Claim,
+  rationale: string,
+  specs: readonly TaskSpec[],
+): Promise<Task[]> {
+  const createdBy = attempt.member;
+  const planned = { rough: false, attempt: null, failures: 0, createdBy };
+  const [only] = specs;
+  await endAttempt(tx, attempt, "done", { summary: rationale });
+  let tasks: Task[];
+  if (card.kind === "goal") {
+    tasks = await addTasks(tx, team.name, specs, { createdBy, ceiling: card.ceiling });
+    await completeTask(tx, team, card, { ...planned, summary: rationale });
+  } else if (only && specs.length === 1 && !only.after?.length) {
+    await checkGraph(tx, team, [{ ...only, id: undefined }]);
+    const settings = await settingsOf(tx, team);
+    const given = { profile: card.profile ?? undefined, expects: card.expects === "change" ? undefined : card.expects };
+    const fields = fieldsOf({ ...given, ...only }, { team, settings, createdBy, now: tx.now });
+    await addComment(tx, card, card.createdBy, `${card.title}\n\n${card.body}`.trim());
+    tasks = [await releaseTask(tx, card, null, { ...fields, ...planned, ...setByWriter(card) })];
+  } else {
+    const { id: partOf, ceiling, priority, workspace, review, budget } = card;
+    const parts = specs.map((spec) => ({
+      ...spec,
+      profile: spec.profile ?? (spec.run ? undefined : (card.profile ?? undefined)),
+      review: review ?? spec.review,
+      workspace: workspace === "repository" ? spec.workspace : undefined,
+    }));
+    tasks = await addTasks(tx, team.name, parts, { createdBy, partOf, ceiling, priority, workspace, budget });
+    await refuseCycle(
+      tx,
+      card,
+      tasks.map(({ id }) => id),
+    );
+    await tx.db
+      .insertInto("links")
+      .values(tasks.map(({ id }) => ({ team: team.name, task: partOf, after: id })))
+      .execute();
+    await raiseRanks(tx, team.name, new Map(tasks.map(({ id }) => [id, card.rank + 1])));
+    // The card's own check can only be run by a task, so a card that has one stays a task, after its parts.
+    const rest = card.check
+      ? { run: AFTER_PARTS, expects: "either" as const, maxAttempts: card.maxAttempts + 1 }
+      : { split: true };
+    await releaseTask(tx, card, null, { ...planned, ...rest, unmet: tasks.length });
+  }
+  const parts = tasks.map(({ id }) => id);
+  tx.emit({ team: team.name, task: card.id, member: createdBy }, { type: "task.planned", rationale, parts });
+  return tasks;
+}
+
+/** What the writer of a card laid down, and a planner may not loosen. */
+function setByWriter({ check, review, budget, workspace }: Task): Partial<Task> {
+  const place = workspace !== "repository" && { workspace };
+  return { ...(check && { check }), ...(review && { review }), ...(budget && { budget }), ...place };
+}

@@ -1,0 +1,107 @@
+import { Problem } from "../../model/errors.ts";
+import type { Comment, Task } from "../../model/state.ts";
+import { assertMove, type TaskStatus } from "../../model/transitions.ts";
+import { preparedQuery } from "../../store/prepared.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { updateTask } from "../records.ts";
+
+export async function moveTask(
+  tx: Tx,
+  task: Task,
+  to: TaskStatus,
+  reason: string | null = null,
+  patch: Partial<Task> = {},
+): Promise<Task> {
+  assertMove("task", task.id, task.status, to);
+  const moved = await updateTask(tx, task, { ...patch, status: to, reason });
+  const subject = { team: task.team, task: task.id, member: moved.owner };
+  if (to !== task.status) tx.emit(subject, { type: "task.moved", from: task.status, to, reason });
+  return moved;
+}
+
+export function changeTask(tx: Tx, task: Task, patch: Partial<Task>, what: string): Promise<Task> {
+  tx.emit({ team: task.team, task: task.id }, { type: "task.changed", what });
+  return updateTask(tx, task, patch);
+}
+
+/** Where a task belongs while no one holds it and nothing is wrong with it. */
+export function restingStatus(task: Pick<Task, "rough" | "split" | "unmet" | "notBefore">, now: number): TaskStatus {
+  if (task.rough) return "triage";
+  return task.split || task.unmet > 0 || (task.notBefore ?? 0) > now ? "todo" : "ready";
+}
+
+/** Puts a task back in line. */
+export function releaseTask(
+  tx: Tx,
+  task: Task,
+  reason: string | null = null,
+  patch: Partial<Task> = {},
+): Promise<Task> {
+  return moveTask(tx, task, restingStatus({ ...task, ...patch }, tx.now), reason, patch);
+}
+
+/** The earliest time at which a scheduled task comes due. */
+export async function nextDue(reader: Reader, team: string): Promise<number | null> {
+  return (await firstScheduled(reader, team))[0]?.notBefore ?? null;
+}
+
+const firstScheduled = preparedQuery(({ db }, team: string) => {
+  const tasks = db.selectFrom("tasks").select("notBefore").where("team", "=", team);
+  return tasks.where("notBefore", "is not", null).orderBy("notBefore").limit(1);
+});
+
+/** Lets go of the tasks whose time has come. */
+export async function releaseDue(tx: Tx, team: string): Promise<void> {
+  const due = tx.db.selectFrom("tasks").selectAll().where("team", "=", team).where("notBefore", "<=", tx.now);
+  for (const task of await due.execute()) {
+    const changed = await changeTask(tx, task, { notBefore: null }, "its time has come");
+    if (task.status === "todo") await releaseTask(tx, changed);
+  }
+}
+
+const linksOf = preparedQuery(({ db }, team: string, task: string) =>
+  db.selectFrom("links").select("after").where("team", "=", team).where("task", "=", task).orderBy("after"),
+);
+
+export async function prerequisiteIds(reader: Reader, team: string, task: string): Promise<string[]> {
+  return (await linksOf(reader, team, task)).map(({ after }) => after);
+}
+
+export function prerequisitesOf({ db }: Reader, task: Task): Promise<Task[]> {
+  const ids = db.selectFrom("links").select("after").where("team", "=", task.team).where("task", "=", task.id);
+  return db
+    .selectFrom("tasks")
+    .selectAll()
+    .where("team", "=", task.team)
+    .where("id", "in", ids)
+    .orderBy("seq")
+    .execute();
+}
+
+export function addComment(tx: Tx, task: Task, author: string, text: string): Promise<Comment> {
+  tx.emit({ team: task.team, task: task.id, member: author }, { type: "task.changed", what: `${author} commented` });
+  const comment = tx.db
+    .insertInto("comments")
+    .values({ team: task.team, task: task.id, author, text, createdAt: tx.now });
+  return comment.returningAll().executeTakeFirstOrThrow();
+}
+
+export function commentsOf({ db }: Reader, task: Task): Promise<Comment[]> {
+  const comments = db.selectFrom("comments").selectAll().where("team", "=", task.team).where("task", "=", task.id);
+  return comments.orderBy("id").execute();
+}
+
+/** Refuses what would hold for a card alone, while the work is done by its parts. */
+export async function refuseIfSplit(reader: Reader, card: Task, verb: string): Promise<void> {
+  const ids = (await partsOf(reader, card)).filter(({ status }) => status !== "done").map(({ id }) => id);
+  if (ids.length > 0)
+    throw new Problem(
+      "refused",
+      `task "${card.id}" has been split. ${verb} its parts: ${ids.slice(0, 20).join(", ")}.`,
+    );
+}
+
+export function partsOf({ db }: Reader, card: Task): Promise<Task[]> {
+  const parts = db.selectFrom("tasks").selectAll().where("team", "=", card.team).where("partOf", "=", card.id);
+  return parts.orderBy("seq").execute();
+}

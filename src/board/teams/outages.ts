@@ -1,0 +1,57 @@
+import type { Outage } from "../../model/state.ts";
+import { preparedQuery } from "../../store/prepared.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+
+const FIRST_WAIT_MS = 1_000;
+const LONGEST_WAIT_MS = 5 * 60_000;
+
+const outagesOf: (reader: Reader) => Promise<Outage[]> = preparedQuery(({ db }) =>
+  db.selectFrom("outages").selectAll(),
+);
+
+/** Pauses a provider for every team, twice as long as the last time, or as long as it asked for. */
+export async function pauseProvider(
+  tx: Tx,
+  team: string,
+  provider: string,
+  reason: string,
+  retryAfterMs = 0,
+): Promise<Outage> {
+  await tx.lock("(outages)");
+  const last = (await outagesOf(tx)).find((outage) => outage.provider === provider);
+  // Members that were in a request when the pause began report the same outage.
+  if (last && last.until > tx.now) return last;
+  const tries = last && tx.now - last.until < 2 * LONGEST_WAIT_MS ? last.tries + 1 : 1;
+  const wait = Math.max(
+    Math.min(retryAfterMs, 86_400_000),
+    Math.min(FIRST_WAIT_MS * 2 ** (tries - 1), LONGEST_WAIT_MS),
+  );
+  const outage = { provider, reason, tries, until: tx.now + Math.round(wait) };
+  await tx.db
+    .insertInto("outages")
+    .values(outage)
+    .onConflict((row) => row.column("provider").doUpdateSet(outage))
+    .execute();
+  tx.emit({ team }, { type: "provider.paused", provider, until: outage.until, reason });
+  return outage;
+}
+
+/** The provider has answered. */
+export async function resumeProvider(tx: Tx, team: string, provider: string): Promise<void> {
+  const over = tx.db.deleteFrom("outages").where("provider", "=", provider).where("until", "<=", tx.now);
+  if (await over.returning("provider").executeTakeFirst()) tx.emit({ team }, { type: "provider.resumed", provider });
+}
+
+/** Ends the pauses that a provider asked to be long, for one more try: the user may have another key or plan by now. */
+export async function cutLongPauses({ db, now }: Tx): Promise<void> {
+  await db
+    .updateTable("outages")
+    .set({ until: now })
+    .where("until", ">", now + LONGEST_WAIT_MS)
+    .execute();
+}
+
+/** The providers that are paused now. */
+export async function currentOutages(reader: Reader): Promise<Outage[]> {
+  return (await outagesOf(reader)).filter(({ until }) => until > reader.now);
+}

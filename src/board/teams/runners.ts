@@ -1,0 +1,133 @@
+import { Problem } from "../../model/errors.ts";
+import type { RunnerLease, Team } from "../../model/state.ts";
+import { preparedQuery } from "../../store/prepared.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { returnMail } from "../mail/delivery.ts";
+import { moveMember } from "../members/members.ts";
+import { stopMember } from "../members/roster.ts";
+import { attemptsIn, getMember, getTask, getTeam, membersOf, updateTeam } from "../records.ts";
+import { type Setback, sendBack } from "../tasks/attempts.ts";
+
+/** How long a runner on another machine may stay silent before its work is taken up. */
+export const LEASE_MS = 30_000;
+export const RENEW_MS = 5_000;
+
+export const runnersOf: (reader: Reader, team: string) => Promise<RunnerLease[]> = preparedQuery(
+  ({ db }, team: string) => db.selectFrom("runners").selectAll().where("team", "=", team),
+);
+
+const leaseById = preparedQuery(({ db }, id: string) => db.selectFrom("runners").selectAll().where("id", "=", id));
+
+export async function addRunner(tx: Tx, runner: Omit<RunnerLease, "expiresAt">): Promise<void> {
+  await tx.db
+    .insertInto("runners")
+    .values({ ...runner, expiresAt: tx.now + LEASE_MS })
+    .execute();
+  tx.emit({ team: runner.team }, { type: "runner.joined", runner: runner.id, host: runner.host });
+}
+
+const TIDYING = "tidying-";
+
+/** Keeps runners out while a team's files are removed. It is a lease, so that a process that dies holds up no one. */
+export async function beginTidying(tx: Tx, holder: Omit<RunnerLease, "id" | "expiresAt">): Promise<string> {
+  const lease = { ...holder, id: `${TIDYING}${crypto.randomUUID()}`, expiresAt: tx.now + LEASE_MS };
+  await tx.db.insertInto("runners").values(lease).execute();
+  return lease.id;
+}
+
+export async function endTidying({ db }: Tx, id: string): Promise<void> {
+  await db.deleteFrom("runners").where("id", "=", id).execute();
+}
+
+/** `alive` are the leases of a team whose holders live. */
+export function refuseWhileTidying(alive: readonly RunnerLease[]): void {
+  const lease = alive.find(({ id }) => id.startsWith(TIDYING));
+  if (!lease) return;
+  const cause = `team "${lease.team}" is being cleaned or deleted, by process ${lease.pid} on ${lease.host}.`;
+  throw new Problem("refused", `${cause} Try again when that has ended.`);
+}
+
+/** Refuses a runner whose lease has been taken from it. */
+export async function heldLease(reader: Reader, id: string): Promise<RunnerLease> {
+  const [lease] = await leaseById(reader, id);
+  if (lease) return lease;
+  throw new Problem("stale", "this runner was given up for lost, and its work has gone to others.");
+}
+
+export async function renewLease(tx: Tx, id: string): Promise<void> {
+  const lease = await heldLease(tx, id);
+  await tx.db
+    .updateTable("runners")
+    .set({ expiresAt: tx.now + LEASE_MS })
+    .where("id", "=", id)
+    .execute();
+  // A gap between renewals means that the machine slept, which counts against no one's lease.
+  const asleep = tx.now - (lease.expiresAt - LEASE_MS) - 2 * RENEW_MS;
+  if (asleep > 0) {
+    const outside = tx.db.updateTable("attempts").set((row) => ({ expiresAt: row("expiresAt", "+", asleep) }));
+    await outside.where("team", "=", lease.team).where("status", "=", "running").where("runner", "is", null).execute();
+  }
+  await expireOutsiders(tx, lease.team);
+}
+
+/** Takes back the tasks of outsiders whose heartbeats have stopped. Their folders are left as they are. */
+export async function expireOutsiders(tx: Tx, name: string): Promise<void> {
+  for (const attempt of await attemptsIn(tx, name, "running")) {
+    if (attempt.expiresAt === null || attempt.expiresAt > tx.now) continue;
+    const reason = `${attempt.member} sent no heartbeat${attempt.folder ? `; its files are in ${attempt.folder}` : ""}`;
+    const claim = { task: await getTask(tx, name, attempt.task), attempt };
+    await sendBack(tx, await getTeam(tx, name), claim, { outcome: "interrupted", reason });
+  }
+}
+
+/**
+ * Takes over a dead runner's lease, so that one runner alone saves its workspaces. If that one dies too, the next
+ * finds the same lease, dead again.
+ */
+export async function adoptLease(
+  tx: Tx,
+  dead: RunnerLease,
+  heir: Pick<RunnerLease, "pid" | "started">,
+): Promise<boolean> {
+  const lease = tx.db
+    .updateTable("runners")
+    .set({ ...heir, expiresAt: tx.now + LEASE_MS })
+    .where("id", "=", dead.id);
+  return !!(await lease
+    .where("pid", "=", dead.pid)
+    .where("started", "=", dead.started)
+    .returning("id")
+    .executeTakeFirst());
+}
+
+export interface Parting extends Pick<Setback, "outcome" | "reason" | "hold"> {
+  /** It did not leave of its own accord. */
+  lost: boolean;
+}
+
+/** Gives back all that a runner held: its attempts, its members and their mail, and the landing queue. */
+export async function removeRunner(
+  tx: Tx,
+  team: Team,
+  lease: RunnerLease,
+  { lost, ...setback }: Parting,
+): Promise<void> {
+  for (const attempt of await attemptsIn(tx, team.name, "running")) {
+    if (attempt.runner === lease.id)
+      await sendBack(tx, team, { task: await getTask(tx, team.name, attempt.task), attempt }, setback);
+  }
+  const held = (await membersOf(tx, team.name)).filter((member) => member.runner === lease.id);
+  for (const member of held) {
+    await returnMail(tx, team.name, member.name, setback.reason, false);
+    await moveMember(tx, member, member.status === "stopped" ? "stopped" : "idle", null, {
+      runner: null,
+      wish: member.wish === "cancel" ? null : member.wish,
+    });
+  }
+  for (const { name } of held.filter(({ role }) => role === "worker")) {
+    await stopMember(tx, team, await getMember(tx, team.name, name), setback.reason);
+  }
+  if (team.lander === lease.id) await updateTeam(tx, team, { lander: null });
+  await tx.db.deleteFrom("runners").where("id", "=", lease.id).execute();
+  tx.emit({ team: team.name }, { type: lost ? "runner.lost" : "runner.left", runner: lease.id, host: lease.host });
+}

@@ -1,0 +1,148 @@
+import { dayScope, formatGauge, type Gauge, gauges, spentGauge, WARNING_SHARE } from "../../model/budget.ts";
+import { memberProfile } from "../../model/rights.ts";
+import type { Budget } from "../../model/settings.ts";
+import type { Ask, Spending, Team } from "../../model/state.ts";
+import { preparedQuery, preparedRecord } from "../../store/prepared.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { openAsks, type Question, withdrawAsks } from "../asks/asks.ts";
+import { findMember, findTask, findTeam, settingsOf } from "../records.ts";
+import { pauseTeam, unpauseTeam } from "./teams.ts";
+
+export type Cost = Partial<Pick<Spending, "turns" | "tokens" | "usd" | "unpriced" | "activeMs" | "toolUses">>;
+
+/** One running total, and the budget that binds it. */
+export interface Account {
+  team: string;
+  scope: string;
+  budget: Budget;
+}
+
+/** A budget that has run out. One of a task's holds up that task alone; any other pauses the team. */
+export interface Overrun {
+  task: string | null;
+  question: Omit<Question, "from">;
+}
+
+const spendingIn = preparedQuery(({ db }, team: string, scope: string) =>
+  db.selectFrom("spending").selectAll().where("team", "=", team).where("scope", "=", scope),
+);
+
+export async function spendingOf(reader: Reader, team: string, scope: string): Promise<Spending> {
+  const nothing = { turns: 0, tokens: 0, usd: 0, unpriced: 0, activeMs: 0, toolUses: 0, grants: 0, warned: false };
+  return (await spendingIn(reader, team, scope))[0] ?? { team, scope, ...nothing };
+}
+
+const save = preparedRecord(({ db }, spending: Spending) =>
+  db
+    .insertInto("spending")
+    .values(spending)
+    .onConflict((conflict) => conflict.columns(["team", "scope"]).doUpdateSet(spending)),
+);
+
+/** The team's own accounts. A standing team's budget is for each day, and is the last of them. */
+export async function teamAccounts(reader: Reader, team: Team): Promise<Account[]> {
+  const { budget } = await settingsOf(reader, team);
+  const whole = { team: team.name, scope: "team", budget };
+  if (team.mode !== "standing") return [whole];
+  return [
+    { ...whole, budget: {} },
+    { ...whole, scope: dayScope(reader.now) },
+  ];
+}
+
+/** The accounts of a member and its task, and of its callers and theirs. */
+export async function memberAccounts(reader: Reader, team: Team, name: string): Promise<Account[]> {
+  const settings = await settingsOf(reader, team);
+  const member = await findMember(reader, team.name, name);
+  if (!member) return [];
+  const budget = { ...settings.memberBudget, ...memberProfile(settings, member).budget };
+  const accounts: Account[] = [{ team: team.name, scope: `member:${member.name}`, budget }];
+  const task = member.task ? await findTask(reader, team.name, member.task) : undefined;
+  // A pool worker's last request may come after it has submitted.
+  if (task && (member.role === "worker" || (task.attempt !== null && task.owner === member.name))) {
+    accounts.push({ team: team.name, scope: `task:${task.id}`, budget: { ...settings.taskBudget, ...task.budget } });
+  }
+  return member.caller ? [...accounts, ...(await memberAccounts(reader, team, member.caller))] : accounts;
+}
+
+/** Every account that pays for what a member does, up through the team that made this one. */
+export async function payingAccounts(reader: Reader, team: Team, member: string | null): Promise<Account[]> {
+  const own = [...(await teamAccounts(reader, team)), ...(member ? await memberAccounts(reader, team, member) : [])];
+  const parent = team.creator && (await findTeam(reader, team.creator.team));
+  return parent ? [...own, ...(await payingAccounts(reader, parent, team.creator?.member ?? null))] : own;
+}
+
+/** Adds a cost to each account, unless it is a new turn that one of them cannot afford. */
+export async function charge(tx: Tx, team: Team, accounts: Account[], cost: Cost): Promise<Overrun | null> {
+  for (const other of new Set(accounts.map((account) => account.team))) if (other !== team.name) await tx.lock(other);
+  const newTurn = (cost.turns ?? 0) > 0;
+  const refusal = newTurn ? await findOverrun(tx, team, accounts, true) : null;
+  if (refusal) return refusal;
+  for (const account of accounts) {
+    const spent = await spendingOf(tx, account.team, account.scope);
+    for (const [measure, amount] of Object.entries(cost)) spent[measure as keyof Cost] += amount ?? 0;
+    const high = gauges(spent, account.budget).find(({ used, limit }) => used >= limit * WARNING_SHARE);
+    if (high && !spent.warned) {
+      const text = `${ownerOf(account)} has used 80% or more of its budget: ${formatGauge(high)}.`;
+      tx.emit({ team: account.team }, { type: "notice", level: "warning", text });
+    }
+    await save(tx, { ...spent, warned: high !== undefined });
+  }
+  return newTurn ? null : findOverrun(tx, team, accounts, false);
+}
+
+async function findOverrun(tx: Tx, team: Team, accounts: Account[], newTurn: boolean): Promise<Overrun | null> {
+  for (const account of accounts) {
+    if (Object.keys(account.budget).length === 0) continue;
+    const gauge = spentGauge(await spendingOf(tx, account.team, account.scope), account.budget, newTurn);
+    if (!gauge) continue;
+    const task = account.team === team.name && account.scope.startsWith("task:") ? account.scope.slice(5) : null;
+    const question = budgetQuestion(account, gauge);
+    if (task === null) await pauseTeam(tx, team.name, question);
+    return { task, question };
+  }
+  return null;
+}
+
+function ownerOf({ team, scope }: Account): string {
+  const [, kind, name] = /^(member|task):(.*)$/s.exec(scope) ?? [];
+  return kind ? `The ${kind} "${name}"` : `The team "${team}"`;
+}
+
+function budgetQuestion(account: Account, gauge: Gauge): Overrun["question"] {
+  const daily = account.scope.startsWith("day:");
+  const raise = daily || account.scope === "team" ? `, or \`resume --budget-${gauge.measure} N\`` : "";
+  const spent = `${ownerOf(account)} has used its budget${daily ? " for today" : ""}: ${formatGauge(gauge)}.`;
+  return {
+    kind: "budget",
+    subject: JSON.stringify([account.team, account.scope]),
+    text: `${spent} Approve to grant as much again${raise}.`,
+  };
+}
+
+function accountOf(ask: Ask): [team: string, scope: string] {
+  return JSON.parse(ask.subject ?? "");
+}
+
+/** Grants the budget that an ask is about once more. */
+export async function grantAgain(tx: Tx, ask: Ask): Promise<void> {
+  const [team, scope] = accountOf(ask);
+  await tx.lock(team);
+  const spent = await spendingOf(tx, team, scope);
+  await save(tx, { ...spent, grants: spent.grants + 1, warned: false });
+}
+
+/** Lets a team go on whose budget has been raised, or has begun anew with the day. */
+export async function liftBudgetPause(tx: Tx, team: Team): Promise<void> {
+  const lifted = new Set<number>();
+  for (const ask of await openAsks(tx, team.name)) {
+    if (ask.kind !== "budget" || !ask.pauses) continue;
+    const [owner, scope] = accountOf(ask);
+    const member = owner === team.name && scope.startsWith("member:") ? scope.slice(7) : null;
+    const account = (await payingAccounts(tx, team, member)).find((one) => one.team === owner && one.scope === scope);
+    if (!account || !spentGauge(await spendingOf(tx, owner, scope), account.budget, true)) lifted.add(ask.id);
+  }
+  if (lifted.size === 0) return;
+  await withdrawAsks(tx, team.name, (ask) => lifted.has(ask.id));
+  await unpauseTeam(tx, team.name);
+}

@@ -1,0 +1,147 @@
+import { dayScope } from "../../model/budget.ts";
+import { Problem } from "../../model/errors.ts";
+import { nameKey, RUNTIME } from "../../model/names.ts";
+import type { Settings } from "../../model/settings.ts";
+import type { Team } from "../../model/state.ts";
+import { assertMove, hasEnded, type TeamStatus } from "../../model/transitions.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { openAsk, openAsks, type Question } from "../asks/asks.ts";
+import { getTeam, updateTeam } from "../records.ts";
+import { teamMemory } from "./notes.ts";
+
+/** Settings, with the options that a person gave, so that they can be worked out again from newer files. */
+export interface Setup {
+  settings: Settings;
+  options: Record<string, unknown>;
+}
+
+export type NewTeam = Pick<
+  Team,
+  "name" | "goal" | "folder" | "mode" | "branch" | "baseRef" | "base" | "remote" | "creator"
+>;
+
+export async function isTeamName({ db }: Reader, name: string): Promise<boolean> {
+  const teams = await db.selectFrom("teams").select("name").execute();
+  return teams.some((team) => nameKey(team.name) === nameKey(name));
+}
+
+export async function createTeam(tx: Tx, made: NewTeam, setup: Setup): Promise<Team> {
+  await tx.lock("(team names)");
+  if (await isTeamName(tx, made.name)) {
+    throw new Problem("refused", `there is a team "${made.name}" already. Choose another name, or \`resume\` it.`);
+  }
+  const team: Team = {
+    ...made,
+    status: "created",
+    reason: null,
+    settingsId: await storeSettings(tx, made.name, setup),
+    lead: null,
+    tip: made.base,
+    prepared: false,
+    gated: false,
+    verified: false,
+    lander: null,
+    intent: null,
+    wish: null,
+    prose: null,
+    taskCount: 0,
+    createdAt: tx.now,
+    endedAt: null,
+  };
+  // A deleted team leaves one event, which must not end the views of its namesake.
+  await tx.db.deleteFrom("events").where("team", "=", team.name).execute();
+  await tx.db.insertInto("teams").values(team).execute();
+  tx.emit({ team: team.name }, { type: "team.created", goal: team.goal });
+  return team;
+}
+
+async function storeSettings({ db }: Tx, team: string, setup: Setup): Promise<number> {
+  const row = db.insertInto("settings").values({ team, ...setup });
+  return (await row.returning("id").executeTakeFirstOrThrow()).id;
+}
+
+export function setupOf({ db }: Reader, team: Team): Promise<Setup> {
+  const row = db.selectFrom("settings").select(["settings", "options"]).where("id", "=", team.settingsId);
+  return row.executeTakeFirstOrThrow();
+}
+
+/** A new check or `setup` has to prove itself on the tip before more lands. */
+export async function changeSettings(tx: Tx, team: Team, setup: Setup, what: string): Promise<Team> {
+  const [old, next] = [(await setupOf(tx, team)).settings, setup.settings];
+  const unproven = old.check !== next.check || old.setup !== next.setup;
+  const settingsId = await storeSettings(tx, team.name, setup);
+  if (JSON.stringify(old.budget) !== JSON.stringify(next.budget)) {
+    // A new budget is the whole of what may be spent, whatever was granted on top of the old one.
+    const spending = tx.db.updateTable("spending").set({ grants: 0 }).where("team", "=", team.name);
+    await spending.where("scope", "in", ["team", dayScope(tx.now)]).execute();
+  }
+  return changeTeam(
+    tx,
+    team,
+    { settingsId, ...(unproven && { prepared: false, gated: false, verified: false }) },
+    what,
+  );
+}
+
+export function changeTeam(tx: Tx, team: Team, patch: Partial<Team>, what: string): Promise<Team> {
+  tx.emit({ team: team.name }, { type: "team.changed", what });
+  return updateTeam(tx, team, patch);
+}
+
+export function moveTeam(tx: Tx, team: Team, to: TeamStatus, reason: string | null = null): Promise<Team> {
+  assertMove("team", team.name, team.status, to);
+  if (to !== team.status || reason !== team.reason) {
+    tx.emit({ team: team.name }, { type: "team.moved", from: team.status, to, reason });
+  }
+  return updateTeam(tx, team, { status: to, reason, endedAt: hasEnded(to) ? tx.now : null });
+}
+
+/** New work reopens a team that has ended, and outdates its report. A lead's may be all that it made, and stays. */
+export async function reopenTeam(tx: Tx, name: string): Promise<Team> {
+  const team = await getTeam(tx, name);
+  if (!hasEnded(team.status)) return team;
+  return moveTeam(tx, team.lead ? team : await updateTeam(tx, team, { prose: null }), "created", "it has new work");
+}
+
+/** Lets every runner work on the plan. */
+export async function confirmPlan(tx: Tx, team: Team): Promise<Team> {
+  return team.wish === "confirm" ? changeTeam(tx, team, { wish: null }, "its plan was confirmed") : team;
+}
+
+/** Stops all turns until a person has decided. */
+export async function pauseTeam(tx: Tx, name: string, question: Omit<Question, "from">): Promise<void> {
+  const team = await getTeam(tx, name);
+  if (hasEnded(team.status)) return;
+  await openAsk(tx, team, { ...question, from: RUNTIME, pauses: true });
+  if (team.status === "running") await moveTeam(tx, team, "paused", question.text);
+}
+
+/** Lets a paused team that still has a runner go on, once nothing holds it. */
+export async function unpauseTeam(tx: Tx, name: string): Promise<void> {
+  const team = await getTeam(tx, name);
+  if (team.status !== "paused" || (await openAsks(tx, name)).some((ask) => ask.pauses)) return;
+  const runner = await tx.db.selectFrom("runners").select("id").where("team", "=", name).executeTakeFirst();
+  await (runner ? moveTeam(tx, team, "running") : moveTeam(tx, team, "paused", "it goes on at `teamwright resume`"));
+}
+
+const teamTables = [
+  "settings",
+  "tasks",
+  "links",
+  "attempts",
+  "members",
+  "messages",
+  "asks",
+  "comments",
+  "spending",
+  "runners",
+  "logs",
+  "events",
+] as const;
+
+export async function deleteTeam(tx: Tx, team: Team): Promise<void> {
+  for (const table of teamTables) await tx.db.deleteFrom(table).where("team", "=", team.name).execute();
+  await tx.db.deleteFrom("notes").where("scope", "=", teamMemory(team.name)).execute();
+  await tx.db.deleteFrom("teams").where("name", "=", team.name).execute();
+  tx.emit({ team: team.name }, { type: "team.deleted" });
+}

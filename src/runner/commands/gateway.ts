@@ -1,0 +1,53 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import type { AddressInfo } from "node:net";
+import { json } from "node:stream/consumers";
+import { type ActionName, actions } from "../../actions/index.ts";
+import { isProblem, messageOf, Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+
+export type Caller = (name: ActionName, input: unknown, signal: AbortSignal) => Promise<unknown>;
+
+/** How the `teamwright` on a child's PATH reaches its runner: a port on loopback, and a token for each member. */
+export interface Gateway {
+  port: number;
+  admit(caller: Caller): { token: string; revoke(): void };
+  close(): void;
+}
+
+export async function openGateway(): Promise<Gateway> {
+  const callers = new Map<string, Caller>();
+
+  async function answer(request: IncomingMessage, signal: AbortSignal): Promise<unknown> {
+    const caller = callers.get(request.headers.authorization ?? "");
+    if (!caller) throw new Problem("stale", "this token belongs to no member that is running now.");
+    if (!(Number(request.headers["content-length"]) <= limits.fileBytes)) {
+      throw new Problem("invalid", `a request must state its length, which is at most ${limits.fileBytes} bytes.`);
+    }
+    const { action, input } = (await json(request)) as { action: string; input: unknown };
+    if (!Object.hasOwn(actions, action)) throw new Problem("unknown", `there is no action "${action}".`);
+    return caller(action as ActionName, input, signal);
+  }
+
+  const server = createServer(async (request, response) => {
+    const gone = new AbortController();
+    response.on("close", () => gone.abort());
+    const [status, body] = await answer(request, gone.signal).then(
+      (output) => [200, { output }] as const,
+      (error) =>
+        [400, { error: { code: isProblem(error) ? error.code : "invalid", message: messageOf(error) } }] as const,
+    );
+    response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return {
+    port: (server.address() as AddressInfo).port,
+    admit(caller) {
+      const token = randomBytes(24).toString("hex");
+      callers.set(`Bearer ${token}`, caller);
+      return { token, revoke: () => callers.delete(`Bearer ${token}`) };
+    },
+    close: () => server.close().closeAllConnections(),
+  };
+}

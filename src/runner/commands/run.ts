@@ -1,0 +1,66 @@
+import { openShell } from "../../guard/open-shell.ts";
+import { limits } from "../../model/limits.ts";
+import type { Runner } from "../context.ts";
+import type { Executor } from "./executor.ts";
+
+export interface Ran {
+  passed: boolean;
+  /** A signal ended it, which says nothing of its work. */
+  killed: boolean;
+  /** How it ended, to follow the command's name in a sentence. */
+  how: string;
+  /** The end of what it printed, without keys. */
+  output: string;
+}
+
+/** How a shell, and so the sandbox, says that SIGKILL ended what it ran. */
+const KILLED_CHILD = 137;
+
+/** Runs a task's command, `setup` or a check to its end or its deadline, and keeps its output as a transcript. */
+export async function runAt(
+  runner: Runner,
+  executor: Executor,
+  command: string,
+  minutes: number,
+  signal: AbortSignal,
+): Promise<Ran> {
+  const transcript = runner.transcript(executor.name, executor.task);
+  transcript.add("tool", `$ ${command}`);
+  let tail = "";
+  try {
+    const { code, ended, output } = await executor.shell.run(command, {
+      timeoutMs: minutes * 60_000,
+      signal,
+      onOutput: (text) => transcript.stream("output", text),
+    });
+    // Where the output was cut, its first word may be the end of a key.
+    tail = output.length < limits.outputTail ? output : output.replace(/^\S{1,500}/, "").toWellFormed();
+    signal.throwIfAborted();
+    const hows = { exited: `exited with ${code}`, timeout: `ran past its limit of ${minutes} minutes` };
+    const how = ended === "exited" || ended === "timeout" ? hows[ended] : "was killed";
+    if (code !== 0) transcript.add("note", `It ${how}.`);
+    return {
+      passed: code === 0,
+      killed: ended === "killed" || code === KILLED_CHILD,
+      how,
+      output: runner.redact(tail),
+    };
+  } finally {
+    runner.chore(Symbol(), () => transcript.close(tail));
+  }
+}
+
+/**
+ * Runs `setup` in a workspace. Many install git hooks, and fail if they cannot, so it may write the clone's settings.
+ * The workspace restores them afterwards.
+ */
+export async function runSetup(runner: Runner, executor: Executor, setup: string, signal: AbortSignal): Promise<Ran> {
+  const { folder: cwd, env, stateFolder } = executor;
+  const confinement = executor.shell.confinement && { ...executor.fence, opensGit: true };
+  const shell = confinement ? await openShell({ cwd, env, confinement, stateFolder }) : executor.shell;
+  try {
+    return await runAt(runner, { ...executor, shell }, setup, runner.settings.timeouts.setup, signal);
+  } finally {
+    if (confinement) await shell.close();
+  }
+}

@@ -1,0 +1,45 @@
+import { heldQueue } from "../../board/tasks/landings.ts";
+import { changeTeam, pauseTeam } from "../../board/teams/teams.ts";
+import type { Team } from "../../model/state.ts";
+import type { Runner } from "../context.ts";
+import { type Checked, checkTwice } from "./checks.ts";
+
+/** The subject of the ask that stops a team whose check fails before any work. */
+export const RED_BASE = "red base";
+
+const IN_SANDBOX =
+  "It ran in the sandbox, where it can write only to its workspace and reach only package registries and `hosts`. " +
+  "If that is the cause, resume with --permissions ask.";
+
+/** Starts the result, and tries `setup` and the check on it, so that nothing lands on a check that could never pass. */
+export async function prepareBase(runner: Runner, team: Team): Promise<void> {
+  const { settings, result } = runner;
+  const { check, setup } = settings;
+  let checked: Checked | undefined;
+  if (result && team.base && team.tip) {
+    await result.fetch([team.base]);
+    await result.create(team.base);
+    // What was wrong with an earlier try may have been mended in a file that the workspace copies.
+    const trial = { command: check, on: { commit: team.tip }, tasks: [], fresh: true };
+    if (check ?? setup) checked = await checkTwice(runner, trial);
+  } else if (setup && !settings.inferred.setup) {
+    // The user's own folder is set up already, unless they say how.
+    checked = await checkTwice(runner, { command: null, on: { folder: team.folder }, tasks: [] });
+  }
+  await runner.write(async (tx) => {
+    const current = await heldQueue(tx, team.name, runner.id);
+    if (current.settingsId !== team.settingsId) return;
+    if (checked && !checked.passed && !settings.allowRed) {
+      const text =
+        `\`${checked.command}\` ${checked.how} before any work was done:\n\n${checked.output.trim().slice(-4_000)}\n\n` +
+        "Mend it and resume, give another with --check or --setup, or pass --allow-red if the goal is to mend it. " +
+        "A mend that is a commit needs a new run: this team keeps its base." +
+        (settings.sandboxed ? `\n${IN_SANDBOX}` : "");
+      await pauseTeam(tx, team.name, { kind: "question", subject: RED_BASE, text });
+      return;
+    }
+    const gated = checked?.passed ?? true;
+    const verified = gated && check !== null && result !== null;
+    await changeTeam(tx, current, { prepared: true, gated, verified }, `its base is ${gated ? "ready" : "red"}`);
+  });
+}

@@ -1,0 +1,77 @@
+import { LEASE_MS, RENEW_MS, renewLease } from "../../board/teams/runners.ts";
+import { charge, memberAccounts, payingAccounts } from "../../board/teams/spending.ts";
+import { awakeNow, awakeTimeout } from "../../process/clock.ts";
+import { endChildrenOf } from "../../process/orphans.ts";
+import { checkpoint } from "../attempt/save.ts";
+import type { Runner } from "../context.ts";
+import { pauseIfDiskFull } from "../trouble.ts";
+
+/** How often working time is booked, and so by how much a budget in minutes can be overshot. */
+const TICK_MS = 1_000;
+/** Leaves time to stop every agent before another machine may take up its work. */
+const FENCE_MS = LEASE_MS - 2 * RENEW_MS;
+/** How much work a machine that is lost for good can take with it. */
+const CHECKPOINT_MS = 60_000;
+
+/** Starts what a runner does by the clock. Returns the way to end it. */
+export function startUpkeep(runner: Runner): () => void {
+  let disarm = (): void => {};
+  function arm(since: number): void {
+    disarm();
+    // A runner that shares a board in a file shares its machine too, and is judged by its process.
+    if (runner.installation.store.kind !== "postgres") return;
+    disarm = awakeTimeout(FENCE_MS - (awakeNow() - since), fence);
+  }
+  function fence(): void {
+    if (runner.departure) return;
+    runner.depart({ why: "lost", reason: "it could not renew its lease in time" });
+    // An orderly end would wait for the database, and an agent may not heed a request to stop.
+    runner.chore("fence", () => endChildrenOf(runner.id));
+  }
+  async function renew(): Promise<void> {
+    const began = awakeNow();
+    await runner.write((tx) => renewLease(tx, runner.id));
+    arm(began);
+  }
+  let ticked = awakeNow();
+  function tick(): void {
+    const sessions = [...runner.sessions.values()];
+    if (runner.isDoing("time")) return;
+    const elapsed = Math.round(awakeNow() - ticked);
+    ticked += elapsed;
+    const active =
+      runner.isDoing("landing") || runner.othersWork || sessions.some(({ activity }) => activity?.waits === 0);
+    if (!active || runner.departure) return;
+    runner.chore("time", () => bookTime(runner, elapsed));
+    if (runner.team.status === "running") runner.chore("disk", () => pauseIfDiskFull(runner));
+  }
+  async function checkpoints(): Promise<void> {
+    for (const session of runner.sessions.values())
+      if (session.attempt && (await session.workspace?.isDirty().catch(() => false))) await checkpoint(session);
+  }
+  arm(awakeNow());
+  const timers = [
+    setInterval(() => runner.chore("lease", renew), RENEW_MS),
+    setInterval(tick, TICK_MS),
+    ...(runner.team.remote ? [setInterval(() => runner.chore("checkpoints", checkpoints), CHECKPOINT_MS)] : []),
+  ];
+  return () => {
+    for (const timer of timers) clearInterval(timer);
+    disarm();
+  };
+}
+
+/** A team's minutes are those in which any of it works, so one runner alone books them. */
+async function bookTime(runner: Runner, elapsed: number): Promise<void> {
+  const working = [...runner.sessions.values()].flatMap(({ name, activity }) =>
+    activity?.waits === 0 && !activity.signal.aborted ? [{ name, activity, activeMs: activity.takeTime() }] : [],
+  );
+  await runner.write(async (tx, team) => {
+    const share = { activeMs: runner.isLander ? elapsed : 0 };
+    const ofTeam = await charge(tx, team, await payingAccounts(tx, team, null), share);
+    for (const { name, activity, activeMs } of working) {
+      const overrun = (await charge(tx, team, await memberAccounts(tx, team, name), { activeMs })) ?? ofTeam;
+      if (overrun) activity.halt({ why: "overrun", overrun });
+    }
+  });
+}

@@ -1,0 +1,91 @@
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { join } from "node:path";
+import * as z from "zod";
+import type { Consultation, Installation } from "../../actions/context.ts";
+import { pickAgent, secretsOf } from "../../actions/members/agents.ts";
+import { schemaOf } from "../../actions/tools.ts";
+import type { ConversationOptions, Tool } from "../../agents/agent.ts";
+import { getTeam } from "../../board/records.ts";
+import { type Cost, charge, type Overrun, payingAccounts } from "../../board/teams/spending.ts";
+import { decide } from "../../guard/decide.ts";
+import { childEnv, redactor } from "../../guard/environment.ts";
+import { openShell } from "../../guard/open-shell.ts";
+import { Problem } from "../../model/errors.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import { Transcript } from "./transcript.ts";
+import { runTurn } from "./turn.ts";
+
+/** One turn outside any task, in which a model that can only read answers through a tool. */
+export async function consult<T>(installation: Installation, consultation: Consultation<T>): Promise<T> {
+  const { store, home, env: inherited } = installation;
+  const { settings, team, name, signal } = consultation;
+  const agent = await pickAgent(installation, settings, { model: consultation.model });
+  const secrets = secretsOf(settings);
+  const redact = redactor(inherited, secrets);
+  const book = async (cost: Cost): Promise<Overrun | null> =>
+    team === null
+      ? null
+      : store.write(team, async (tx) => {
+          const paying = await getTeam(tx, team);
+          return charge(tx, paying, await payingAccounts(tx, paying, null), cost);
+        });
+  const refusal = await book({ turns: 1 });
+  if (refusal) throw new Problem("refused", refusal.question.text);
+
+  let answer: { value: T } | undefined;
+  const tool: Tool = {
+    name: consultation.tool,
+    description: prompt(`tools#${consultation.tool}`),
+    input: schemaOf(consultation.answer),
+    async call(input) {
+      const parsed = consultation.answer.safeParse(JSON.parse(redact(JSON.stringify(input ?? {}))));
+      if (!parsed.success) return { text: z.prettifyError(parsed.error), error: true };
+      answer = { value: parsed.data };
+      return { text: prompt("replies#submitted"), last: true };
+    },
+  };
+
+  const cleanUp: (() => Promise<void>)[] = [];
+  try {
+    const stateFolder = await mkdtemp(join(home, "consult-"));
+    cleanUp.push(() => rm(stateFolder, { recursive: true, force: true }));
+    const folder = consultation.folder ?? join(stateFolder, "empty");
+    await mkdir(folder, { recursive: true });
+    const env = (keep: readonly string[]): Record<string, string> => childEnv({ inherited, keep, secrets });
+    const shell = await openShell({ cwd: folder, env: env([]), confinement: null, stateFolder });
+    cleanUp.push(() => shell.close());
+    const conversation = await agent.open({
+      folder,
+      stateFolder,
+      shell,
+      signal,
+      env: env(agent.keys),
+      tools: [tool],
+      mcpServers: {},
+      skills: [],
+      instructions: prompt("roles#consultant"),
+      abilities: consultation.folder ? ["read", "bash"] : [],
+      permit: onlyReading(home, folder, settings.deny),
+    });
+    cleanUp.push(() => conversation.close());
+    const transcript = team === null ? null : new Transcript(store, { team, member: name, task: null }, redact);
+    cleanUp.push(async () => transcript?.close());
+    const silenceMs = settings.timeouts.silence * 60_000;
+    const turn = { conversation, text: consultation.text, transcript, signal, silenceMs };
+    const end = await runTurn({ ...turn, charge: book, isWaiting: () => false });
+    if (answer) return answer.value;
+    const cause = "message" in end ? redact(end.message) : `it did not call ${tool.name}`;
+    throw new Problem("unavailable", `the model gave no answer: ${cause}`);
+  } finally {
+    for (const step of cleanUp.reverse()) await step();
+  }
+}
+
+function onlyReading(home: string, folder: string, deny: string[]): ConversationOptions["permit"] {
+  const fence = { workspace: folder, writable: [], readable: [folder], hidden: [home], hosts: [] };
+  return async (request) => {
+    const verdict = await decide(request, { ...fence, mode: "read-only", allow: [], deny, trusted: [] });
+    if (verdict.kind === "allow") return { allowed: true };
+    return { allowed: false, reason: verdict.kind === "deny" ? verdict.reason : verdict.text };
+  };
+}
