@@ -5,15 +5,9 @@ import { nameKey, suggest } from "../model/names.ts";
 import type { CustomAgent, Provider } from "../model/settings.ts";
 import type { Env } from "../process/marks.ts";
 import type { Preset } from "./acp/preset.ts";
-import { claude } from "./acp/presets/claude.ts";
-import { codex } from "./acp/presets/codex.ts";
-import { custom } from "./acp/presets/custom.ts";
-import { gemini } from "./acp/presets/gemini.ts";
-import { opencode } from "./acp/presets/opencode.ts";
 import type { Agent } from "./agent.ts";
-
-/** In order of preference. */
-const presets = [claude, codex, gemini, opencode];
+import { custom } from "./programs/custom.ts";
+import { programs } from "./programs/index.ts";
 
 export interface Surroundings {
   providers: Record<string, Provider>;
@@ -72,14 +66,14 @@ export function surveyAgents(around: Surroundings): Promise<AgentSurvey[]> {
 
 function allPresets({ agents }: Surroundings): Preset[] {
   const own = Object.entries(agents).map(([name, agent]) => custom(name, agent));
-  return [...presets.filter(({ name }) => !Object.hasOwn(agents, name)), ...own];
+  return [...programs.filter(({ name }) => !Object.hasOwn(agents, name)), ...own];
 }
 
 async function chooseAgent(wanted: Wanted): Promise<Agent> {
   const { model, providers, env } = wanted;
   const provider = providerOf(model);
   if (provider && Object.hasOwn(providers, provider)) return builtinAgent(wanted);
-  const usable = presets.filter((preset) => (!provider || preset.provider === provider) && preset.login(env));
+  const usable = programs.filter((preset) => (!provider || preset.provider === provider) && preset.login(env));
   // A bare key is no reason to download a program, since the built-in agent can use it.
   const inUse = usable.find((preset) => locate(preset.program, env) || !preset.keys.includes(preset.login(env) ?? ""));
   if (inUse) return acpAgent(inUse, wanted);
@@ -88,7 +82,7 @@ async function chooseAgent(wanted: Wanted): Promise<Agent> {
   if (usable[0]) return acpAgent(usable[0], wanted);
   if (model) throw builtin;
   const ways = [
-    ...presets.map(({ title, loginFix }) => `${title}: ${loginFix}`),
+    ...programs.map(({ title, loginFix }) => `${title}: ${loginFix}`),
     `Built-in agent: ${builtin.message}`,
     ...Object.keys(wanted.agents).map((name) => `${name}: Pass --agent ${name}.`),
   ];
@@ -122,7 +116,7 @@ function modelFor(preset: Preset, { model, providers }: Wanted): string | null {
   const provider = providerOf(model);
   if (!model || !provider || preset.forProvider || !preset.package) return model;
   if (provider === preset.provider) return model.slice(provider.length + 1);
-  if (!Object.hasOwn(providers, provider) && !presets.some((other) => other.provider === provider)) return model;
+  if (!Object.hasOwn(providers, provider) && !programs.some((other) => other.provider === provider)) return model;
   throw new Problem(
     "invalid",
     `${preset.title} cannot use the model "${model}". Name one of ${preset.provider}'s models, or use the agent "builtin".`,

@@ -1,4 +1,5 @@
 import { basename, extname } from "node:path";
+import { agentNames } from "../agents/programs/index.ts";
 import { messageOf, Problem } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
 import { nameKey, slug, suggest, validName } from "../model/names.ts";
@@ -81,14 +82,12 @@ export function parseProfile(file: string, text: string, context: ProfileContext
 
 /** The agent that the `agent` key of `source` names, as `agents` spells it. */
 export function agentName(source: Source, typed: string, agents: string[] | null): string {
-  if (agents === null) return knownAgents.find((known) => sameWord(known, typed)) ?? typed;
-  const all = [...agents, ...knownAgents];
+  if (agents === null) return agentNames.find((known) => sameWord(known, typed)) ?? typed;
+  const all = [...agents, ...agentNames];
   const name = all.includes(typed) ? typed : all.find((known) => sameWord(known, typed));
   if (name !== undefined) return name;
   throw fault(source, ["agent"], `there is no agent "${typed}".${suggest(typed, all) || ' Define it under "agents".'}`);
 }
-
-const knownAgents = ["builtin", "claude", "codex", "gemini", "opencode"];
 
 export function modelName(typed: string | undefined): string | undefined {
   if (typed === undefined || sameWord(typed, "inherit")) return undefined;

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { agentNames } from "../agents/programs/index.ts";
 import { limits } from "../model/limits.ts";
 import { budgetSchema, filledText, taskSpec, text } from "../model/plan.ts";
 import { permissionModes } from "../model/settings.ts";
@@ -84,7 +85,7 @@ const customAgent = z.strictObject({
 
 export const configSchema = z.strictObject({
   $schema: text.optional(),
-  agent: word.optional().describe("builtin, claude, codex, gemini, opencode, or a name from `agents`"),
+  agent: word.optional().describe(`${agentNames.join(", ")}, or a name from \`agents\``),
   model: word.optional().describe("PROVIDER/MODEL"),
   check: filledText.optional().describe("The command that must pass before anything lands"),
   setup: filledText.optional().describe("The command that makes a workspace ready"),

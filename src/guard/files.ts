@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { relative, resolve } from "node:path";
+import { programs } from "../agents/programs/index.ts";
 import { keyPaths } from "./keys.ts";
 import { pathMatcher, ruleForPath, rulesFor } from "./matching.ts";
 import { isWithin, processFolder, realPath } from "./paths.ts";
@@ -16,9 +17,12 @@ export interface FileJudge {
   edit(path: string, from: string): Verdict;
 }
 
-/** Git and agent programs run what these files name, with no guard in between. */
-const runsCode =
-  /(^|\/)(\.git(\/|$)|(\.claude\/settings(\.local)?\.json|\.mcp\.json|\.codex\/(config\.toml|hooks\.json)|\.gemini\/settings\.json|opencode\.jsonc?)$|\.opencode\/plugins?\/)/i;
+const codeSettings = [".git", ...programs.flatMap((program) => program.codeSettings)];
+
+/** Whether git or an agent program would run what this file names, with no guard in between. */
+function runsCode(path: string): boolean {
+  return codeSettings.some((name) => `/${path.toLowerCase()}/`.includes(`/${name}/`));
+}
 
 export function judgeFiles(policy: Policy): FileJudge {
   const real = (paths: string[]): string[] => paths.map((path) => realPath(path));
@@ -71,7 +75,7 @@ export function judgeFiles(policy: Policy): FileJudge {
     if (byDenyRule || policy.mode === "bypass") return byDenyRule ?? allowed;
     if (policy.mode === "read-only") return denied(`${path} cannot be edited in read-only mode.`);
     const target = realPath(path, from);
-    const ordinary = writable.some((folder) => isWithin(target, folder) && !runsCode.test(relative(folder, target)));
+    const ordinary = writable.some((folder) => isWithin(target, folder) && !runsCode(relative(folder, target)));
     const onlyReadable =
       !writable.some((folder) => isWithin(target, folder)) && closed.some((one) => isWithin(target, one));
     const refusal = secret(target, path) ?? (onlyReadable ? denied(`${path} may be read, but not edited.`) : null);

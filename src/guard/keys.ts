@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { programs } from "../agents/programs/index.ts";
 import type { Env } from "../process/marks.ts";
 
 const keysInHome = [
@@ -7,9 +8,8 @@ const keysInHome = [
   ".terraform.d/credentials.tfrc.json .local/share/keyrings Library/Keychains",
   // Tokens that can publish a package.
   ".npmrc .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .cache/huggingface/token",
-  // Agent programs.
-  ".claude.json .claude/.credentials.json .claude/settings.json .codex/auth.json .gemini/oauth_creds.json",
-  ".gemini/.env .local/share/opencode/auth.json .pi/agent/auth.json",
+  // The login of pi. Other agent programs name their own.
+  ".pi/agent/auth.json",
   // Where people export keys, or have typed them.
   ".env .profile .bashrc .bash_profile .bash_history .zshenv .zprofile .zshrc .zsh_history",
   // Browsers' cookies and passwords.
@@ -22,10 +22,7 @@ const keysInConfig = "gh glab-cli hub gcloud op git/credentials fish google-chro
 
 /** Variables that move one of the above, and the file that it then is. */
 const movedBy = {
-  CLAUDE_CONFIG_DIR: ".credentials.json",
-  CODEX_HOME: "auth.json",
   PI_CODING_AGENT_DIR: "auth.json",
-  XDG_DATA_HOME: "opencode/auth.json",
   GNUPGHOME: "",
   GH_CONFIG_DIR: "",
   DOCKER_CONFIG: "",
@@ -38,6 +35,7 @@ const movedBy = {
 export function keyPaths(home: string, env: Env): string[] {
   return [
     ...keysInHome.map((path) => join(home, path)),
+    ...programs.flatMap((program) => program.loginFiles(home, env)),
     ...keysInConfig.map((path) => join(env.XDG_CONFIG_HOME || join(home, ".config"), path)),
     ...Object.entries(movedBy).flatMap(([name, file]) => (env[name] ? [join(env[name], file)] : [])),
   ];

@@ -1,3 +1,4 @@
+import { EventSourceParserStream } from "eventsource-parser/stream";
 import type { Event } from "../../src/model/events.ts";
 import { connection } from "./access.ts";
 import { request } from "./api.ts";
@@ -32,14 +33,15 @@ async function keepFollowing(signal: AbortSignal): Promise<void> {
 /** `EventSource` cannot send a pass in a header. */
 async function readStream(signal: AbortSignal): Promise<void> {
   const { body } = await request("/events", { signal });
-  const reader = (body as ReadableStream).pipeThrough(new TextDecoderStream()).getReader();
+  const reader = (body as ReadableStream)
+    .pipeThrough(new TextDecoderStream())
+    .pipeThrough(new EventSourceParserStream())
+    .getReader();
   connection.set("live");
   // The views are drawn from state, so reading it again catches up with all that was missed.
   changed.set(null);
-  let unfinished = "";
   for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    const lines = (unfinished + read.value).split("\n");
-    unfinished = lines.pop() ?? "";
-    for (const line of lines) if (line.startsWith("data: ")) changed.set((JSON.parse(line.slice(6)) as Event).team);
+    // The server ends a stream that has failed with an event named "error".
+    if (!read.value.event) changed.set((JSON.parse(read.value.data) as Event).team);
   }
 }

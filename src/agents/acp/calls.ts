@@ -3,6 +3,7 @@ import { z } from "zod";
 import { limits } from "../../model/limits.ts";
 import type { PermissionRequest } from "../../model/request.ts";
 import { shellWord } from "../../model/text.ts";
+import { programs } from "../programs/index.ts";
 import { SERVER } from "./preset.ts";
 
 /** A call to a tool, with all that the agent has said of it so far. */
@@ -27,8 +28,6 @@ const inputs = z
       .catch(undefined),
     cwd: text,
     url: text,
-    server: text,
-    tool: text,
     path: text,
     file_path: text,
     filePath: text,
@@ -42,17 +41,11 @@ const inputs = z
   })
   .catch({});
 
-const markedMcp = z.object({ is_mcp_tool_call: z.literal(true) });
-const describedMcp = z.object({
-  "gemini-cli": z.object({ mcp: z.object({ server_name: z.string(), tool_name: z.string() }) }),
-});
-
 /** `mcp__SERVER__TOOL`, if the call is to an MCP server. The protocol has no field for that, so each agent has its way. */
 function mcpName(call: Call, servers: readonly string[]): string | undefined {
-  const described = describedMcp.safeParse(call._meta).data?.["gemini-cli"].mcp;
-  if (described) return `mcp__${described.server_name}__${described.tool_name}`;
-  const { server, tool } = inputs.parse(call.rawInput);
-  if (server && tool && markedMcp.safeParse(call._meta).success) return `mcp__${server}__${tool}`;
+  // The user's own agent may be any of the known programs, so the marks of all are tried.
+  const marked = programs.map((program) => program.mcpToolOf?.(call)).find(Boolean);
+  if (marked) return `mcp__${marked.server}__${marked.tool}`;
   // The title of a command or an edit is the model's own text, and proves nothing.
   if (call.kind && call.kind !== "other") return undefined;
   const label = call.name ?? /^(mcp_[^_].*?)__/.exec(call.toolCallId)?.[1] ?? call.title ?? "";

@@ -2,6 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import type { ToolCallUpdate } from "@agentclientprotocol/sdk/unstable";
 import type { Env } from "../../process/marks.ts";
 import type { Ability, ConversationOptions } from "../agent.ts";
 
@@ -11,7 +12,7 @@ export const SERVER = "teamwright";
 /** The time limit that presets set on a tool call. A command may wait a whole weekend for a person's permission. */
 export const CALL_LIMIT_MS = 7 * 24 * 60 * 60_000;
 
-/** All that is particular to one ACP program. The client has no branch on a name. */
+/** How to run one ACP program. The client reads this, and never branches on a program's name. */
 export interface Preset {
   name: string;
   /** What its makers call it. */
@@ -37,6 +38,20 @@ export interface Preset {
   /** For a program that serves many providers: itself, for the one that a model names. */
   forProvider?(provider: string): Preset;
   launch(setup: Setup): Launch;
+}
+
+/** A program that Teamwright ships a preset for, with all that the rest of Teamwright needs to know of it. */
+export interface KnownProgram extends Preset {
+  /** The files that hold its login, which are closed to agents. They need not exist. */
+  loginFiles(home: string, env: Env): string[];
+  /** Files and folders of a project that can name programs for it to run. An agent must ask before it edits one. */
+  codeSettings: readonly string[];
+  /** The arguments with which the command `name` adds an MCP server for the user. The server's own command follows. */
+  register: readonly string[];
+  /** Variables that keep it from downloading anything as it starts. */
+  offline?: Record<string, string>;
+  /** The MCP tool that a call goes to, if the program marks such calls in a way of its own. */
+  mcpToolOf?(call: ToolCallUpdate): { server: string; tool: string } | undefined;
 }
 
 export type Lendable = "bash" | "read";
@@ -72,6 +87,16 @@ export function lendBash({ abilities }: ConversationOptions): Lendable[] {
 
 export function inHome(env: Env, ...path: string[]): string {
   return join(env.HOME ?? homedir(), ...path);
+}
+
+/** The path below a folder that a variable names, if the variable is set. */
+export function below(folder: string | undefined, ...path: string[]): string[] {
+  return folder ? [join(folder, ...path)] : [];
+}
+
+/** The field at `path` in a value of unknown shape. */
+export function fieldAt(value: unknown, ...path: string[]): unknown {
+  return path.reduce((holder, key) => (holder as Record<string, unknown> | null | undefined)?.[key], value);
 }
 
 /** The text of one of the agent's own files. One that cannot be read holds no login. */

@@ -16,6 +16,7 @@ interface Edit {
 const string = { type: "string" };
 const count = { type: "integer" };
 
+/** pi's coding agent has such tools too, but exports them only with all of itself, which takes 100 MB and a second to load. */
 export function fileTools(folder: string, home: string | undefined): Record<"read" | "write" | "edit", Callable> {
   /** The guard judges the very path that is then opened. */
   async function permitted(kind: "read" | "edit", path: string, turn: Turn): Promise<string> {

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import type { InputOf } from "../../actions/index.ts";
+import { agentNames } from "../../agents/programs/index.ts";
 import { limits } from "../../model/limits.ts";
 import { type Budget, type PermissionMode, permissionModes } from "../../model/settings.ts";
 import { amount, filled, keywordOption, wholeNumber } from "./values.ts";
@@ -48,7 +49,7 @@ export function withSettings(command: Command): Command {
   command
     .optionsGroup("Settings, over those in teamwright.yaml:")
     .option("--workers <n>", "how many work at once (default: 3)", workerCount)
-    .option("--agent <name>", "builtin, claude, codex, gemini, opencode, or one of your own", filled)
+    .option("--agent <name>", `${agentNames.join(", ")}, or one of your own`, filled)
     .option("--model <provider/model>", "the model", filled)
     .option("--check <command>", "what must pass before anything lands", filled)
     .option("--setup <command>", "what makes a workspace fit to work in", filled)

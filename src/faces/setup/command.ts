@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { programNames } from "../../agents/programs/index.ts";
 import { command, handler } from "../cli/command.ts";
 import { withSettings } from "../cli/team-options.ts";
 import { filled, idList } from "../cli/values.ts";
@@ -8,7 +9,7 @@ import type { InitOptions } from "./init.ts";
 
 export function declare(program: Command): void {
   command(program, "init", "Write teamwright.yaml, and offer Teamwright's tools to your agent")
-    .option("--register <agents>", "register `teamwright mcp` with claude, codex, gemini or opencode", idList)
+    .option("--register <agents>", `register \`teamwright mcp\` with any of ${programNames.join(", ")}`, idList)
     .action(handler<InitOptions>(async (invocation) => (await import("./init.ts")).init(invocation)));
 
   command(program, "doctor", "Try each piece, and say how to mend what fails")

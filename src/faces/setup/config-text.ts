@@ -1,6 +1,7 @@
 import { relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { stringify } from "yaml";
+import { programNames } from "../../agents/programs/index.ts";
 import type { Commands, Inferred } from "../../config/infer.ts";
 import { packageFile } from "../../prompts/prompt.ts";
 
@@ -8,7 +9,7 @@ import { packageFile } from "../../prompts/prompt.ts";
 export function configText(root: string, agent: string | null, { check, setup }: Commands): string {
   return `# yaml-language-server: $schema=${schemaAddress(root)}
 
-# Who does the work: claude, codex, gemini, opencode or builtin. Without this key, whichever is logged in.
+# Who does the work: ${programNames.join(", ")} or builtin. Without this key, whichever is logged in.
 ${agent ? `agent: ${agent}` : "# agent: claude"}
 
 ${commandEntry("Nothing lands unless this passes.", "check", check, "npm test")}

@@ -1,6 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { KnownProgram } from "../../agents/acp/preset.ts";
 import { type AgentSurvey, findAgent, locate, surveyAgents } from "../../agents/find.ts";
+import { programs } from "../../agents/programs/index.ts";
 import { inferCommands } from "../../config/infer.ts";
 import { findConfigFile } from "../../config/load.ts";
 import { openRepository } from "../../git/repository.ts";
@@ -10,7 +12,7 @@ import { exit } from "../cli/exit.ts";
 import { confirm, print, printJson, say, warn } from "../cli/output.ts";
 import { fields, indent, paragraphs } from "../text/layout.ts";
 import { configText } from "./config-text.ts";
-import { type Host, hostNamed, isHost, type Registration, register, unregistered } from "./register.ts";
+import { programNamed, type Registration, register, unregistered } from "./register.ts";
 
 export interface InitOptions {
   register?: string[];
@@ -28,17 +30,18 @@ interface Found {
 }
 
 export async function init({ options, terminal, json }: Invocation<InitOptions>): Promise<number> {
-  const named = options.register && [...new Set(options.register.map(hostNamed))];
+  const named = options.register && [...new Set(options.register.map(programNamed))];
   const repository = await openRepository(process.cwd());
   if (!repository) warn(["this folder is in no git repository. A team needs one with a commit: run `git init`."]);
   const found = await writeConfig(repository?.root ?? process.cwd());
   if (!json) print(drawFound(found));
 
   const mcp: Registration[] = [];
-  for (const host of named ?? hostsIn(found.agents)) {
-    const wanted = named !== undefined || (terminal && (await offer(host)));
-    const registration = wanted ? await register(host) : unregistered(host);
-    if (registration.error) say(`error: \`teamwright mcp\` was not registered with ${host}: ${registration.error}`);
+  for (const program of named ?? programsInUse(found.agents)) {
+    const wanted = named !== undefined || (terminal && (await offer(program)));
+    const registration = wanted ? await register(program) : unregistered(program);
+    if (registration.error)
+      say(`error: \`teamwright mcp\` was not registered with ${program.name}: ${registration.error}`);
     mcp.push(registration);
   }
   if (json) printJson({ ...found, mcp });
@@ -62,14 +65,14 @@ async function writeConfig(root: string): Promise<Found> {
 }
 
 /** The agent programs that the user seems to have. */
-function hostsIn(agents: AgentSurvey[]): Host[] {
+function programsInUse(agents: AgentSurvey[]): KnownProgram[] {
   const inUse = agents.filter(({ name, loggedIn }) => loggedIn || locate(name, process.env));
-  return inUse.map(({ name }) => name).filter(isHost);
+  return programs.filter((program) => inUse.some(({ name }) => name === program.name));
 }
 
-async function offer(host: Host): Promise<boolean> {
-  if (!locate(host, process.env)) return false;
-  return confirm(`Let ${host} start and lead teams? This runs: ${unregistered(host).command}`, true);
+async function offer(program: KnownProgram): Promise<boolean> {
+  if (!locate(program.name, process.env)) return false;
+  return confirm(`Let ${program.name} start and lead teams? This runs: ${unregistered(program).command}`, true);
 }
 
 function drawFound({ file, written, agent, agents, check, setup }: Found): string {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { secretsOf } from "../../actions/members/agents.ts";
 import type { Agent, Tool } from "../../agents/agent.ts";
 import { findAgent, surveyAgents } from "../../agents/find.ts";
+import { programs } from "../../agents/programs/index.ts";
 import { childEnv } from "../../guard/environment.ts";
 import { openShell } from "../../guard/open-shell.ts";
 import { isProblem, orProblem, Problem } from "../../model/errors.ts";
@@ -13,7 +14,10 @@ import { type Finding, tryPiece } from "./finding.ts";
 export type AgentConfig = Pick<Config, "agent" | "model" | "providers" | "agents" | "peers">;
 
 /** Keeps a program from fetching packages or a list of models as it starts. */
-const offline = { npm_config_offline: "true", OPENCODE_DISABLE_MODELS_FETCH: "1" };
+const offline: Record<string, string> = Object.assign(
+  { npm_config_offline: "true" },
+  ...programs.map((program) => program.offline),
+);
 
 /** With a tool to serve, the handshake also shows whether the program could take Teamwright's. */
 const ping: Tool = {

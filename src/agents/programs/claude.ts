@@ -1,18 +1,19 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import type { Env } from "../../../process/marks.ts";
+import type { Env } from "../../process/marks.ts";
 import {
+  below,
   CALL_LIMIT_MS,
   digest,
   firstSet,
   inHome,
+  type KnownProgram,
   lendBash,
-  type Preset,
   place,
   SERVER,
   textOf,
   toolsFor,
-} from "../preset.ts";
+} from "../acp/preset.ts";
 
 const keys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 const clouds = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
@@ -46,7 +47,7 @@ function skillsPlugin(folder: string, stateFolder: string): string {
   return plugin;
 }
 
-export const claude: Preset = {
+export const claude: KnownProgram = {
   name: "claude",
   title: "Claude Code",
   provider: "anthropic",
@@ -59,6 +60,12 @@ export const claude: Preset = {
   tokens: "anthropic-stream",
   login,
   loginFix: "Run `claude` and log in, or set ANTHROPIC_API_KEY.",
+  loginFiles: (home, env) => [
+    ...[".claude.json", ".claude/.credentials.json", ".claude/settings.json"].map((file) => join(home, file)),
+    ...below(env.CLAUDE_CONFIG_DIR, ".credentials.json"),
+  ],
+  codeSettings: [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"],
+  register: ["mcp", "add", "--scope", "user", "teamwright", "--"],
   launch({ env, model, abilities, skills, mcpServers, folder, stateFolder }) {
     const own = toolsFor(abilities, tools);
     return {

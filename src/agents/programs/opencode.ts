@@ -1,18 +1,19 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { Env } from "../../../process/marks.ts";
+import type { Env } from "../../process/marks.ts";
 import {
+  below,
   CALL_LIMIT_MS,
   firstSet,
   inHome,
+  type KnownProgram,
   lendBash,
-  type Preset,
   placeText,
   SERVER,
   textOf,
   toolsFor,
-} from "../preset.ts";
+} from "../acp/preset.ts";
 
 const keys = ["OPENCODE_API_KEY"];
 const googleKeys = ["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"];
@@ -44,7 +45,7 @@ function login(env: Env): string | null {
   return firstSet(env, keys);
 }
 
-export const opencode: Preset = {
+export const opencode: KnownProgram = {
   name: "opencode",
   title: "opencode",
   provider: "opencode",
@@ -57,6 +58,13 @@ export const opencode: Preset = {
   tokens: "at-end",
   login,
   loginFix: "Run `opencode auth login`.",
+  loginFiles: (home, env) => [
+    join(home, ".local", "share", "opencode", "auth.json"),
+    ...below(env.XDG_DATA_HOME, "opencode", "auth.json"),
+  ],
+  codeSettings: ["opencode.json", "opencode.jsonc", ".opencode/plugin", ".opencode/plugins"],
+  register: ["mcp", "add", "teamwright", "--"],
+  offline: { OPENCODE_DISABLE_MODELS_FETCH: "1" },
   forProvider(provider) {
     const theirs = provider === "google" ? googleKeys : [`${provider.toUpperCase().replaceAll("-", "_")}_API_KEY`];
     return {

@@ -1,5 +1,5 @@
-import type { CustomAgent } from "../../../model/settings.ts";
-import { lendBash, type Preset } from "../preset.ts";
+import type { CustomAgent } from "../../model/settings.ts";
+import { lendBash, type Preset } from "../acp/preset.ts";
 
 /** A program from `agents` in teamwright.yaml, of which only the protocol is known. */
 export function custom(name: string, { acp: [program = "", ...args], keys = [] }: CustomAgent): Preset {

@@ -1,18 +1,19 @@
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import type { Env } from "../../../process/marks.ts";
+import type { Env } from "../../process/marks.ts";
 import {
   CALL_LIMIT_MS,
   digest,
+  fieldAt,
   inHome,
+  type KnownProgram,
   lendBash,
-  type Preset,
   place,
   placeText,
   SERVER,
   textOf,
   toolsFor,
-} from "../preset.ts";
+} from "../acp/preset.ts";
 
 const keys = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
 
@@ -81,7 +82,7 @@ function rule(priority: number, decision: string, match: Record<string, string |
   return ["[[rule]]", ...fields.map(([key, value]) => `${key} = ${JSON.stringify(value)}`), ""].join("\n");
 }
 
-export const gemini: Preset = {
+export const gemini: KnownProgram = {
   name: "gemini",
   title: "Gemini CLI",
   provider: "google",
@@ -94,6 +95,14 @@ export const gemini: Preset = {
   tokens: "each-request",
   login,
   loginFix: "Run `gemini` and log in, or set GEMINI_API_KEY.",
+  loginFiles: (home) =>
+    ["oauth_creds.json", "gemini-credentials.json", ".env"].map((file) => join(home, ".gemini", file)),
+  codeSettings: [".gemini/settings.json"],
+  register: ["mcp", "add", "--scope", "user", "teamwright"],
+  mcpToolOf({ _meta }) {
+    const [server, tool] = ["server_name", "tool_name"].map((key) => fieldAt(_meta, "gemini-cli", "mcp", key));
+    return typeof server === "string" && typeof tool === "string" ? { server, tool } : undefined;
+  },
   launch({ env, model, abilities, server, stateFolder }) {
     // It takes settings from no flag or variable, so it gets a home of its own.
     const home = join(stateFolder, "gemini");

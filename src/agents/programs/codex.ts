@@ -1,6 +1,6 @@
-import type { McpServer } from "../../../model/settings.ts";
-import type { Env } from "../../../process/marks.ts";
-import { CALL_LIMIT_MS, firstSet, inHome, type Preset, SERVER, textOf } from "../preset.ts";
+import type { McpServer } from "../../model/settings.ts";
+import type { Env } from "../../process/marks.ts";
+import { below, CALL_LIMIT_MS, fieldAt, firstSet, inHome, type KnownProgram, SERVER, textOf } from "../acp/preset.ts";
 
 const keys = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 
@@ -60,7 +60,7 @@ function askingServer(server: McpServer): object {
   return { ...reach, ...direct, default_tools_approval_mode: "prompt" };
 }
 
-export const codex: Preset = {
+export const codex: KnownProgram = {
   name: "codex",
   title: "Codex",
   provider: "openai",
@@ -75,6 +75,14 @@ export const codex: Preset = {
   tokens: "each-request",
   login: (env) => storedLogin(env) ?? firstSet(env, keys),
   loginFix: "Run `codex login`, or set OPENAI_API_KEY.",
+  loginFiles: (home, env) => [...below(home, ".codex", "auth.json"), ...below(env.CODEX_HOME, "auth.json")],
+  codeSettings: [".codex/config.toml", ".codex/hooks.json"],
+  register: ["mcp", "add", "teamwright", "--"],
+  mcpToolOf({ _meta, rawInput }) {
+    const [server, tool] = [fieldAt(rawInput, "server"), fieldAt(rawInput, "tool")];
+    const isMcp = _meta?.is_mcp_tool_call === true && typeof server === "string" && typeof tool === "string";
+    return isMcp ? { server, tool } : undefined;
+  },
   launch({ env, model, server, mcpServers }) {
     const byKey = !storedLogin(env);
     const config = {
