@@ -95,6 +95,7 @@ export const configSchema = z.strictObject({
   deny: words.default([]).describe("Permission rules that win over `allow`"),
   protect: words.default([]).describe("Globs of files whose changes need a person's review"),
   hosts: words.default([]).describe("Hosts that sandboxed commands may reach"),
+  env: z.array(variable).default([]).describe("Secret variables that commands may have. Their values are still masked"),
   review: word.optional().describe('"person", or the profile that reviews each change'),
   notify: filledText.optional().describe("A command that tells you when the team needs you"),
   budget: budgetSchema.default({}).describe("For the whole team"),

@@ -114,6 +114,8 @@ export interface Config {
   protect: string[];
   /** Hosts that sandboxed commands may reach, beside the package registries. */
   hosts: string[];
+  /** Names of secret variables that agents and commands may have. Their values are still masked. */
+  env: string[];
   /** Who reviews each change before it lands: `person`, or a profile. */
   review: string | null;
   notify: string | null;
