@@ -4,7 +4,6 @@ import { globSync } from "node:fs";
 const checks = [
   "biome check .",
   ...globSync(["tsconfig.json", "web/tsconfig.json"]).map((project) => `tsc --project ${project}`),
-  "node scripts/layers.ts",
 ];
 
 for (const command of checks) {

@@ -1,33 +1,30 @@
 import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { packageFile } from "../../src/prompts/prompt.ts";
 import { scratch, write } from "../support/repo.ts";
 
-function check(files: Record<string, string>) {
+/** What the project's linter settings find in these files, as "FILE RULE". */
+function lint(files: Record<string, string>) {
   const cwd = scratch();
-  write(cwd, files);
-  return spawnSync(process.execPath, [packageFile("scripts", "layers.ts")], { cwd, encoding: "utf8" });
+  write(cwd, { ...files, "biome.json": readFileSync(packageFile("biome.json"), "utf8") });
+  const biome = packageFile("node_modules", ".bin", "biome");
+  const { stdout } = spawnSync(biome, ["lint", "--reporter=github", "--vcs-enabled=false"], { cwd, encoding: "utf8" });
+  const faults = stdout.matchAll(/^::error title=lint\/\w+\/(\w+),file=[^,]*?(src\/[^,]+)/gm);
+  return [...faults].map(([, rule, file]) => `${file} ${rule}`).sort();
 }
 
-test("imports that point down or sideways pass, and any that points up is named", () => {
-  const sound = {
-    "src/faces/cli/main.ts": 'import { open } from "../../app.ts";',
-    "src/git/run.ts": 'import "../process/run.ts";\nimport type { Task } from "../model/state.ts";',
-  };
-  expect(check(sound).status).toBe(0);
-
-  const { status, stdout } = check({
-    ...sound,
-    "src/board/late.ts": 'const a = 1;\nawait import(\n  "../runner/runner.ts"\n);',
-    "src/extras/new.ts": "",
-    "src/git/types.ts": 'import type {\n  Tx,\n} from "../board/records.ts";',
+test("imports may point down or sideways, and the linter names any that points up", () => {
+  const faults = lint({
+    "src/faces/cli/main.ts": 'export { open } from "../../app.ts";',
+    "src/git/run.ts": 'import "../process/run.ts";\nexport type { Task } from "../model/state.ts";',
+    "src/board/late.ts": 'await import("../runner/runner.ts");',
+    "src/git/types.ts": 'export type { Tx } from "../board/records.ts";',
     "src/model/out.ts": 'export * from "../../test/support/repo.ts";',
   });
-  expect(status).toBe(1);
-  expect(stdout.trim().split("\n")).toEqual([
-    "src/board/late.ts:2: imports runner/runner.ts, which is not below it.",
-    expect.stringContaining("src/extras/new.ts: is in no layer"),
-    "src/git/types.ts:3: imports board/records.ts, which is not below it.",
-    "src/model/out.ts:1: imports ../test/support/repo.ts, which is not below it.",
+  expect(faults).toEqual([
+    "src/board/late.ts noRestrictedImports",
+    "src/git/types.ts noRestrictedImports",
+    "src/model/out.ts noRestrictedImports",
   ]);
 });

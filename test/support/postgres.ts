@@ -124,6 +124,8 @@ export function eachStore(title: string, declare: (open: () => Promise<OpenedSto
   };
 
   describe(`${title}, on SQLite`, () => suite(async () => undefined));
+  // The quick suite needs no server.
+  if (process.env.MODE === "quick") return;
   describe.skipIf(skipPostgres)(`${title}, on PostgreSQL`, () => {
     let server: Promise<Postgres> | undefined;
     afterAll(async () => (await server)?.stop());

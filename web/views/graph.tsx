@@ -10,7 +10,7 @@ import { linkOver } from "../data/place.ts";
 import { Dot, Empty, toneOf } from "../parts/marks.tsx";
 import { pixels, useViewport, type Viewport } from "../parts/viewport.ts";
 import { Zoom } from "../parts/zoom.tsx";
-import type { ViewProps } from "./team.tsx";
+import type { ViewProps } from "./view.ts";
 
 const [WIDTH, HEIGHT, GAP, GUTTER, MARGIN] = [192, 50, 56, 24, 20];
 /** More lines than this in one view cannot be told apart. */

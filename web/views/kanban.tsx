@@ -6,7 +6,7 @@ import { matching, moment, number } from "../data/format.ts";
 import { linkOver } from "../data/place.ts";
 import { Chip, Dot, Empty, Name, toneOf } from "../parts/marks.tsx";
 import { pixels, useViewport } from "../parts/viewport.ts";
-import type { ViewProps } from "./team.tsx";
+import type { ViewProps } from "./view.ts";
 
 interface Column {
   name: string;

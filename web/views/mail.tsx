@@ -9,7 +9,7 @@ import { moment } from "../data/format.ts";
 import { useQuery } from "../data/query.ts";
 import { Form } from "../parts/acts.tsx";
 import { Chip, Empty, Loaded, Name } from "../parts/marks.tsx";
-import type { ViewProps } from "./team.tsx";
+import type { ViewProps } from "./view.ts";
 
 const LATEST = 2_000;
 

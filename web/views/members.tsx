@@ -8,7 +8,7 @@ import { closePanel, Dialog } from "../parts/dialog.tsx";
 import { Chip, Facts, Name } from "../parts/marks.tsx";
 import { Transcript } from "../parts/transcript.tsx";
 import { Compose } from "./mail.tsx";
-import type { ViewProps } from "./team.tsx";
+import type { ViewProps } from "./view.ts";
 
 function roleOf({ role, profile, caller }: MemberView): string {
   return [caller ? `${role} of ${caller}` : role, profile !== role && profile].filter(Boolean).join(", ");

@@ -3,7 +3,7 @@ import { plain } from "../../src/faces/text/plain.ts";
 import { useQuery } from "../data/query.ts";
 import { Diff } from "../parts/diff.tsx";
 import { Facts, Loaded } from "../parts/marks.tsx";
-import type { ViewProps } from "./team.tsx";
+import type { ViewProps } from "./view.ts";
 
 export function Result({ status: { team, branch } }: ViewProps): VNode {
   return (

@@ -15,12 +15,8 @@ import { MemberPanel, Members } from "./members.tsx";
 import { Result } from "./result.tsx";
 import { TaskPanel } from "./task.tsx";
 import { Timeline } from "./timeline.tsx";
+import type { ViewProps } from "./view.ts";
 import { TeamWhy } from "./why.tsx";
-
-export interface ViewProps {
-  status: Status;
-  search: string;
-}
 
 const views: { name: string; searches?: boolean; View(props: ViewProps): VNode }[] = [
   { name: "Board", searches: true, View: Kanban },

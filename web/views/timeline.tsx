@@ -9,7 +9,7 @@ import { useQuery } from "../data/query.ts";
 import { Empty, Loaded, Name, toneOf } from "../parts/marks.tsx";
 import { pixels, useViewport } from "../parts/viewport.ts";
 import { Zoom } from "../parts/zoom.tsx";
-import type { ViewProps } from "./team.tsx";
+import type { ViewProps } from "./view.ts";
 
 const [NAMES, LANE, MARGIN, TICK] = [120, 44, 24, 110];
 /** Seconds between ticks, as a clock would have them. */

@@ -6,7 +6,7 @@ import { number } from "../data/format.ts";
 import { linkOver } from "../data/place.ts";
 import { useQuery } from "../data/query.ts";
 import { Loaded } from "../parts/marks.tsx";
-import type { ViewProps } from "./team.tsx";
+import type { ViewProps } from "./view.ts";
 
 interface WaitsProps {
   waits: (Wait & { holds?: number })[];
