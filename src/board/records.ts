@@ -2,6 +2,7 @@ import { Problem } from "../model/errors.ts";
 import { asked, nameKey, suggest } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Attempt, Member, Task, Team } from "../model/state.ts";
+import { upgradeSettings } from "../model/stored-settings.ts";
 import type { TaskStatus } from "../model/transitions.ts";
 import { preparedPatch, preparedQuery } from "../store/prepared.ts";
 import type { Reader, Store, Tx } from "../store/store.ts";
@@ -50,7 +51,7 @@ export async function settingsOf(reader: Reader, team: Team): Promise<Settings> 
   const known = knownSettings(team);
   if (known) return known;
   const row = reader.db.selectFrom("settings").select("settings").where("id", "=", team.settingsId);
-  const { settings } = await row.executeTakeFirstOrThrow();
+  const settings = upgradeSettings((await row.executeTakeFirstOrThrow()).settings);
   lastRead.set(team.name, { version: versionOf(team), settings });
   return settings;
 }

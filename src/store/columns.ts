@@ -17,7 +17,7 @@ type KindOf<V> = [V] extends [string]
 /** A `?` allows null. */
 type Column<V> = null extends V ? `${KindOf<NonNullable<V>>}?` : KindOf<NonNullable<V>>;
 
-/** Every column. The compiler holds this list to the model's records. */
+/** Every column. The compiler holds this list to the model's records, and a test holds the migrated board to it. */
 export const columns: { [T in keyof Tables]: { [C in keyof Tables[T]]-?: Column<Tables[T][C]> } } = {
   teams: {
     name: "text",

@@ -1,7 +1,7 @@
 import type { Generated } from "kysely";
 import type { EventData } from "../model/events.ts";
-import type { Settings } from "../model/settings.ts";
 import type * as state from "../model/state.ts";
+import type { StoredSettings } from "../model/stored-settings.ts";
 
 /** A record whose key the database gives out. Keys only rise, and none is used again. */
 type Numbered<T, K extends keyof T> = Omit<T, K> & Record<K, Generated<number>>;
@@ -9,7 +9,7 @@ type Numbered<T, K extends keyof T> = Omit<T, K> & Record<K, Generated<number>>;
 export interface Tables {
   teams: state.Team;
   /** Never updated: a change is a new row, so that a process may keep what it has read. */
-  settings: { id: Generated<number>; team: string; settings: Settings; options: Record<string, unknown> };
+  settings: { id: Generated<number>; team: string; settings: StoredSettings; options: Record<string, unknown> };
   tasks: Numbered<state.Task, "seq">;
   links: state.Link;
   attempts: Numbered<state.Attempt, "id">;

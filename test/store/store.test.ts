@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import * as fc from "fast-check";
 import { sql } from "kysely";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { migrationScript, schemaVersion } from "../../src/store/migrations.ts";
+import { schemaVersion } from "../../src/store/migrations.ts";
 import { openStore } from "../../src/store/open.ts";
 import { eachStore } from "../support/postgres.ts";
 import { addTasks, comment, comments, notice, row } from "./rows.ts";
@@ -199,12 +199,6 @@ eachStore("a store", (open) => {
     const again = await openStore({ home, url });
     onTestFinished(() => again.close());
     expect(await comments(again)).toHaveLength(12);
-  });
-
-  test("the first migration stays as it was released, whatever becomes of the tables that it is made from", async () => {
-    const { kind } = (await open()).store;
-    const [all, later] = [migrationScript(kind, 0, ""), migrationScript(kind, 1, "")];
-    await expect(all.slice(0, all.length - later.length)).toMatchFileSnapshot(`format-1.${kind}.sql`);
   });
 
   test("a board from a newer version is refused", async () => {

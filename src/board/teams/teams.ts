@@ -3,6 +3,7 @@ import { Problem } from "../../model/errors.ts";
 import { nameKey, RUNTIME } from "../../model/names.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/state.ts";
+import { upgradeSettings } from "../../model/stored-settings.ts";
 import { assertMove, hasEnded, type TeamStatus } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsk, openAsks, type Question } from "../asks/asks.ts";
@@ -60,9 +61,10 @@ async function storeSettings({ db }: Tx, team: string, setup: Setup): Promise<nu
   return (await row.returning("id").executeTakeFirstOrThrow()).id;
 }
 
-export function setupOf({ db }: Reader, team: Team): Promise<Setup> {
+export async function setupOf({ db }: Reader, team: Team): Promise<Setup> {
   const row = db.selectFrom("settings").select(["settings", "options"]).where("id", "=", team.settingsId);
-  return row.executeTakeFirstOrThrow();
+  const { settings, options } = await row.executeTakeFirstOrThrow();
+  return { settings: upgradeSettings(settings), options };
 }
 
 /** A new check or `setup` has to prove itself on the tip before more lands. */
