@@ -35,7 +35,7 @@ export type Departure =
   | { why: "crashed"; error: unknown };
 
 /** What lasts when a runner loses its lease and joins again. */
-export interface Engagement {
+export interface Run {
   installation: Installation;
   options: RunOptions;
   result: Result | null;
@@ -53,10 +53,12 @@ export class Runner {
   readonly id = randomUUID();
   readonly host = hostname();
   readonly machine: string;
-  readonly engagement: Engagement;
+  readonly run: Run;
   readonly installation: Installation;
   readonly options: RunOptions;
   readonly result: Result | null;
+  readonly gateway: Gateway;
+  readonly unrecorded: Run["unrecorded"];
   readonly sessions = new Map<string, MemberSession>();
   readonly slots = new Slots();
   readonly cast: Cast;
@@ -76,13 +78,15 @@ export class Runner {
   /** Why the public branch does not follow the result. */
   unpublished: string | null = null;
   readonly #leaving = new AbortController();
-  readonly #chores = new Map<string | symbol, Promise<void>>();
+  readonly #jobs = new Map<string | symbol, Promise<void>>();
   readonly #workspaces = new Map<string, Workspace>();
   #news = Promise.withResolvers<void>();
 
-  constructor(engagement: Engagement, team: Team, settings: Settings) {
-    this.engagement = engagement;
-    ({ installation: this.installation, options: this.options, result: this.result } = engagement);
+  constructor(run: Run, team: Team, settings: Settings) {
+    this.run = run;
+    ({ installation: this.installation, options: this.options, result: this.result } = run);
+    this.gateway = run.gateway;
+    this.unrecorded = run.unrecorded;
     this.team = team;
     this.settings = settings;
     this.machine = machineId(this.installation.home);
@@ -149,32 +153,37 @@ export class Runner {
   }
 
   /** Starts work beside the loop, unless that of the same name is under way. An error in it stops the runner. */
-  chore(name: string | symbol, work: () => Promise<unknown>): void {
-    if (this.#chores.has(name)) return;
+  job(name: string | symbol, work: () => Promise<unknown>): void {
+    if (this.#jobs.has(name)) return;
     const done = work().then(
       () => {},
       (error) => this.depart({ why: "crashed", error }),
     );
-    this.#chores.set(
+    this.#jobs.set(
       name,
       done.finally(() => {
-        this.#chores.delete(name);
+        this.#jobs.delete(name);
         this.wake();
       }),
     );
   }
 
-  isDoing(name: string): boolean {
-    return this.#chores.has(name);
+  /** Starts work beside the loop. The runner does not leave before it has ended. */
+  background(work: () => Promise<unknown>): void {
+    this.job(Symbol(), work);
   }
 
-  async finishChores(): Promise<void> {
-    while (this.#chores.size > 0) await Promise.all(this.#chores.values());
+  isDoing(name: string): boolean {
+    return this.#jobs.has(name);
+  }
+
+  async finishJobs(): Promise<void> {
+    while (this.#jobs.size > 0) await Promise.all(this.#jobs.values());
   }
 
   warn(text: string): void {
     const notice = { type: "notice", level: "warning", text: this.redact(text) } as const;
-    this.chore(Symbol(), () => this.write(async (tx, team) => tx.emit({ team: team.name }, notice)));
+    this.background(() => this.write(async (tx, team) => tx.emit({ team: team.name }, notice)));
   }
 
   session(member: Member): MemberSession {

@@ -2,15 +2,16 @@ import { leadMayDecide, openAsks } from "../board/asks/asks.ts";
 import { wakeQuietMail } from "../board/mail/delivery.ts";
 import { post } from "../board/mail/post.ts";
 import { getMember, tasksIn, updateMember } from "../board/records.ts";
+import { isOver } from "../board/teams/ending.ts";
 import { pauseTeam } from "../board/teams/teams.ts";
+import { RED_BASE } from "../model/asks.ts";
 import { limits } from "../model/limits.ts";
 import { RUNTIME } from "../model/names.ts";
 import type { Member, Team } from "../model/state.ts";
 import { prompt } from "../prompts/prompt.ts";
 import { runningOffshoots } from "../views/liveness.ts";
 import type { Runner } from "./context.ts";
-import { isOver, wrapUp } from "./ending.ts";
-import { RED_BASE } from "./landing/base.ts";
+import { wrapUp } from "./ending.ts";
 import type { MemberSession } from "./member/session.ts";
 import type { Pass } from "./pass.ts";
 import { mailFor } from "./scene.ts";
@@ -49,7 +50,7 @@ export async function settle(pass: Pass): Promise<void> {
     if (running && lead && team.wish === null && (await runner.write((tx) => wakeQuietMail(tx, team.name)))) return;
     const mayEnd = finishing && (team.prepared || running);
     if (mayEnd && (await runner.read((reader) => isOver(reader, team.name)))) {
-      return runner.chore("ending", () => wrapUp(runner));
+      return runner.job("ending", () => wrapUp(runner));
     }
     const needsPerson = scene.asks.length > 0 || runner.cast.lack !== undefined;
     const adrift = running && team.mode === "led" && lead?.status === "idle" && !lead.outside && !needsPerson;

@@ -2,15 +2,16 @@ import { findTask } from "../board/records.ts";
 import { takeQueue } from "../board/tasks/landings.ts";
 import { GOAL } from "../board/tasks/new-tasks.ts";
 import { releaseDue } from "../board/tasks/tasks.ts";
+import { isOver } from "../board/teams/ending.ts";
 import { liftBudgetPause } from "../board/teams/spending.ts";
 import { changeTeam, confirmPlan } from "../board/teams/teams.ts";
+import { RED_BASE, TROUBLE } from "../model/asks.ts";
 import type { Task } from "../model/state.ts";
 import { hasEnded } from "../model/transitions.ts";
 import { hasLostCreator } from "../views/liveness.ts";
 import type { Runner } from "./context.ts";
 import { dispatch } from "./dispatch.ts";
-import { isOver, wrapUp } from "./ending.ts";
-import { RED_BASE } from "./landing/base.ts";
+import { wrapUp } from "./ending.ts";
 import { land } from "./landing/queue.ts";
 import { recover } from "./lease/recovery.ts";
 import { tendMembers } from "./member/tending.ts";
@@ -18,7 +19,6 @@ import { notify } from "./notify.ts";
 import type { Pass } from "./pass.ts";
 import { isQuiet, settle } from "./quiet.ts";
 import { readScene, type Scene } from "./scene.ts";
-import { TROUBLE } from "./trouble.ts";
 
 /**
  * The one scheduler: looks at the board, and starts whatever it calls for. Returns the time, in milliseconds, after
@@ -66,23 +66,23 @@ export function reconcile(runner: Runner): Promise<number> {
 }
 
 async function isLeaving(runner: Runner, { team, runners }: Scene): Promise<boolean> {
-  const { engagement, installation } = runner;
+  const { run, installation } = runner;
   if (!runners.some(({ id }) => id === runner.id)) runner.depart({ why: "lost", reason: "it was given up for lost" });
   else if (team.status !== "running" && team.status !== "paused") runner.depart({ why: "ended" });
   else if (team.wish === "stop") runner.depart({ why: "interrupted", reason: "it was stopped" });
-  else if (engagement.tied && (await runner.read((reader) => hasLostCreator(reader, team, installation.home))))
+  else if (run.tied && (await runner.read((reader) => hasLostCreator(reader, team, installation.home))))
     runner.depart({ why: "interrupted", reason: "the team that made it has stopped" });
   return runner.departure !== null;
 }
 
 /** The tasks that the runner may take. Until the user has confirmed the plan, that is only the planning of it. */
 async function scopeOf(runner: Runner, scene: Scene): Promise<(task: Task) => boolean> {
-  const { engagement, options, team } = runner;
-  if (!engagement.confirmed) {
+  const { run, options, team } = runner;
+  if (!run.confirmed) {
     const goal = await runner.read((reader) => findTask(reader, team.name, GOAL));
     if (goal && !hasEnded(goal.status)) return ({ kind }) => kind === "goal";
-    engagement.confirmed = (goal && goal.status !== "done") || ((await options.confirm?.()) ?? true);
-    if (engagement.confirmed) scene.team = await runner.write(confirmPlan);
+    run.confirmed = (goal && goal.status !== "done") || ((await options.confirm?.()) ?? true);
+    if (run.confirmed) scene.team = await runner.write(confirmPlan);
     else runner.depart({ why: "interrupted", reason: "its plan was not confirmed" });
   }
   if (scene.team.wish === "confirm") return ({ kind }) => kind === "goal";
@@ -95,7 +95,7 @@ async function keepHouse(pass: Pass): Promise<void> {
   const { team, asks, settings, now } = scene;
   for (const other of scene.runners) {
     if (other.id === runner.id || !runner.isLost(other, now)) continue;
-    runner.chore(`recover ${other.id}`, () => recover(runner, other, false));
+    runner.job(`recover ${other.id}`, () => recover(runner, other, false));
     pass.underWay = true;
   }
   const takesQueue = team.lander === null && !runner.options.drain?.aborted;
@@ -105,7 +105,7 @@ async function keepHouse(pass: Pass): Promise<void> {
   if (takesQueue || isDue) pass.underWay = true;
   if (asks.some(({ kind, pauses }) => kind === "budget" && pauses)) await runner.write(liftBudgetPause);
   const { notify: command } = settings;
-  if (command && asks.some(({ notified }) => !notified)) runner.chore("notify", () => notify(runner, command));
+  if (command && asks.some(({ notified }) => !notified)) runner.job("notify", () => notify(runner, command));
 }
 
 /** A runner that is drained leaves the landing queue to the others or, if it is the last, empties it. */
@@ -124,8 +124,7 @@ async function windDown(pass: Pass): Promise<void> {
   if (sessions.some(({ name, activity, ticket }) => busy.has(name) || activity || (ticket && running))) return;
   if (runner.isDoing("landing")) return;
   const mayEnd = running && team.mode === "batch" && runners.length === 1;
-  if (mayEnd && (await runner.read((reader) => isOver(reader, team.name))))
-    runner.chore("ending", () => wrapUp(runner));
+  if (mayEnd && (await runner.read((reader) => isOver(reader, team.name)))) runner.job("ending", () => wrapUp(runner));
   else runner.depart({ why: "interrupted", reason: "its runner was drained" });
 }
 
@@ -137,6 +136,6 @@ function serveQueue(pass: Pass): void {
   if (asks.some(({ subject }) => subject === RED_BASE || subject === TROUBLE)) return;
   const needsBase = !team.prepared && (pass.wantsBase || !runner.options.only);
   if (!team.intent && !hasLandings && !needsBase) return;
-  runner.chore("landing", () => land(runner));
+  runner.job("landing", () => land(runner));
   pass.underWay = true;
 }

@@ -14,7 +14,7 @@ import { hasLostCreator } from "../views/liveness.ts";
 import { vacate } from "./attempt/save.ts";
 import { installCommand } from "./commands/executor.ts";
 import { openGateway } from "./commands/gateway.ts";
-import { type Departure, type Engagement, Runner } from "./context.ts";
+import { type Departure, type Run, Runner } from "./context.ts";
 import { needRoom } from "./disk.ts";
 import { publish } from "./landing/queue.ts";
 import { disown, hasNoUseFor, join, leave, othersAlive } from "./lease/lease.ts";
@@ -36,7 +36,7 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
     return;
   }
   const gateway = await openGateway();
-  const engagement: Engagement = {
+  const run: Run = {
     installation,
     options,
     result,
@@ -48,7 +48,7 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
   try {
     let former: string | null = null;
     for (let gone = false; !gone && !options.signal?.aborted; ) {
-      const runner = await enter(engagement, team.name, former);
+      const runner = await enter(run, team.name, former);
       if (!runner) return;
       gone = await serve(runner).catch((error) => {
         void disown(runner, runner.id);
@@ -58,7 +58,7 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
     }
   } finally {
     gateway.close();
-    for (const { member, work } of engagement.unrecorded.values())
+    for (const { member, work } of run.unrecorded.values())
       options.say?.(
         `The board has not heard of the last work of ${member}. It is on ${work.ref} in ${installation.cwd}.`,
       );
@@ -66,14 +66,14 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
 }
 
 /** Takes up what dead runners left, and joins. One that has lost a database or a remote tries until it is back. */
-async function enter(engagement: Engagement, name: string, former: string | null): Promise<Runner | null> {
-  const { installation, options, result, unrecorded } = engagement;
+async function enter(run: Run, name: string, former: string | null): Promise<Runner | null> {
+  const { installation, options, result, unrecorded } = run;
   const { store } = installation;
   for (let tries = 0; !options.signal?.aborted && !(former && options.drain?.aborted); tries++) {
     try {
       const { runner, dead } = await store.read(async (reader) => {
         const team = await getTeam(reader, name);
-        const runner = new Runner(engagement, team, await settingsOf(reader, team));
+        const runner = new Runner(run, team, await settingsOf(reader, team));
         if (former !== null) runner.patientUntil = awakeNow() + 3 * RENEW_MS;
         const leases = await runnersOf(reader, name);
         return { runner, dead: leases.filter((lease) => runner.isLost(lease, reader.now)) };
@@ -139,10 +139,10 @@ async function serve(runner: Runner): Promise<boolean> {
     await installCommand(runner);
     const departure = await loop(runner);
     haltAll(runner);
-    await runner.finishChores();
+    await runner.finishJobs();
     await Promise.all([...runner.sessions.values()].map(vacate));
     const shown = departure.why !== "lost" && (await showResult(runner));
-    await runner.finishChores();
+    await runner.finishJobs();
     // A team that others have ended is not handed over until its result is here.
     if (departure.why === "lost" || (departure.why === "ended" && !shown)) return false;
     if (departure.why !== "crashed")

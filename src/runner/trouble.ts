@@ -1,11 +1,10 @@
 import { pauseTeam } from "../board/teams/teams.ts";
 import { isRemoteAway } from "../git/remote.ts";
+import { TROUBLE } from "../model/asks.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Runner } from "./context.ts";
 import { diskFault } from "./disk.ts";
 
-/** The subject of the ask that stops a team which git or the machine keeps failing. */
-export const TROUBLE = "trouble";
 const TRIES = 4;
 
 /** Git or the machine has failed. Returns whether to try again; if not, the runner leaves or the team pauses. */

@@ -14,7 +14,7 @@ import type { MemberSession } from "../member/session.ts";
 
 /** Tells the board of saved work. If that fails, the runner tries again when it has joined anew. */
 export async function record(runner: Runner, kept: KeptWork): Promise<void> {
-  const later = (): void => void runner.engagement.unrecorded.set(kept.work.ref, kept);
+  const later = (): void => void runner.unrecorded.set(kept.work.ref, kept);
   // It may not have reached the remote either.
   if (runner.departure?.why === "lost") return later();
   await runner.write((tx, team) => recordWork(tx, team.name, kept)).catch(later);

@@ -47,7 +47,7 @@ export async function openExecutor(runner: Runner, occupant: Occupant): Promise<
     readable: [folder, path("bin"), path("outputs"), ...(result?.repository.objects ?? [])],
     hidden: [installation.home],
     hosts: settings.hosts,
-    gateway: runner.engagement.gateway.port,
+    gateway: runner.gateway.port,
   };
   const env = environment(runner, occupant, [], confined ? cacheEnv(path("cache")) : {});
   const shell = await openShell({ cwd: folder, env, confinement: confined ? fence : null, stateFolder });
@@ -79,7 +79,7 @@ function environment(
     TEAMWRIGHT_TASK: task ?? "",
     TEAMWRIGHT_WORKSPACE: folder,
     TEAMWRIGHT_PORT_BASE: String(portBase(folder)),
-    TEAMWRIGHT_RUNNER: `http://127.0.0.1:${runner.engagement.gateway.port}`,
+    TEAMWRIGHT_RUNNER: `http://127.0.0.1:${runner.gateway.port}`,
     TEAMWRIGHT_TOKEN: token,
   };
   return childEnv({ inherited, keep, secrets: secretsOf(settings), add });

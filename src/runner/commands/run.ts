@@ -46,7 +46,7 @@ export async function runAt(
       output: runner.redact(tail),
     };
   } finally {
-    runner.chore(Symbol(), () => transcript.close(tail));
+    runner.background(() => transcript.close(tail));
   }
 }
 

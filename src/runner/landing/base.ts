@@ -1,11 +1,9 @@
 import { heldQueue } from "../../board/tasks/landings.ts";
 import { changeTeam, pauseTeam } from "../../board/teams/teams.ts";
+import { RED_BASE } from "../../model/asks.ts";
 import type { Team } from "../../model/state.ts";
 import type { Runner } from "../context.ts";
 import { type Checked, checkTwice } from "./checks.ts";
-
-/** The subject of the ask that stops a team whose check fails before any work. */
-export const RED_BASE = "red base";
 
 const IN_SANDBOX =
   "It ran in the sandbox, where it can write only to its workspace and reach only package registries and `hosts`. " +

@@ -120,7 +120,7 @@ async function withExecutor<T>(
     wait: (_, work) => work(),
   };
   const actor = { role: "check", name: CHECK, session } as const;
-  const { token, revoke } = runner.engagement.gateway.admit((name, input, signal) =>
+  const { token, revoke } = runner.gateway.admit((name, input, signal) =>
     perform(actions[name] as Action, { ...installation, actor, signal }, input),
   );
   let executor: Executor | undefined;

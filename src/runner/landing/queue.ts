@@ -89,7 +89,7 @@ async function intend(runner: Runner, team: Team, links: Link[], verified: boole
   await fulfil(runner, intent);
   // These refs hold nothing that the result does not have now, and git slows down as refs pile up.
   const spent = links.flatMap(({ task }) => (task.work && task.expects !== "answer" ? task.work.ref : []));
-  if (spent.length > 0) runner.chore(Symbol(), async () => runner.result?.drop(spent).catch(() => {}));
+  if (spent.length > 0) runner.background(async () => runner.result?.drop(spent).catch(() => {}));
   return true;
 }
 

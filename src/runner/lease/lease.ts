@@ -5,6 +5,7 @@ import { getTeam, settingsOf, tasksIn, updateTeam } from "../../board/records.ts
 import { recordWork } from "../../board/tasks/kept-work.ts";
 import { takeQueue } from "../../board/tasks/landings.ts";
 import { releaseTask } from "../../board/tasks/tasks.ts";
+import { endTeam, isOver, tellCreator } from "../../board/teams/ending.ts";
 import { cutLongPauses } from "../../board/teams/outages.ts";
 import {
   addRunner,
@@ -25,7 +26,6 @@ import { thisProcess } from "../../process/identity.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { isAlive } from "../../views/liveness.ts";
 import type { Departure, Runner } from "../context.ts";
-import { endTeam, isOver, tellCreator } from "../ending.ts";
 import type { RunOptions } from "../options.ts";
 
 // How a runner joins a team, and how it leaves.
@@ -41,10 +41,10 @@ export function hasNoUseFor(team: Team, { up, joins }: RunOptions): boolean {
 
 /** Takes a lease, and sets the team going. `former` is the lease that this process had before, and lost. */
 export function join(runner: Runner, former: string | null): Promise<void> {
-  const { id, machine, host, options, engagement } = runner;
+  const { id, machine, host, options } = runner;
   const { name } = runner.team;
   return runner.installation.store.write(name, async (tx) => {
-    for (const kept of engagement.unrecorded.values()) await recordWork(tx, name, kept);
+    for (const kept of runner.unrecorded.values()) await recordWork(tx, name, kept);
     const lost = (await runnersOf(tx, name)).find((lease) => lease.id === former);
     const parting = { outcome: "interrupted", reason: "its runner lost the board", lost: true } as const;
     if (lost) await removeRunner(tx, await getTeam(tx, name), lost, parting);
@@ -79,8 +79,8 @@ export function join(runner: Runner, former: string | null): Promise<void> {
 }
 
 /** Keeps workers from a plan that the user has not agreed to, until they do or resume the team. */
-async function holdUnconfirmed(tx: Tx, { engagement, options, team: { name } }: Runner): Promise<void> {
-  if (engagement.confirmed || options.agreed) return;
+async function holdUnconfirmed(tx: Tx, { run, options, team: { name } }: Runner): Promise<void> {
+  if (run.confirmed || options.agreed) return;
   const team = await getTeam(tx, name);
   if (team.wish === null && !hasEnded(team.status)) await updateTeam(tx, team, { wish: "confirm" });
 }
@@ -88,7 +88,7 @@ async function holdUnconfirmed(tx: Tx, { engagement, options, team: { name } }: 
 /** Gives back all that the runner holds. Returns false if new work has come, so that it should join again. */
 export async function leave(runner: Runner, departure: Departure): Promise<boolean> {
   const gone = await runner.write(async (tx, team) => {
-    for (const kept of runner.engagement.unrecorded.values()) await recordWork(tx, team.name, kept);
+    for (const kept of runner.unrecorded.values()) await recordWork(tx, team.name, kept);
     const last = (await othersAlive(tx, runner)).length === 0;
     await removeRunner(tx, team, await heldLease(tx, runner.id), partingOf(departure, last));
     const left = await getTeam(tx, team.name);
@@ -100,7 +100,7 @@ export async function leave(runner: Runner, departure: Departure): Promise<boole
     await holdUnconfirmed(tx, runner);
     return true;
   });
-  runner.engagement.unrecorded.clear();
+  runner.unrecorded.clear();
   return gone;
 }
 

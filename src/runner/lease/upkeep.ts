@@ -26,7 +26,7 @@ export function startUpkeep(runner: Runner): () => void {
     if (runner.departure) return;
     runner.depart({ why: "lost", reason: "it could not renew its lease in time" });
     // An orderly end would wait for the database, and an agent may not heed a request to stop.
-    runner.chore("fence", () => endChildrenOf(runner.id));
+    runner.job("fence", () => endChildrenOf(runner.id));
   }
   async function renew(): Promise<void> {
     const began = awakeNow();
@@ -42,8 +42,8 @@ export function startUpkeep(runner: Runner): () => void {
     const active =
       runner.isDoing("landing") || runner.othersWork || sessions.some(({ activity }) => activity?.waits === 0);
     if (!active || runner.departure) return;
-    runner.chore("time", () => bookTime(runner, elapsed));
-    if (runner.team.status === "running") runner.chore("disk", () => pauseIfDiskFull(runner));
+    runner.job("time", () => bookTime(runner, elapsed));
+    if (runner.team.status === "running") runner.job("disk", () => pauseIfDiskFull(runner));
   }
   async function checkpoints(): Promise<void> {
     for (const session of runner.sessions.values())
@@ -51,9 +51,9 @@ export function startUpkeep(runner: Runner): () => void {
   }
   arm(awakeNow());
   const timers = [
-    setInterval(() => runner.chore("lease", renew), RENEW_MS),
+    setInterval(() => runner.job("lease", renew), RENEW_MS),
     setInterval(tick, TICK_MS),
-    ...(runner.team.remote ? [setInterval(() => runner.chore("checkpoints", checkpoints), CHECKPOINT_MS)] : []),
+    ...(runner.team.remote ? [setInterval(() => runner.job("checkpoints", checkpoints), CHECKPOINT_MS)] : []),
   ];
   return () => {
     for (const timer of timers) clearInterval(timer);

@@ -125,7 +125,7 @@ function occupy(session: MemberSession, job: (activity: Activity) => Promise<voi
   const { runner } = session;
   const activity = new Activity();
   session.activity = activity;
-  runner.chore(Symbol(), async () => {
+  runner.background(async () => {
     try {
       await job(activity);
     } catch (error) {

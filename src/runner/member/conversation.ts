@@ -149,5 +149,5 @@ export function steer(session: MemberSession, activity: Activity): void {
   activity.steering = deliver().finally(() => {
     activity.steering = null;
   });
-  session.runner.chore(Symbol(), async () => activity.steering);
+  session.runner.background(async () => activity.steering);
 }

@@ -94,7 +94,7 @@ export class MemberSession implements Session {
     this.role = member.role;
     this.needsSlot = member.role !== "lead";
     this.pooled = member.role === "worker";
-    this.gateway = runner.engagement.gateway.admit((name, input, signal) => this.call(name, input, signal));
+    this.gateway = runner.gateway.admit((name, input, signal) => this.call(name, input, signal));
   }
 
   get folder(): string {

@@ -20,7 +20,7 @@ export function tendMembers(pass: Pass, starters: Starters): void {
     const gone = member.status === "stopped" || (member.runner ?? runner.id) !== runner.id;
     const mayStart = starters === "all" || (starters === "holders" && (!!session?.ticket || member.caller !== null));
     if (session && busy.has(member.name)) tendBusy(pass, session, member);
-    else if (session && gone) runner.chore(`vacate ${member.name}`, () => vacate(session));
+    else if (session && gone) runner.job(`vacate ${member.name}`, () => vacate(session));
     else if (session && wasWithdrawn(pass, session)) startWithdrawing(session);
     else if (session && member.wish === "cancel") startCancelling(session);
     else if (!gone && !member.outside && belongsHere(pass, member)) tendIdle(pass, member, session, mayStart);

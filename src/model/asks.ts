@@ -1,0 +1,6 @@
+// An ask's subject is a key that is stored and compared, and never shown. These are the keys that the scheduler knows.
+
+/** The team is paused because its check fails before any work. */
+export const RED_BASE = "red base";
+/** The team is paused because git or the machine keeps failing. */
+export const TROUBLE = "trouble";
