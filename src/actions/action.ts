@@ -3,7 +3,7 @@ import { getTeam } from "../board/records.ts";
 import { Problem } from "../model/errors.ts";
 import { nameKey } from "../model/names.ts";
 import type { Team } from "../model/state.ts";
-import type { Tx, WriteOptions } from "../store/store.ts";
+import type { Tx } from "../store/store.ts";
 import { requireBounded } from "./bounds.ts";
 import type { Context, Role } from "./context.ts";
 import { leadFromOutside, teamOf } from "./team-of.ts";
@@ -61,7 +61,7 @@ export function action<Input extends z.ZodType, Output>(declared: Action<Input, 
 export interface TeamContext extends Context {
   team: Team;
   /** One transaction, with the team as it is inside it. */
-  write<T>(work: (tx: Tx, team: Team) => Promise<T>, options?: WriteOptions): Promise<T>;
+  write<T>(work: (tx: Tx, team: Team) => Promise<T>): Promise<T>;
 }
 
 interface TeamAction<Shape extends z.ZodRawShape, Output> extends Omit<Action<z.ZodType, Output>, "input" | "handle"> {
@@ -92,8 +92,8 @@ export function teamAction<Shape extends z.ZodRawShape, Output>(
 }
 
 export function inTeam(context: Context, team: Team): TeamContext {
-  const write: TeamContext["write"] = (work, options) =>
-    context.store.write(team.name, async (tx) => work(tx, await getTeam(tx, team.name)), options);
+  const write: TeamContext["write"] = (work) =>
+    context.store.write(team.name, async (tx) => work(tx, await getTeam(tx, team.name)));
   return { ...context, team, write };
 }
 

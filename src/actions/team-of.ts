@@ -10,7 +10,7 @@ import type { Context } from "./context.ts";
 
 /** The team that an action is about. A member reaches only its own, and those that it made. */
 export function teamOf({ store, actor, cwd }: Context, named: string | undefined, neverGuess: boolean): Promise<Team> {
-  return store.glance(async (reader) => {
+  return store.read(async (reader) => {
     const own = actor.session?.team;
     const name = named ?? own;
     if (name === undefined) return newestTeam(reader, cwd, neverGuess);

@@ -4,15 +4,12 @@ import type { Settings } from "../model/settings.ts";
 import type { Attempt, Member, Task, Team } from "../model/state.ts";
 import { upgradeSettings } from "../model/stored-settings.ts";
 import type { TaskStatus } from "../model/transitions.ts";
-import { preparedPatch, preparedQuery } from "../store/prepared.ts";
 import type { Reader, Store, Tx } from "../store/store.ts";
 
 // Reading and writing single records. `find` may come back empty; `get` says what is missing.
 
-const teamByName = preparedQuery(({ db }, name: string) => db.selectFrom("teams").selectAll().where("name", "=", name));
-
-export async function findTeam(reader: Reader, name: string): Promise<Team | undefined> {
-  return (await teamByName(reader, name))[0];
+export function findTeam({ db }: Reader, name: string): Promise<Team | undefined> {
+  return db.selectFrom("teams").selectAll().where("name", "=", name).executeTakeFirst();
 }
 
 /** Newest first. Of two that were made in one millisecond, the later has the later settings. */
@@ -61,12 +58,8 @@ export async function readSettings(store: Store, team: Team): Promise<Settings> 
   return knownSettings(team) ?? store.read((reader) => settingsOf(reader, team));
 }
 
-const taskById = preparedQuery(({ db }, team: string, id: string) =>
-  db.selectFrom("tasks").selectAll().where("team", "=", team).where("id", "=", id),
-);
-
-export async function findTask(reader: Reader, team: string, id: string): Promise<Task | undefined> {
-  return (await taskById(reader, team, id))[0];
+export function findTask({ db }: Reader, team: string, id: string): Promise<Task | undefined> {
+  return db.selectFrom("tasks").selectAll().where("team", "=", team).where("id", "=", id).executeTakeFirst();
 }
 
 export async function getTask(reader: Reader, team: string, id: string): Promise<Task> {
@@ -93,22 +86,15 @@ export async function hasTaskIn({ db }: Reader, team: string, statuses: TaskStat
   return (await tasks.limit(1).executeTakeFirst()) !== undefined;
 }
 
-const patchTask = preparedPatch(({ db }, patch: Partial<Task>, seq: number) =>
-  db.updateTable("tasks").set(patch).where("seq", "=", seq),
-);
-
 export async function updateTask(tx: Tx, task: Task, patch: Partial<Task>): Promise<Task> {
   const change = { ...patch, updatedAt: tx.now };
-  patchTask(tx, change, task.seq);
+  await tx.db.updateTable("tasks").set(change).where("seq", "=", task.seq).execute();
   return { ...task, ...change };
 }
 
-const memberByKey = preparedQuery(({ db }, team: string, key: string) =>
-  db.selectFrom("members").selectAll().where("team", "=", team).where("key", "=", key),
-);
-
-export async function findMember(reader: Reader, team: string, name: string): Promise<Member | undefined> {
-  return (await memberByKey(reader, team, nameKey(name)))[0];
+export function findMember({ db }: Reader, team: string, name: string): Promise<Member | undefined> {
+  const members = db.selectFrom("members").selectAll().where("team", "=", team);
+  return members.where("key", "=", nameKey(name)).executeTakeFirst();
 }
 
 export async function getMember(reader: Reader, team: string, name: string): Promise<Member> {
@@ -119,24 +105,23 @@ export async function getMember(reader: Reader, team: string, name: string): Pro
 }
 
 /** Oldest first. */
-export const membersOf: (reader: Reader, team: string) => Promise<Member[]> = preparedQuery(({ db }, team: string) =>
-  db.selectFrom("members").selectAll().where("team", "=", team).orderBy("createdAt").orderBy("key"),
-);
-
-const patchMember = preparedPatch(({ db }, patch: Partial<Member>, team: string, key: string) =>
-  db.updateTable("members").set(patch).where("team", "=", team).where("key", "=", key),
-);
+export function membersOf({ db }: Reader, team: string): Promise<Member[]> {
+  return db.selectFrom("members").selectAll().where("team", "=", team).orderBy("createdAt").orderBy("key").execute();
+}
 
 export async function updateMember(tx: Tx, member: Member, patch: Partial<Member>): Promise<Member> {
   const change = { ...patch, updatedAt: tx.now };
-  patchMember(tx, change, member.team, member.key);
+  await tx.db
+    .updateTable("members")
+    .set(change)
+    .where("team", "=", member.team)
+    .where("key", "=", member.key)
+    .execute();
   return { ...member, ...change };
 }
 
-const attemptById = preparedQuery(({ db }, id: number) => db.selectFrom("attempts").selectAll().where("id", "=", id));
-
-export async function getAttempt(reader: Reader, id: number): Promise<Attempt> {
-  const [attempt] = await attemptById(reader, id);
+export async function getAttempt({ db }: Reader, id: number): Promise<Attempt> {
+  const attempt = await db.selectFrom("attempts").selectAll().where("id", "=", id).executeTakeFirst();
   if (attempt) return attempt;
   throw new Problem("stale", `attempt ${id} is gone: its team has been deleted.`);
 }
@@ -147,17 +132,12 @@ export function attemptsOf({ db }: Reader, task: Task): Promise<Attempt[]> {
   return attempts.orderBy("id").execute();
 }
 
-export const attemptsIn: (reader: Reader, team: string, status: "running" | "submitted") => Promise<Attempt[]> =
-  preparedQuery(({ db }, team: string, status: Attempt["status"]) =>
-    db.selectFrom("attempts").selectAll().where("team", "=", team).where("status", "=", status),
-  );
-
-const patchAttempt = preparedPatch(({ db }, patch: Partial<Attempt>, id: number) =>
-  db.updateTable("attempts").set(patch).where("id", "=", id),
-);
+export function attemptsIn({ db }: Reader, team: string, status: "running" | "submitted"): Promise<Attempt[]> {
+  return db.selectFrom("attempts").selectAll().where("team", "=", team).where("status", "=", status).execute();
+}
 
 export async function updateAttempt(tx: Tx, attempt: Attempt, patch: Partial<Attempt>): Promise<Attempt> {
-  patchAttempt(tx, patch, attempt.id);
+  await tx.db.updateTable("attempts").set(patch).where("id", "=", attempt.id).execute();
   return { ...attempt, ...patch };
 }
 

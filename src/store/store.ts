@@ -1,4 +1,4 @@
-import type { CompiledQuery, Kysely, SelectQueryBuilder } from "kysely";
+import type { Kysely } from "kysely";
 import type { EventData, EventSubject } from "../model/events.ts";
 import type { Tables } from "./tables.ts";
 
@@ -10,24 +10,13 @@ export interface Reader {
   readonly db: Db;
   /** The database's clock when the transaction began. */
   readonly now: number;
-  /** Runs a query from `prepared.ts`. */
-  rows<Row>(query: CompiledQuery<Row>): Promise<Row[]>;
 }
 
 export interface Tx extends Reader {
-  /** Makes a change without waiting for it. Later queries see it, and if it fails, so does the transaction. */
-  send(query: CompiledQuery): void;
   /** Adds a line to the event log. A commit that has any wakes every listener. */
   emit(subject: EventSubject, data: EventData): void;
   /** Takes a further lock, for all later queries and until the commit: another team's name, or a key that is no team's. */
   lock(key: string): Promise<void>;
-  /** Makes a query lock the rows that it returns, and pass over those that another transaction holds. */
-  skipLocked<T extends keyof Tables, O>(query: SelectQueryBuilder<Tables, T, O>): SelectQueryBuilder<Tables, T, O>;
-}
-
-export interface WriteOptions {
-  /** Runs beside the team's other shared writers. Only for transactions that lock whatever they read and then change. */
-  shared?: boolean;
 }
 
 export interface Store {
@@ -36,13 +25,11 @@ export interface Store {
   readonly location: string;
   /** One consistent view of the board. */
   read<T>(work: (reader: Reader) => Promise<T>): Promise<T>;
-  /** Like `read`, and a round trip sooner, for work that needs neither one view nor the database's clock. */
-  glance<T>(work: (reader: Reader) => Promise<T>): Promise<T>;
   /**
    * One durable transaction, as the only writer of `team`. It may be run again after a deadlock, so `work` must
    * touch nothing but the database.
    */
-  write<T>(team: string, work: (tx: Tx) => Promise<T>, options?: WriteOptions): Promise<T>;
+  write<T>(team: string, work: (tx: Tx) => Promise<T>): Promise<T>;
   /** An event id up to which no event can still appear. A cursor that stays at or below it skips none. */
   horizon(): Promise<number>;
   /** Calls `listener` after any process commits an event (of `team`, where the store can tell), and on a slow poll. */

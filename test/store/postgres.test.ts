@@ -10,7 +10,7 @@ import { openStore } from "../../src/store/open.ts";
 import type { Store, Tx } from "../../src/store/store.ts";
 import { followEvents } from "../../src/views/events.ts";
 import { type Postgres, skipPostgres, startPostgres } from "../support/postgres.ts";
-import { addTasks, claim, comment, comments, notice } from "./rows.ts";
+import { addTasks, comment, comments, notice } from "./rows.ts";
 
 const home = mkdtempSync(join(tmpdir(), "teamwright-home-"));
 afterAll(() => rmSync(home, { recursive: true }));
@@ -91,16 +91,6 @@ describe.skipIf(skipPostgres)("PostgreSQL", () => {
     const url = await server.newDatabase();
     const stores = await Promise.all(Array.from({ length: 8 }, () => open(url)));
     expect(await Promise.all(stores.map(comments))).toEqual(Array(8).fill([]));
-  });
-
-  test("shared writers run side by side, and pass over each other's rows", async () => {
-    const store = await open(await server.newDatabase());
-    await addTasks(store, 2);
-    const hold = async (tx: Tx) => {
-      await tx.skipLocked(tx.db.selectFrom("tasks").select("id").where("id", "=", "t0")).execute();
-      return claim(store);
-    };
-    expect(await store.write("a", hold, { shared: true })).toBe("t1");
   });
 
   test("the planner knows of a large new team at once", async () => {

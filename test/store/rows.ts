@@ -40,11 +40,11 @@ export async function addTasks(store: Store, count: number): Promise<void> {
 export function claim(store: Store): Promise<string | undefined> {
   const work = async (tx: Tx) => {
     const ready = tx.db.selectFrom("tasks").select("seq").where("team", "=", "a").where("status", "=", "ready");
-    const next = tx.skipLocked(ready.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq").limit(1));
+    const next = ready.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq").limit(1);
     const update = tx.db.updateTable("tasks").set({ status: "running" }).where("seq", "=", next);
     const task = await update.returning("id").executeTakeFirst();
     if (task) notice(tx, "a", task.id);
     return task?.id;
   };
-  return store.write("a", work, { shared: true });
+  return store.write("a", work);
 }

@@ -1,8 +1,8 @@
 import { mkdir } from "node:fs/promises";
 import { basename } from "node:path";
 import * as z from "zod";
-import { addMember, isReserved, lockMember } from "../../board/members/members.ts";
-import { attemptsOf, updateAttempt } from "../../board/records.ts";
+import { addMember, isReserved } from "../../board/members/members.ts";
+import { attemptsOf, findMember, updateAttempt } from "../../board/records.ts";
 import { sendBack } from "../../board/tasks/attempts.ts";
 import { beginAttempt, type Claim, claimable, heldClaim, ticketOf } from "../../board/tasks/claims.ts";
 import { releaseDue } from "../../board/tasks/tasks.ts";
@@ -29,15 +29,12 @@ export const taskClaim = teamAction({
   input: { as: z.string().describe("The name to work under") },
   async handle(context, input): Promise<Claimed> {
     const name = validName("member", input.as);
-    const take = (tx: Tx): Promise<Taken | null> => claimAs(tx, context, name);
-    const taken =
-      (await context.store.write(context.team.name, take, { shared: true })) ??
+    const taken = await context.write(async (tx, team) => {
       // With no runner, no one else has seen to what time has freed.
-      (await context.write(async (tx, team) => {
-        await expireOutsiders(tx, team.name);
-        await releaseDue(tx, team.name);
-        return take(tx);
-      }));
+      await expireOutsiders(tx, team.name);
+      await releaseDue(tx, team.name);
+      return claimAs(tx, context, name);
+    });
     if (!taken) return { task: null };
     const { card, claim, folder } = taken;
     if (claim.task.workspace === "scratch" && folder) await mkdir(folder, { recursive: true });
@@ -60,7 +57,7 @@ interface Taken {
 
 async function claimAs(tx: Tx, context: TeamContext, name: string): Promise<Taken | null> {
   const { team } = context;
-  const known = await lockMember(tx, team.name, name);
+  const known = await findMember(tx, team.name, name);
   if (isReserved(name) || (known && !known.outside)) {
     throw new Problem("refused", `the name "${name}" is taken in team "${team.name}". Claim under another.`);
   }

@@ -103,16 +103,12 @@ async function handIn(context: TeamContext, given: Holder, submission: Omit<Subm
     actor.session?.ticket === null && given.id === undefined && (actor.role === "teammate" || actor.role === "lead");
   const ticket = unheld ? await claimOnTheSpot(context, submission.summary) : ticketFor(context, given);
   const saved = await inspect(context, ticket);
-  return context.write(
-    async (tx, team) => {
-      await tx.lock(`(task) ${ticket.task}@${team.name}`);
-      const claim = await heldClaim(tx, ticket);
-      const [where, reason] = [claim.attempt.folder, omittedOf(ticket.task, saved)];
-      if (where && reason) tx.emit({ team: team.name, task: ticket.task }, { type: "work.kept", where, reason });
-      return taskCard(tx, await submit(tx, team, claim, { ...submission, work: saved.work }));
-    },
-    { shared: true },
-  );
+  return context.write(async (tx, team) => {
+    const claim = await heldClaim(tx, ticket);
+    const [where, reason] = [claim.attempt.folder, omittedOf(ticket.task, saved)];
+    if (where && reason) tx.emit({ team: team.name, task: ticket.task }, { type: "work.kept", where, reason });
+    return taskCard(tx, await submit(tx, team, claim, { ...submission, work: saved.work }));
+  });
 }
 
 const metadata = z

@@ -1,6 +1,5 @@
 import { Problem } from "../../model/errors.ts";
 import type { Ask, Team } from "../../model/state.ts";
-import { preparedQuery } from "../../store/prepared.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { tellLead } from "../mail/post.ts";
 
@@ -42,9 +41,15 @@ export async function openAsk(tx: Tx, team: Team, question: Question): Promise<A
   return ask;
 }
 
-export const openAsks: (reader: Reader, team: string) => Promise<Ask[]> = preparedQuery(({ db }, team: string) =>
-  db.selectFrom("asks").selectAll().where("team", "=", team).where("status", "=", "open").orderBy("id"),
-);
+export function openAsks({ db }: Reader, team: string): Promise<Ask[]> {
+  return db
+    .selectFrom("asks")
+    .selectAll()
+    .where("team", "=", team)
+    .where("status", "=", "open")
+    .orderBy("id")
+    .execute();
+}
 
 export async function getAsk({ db }: Reader, id: number): Promise<Ask> {
   const ask = await db.selectFrom("asks").selectAll().where("id", "=", id).executeTakeFirst();

@@ -1,7 +1,6 @@
 import { limits } from "../../model/limits.ts";
 import type { Message } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";
-import { preparedQuery } from "../../store/prepared.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { findTask } from "../records.ts";
 import { forwardUnread, mailForTask } from "../tasks/follow-ups.ts";
@@ -17,23 +16,19 @@ export interface Mailbox {
 /** Characters of mail in one prompt. The rest comes with the next. */
 const PROMPT_LENGTH = 2 * limits.textLength;
 
-const mailForName = preparedQuery(({ db }, team: string, name: string) =>
-  db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "queued").where("to", "=", name),
-);
-
 /** Oldest first. */
 export async function unreadMail(reader: Reader, { team, name, task }: Mailbox): Promise<Message[]> {
-  const named = await mailForName(reader, team, name);
+  const queued = reader.db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "queued");
+  const named = await queued.where("to", "=", name).execute();
   const ofTask = task === null ? [] : await mailForTask(reader, team, task);
   return [...named, ...ofTask].sort((a, b) => a.id - b.id);
 }
 
 /** The unread mail that is worth a turn, once for each recipient and kind. */
-export const wakingMail: (reader: Reader, team: string) => Promise<Pick<Message, "to" | "task" | "kind">[]> =
-  preparedQuery(({ db }, team: string) => {
-    const queued = db.selectFrom("messages").where("team", "=", team).where("status", "=", "queued");
-    return queued.where("wakes", "=", "now").select(["to", "task", "kind"]).distinct();
-  });
+export function wakingMail({ db }: Reader, team: string): Promise<Pick<Message, "to" | "task" | "kind">[]> {
+  const queued = db.selectFrom("messages").where("team", "=", team).where("status", "=", "queued");
+  return queued.where("wakes", "=", "now").select(["to", "task", "kind"]).distinct().execute();
+}
 
 /** Hands mail to a turn. It stays `delivered` until that turn ends. */
 export async function takeMail(

@@ -88,12 +88,6 @@ export function changeMember(tx: Tx, member: Member, patch: Partial<Member>, wha
   return updateMember(tx, member, patch);
 }
 
-/** Finds a member, and keeps the team's other shared writers from it until the commit. */
-export async function lockMember(tx: Tx, team: string, name: string): Promise<Member | undefined> {
-  await tx.lock(`(member) ${nameKey(name)}@${team}`);
-  return findMember(tx, team, name);
-}
-
 /** The member, if this runner holds its lease. */
 export async function heldMember(tx: Tx, team: string, name: string, runner: string): Promise<Member> {
   const member = await findMember(tx, team, name);

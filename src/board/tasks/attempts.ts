@@ -4,9 +4,9 @@ import { PERSON } from "../../model/rights.ts";
 import type { Attempt, Outcome, Task, Team, Work } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
 import { openAsk, openAsks, type Question, withdrawAsks } from "../asks/asks.ts";
-import { lockMember, moveMember } from "../members/members.ts";
+import { moveMember } from "../members/members.ts";
 import { dismissSubordinates } from "../members/roster.ts";
-import { attemptsOf, getMember, getTeam, updateAttempt, updateTask } from "../records.ts";
+import { attemptsOf, findMember, getMember, getTeam, updateAttempt, updateTask } from "../records.ts";
 import type { Claim } from "./claims.ts";
 import { failTask } from "./endings.ts";
 import { moveTask, releaseTask } from "./tasks.ts";
@@ -46,7 +46,7 @@ export async function endAttempt(
 /** No runner looks after an outsider, so it goes idle with its attempt. */
 export async function letGo(tx: Tx, attempt: Attempt): Promise<void> {
   if (attempt.runner !== null || attempt.status !== "running") return;
-  const member = await lockMember(tx, attempt.team, attempt.member);
+  const member = await findMember(tx, attempt.team, attempt.member);
   if (member?.outside && member.status === "working" && member.task === attempt.task)
     await moveMember(tx, member, "idle");
 }

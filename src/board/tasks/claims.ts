@@ -6,7 +6,6 @@ import type { Attempt, Member, Task } from "../../model/state.ts";
 import { touchesOverlap } from "../../model/touches.ts";
 import type { TaskStatus } from "../../model/transitions.ts";
 import { inWords } from "../../model/transitions.ts";
-import { preparedQuery, preparedRecord } from "../../store/prepared.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import type { Tables } from "../../store/tables.ts";
 import { moveMember } from "../members/members.ts";
@@ -31,26 +30,22 @@ export const OUTSIDE_LEASE_MS = 15 * 60_000;
 
 function queue(tx: Tx, team: string, status: TaskStatus, size: number): SelectQueryBuilder<Tables, "tasks", Task> {
   const tasks = tx.db.selectFrom("tasks").selectAll().where("team", "=", team).where("status", "=", status);
-  return tx.skipLocked(tasks.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq").limit(size));
+  return tasks.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq").limit(size);
 }
-
-const front = preparedQuery((tx: Tx, team: string, status: TaskStatus) => queue(tx, team, status, 1));
 
 /** The tasks in one status that may be taken now, best first: by priority, then longest chain, then age. */
 export async function* claimable(tx: Tx, team: string, status: "review" | "triage" | "ready"): AsyncGenerator<Task> {
   const seen = new Set<number>();
   let busy: Task[] | undefined;
-  // The first will nearly always do, and every row that is read is kept from other claimants. Each page starts at the
-  // front again, since tasks leave the queue on the way.
+  // The first will nearly always do. Each page starts at the front again, since tasks leave the queue on the way.
   for (let size = 1; ; size *= 16) {
-    const page = await (size === 1 ? front(tx, team, status) : queue(tx, team, status, size).execute());
+    const page = await queue(tx, team, status, size).execute();
     for (const task of page) {
       if (seen.has(task.seq)) continue;
       seen.add(task.seq);
       if (task.attempt !== null || task.unmet > 0 || task.reviewer === PERSON || (task.notBefore ?? 0) > tx.now)
         continue;
       if (status === "ready" && task.touches.length > 0) {
-        if (!busy) await tx.lock(`(touches) ${team}`);
         busy ??= await tasksIn(tx, team, ["running", "landing"]);
         if (busy.some((other) => touchesOverlap(task.touches, other.touches))) continue;
       }
@@ -61,10 +56,6 @@ export async function* claimable(tx: Tx, team: string, status: "review" | "triag
     if (page.length < size) return;
   }
 }
-
-const insertAttempt = preparedRecord(({ db }, attempt: Omit<Attempt, "id">) =>
-  db.insertInto("attempts").values(attempt).returning("id"),
-);
 
 /** Gives a task to a member. Without a runner, the claim lasts as long as its heartbeats do. */
 export async function beginAttempt(
@@ -97,7 +88,7 @@ export async function beginAttempt(
     submittedAt: null,
     endedAt: null,
   };
-  const attempt = { ...begun, ...(await insertAttempt(tx, begun)) };
+  const attempt = await tx.db.insertInto("attempts").values(begun).returningAll().executeTakeFirstOrThrow();
   tx.emit(
     { team: task.team, task: task.id, member: member.name },
     { type: "attempt.started", attempt: attempt.id, job },

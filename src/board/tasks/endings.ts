@@ -1,7 +1,6 @@
 import { limits } from "../../model/limits.ts";
 import { RUNTIME } from "../../model/names.ts";
 import type { Task, Team } from "../../model/state.ts";
-import { preparedQuery } from "../../store/prepared.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
 import { tellLead } from "../mail/post.ts";
@@ -14,11 +13,11 @@ import { moveTask, prerequisitesOf, releaseTask } from "./tasks.ts";
 // The three ways in which a task ends, and what follows from each.
 
 /** Takes a prerequisite off the count of each task that comes after it. */
-const countDown = preparedQuery(({ db }, team: string, done: string) => {
+function countDown({ db }: Tx, team: string, done: string): Promise<Task[]> {
   const dependants = db.selectFrom("links").select("task").where("team", "=", team).where("after", "=", done);
   const counted = db.updateTable("tasks").set((row) => ({ unmet: row("unmet", "-", 1) }));
-  return counted.where("team", "=", team).where("id", "in", dependants).returningAll();
-});
+  return counted.where("team", "=", team).where("id", "in", dependants).returningAll().execute();
+}
 
 export async function completeTask(tx: Tx, team: Team, task: Task, patch: Partial<Task> = {}): Promise<Task> {
   const done = await endTask(tx, team, task, "done", null, patch);

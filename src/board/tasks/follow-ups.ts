@@ -4,7 +4,6 @@ import type { PermissionMode } from "../../model/settings.ts";
 import { strictest } from "../../model/settings.ts";
 import type { Message, Task } from "../../model/state.ts";
 import { firstLine } from "../../model/text.ts";
-import { preparedQuery } from "../../store/prepared.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { bounce, moveMessage, post } from "../mail/post.ts";
 import { findMember, findTask } from "../records.ts";
@@ -28,8 +27,6 @@ export async function addFollowUp(
   text: string,
   ceiling: PermissionMode | null,
 ): Promise<Task> {
-  // Submissions run side by side, and each may come here.
-  await tx.lock(`(follow-ups) ${task.team}`);
   const first = task.follows ?? task.id;
   const id = await freeName(
     `${first.slice(0, limits.idLength - 20)}.follow-up`,
@@ -70,12 +67,10 @@ export async function answerFollowUp(tx: Tx, task: Task): Promise<void> {
 }
 
 /** The unread mail of whoever holds a task, oldest first. */
-export const mailForTask: (reader: Reader, team: string, task: string) => Promise<Message[]> = preparedQuery(
-  ({ db }, team: string, task: string) => {
-    const queued = db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "queued");
-    return queued.where("to", "is", null).where("task", "=", task).orderBy("id");
-  },
-);
+export function mailForTask({ db }: Reader, team: string, task: string): Promise<Message[]> {
+  const queued = db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "queued");
+  return queued.where("to", "is", null).where("task", "=", task).orderBy("id").execute();
+}
 
 /** Deals with the mail that a task ended without reading: what was written to a done task goes on to a follow-up. */
 export async function forwardUnread(tx: Tx, task: Task): Promise<void> {

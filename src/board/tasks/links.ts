@@ -1,7 +1,6 @@
 import { Problem } from "../../model/errors.ts";
 import { showCycle } from "../../model/graph.ts";
 import type { Task } from "../../model/state.ts";
-import { preparedQuery } from "../../store/prepared.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { getTask, getTeam } from "../records.ts";
 import { freeTask } from "./endings.ts";
@@ -102,16 +101,12 @@ function linksBehind({ db }: Reader, team: string, id: string): Promise<{ task: 
 /** A rank only orders the queue, so one far up a graph may lag: adding one task must not rewrite thousands. */
 const RANK_REACH = 200;
 
-const raiseRank = preparedQuery(({ db }, team: string, id: string, rank: number) => {
-  const task = db.updateTable("tasks").set({ rank }).where("team", "=", team).where("id", "=", id);
-  return task.where("rank", "<", rank).returning("unmet");
-});
-
 /** Raises these tasks' ranks to at least those given, and then those of their nearest prerequisites. */
 export async function raiseRanks(tx: Tx, team: string, ranks: Map<string, number>): Promise<void> {
   const queue = [...ranks];
   for (const [id, rank] of queue) {
-    const [raised] = await raiseRank(tx, team, id, rank);
+    const raise = tx.db.updateTable("tasks").set({ rank }).where("team", "=", team).where("id", "=", id);
+    const raised = await raise.where("rank", "<", rank).returning("unmet").executeTakeFirst();
     if (!raised?.unmet || queue.length >= ranks.size + RANK_REACH) continue;
     for (const after of await prerequisiteIds(tx, team, id)) queue.push([after, rank + 1]);
   }

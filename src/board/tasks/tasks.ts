@@ -1,7 +1,6 @@
 import { Problem } from "../../model/errors.ts";
 import type { Comment, Task } from "../../model/state.ts";
 import { assertMove, type TaskStatus } from "../../model/transitions.ts";
-import { preparedQuery } from "../../store/prepared.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { updateTask } from "../records.ts";
 
@@ -41,14 +40,14 @@ export function releaseTask(
 }
 
 /** The earliest time at which a scheduled task comes due. */
-export async function nextDue(reader: Reader, team: string): Promise<number | null> {
-  return (await firstScheduled(reader, team))[0]?.notBefore ?? null;
+export async function nextDue({ db }: Reader, team: string): Promise<number | null> {
+  const scheduled = db
+    .selectFrom("tasks")
+    .select("notBefore")
+    .where("team", "=", team)
+    .where("notBefore", "is not", null);
+  return (await scheduled.orderBy("notBefore").limit(1).executeTakeFirst())?.notBefore ?? null;
 }
-
-const firstScheduled = preparedQuery(({ db }, team: string) => {
-  const tasks = db.selectFrom("tasks").select("notBefore").where("team", "=", team);
-  return tasks.where("notBefore", "is not", null).orderBy("notBefore").limit(1);
-});
 
 /** Lets go of the tasks whose time has come. */
 export async function releaseDue(tx: Tx, team: string): Promise<void> {
@@ -59,12 +58,9 @@ export async function releaseDue(tx: Tx, team: string): Promise<void> {
   }
 }
 
-const linksOf = preparedQuery(({ db }, team: string, task: string) =>
-  db.selectFrom("links").select("after").where("team", "=", team).where("task", "=", task).orderBy("after"),
-);
-
-export async function prerequisiteIds(reader: Reader, team: string, task: string): Promise<string[]> {
-  return (await linksOf(reader, team, task)).map(({ after }) => after);
+export async function prerequisiteIds({ db }: Reader, team: string, task: string): Promise<string[]> {
+  const links = db.selectFrom("links").select("after").where("team", "=", team).where("task", "=", task);
+  return (await links.orderBy("after").execute()).map(({ after }) => after);
 }
 
 export function prerequisitesOf({ db }: Reader, task: Task): Promise<Task[]> {

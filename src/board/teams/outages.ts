@@ -1,13 +1,12 @@
 import type { Outage } from "../../model/state.ts";
-import { preparedQuery } from "../../store/prepared.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 
 const FIRST_WAIT_MS = 1_000;
 const LONGEST_WAIT_MS = 5 * 60_000;
 
-const outagesOf: (reader: Reader) => Promise<Outage[]> = preparedQuery(({ db }) =>
-  db.selectFrom("outages").selectAll(),
-);
+function outagesOf({ db }: Reader): Promise<Outage[]> {
+  return db.selectFrom("outages").selectAll().execute();
+}
 
 /** Pauses a provider for every team, twice as long as the last time, or as long as it asked for. */
 export async function pauseProvider(

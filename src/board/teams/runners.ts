@@ -1,6 +1,5 @@
 import { Problem } from "../../model/errors.ts";
 import type { RunnerLease, Team } from "../../model/state.ts";
-import { preparedQuery } from "../../store/prepared.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { returnMail } from "../mail/delivery.ts";
 import { moveMember } from "../members/members.ts";
@@ -12,11 +11,9 @@ import { type Setback, sendBack } from "../tasks/attempts.ts";
 export const LEASE_MS = 30_000;
 export const RENEW_MS = 5_000;
 
-export const runnersOf: (reader: Reader, team: string) => Promise<RunnerLease[]> = preparedQuery(
-  ({ db }, team: string) => db.selectFrom("runners").selectAll().where("team", "=", team),
-);
-
-const leaseById = preparedQuery(({ db }, id: string) => db.selectFrom("runners").selectAll().where("id", "=", id));
+export function runnersOf({ db }: Reader, team: string): Promise<RunnerLease[]> {
+  return db.selectFrom("runners").selectAll().where("team", "=", team).execute();
+}
 
 export async function addRunner(tx: Tx, runner: Omit<RunnerLease, "expiresAt">): Promise<void> {
   await tx.db
@@ -48,8 +45,8 @@ export function refuseWhileTidying(alive: readonly RunnerLease[]): void {
 }
 
 /** Refuses a runner whose lease has been taken from it. */
-export async function heldLease(reader: Reader, id: string): Promise<RunnerLease> {
-  const [lease] = await leaseById(reader, id);
+export async function heldLease({ db }: Reader, id: string): Promise<RunnerLease> {
+  const lease = await db.selectFrom("runners").selectAll().where("id", "=", id).executeTakeFirst();
   if (lease) return lease;
   throw new Problem("stale", "this runner was given up for lost, and its work has gone to others.");
 }

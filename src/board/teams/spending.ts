@@ -2,7 +2,6 @@ import { dayScope, formatGauge, type Gauge, gauges, spentGauge, WARNING_SHARE } 
 import { memberProfile } from "../../model/rights.ts";
 import type { Budget } from "../../model/settings.ts";
 import type { Ask, Spending, Team } from "../../model/state.ts";
-import { preparedQuery, preparedRecord } from "../../store/prepared.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsks, type Question, withdrawAsks } from "../asks/asks.ts";
 import { findMember, findTask, findTeam, settingsOf } from "../records.ts";
@@ -23,21 +22,19 @@ export interface Overrun {
   question: Omit<Question, "from">;
 }
 
-const spendingIn = preparedQuery(({ db }, team: string, scope: string) =>
-  db.selectFrom("spending").selectAll().where("team", "=", team).where("scope", "=", scope),
-);
-
-export async function spendingOf(reader: Reader, team: string, scope: string): Promise<Spending> {
+export async function spendingOf({ db }: Reader, team: string, scope: string): Promise<Spending> {
   const nothing = { turns: 0, tokens: 0, usd: 0, unpriced: 0, activeMs: 0, toolUses: 0, grants: 0, warned: false };
-  return (await spendingIn(reader, team, scope))[0] ?? { team, scope, ...nothing };
+  const row = db.selectFrom("spending").selectAll().where("team", "=", team).where("scope", "=", scope);
+  return (await row.executeTakeFirst()) ?? { team, scope, ...nothing };
 }
 
-const save = preparedRecord(({ db }, spending: Spending) =>
-  db
+async function save({ db }: Tx, spending: Spending): Promise<void> {
+  await db
     .insertInto("spending")
     .values(spending)
-    .onConflict((conflict) => conflict.columns(["team", "scope"]).doUpdateSet(spending)),
-);
+    .onConflict((conflict) => conflict.columns(["team", "scope"]).doUpdateSet(spending))
+    .execute();
+}
 
 /** The team's own accounts. A standing team's budget is for each day, and is the last of them. */
 export async function teamAccounts(reader: Reader, team: Team): Promise<Account[]> {

@@ -4,7 +4,7 @@ import { limits } from "../../model/limits.ts";
 import { Disconnected } from "../disconnected.ts";
 import { Listeners } from "../listeners.ts";
 import { Pool } from "../pool.ts";
-import type { Reader, Store, Tx, WriteOptions } from "../store.ts";
+import type { Reader, Store, Tx } from "../store.ts";
 import { type Address, parseAddress } from "./address.ts";
 import { Connection } from "./connection.ts";
 import { explain, isDeadlock } from "./errors.ts";
@@ -12,7 +12,7 @@ import { migrate } from "./migrate.ts";
 import { Notifications } from "./notifications.ts";
 import { statements } from "./statements.ts";
 import { Statistics } from "./statistics.ts";
-import { glance, hasCommitted, type Receipt, read, write } from "./transaction.ts";
+import { hasCommitted, type Receipt, read, write } from "./transaction.ts";
 
 const CONNECTIONS = 8;
 
@@ -51,13 +51,9 @@ class PostgresStore implements Store {
     return this.#persist(() => this.#pool.use((connection) => read(connection, work)));
   }
 
-  glance<T>(work: (reader: Reader) => Promise<T>): Promise<T> {
-    return this.#persist(() => this.#pool.use((connection) => glance(connection, work)));
-  }
-
-  write<T>(team: string, work: (tx: Tx) => Promise<T>, { shared = false }: WriteOptions = {}): Promise<T> {
+  write<T>(team: string, work: (tx: Tx) => Promise<T>): Promise<T> {
     return this.#persist(async () => {
-      const { result, inserted, inDoubt } = await this.#pool.use((connection) => write(connection, team, shared, work));
+      const { result, inserted, inDoubt } = await this.#pool.use((connection) => write(connection, team, work));
       if (inDoubt && !(await this.#settle(team, inDoubt))) throw new Disconnected("the commit did not go through");
       await this.#statistics.note(inserted);
       return result;

@@ -32,20 +32,14 @@ export async function read<T>(connection: Connection, work: (reader: Reader) => 
   }
 }
 
-export function glance<T>(connection: Connection, work: (reader: Reader) => Promise<T>): Promise<T> {
-  return inSession(new Pipeline(connection), Date.now(), work);
-}
-
 /** Costs two round trips beyond the queries of `work`. An error means that nothing was committed. */
 export async function write<T>(
   connection: Connection,
   team: string,
-  shared: boolean,
   work: (tx: Tx) => Promise<T>,
 ): Promise<Written<T>> {
   try {
-    const lock = shared ? statements.lockShared : statements.lock;
-    const now = await begin(connection, statements.beginWrite, { sql: lock, values: [toParameter(team)] });
+    const now = await begin(connection, statements.beginWrite, { sql: statements.lock, values: [toParameter(team)] });
     const events: Emitted[] = [];
     const pipeline = new Pipeline(connection);
     const result = await inSession(pipeline, now, (session) =>
@@ -53,7 +47,6 @@ export async function write<T>(
         Object.assign(session, {
           emit: ({ team, task, member }, data) => void events.push({ team, task, member, data }),
           lock: async (key) => session.send(CompiledQuery.raw(statements.lock, [key])),
-          skipLocked: (query) => query.forUpdate().skipLocked(),
         } satisfies Omit<Tx, keyof typeof session>),
       ),
     );

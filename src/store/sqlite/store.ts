@@ -91,10 +91,6 @@ class SqliteStore implements Store {
     ).catch((error) => this.#fail(error));
   }
 
-  glance<T>(work: (reader: Reader) => Promise<T>): Promise<T> {
-    return this.read(work);
-  }
-
   write<T>(_team: string, work: (tx: Tx) => Promise<T>): Promise<T> {
     const write = async (connection: Connection): Promise<T> => {
       await this.#lock.take(() => connection.run("begin immediate"));
@@ -139,7 +135,6 @@ class SqliteStore implements Store {
           emit: ({ team, task, member }, data) => void events.push({ team, task, member, data }),
           // The write lock already covers the whole board.
           lock: async () => {},
-          skipLocked: (query) => query,
         } satisfies Omit<Tx, keyof typeof session>),
       ),
     );
