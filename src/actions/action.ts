@@ -48,10 +48,12 @@ export interface Action<Input extends z.ZodType = z.ZodType, Output = unknown> {
   route: `${"GET" | "POST" | "DELETE"} /${string}`;
   who: Role[];
   input: Input;
+  /** The source of the result's type in the library and the web board, and of its schema in the OpenAPI document. */
+  output: z.ZodType<Output>;
   tool?: ToolFace<NoInfer<Output>>;
   /** The action whose tool does this too. A member that is denied that tool is denied this. */
   partOf?: Action;
-  handle(context: Context, input: z.output<Input>): Promise<Output>;
+  handle(context: Context, input: z.output<Input>): Promise<NoInfer<Output>>;
 }
 
 export function action<Input extends z.ZodType, Output>(declared: Action<Input, Output>): Action<Input, Output> {
@@ -68,7 +70,7 @@ interface TeamAction<Shape extends z.ZodRawShape, Output> extends Omit<Action<z.
   input: Shape;
   /** Refuses to pick one of several teams. */
   neverGuess?(input: z.output<z.ZodObject<Shape>>): boolean;
-  handle(context: TeamContext, input: z.output<z.ZodObject<Shape>>): Promise<Output>;
+  handle(context: TeamContext, input: z.output<z.ZodObject<Shape>>): Promise<NoInfer<Output>>;
 }
 
 const teamField = { team: z.string().optional() };

@@ -97,7 +97,7 @@ export const actions = {
 
 export type ActionName = keyof typeof actions;
 export type InputOf<Name extends ActionName> = z.input<(typeof actions)[Name]["input"]>;
-export type OutputOf<Name extends ActionName> = Awaited<ReturnType<(typeof actions)[Name]["handle"]>>;
+export type OutputOf<Name extends ActionName> = z.output<(typeof actions)[Name]["output"]>;
 
 /** Calls an action by its name. */
 export type Call = <Name extends ActionName>(name: Name, input: InputOf<Name>) => Promise<OutputOf<Name>>;

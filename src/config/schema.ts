@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { agentNames } from "../agents/programs/index.ts";
+import { permissionModes } from "../model/keywords.ts";
 import { limits } from "../model/limits.ts";
-import { budgetSchema, filledText, taskSpec, text } from "../model/plan.ts";
-import { permissionModes } from "../model/settings.ts";
+import { filledText, taskSpec, text } from "../model/plan.ts";
+import { Budget } from "../model/settings.ts";
 import { commandLines } from "./conform.ts";
 
 const word = z.string().trim().min(1).max(1_000);
@@ -98,9 +99,9 @@ export const configSchema = z.strictObject({
   env: z.array(variable).default([]).describe("Secret variables that commands may have. Their values are still masked"),
   review: word.optional().describe('"person", or the profile that reviews each change'),
   notify: filledText.optional().describe("A command that tells you when the team needs you"),
-  budget: budgetSchema.default({}).describe("For the whole team"),
-  taskBudget: budgetSchema.default({}).describe("For each task"),
-  memberBudget: budgetSchema.default({}).describe("For each member"),
+  budget: Budget.default({}).describe("For the whole team"),
+  taskBudget: Budget.default({}).describe("For each task"),
+  memberBudget: Budget.default({}).describe("For each member"),
   timeouts: z
     .strictObject({ check: minutes, setup: minutes, command: minutes, silence: minutes, idle: minutes })
     .partial()
@@ -148,5 +149,5 @@ export const profileSchema = subagentSchema.extend({
   permissions: z.enum(permissionModes).optional(),
   env: z.record(variable, text).default({}),
   maxMembers: count.max(limits.members).optional(),
-  budget: budgetSchema.optional(),
+  budget: Budget.optional(),
 });

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import * as z from "zod";
 import { messageOf, Problem } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
 import { capture } from "../process/run.ts";
@@ -22,13 +23,14 @@ export interface PullRequest {
   draft: boolean;
 }
 
-export interface Pushed {
+export const Pushed = z.object({
   /** The pull request, or the page that opens one. Null if the remote has no web address. */
-  url: string | null;
-  opened: boolean;
+  url: z.string().nullable(),
+  opened: z.boolean(),
   /** Why `gh` opened none. */
-  reason?: string;
-}
+  reason: z.string().optional(),
+});
+export type Pushed = z.infer<typeof Pushed>;
 
 const unfinished = {
   MERGE_HEAD: "merge",

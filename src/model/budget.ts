@@ -1,17 +1,9 @@
 import { limits } from "./limits.ts";
 import type { Budget } from "./settings.ts";
 import type { Spending } from "./state.ts";
+import type { Gauge, Usage } from "./usage.ts";
 
 export type Measure = keyof Budget;
-
-/** One measure of a budget, and how much of it is gone. */
-export interface Gauge {
-  measure: Measure;
-  used: number;
-  limit: number;
-  /** These tokens have no price, and stand in for the dollars. */
-  unpriced?: true;
-}
 
 export const WARNING_SHARE = 0.8;
 
@@ -43,17 +35,7 @@ export function dayScope(time: number): string {
   return `day:${new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 10)}`;
 }
 
-export interface Price {
-  /** Null if the price of any token is not known. */
-  costUsd: number | null;
-  /** Where only some tokens have a price: what those have cost. */
-  atLeastUsd?: number;
-}
-
-export interface Usage extends Price {
-  turns: number;
-  tokens: number;
-}
+export type Price = Pick<Usage, "costUsd" | "atLeastUsd">;
 
 /** `usd` is the cost of the tokens that have a price, and `whole` says that all have. */
 export function priceOf(usd: number, whole: boolean): Price {

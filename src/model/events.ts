@@ -1,40 +1,83 @@
-import type { Ask, Attempt, MessageKind, Outcome } from "./state.ts";
-import type { MemberStatus, MessageStatus, TaskStatus, TeamStatus } from "./transitions.ts";
+import * as z from "zod";
+import { Ask, Attempt, MessageKind, Outcome } from "./state.ts";
+import { memberStatuses, messageStatuses, taskStatuses, teamStatuses } from "./transitions.ts";
 
-/** All that can happen. Every view is drawn from state and these. */
-export type EventData =
-  | { type: "team.created"; goal: string }
-  | { type: "team.moved"; from: TeamStatus; to: TeamStatus; reason: string | null }
-  | { type: "team.changed"; what: string }
-  | { type: "team.deleted" }
-  | { type: "runner.joined" | "runner.left" | "runner.lost"; runner: string; host: string }
-  | { type: "task.created"; title: string; status: TaskStatus }
-  | { type: "task.moved"; from: TaskStatus; to: TaskStatus; reason: string | null }
-  | { type: "task.changed"; what: string }
-  | { type: "task.planned"; rationale: string; parts: string[] }
-  | { type: "task.landed"; commit: string }
-  | { type: "attempt.started"; attempt: number; job: Attempt["job"] }
-  | { type: "attempt.ended"; attempt: number; outcome: Outcome; reason: string | null }
-  | { type: "member.joined"; role: string; profile: string | null }
-  | { type: "member.moved"; from: MemberStatus; to: MemberStatus; reason: string | null }
-  | { type: "member.changed"; what: string }
-  /** What a member is doing now. It comes often, and only a live view has use for it. */
-  | { type: "member.acted"; activity: string }
-  | { type: "turn.started"; agent: string }
-  | { type: "turn.ended"; stop: string; tokens: number; costUsd: number | null }
-  | { type: "message.sent"; message: number; kind: MessageKind; from: string; to: string }
-  | { type: "message.moved"; message: number; to: MessageStatus; reason: string | null }
-  | { type: "ask.opened"; ask: number; kind: Ask["kind"]; text: string }
-  | { type: "ask.closed"; ask: number; status: Ask["status"] }
-  | { type: "check.started"; command: string; tasks: string[] }
-  | { type: "check.ended"; command: string; tasks: string[]; passed: boolean; flaky: boolean; ms: number }
-  | { type: "provider.paused"; provider: string; until: number; reason: string }
-  | { type: "provider.resumed"; provider: string }
-  /** Work that belongs to no task was saved, on a ref or in a folder. */
-  | { type: "work.kept"; where: string; reason: string }
-  /** Edits that were kept have been submitted or undone since. */
-  | { type: "work.released"; where: string }
-  | { type: "notice"; level: "info" | "warning"; text: string };
+/** All that can happen. Every view is drawn from state and these. It is lazy, since only the OpenAPI document needs it built. */
+export const EventData = z.lazy(() =>
+  z.union([
+    z.object({ type: z.literal("team.created"), goal: z.string() }),
+    z.object({
+      type: z.literal("team.moved"),
+      from: z.enum(teamStatuses),
+      to: z.enum(teamStatuses),
+      reason: z.string().nullable(),
+    }),
+    z.object({ type: z.literal("team.changed"), what: z.string() }),
+    z.object({ type: z.literal("team.deleted") }),
+    z.object({ type: z.enum(["runner.joined", "runner.left", "runner.lost"]), runner: z.string(), host: z.string() }),
+    z.object({ type: z.literal("task.created"), title: z.string(), status: z.enum(taskStatuses) }),
+    z.object({
+      type: z.literal("task.moved"),
+      from: z.enum(taskStatuses),
+      to: z.enum(taskStatuses),
+      reason: z.string().nullable(),
+    }),
+    z.object({ type: z.literal("task.changed"), what: z.string() }),
+    z.object({ type: z.literal("task.planned"), rationale: z.string(), parts: z.array(z.string()) }),
+    z.object({ type: z.literal("task.landed"), commit: z.string() }),
+    z.object({ type: z.literal("attempt.started"), attempt: z.number(), job: Attempt.shape.job }),
+    z.object({
+      type: z.literal("attempt.ended"),
+      attempt: z.number(),
+      outcome: Outcome,
+      reason: z.string().nullable(),
+    }),
+    z.object({ type: z.literal("member.joined"), role: z.string(), profile: z.string().nullable() }),
+    z.object({
+      type: z.literal("member.moved"),
+      from: z.enum(memberStatuses),
+      to: z.enum(memberStatuses),
+      reason: z.string().nullable(),
+    }),
+    z.object({ type: z.literal("member.changed"), what: z.string() }),
+    /** What a member is doing now. It comes often, and only a live view has use for it. */
+    z.object({ type: z.literal("member.acted"), activity: z.string() }),
+    z.object({ type: z.literal("turn.started"), agent: z.string() }),
+    z.object({ type: z.literal("turn.ended"), stop: z.string(), tokens: z.number(), costUsd: z.number().nullable() }),
+    z.object({
+      type: z.literal("message.sent"),
+      message: z.number(),
+      kind: MessageKind,
+      from: z.string(),
+      to: z.string(),
+    }),
+    z.object({
+      type: z.literal("message.moved"),
+      message: z.number(),
+      to: z.enum(messageStatuses),
+      reason: z.string().nullable(),
+    }),
+    z.object({ type: z.literal("ask.opened"), ask: z.number(), kind: Ask.shape.kind, text: z.string() }),
+    z.object({ type: z.literal("ask.closed"), ask: z.number(), status: Ask.shape.status }),
+    z.object({ type: z.literal("check.started"), command: z.string(), tasks: z.array(z.string()) }),
+    z.object({
+      type: z.literal("check.ended"),
+      command: z.string(),
+      tasks: z.array(z.string()),
+      passed: z.boolean(),
+      flaky: z.boolean(),
+      ms: z.number(),
+    }),
+    z.object({ type: z.literal("provider.paused"), provider: z.string(), until: z.number(), reason: z.string() }),
+    z.object({ type: z.literal("provider.resumed"), provider: z.string() }),
+    /** Work that belongs to no task was saved, on a ref or in a folder. */
+    z.object({ type: z.literal("work.kept"), where: z.string(), reason: z.string() }),
+    /** Edits that were kept have been submitted or undone since. */
+    z.object({ type: z.literal("work.released"), where: z.string() }),
+    z.object({ type: z.literal("notice"), level: z.enum(["info", "warning"]), text: z.string() }),
+  ]),
+);
+export type EventData = z.infer<typeof EventData>;
 
 /** What an event is about. */
 export interface EventSubject {
@@ -44,4 +87,13 @@ export interface EventSubject {
 }
 
 /** One line of the log. `id` is the cursor. */
-export type Event = { id: number; at: number; team: string; task: string | null; member: string | null } & EventData;
+export const Event = z
+  .object({
+    id: z.number(),
+    at: z.number(),
+    team: z.string(),
+    task: z.string().nullable(),
+    member: z.string().nullable(),
+  })
+  .and(EventData);
+export type Event = z.infer<typeof Event>;

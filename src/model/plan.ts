@@ -1,7 +1,8 @@
 import * as z from "zod";
+import { expectations } from "./keywords.ts";
 import { limits } from "./limits.ts";
 import { nameKey, nearest } from "./names.ts";
-import { expectations } from "./state.ts";
+import { Budget } from "./settings.ts";
 
 export const text = z.string().max(limits.textLength);
 export const filledText = text.refine((value) => value.trim() !== "", "must not be empty");
@@ -14,13 +15,6 @@ export const taskId = z
     message: 'must be one word, with no ",", "@" or "*", that does not start with "-" or "("',
   })
   .refine((id) => id !== "." && id !== "..", 'cannot be "." or "..", which no URL can hold');
-
-export const budgetSchema = z.strictObject({
-  usd: z.number().positive().optional(),
-  tokens: z.number().int().positive().optional(),
-  turns: z.number().int().positive().optional(),
-  minutes: z.number().positive().optional(),
-});
 
 const workspaceKinds = ["repository", "scratch"];
 
@@ -47,7 +41,7 @@ export const taskSpec = z.strictObject({
   review: z.string().optional().describe('"person", or the profile that reviews it before it lands'),
   workspace: workspace.optional().describe('"repository" (the default), "scratch", or a folder'),
   at: z.string().optional().describe('Not before this ISO time, or a delay such as "30m"'),
-  budget: budgetSchema.optional(),
+  budget: Budget.optional(),
 });
 export type TaskSpec = z.infer<typeof taskSpec>;
 

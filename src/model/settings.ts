@@ -1,5 +1,6 @@
-/** From the fewest rights to the most. */
-export const permissionModes = ["read-only", "ask", "sandbox", "bypass"] as const;
+import * as z from "zod";
+import { permissionModes } from "./keywords.ts";
+
 export type PermissionMode = (typeof permissionModes)[number];
 
 /** The mode with the fewest rights among those given. */
@@ -8,12 +9,13 @@ export function strictest(first: PermissionMode, ...others: (PermissionMode | nu
 }
 
 /** A measure that is left out has no limit. */
-export interface Budget {
-  usd?: number;
-  tokens?: number;
-  turns?: number;
-  minutes?: number;
-}
+export const Budget = z.strictObject({
+  usd: z.number().positive().optional(),
+  tokens: z.number().int().positive().optional(),
+  turns: z.number().int().positive().optional(),
+  minutes: z.number().positive().optional(),
+});
+export type Budget = z.infer<typeof Budget>;
 
 export interface Provider {
   api: "openai-chat" | "openai-responses" | "anthropic" | "gemini";
@@ -33,9 +35,16 @@ export interface CustomAgent {
 }
 
 /** `${NAME}` in any value is filled from the environment at launch, so that no secret is stored. */
-export type McpServer =
-  | { type: "stdio"; command: string; args: string[]; env: Record<string, string> }
-  | { type: "http" | "sse"; url: string; headers: Record<string, string> };
+export const McpServer = z.union([
+  z.object({
+    type: z.literal("stdio"),
+    command: z.string(),
+    args: z.array(z.string()),
+    env: z.record(z.string(), z.string()),
+  }),
+  z.object({ type: z.enum(["http", "sse"]), url: z.string(), headers: z.record(z.string(), z.string()) }),
+]);
+export type McpServer = z.infer<typeof McpServer>;
 
 export const hookEvents = ["TaskCreated", "TaskCompleted", "TeammateIdle"] as const;
 export type HookEvent = (typeof hookEvents)[number];
@@ -58,29 +67,30 @@ export interface Hooks {
   files: Record<string, { base64: string; executable: boolean }>;
 }
 
-export interface Profile {
-  name: string;
-  description: string;
-  prompt: string;
-  source: "built-in" | "home" | "repository";
+export const Profile = z.object({
+  name: z.string(),
+  description: z.string(),
+  prompt: z.string(),
+  source: z.enum(["built-in", "home", "repository"]),
   /** It was written for Claude Code, where a person watches, so it never has more rights than its team. */
-  foreign?: true;
-  file: string;
-  agent?: string;
-  model?: string;
+  foreign: z.literal(true).optional(),
+  file: z.string(),
+  agent: z.string().optional(),
+  model: z.string().optional(),
   /** `read`, `write`, `edit`, `bash`, `web`, `mcp__SERVER` and Teamwright's own tools. Left out, it means all. */
-  tools?: string[];
-  disallowedTools?: string[];
-  permissions?: PermissionMode;
+  tools: z.array(z.string()).optional(),
+  disallowedTools: z.array(z.string()).optional(),
+  permissions: z.enum(permissionModes).optional(),
   /** `${NAME}` in a value is filled from the environment at launch. */
-  env: Record<string, string>;
-  skills: string[];
-  mcpServers: Record<string, McpServer>;
-  maxMembers?: number;
+  env: z.record(z.string(), z.string()),
+  skills: z.array(z.string()),
+  mcpServers: z.record(z.string(), McpServer),
+  maxMembers: z.number().optional(),
   /** For each member that has this profile. */
-  budget?: Budget;
-  color?: string;
-}
+  budget: Budget.optional(),
+  color: z.string().optional(),
+});
+export type Profile = z.infer<typeof Profile>;
 
 /** Another installation that mail can be sent to, as `bridge:NAME`. */
 export interface Peer {

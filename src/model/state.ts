@@ -1,153 +1,160 @@
-import type { Budget, PermissionMode } from "./settings.ts";
-import type { MemberStatus, MessageStatus, TaskStatus, TeamStatus } from "./transitions.ts";
+import * as z from "zod";
+import { expectations, permissionModes } from "./keywords.ts";
+import { Budget } from "./settings.ts";
+import { memberStatuses, messageStatuses, taskStatuses, teamStatuses } from "./transitions.ts";
 
 // The board's records, exactly as they are stored. Times are milliseconds since 1970, by the database's clock.
-
-export interface Team {
-  name: string;
-  goal: string;
-  /** Where the team was made: the repository's root, or any folder for a team with no workspaces. */
-  folder: string;
-  /** A batch ends with its tasks, a led team when its lead says so, and a standing team never. */
-  mode: "batch" | "led" | "standing";
-  status: TeamStatus;
-  reason: string | null;
-  settingsId: number;
-  /** The name of its lead. */
-  lead: string | null;
-  /** Null when members work in the folder itself, and so nothing lands. */
-  branch: string | null;
-  /** The branch or other name that the base was taken from, which `sync` follows. */
-  baseRef: string | null;
-  base: string | null;
-  tip: string | null;
-  /** The git remote through which code travels between machines. */
-  remote: string | null;
-  /** `setup` and the check have been tried on the base, so work may start. */
-  prepared: boolean;
-  /** The check has passed once, and must pass from now on. */
-  gated: boolean;
-  /** The check passed on the result as it is now. */
-  verified: boolean;
-  /** The runner that holds the landing queue. */
-  lander: string | null;
-  intent: LandingIntent | null;
-  /** Someone asked its runners to stop, or to wait until its plan is confirmed, or its lead to finish it. */
-  wish: "stop" | "confirm" | "finish" | null;
-  /** The report's prose. */
-  prose: { summary: string; risks: string[] } | null;
-  /** The member of another team that made this one, and pays for it. */
-  creator: { team: string; member: string } | null;
-  taskCount: number;
-  createdAt: number;
-  endedAt: number | null;
-}
+// A record is a schema if an action's output takes fields from it. Nothing is parsed on its way out of the database.
 
 /** Written before the result's ref moves, so that a crash on either side of the move can be told apart. */
-export interface LandingIntent {
-  from: string;
-  to: string;
-  verified: boolean;
+export const LandingIntent = z.object({
+  from: z.string(),
+  to: z.string(),
+  verified: z.boolean(),
   /** `commit` is null for a task that had only its own check to pass. */
-  landings: { attempt: number; task: string; commit: string | null }[];
-}
+  landings: z.array(z.object({ attempt: z.number(), task: z.string(), commit: z.string().nullable() })),
+});
+export type LandingIntent = z.infer<typeof LandingIntent>;
+
+export const Team = z.object({
+  name: z.string(),
+  goal: z.string(),
+  /** Where the team was made: the repository's root, or any folder for a team with no workspaces. */
+  folder: z.string(),
+  /** A batch ends with its tasks, a led team when its lead says so, and a standing team never. */
+  mode: z.enum(["batch", "led", "standing"]),
+  status: z.enum(teamStatuses),
+  reason: z.string().nullable(),
+  settingsId: z.number(),
+  /** The name of its lead. */
+  lead: z.string().nullable(),
+  /** Null when members work in the folder itself, and so nothing lands. */
+  branch: z.string().nullable(),
+  /** The branch or other name that the base was taken from, which `sync` follows. */
+  baseRef: z.string().nullable(),
+  base: z.string().nullable(),
+  tip: z.string().nullable(),
+  /** The git remote through which code travels between machines. */
+  remote: z.string().nullable(),
+  /** `setup` and the check have been tried on the base, so work may start. */
+  prepared: z.boolean(),
+  /** The check has passed once, and must pass from now on. */
+  gated: z.boolean(),
+  /** The check passed on the result as it is now. */
+  verified: z.boolean(),
+  /** The runner that holds the landing queue. */
+  lander: z.string().nullable(),
+  intent: LandingIntent.nullable(),
+  /** Someone asked its runners to stop, or to wait until its plan is confirmed, or its lead to finish it. */
+  wish: z.enum(["stop", "confirm", "finish"]).nullable(),
+  /** The report's prose. */
+  prose: z.object({ summary: z.string(), risks: z.array(z.string()) }).nullable(),
+  /** The member of another team that made this one, and pays for it. */
+  creator: z.object({ team: z.string(), member: z.string() }).nullable(),
+  taskCount: z.number(),
+  createdAt: z.number(),
+  endedAt: z.number().nullable(),
+});
+export type Team = z.infer<typeof Team>;
 
 /** Saved work that has not landed. */
-export interface Work {
-  commit: string;
-  ref: string;
-}
+export const Work = z.object({
+  commit: z.string(),
+  ref: z.string(),
+});
+export type Work = z.infer<typeof Work>;
 
 /** Where a conversation can be loaded again. */
-export interface ConversationRef {
-  id: string;
-  agent: string;
-  member: string;
-  machine: string;
-  folder: string;
-}
+export const ConversationRef = z.object({
+  id: z.string(),
+  agent: z.string(),
+  member: z.string(),
+  machine: z.string(),
+  folder: z.string(),
+});
+export type ConversationRef = z.infer<typeof ConversationRef>;
 
-export interface Pane {
-  backend: "tmux" | "iterm2";
-  session: string;
-  window: string;
-  pane: string;
-  attach: string;
-  log: string;
-}
+export const Pane = z.object({
+  backend: z.enum(["tmux", "iterm2"]),
+  session: z.string(),
+  window: z.string(),
+  pane: z.string(),
+  attach: z.string(),
+  log: z.string(),
+});
+export type Pane = z.infer<typeof Pane>;
 
-export const expectations = ["change", "answer", "either"] as const;
-
-export interface Task {
+export const Task = z.object({
   /** Rises with age, across all teams. */
-  seq: number;
-  team: string;
-  id: string;
+  seq: z.number(),
+  team: z.string(),
+  id: z.string(),
   /** `goal` is the hidden card that stands for a team's goal until it is planned. */
-  kind: "task" | "goal";
-  title: string;
-  body: string;
+  kind: z.enum(["task", "goal"]),
+  title: z.string(),
+  body: z.string(),
   /** What to show while it runs: "Writing the parser". */
-  activeForm: string | null;
-  status: TaskStatus;
-  reason: string | null;
-  profile: string | null;
-  run: string | null;
-  check: string | null;
-  expects: (typeof expectations)[number];
-  touches: string[];
+  activeForm: z.string().nullable(),
+  status: z.enum(taskStatuses),
+  reason: z.string().nullable(),
+  profile: z.string().nullable(),
+  run: z.string().nullable(),
+  check: z.string().nullable(),
+  expects: z.enum(expectations),
+  touches: z.array(z.string()),
   /** `repository`, `scratch`, or the absolute path of a folder. */
-  workspace: string;
+  workspace: z.string(),
   /** `person`, or the profile that reviews it. */
-  review: string | null;
+  review: z.string().nullable(),
   /** Whose review it waits for now. */
-  reviewer: string | null;
+  reviewer: z.string().nullable(),
   /** It is a triage card that has yet to be planned. */
-  rough: boolean;
-  priority: number;
+  rough: z.boolean(),
+  priority: z.number(),
   /** The length of the longest chain of tasks that come after it. */
-  rank: number;
+  rank: z.number(),
   /** How many of its prerequisites are not done. */
-  unmet: number;
-  notBefore: number | null;
-  partOf: string | null;
+  unmet: z.number(),
+  notBefore: z.number().nullable(),
+  partOf: z.string().nullable(),
   /** It was split into parts, and is done when they are. */
-  split: boolean;
+  split: z.boolean(),
   /** The task that this one follows up. In a line of follow-ups, each names the task that began it. */
-  follows: string | null;
+  follows: z.string().nullable(),
   /** A commit of the base that this task brings into the result. */
-  merges: string | null;
-  assignee: string | null;
-  owner: string | null;
+  merges: z.string().nullable(),
+  assignee: z.string().nullable(),
+  owner: z.string().nullable(),
   /** The attempt that is running now. */
-  attempt: number | null;
+  attempt: z.number().nullable(),
   /** Attempts at the work itself, so far. */
-  attempts: number;
-  maxAttempts: number;
-  failures: number;
-  setbacks: number;
+  attempts: z.number(),
+  maxAttempts: z.number(),
+  failures: z.number(),
+  setbacks: z.number(),
   /** What its last failure has in common with others of the same cause. */
-  signature: string | null;
-  summary: string | null;
-  metadata: Record<string, unknown> | null;
-  work: Work | null;
+  signature: z.string().nullable(),
+  summary: z.string().nullable(),
+  metadata: z.record(z.string(), z.unknown()).nullable(),
+  work: Work.nullable(),
   /** The commit that landed it. */
-  commit: string | null;
+  commit: z.string().nullable(),
   /** The folder that holds a scratch task's files. */
-  output: string | null;
-  conversation: ConversationRef | null;
-  budget: Budget | null;
-  createdBy: string;
+  output: z.string().nullable(),
+  conversation: ConversationRef.nullable(),
+  budget: Budget.nullable(),
+  createdBy: z.string(),
   /** The rights of the member that made it, where they are fewer than the team's. */
-  ceiling: PermissionMode | null;
+  ceiling: z.enum(permissionModes).nullable(),
   /** Its `run` and `check` were written by a person, or have passed the guard. */
-  vetted: boolean;
-  key: string | null;
-  pane: Pane | null;
-  archived: boolean;
-  createdAt: number;
-  updatedAt: number;
-}
+  vetted: z.boolean(),
+  key: z.string().nullable(),
+  pane: Pane.nullable(),
+  archived: z.boolean(),
+  createdAt: z.number(),
+  updatedAt: z.number(),
+});
+export type Task = z.infer<typeof Task>;
 
 export interface Link {
   team: string;
@@ -159,152 +166,168 @@ export interface Link {
  * How an attempt ended. `failed` spends one of the task's attempts, `conflict`, `interrupted` and `rejected` count
  * towards the cap on setbacks, and the rest spend nothing.
  */
-export type Outcome = "done" | "failed" | "conflict" | "interrupted" | "paused" | "blocked" | "rejected" | "cancelled";
+export const Outcome = z.enum([
+  "done",
+  "failed",
+  "conflict",
+  "interrupted",
+  "paused",
+  "blocked",
+  "rejected",
+  "cancelled",
+]);
+export type Outcome = z.infer<typeof Outcome>;
 
-export interface Attempt {
-  id: number;
-  team: string;
-  task: string;
+export const Attempt = z.object({
+  id: z.number(),
+  team: z.string(),
+  task: z.string(),
   /** What it is to do with the task. */
-  job: "work" | "plan" | "review";
-  member: string;
-  token: string;
+  job: z.enum(["work", "plan", "review"]),
+  member: z.string(),
+  token: z.string(),
   /** The runner whose lease covers it. An outsider's attempt has none, and lasts until `expiresAt`. */
-  runner: string | null;
-  expiresAt: number | null;
-  status: "running" | "submitted" | "ended";
-  outcome: Outcome | null;
+  runner: z.string().nullable(),
+  expiresAt: z.number().nullable(),
+  status: z.enum(["running", "submitted", "ended"]),
+  outcome: Outcome.nullable(),
   /** The folder in which it works. */
-  folder: string | null;
+  folder: z.string().nullable(),
   /** The commit that it started from. */
-  base: string | null;
+  base: z.string().nullable(),
   /** What it submitted, if that is a change to land. */
-  commit: string | null;
+  commit: z.string().nullable(),
   /** A person has approved the protected files that it changes. */
-  cleared: boolean;
-  summary: string | null;
-  reason: string | null;
+  cleared: z.boolean(),
+  summary: z.string().nullable(),
+  reason: z.string().nullable(),
   /** The check's output, the conflict or the reviewer's comments. */
-  evidence: string | null;
-  startedAt: number;
-  submittedAt: number | null;
-  endedAt: number | null;
-}
+  evidence: z.string().nullable(),
+  startedAt: z.number(),
+  submittedAt: z.number().nullable(),
+  endedAt: z.number().nullable(),
+});
+export type Attempt = z.infer<typeof Attempt>;
 
-export interface Member {
-  team: string;
-  name: string;
+export const Member = z.object({
+  team: z.string(),
+  name: z.string(),
   /** `nameKey(name)`. */
-  key: string;
+  key: z.string(),
   /** A worker is one of the pool, and has a fresh conversation for each task. */
-  role: "lead" | "teammate" | "worker" | "subordinate";
+  role: z.enum(["lead", "teammate", "worker", "subordinate"]),
   /** A person or program that Teamwright does not run. */
-  outside: boolean;
-  profile: string | null;
-  agent: string | null;
-  color: string;
-  status: MemberStatus;
-  reason: string | null;
+  outside: z.boolean(),
+  profile: z.string().nullable(),
+  agent: z.string().nullable(),
+  color: z.string(),
+  status: z.enum(memberStatuses),
+  reason: z.string().nullable(),
   /** The mode that a person gave it. Null leaves it to the profile and the team. */
-  permissions: PermissionMode | null;
-  createdBy: string;
+  permissions: z.enum(permissionModes).nullable(),
+  createdBy: z.string(),
   /** The rights of the member that made it, where they are fewer than the team's. */
-  ceiling: PermissionMode | null;
+  ceiling: z.enum(permissionModes).nullable(),
   /** It may only read until its proposal is approved. */
-  proposing: boolean;
+  proposing: z.boolean(),
   /** What it was spawned to do. */
-  prompt: string | null;
+  prompt: z.string().nullable(),
   /** The task that it holds, or held last. */
-  task: string | null;
-  caller: string | null;
-  depth: number;
+  task: z.string().nullable(),
+  caller: z.string().nullable(),
+  depth: z.number(),
   /** The job that a subordinate has been given and not yet answered. */
-  errand: { message: number; background: boolean; startedAt: number } | null;
+  errand: z.object({ message: z.number(), background: z.boolean(), startedAt: z.number() }).nullable(),
   /** A subordinate with a workspace of its own. */
-  isolated: boolean;
+  isolated: z.boolean(),
   /** Who has asked it to shut down. */
-  shutdownBy: string | null;
+  shutdownBy: z.string().nullable(),
   /** `cancel` ends its turn, `leave` stops it after its turn, and `kill` stops it now. */
-  wish: "cancel" | "leave" | "kill" | null;
+  wish: z.enum(["cancel", "leave", "kill"]).nullable(),
   /** Reminders since it last made progress. */
-  nudges: number;
+  nudges: z.number(),
   /** Refusals by hooks, in a row. */
-  refusals: number;
-  conversation: ConversationRef | null;
+  refusals: z.number(),
+  conversation: ConversationRef.nullable(),
   /** The runner that holds its lease. */
-  runner: string | null;
+  runner: z.string().nullable(),
   /** The name of the machine on which it last ran. */
-  host: string | null;
+  host: z.string().nullable(),
   /** What it is doing now, in a few words. */
-  activity: string | null;
-  pane: Pane | null;
-  createdAt: number;
-  updatedAt: number;
-}
+  activity: z.string().nullable(),
+  pane: Pane.nullable(),
+  createdAt: z.number(),
+  updatedAt: z.number(),
+});
+export type Member = z.infer<typeof Member>;
 
-export type MessageKind =
-  | "text"
-  | "assignment"
-  | "shutdown"
+export const MessageKind = z.enum([
+  "text",
+  "assignment",
+  "shutdown",
   /** An ask that the recipient may decide, or the decision on its own. */
-  | "ask"
-  | "decision"
-  | "errand"
-  | "answer"
-  | "idle"
-  | "notification"
-  | "reminder";
+  "ask",
+  "decision",
+  "errand",
+  "answer",
+  "idle",
+  "notification",
+  "reminder",
+]);
+export type MessageKind = z.infer<typeof MessageKind>;
 
-export interface Message {
-  id: number;
-  team: string;
-  kind: MessageKind;
+export const Message = z.object({
+  id: z.number(),
+  team: z.string(),
+  kind: MessageKind,
   /** A member's name, `name@team`, `user`, `teamwright`, or an address on another installation. */
-  from: string;
+  from: z.string(),
   /** A member's name, `user`, or an address on another installation. Null when it is for whoever holds `task`. */
-  to: string | null;
-  task: string | null;
-  text: string;
-  summary: string | null;
+  to: z.string().nullable(),
+  task: z.string().nullable(),
+  text: z.string(),
+  summary: z.string().nullable(),
   /** The typed fields of control mail. */
-  data: Record<string, string | number> | null;
+  data: z.record(z.string(), z.union([z.string(), z.number()])).nullable(),
   /** When it is worth a turn of its own: at once, once the team has gone quiet, or never. */
-  wakes: "now" | "quiet" | "never";
-  status: MessageStatus;
-  reason: string | null;
+  wakes: z.enum(["now", "quiet", "never"]),
+  status: z.enum(messageStatuses),
+  reason: z.string().nullable(),
   /** The member whose turn is reading it. */
-  reader: string | null;
-  tries: number;
+  reader: z.string().nullable(),
+  tries: z.number(),
   /** Its place in a chain of messages that only answer one another. */
-  hops: number;
+  hops: z.number(),
   /** Makes delivery between installations idempotent. */
-  key: string | null;
-  createdAt: number;
-  updatedAt: number;
-}
+  key: z.string().nullable(),
+  createdAt: z.number(),
+  updatedAt: z.number(),
+});
+export type Message = z.infer<typeof Message>;
 
-export interface Ask {
-  id: number;
-  team: string;
-  kind: "permission" | "proposal" | "question" | "review" | "budget";
-  from: string;
-  task: string | null;
-  text: string;
+export const Ask = z.object({
+  id: z.number(),
+  team: z.string(),
+  kind: z.enum(["permission", "proposal", "question", "review", "budget"]),
+  from: z.string(),
+  task: z.string().nullable(),
+  text: z.string(),
   /** What exactly is asked, so that the same thing is not asked twice. */
-  subject: string | null;
+  subject: z.string().nullable(),
   /** The rules that `approve --always` would add. */
-  rules: string[];
+  rules: z.array(z.string()),
   /** The team stands still until it is decided. */
-  pauses: boolean;
-  status: "open" | "approved" | "denied" | "answered" | "withdrawn";
-  response: string | null;
-  decidedBy: string | null;
+  pauses: z.boolean(),
+  status: z.enum(["open", "approved", "denied", "answered", "withdrawn"]),
+  response: z.string().nullable(),
+  decidedBy: z.string().nullable(),
   /** The decision has been acted on. */
-  used: boolean;
-  notified: boolean;
-  createdAt: number;
-  decidedAt: number | null;
-}
+  used: z.boolean(),
+  notified: z.boolean(),
+  createdAt: z.number(),
+  decidedAt: z.number().nullable(),
+});
+export type Ask = z.infer<typeof Ask>;
 
 /** Running totals. The scope is `team`, `day:DATE`, `member:NAME` or `task:ID`. */
 export interface Spending {
@@ -323,14 +346,15 @@ export interface Spending {
   warned: boolean;
 }
 
-export interface Comment {
-  id: number;
-  team: string;
-  task: string;
-  author: string;
-  text: string;
-  createdAt: number;
-}
+export const Comment = z.object({
+  id: z.number(),
+  team: z.string(),
+  task: z.string(),
+  author: z.string(),
+  text: z.string(),
+  createdAt: z.number(),
+});
+export type Comment = z.infer<typeof Comment>;
 
 /** A runner's lease, which covers every member, attempt and landing queue that names it. */
 export interface RunnerLease {
@@ -346,23 +370,25 @@ export interface RunnerLease {
 }
 
 /** A provider that no team may call for now. */
-export interface Outage {
-  provider: string;
-  reason: string;
-  tries: number;
-  until: number;
-}
+export const Outage = z.object({
+  provider: z.string(),
+  reason: z.string(),
+  tries: z.number(),
+  until: z.number(),
+});
+export type Outage = z.infer<typeof Outage>;
 
 /** A piece of a transcript. */
-export interface LogEntry {
-  id: number;
-  team: string;
-  member: string;
-  task: string | null;
-  kind: "prompt" | "text" | "tool" | "result" | "output" | "note";
-  text: string;
-  at: number;
-}
+export const LogEntry = z.object({
+  id: z.number(),
+  team: z.string(),
+  member: z.string(),
+  task: z.string().nullable(),
+  kind: z.enum(["prompt", "text", "tool", "result", "output", "note"]),
+  text: z.string(),
+  at: z.number(),
+});
+export type LogEntry = z.infer<typeof LogEntry>;
 
 /** A Markdown note in a team's or a profile's memory. */
 export interface Note {

@@ -61,6 +61,9 @@ export const transitions: { [K in keyof Statuses]: Record<Statuses[K], readonly 
 };
 
 export const taskStatuses = Object.keys(task) as TaskStatus[];
+export const memberStatuses = Object.keys(member) as MemberStatus[];
+export const messageStatuses = Object.keys(message) as MessageStatus[];
+export const teamStatuses = Object.keys(team) as TeamStatus[];
 
 /** Refuses a move that the table does not have. To stay is no move. */
 export function assertMove<K extends keyof Statuses>(kind: K, name: string, from: Statuses[K], to: Statuses[K]): void {

@@ -1,40 +1,20 @@
+import * as z from "zod";
 import type { Mailbox } from "../board/mail/delivery.ts";
-import type { Message } from "../model/state.ts";
+import { narrowTo, pickFields } from "../model/shapes.ts";
+import { Message } from "../model/state.ts";
 import { prompt, quote } from "../prompts/prompt.ts";
 import type { Reader } from "../store/store.ts";
 
-export type MessageView = { id: string; to: string } & Pick<
-  Message,
-  "kind" | "from" | "task" | "text" | "summary" | "status" | "reason" | "tries" | "createdAt"
->;
+export const MessageView = z.object({
+  id: z.string(),
+  to: z.string(),
+  ...pickFields(Message, "kind", "from", "task", "text", "summary", "status", "reason", "tries", "createdAt"),
+});
+export type MessageView = z.infer<typeof MessageView>;
 
-export function messageView({
-  id,
-  kind,
-  from,
-  to,
-  task,
-  reader,
-  text,
-  summary,
-  status,
-  reason,
-  tries,
-  createdAt,
-}: Message): MessageView {
-  return {
-    id: String(id),
-    kind,
-    from,
-    to: to ?? reader ?? task ?? "",
-    task,
-    text,
-    summary,
-    status,
-    reason,
-    tries,
-    createdAt,
-  };
+export function messageView(message: Message): MessageView {
+  const { id, to, reader, task } = message;
+  return narrowTo(MessageView, { ...message, id: String(id), to: to ?? reader ?? task ?? "" });
 }
 
 /** The last of a team's mail, or of one sender's, oldest first. */

@@ -1,6 +1,6 @@
-import type { Usage } from "../model/budget.ts";
 import { plain } from "../model/controls.ts";
 import { clip, counted } from "../model/text.ts";
+import type { Usage } from "../model/usage.ts";
 import type { Report } from "./report.ts";
 
 const LISTED = 60;

@@ -1,48 +1,64 @@
+import * as z from "zod";
 import { settingsOf } from "../board/records.ts";
 import { touchedTests } from "../git/inspect.ts";
 import { filesWithKeys } from "../git/leaks.ts";
 import type { Repository } from "../git/repository.ts";
-import type { Usage } from "../model/budget.ts";
-import type { Task, Team } from "../model/state.ts";
+import { narrowTo, pickFields } from "../model/shapes.ts";
+import { Task, type Team } from "../model/state.ts";
 import { counted } from "../model/text.ts";
 import { hasEnded } from "../model/transitions.ts";
+import { Usage } from "../model/usage.ts";
 import type { Reader } from "../store/store.ts";
 import { commandLine, startCommand } from "./command-line.ts";
 import { eventsOf } from "./events.ts";
-import { type TeamView, teamView } from "./status.ts";
-import { type TaskView, taskViews } from "./tasks.ts";
+import { TeamView, teamView } from "./status.ts";
+import { TaskView, taskViews } from "./tasks.ts";
 
-export interface Report
-  extends Pick<
+const DoneTask = z.object(pickFields(Task, "id", "title", "summary", "commit", "output"));
+
+export const Report = z.object({
+  ...pickFields(
     TeamView,
-    "team" | "goal" | "status" | "reason" | "branch" | "baseRef" | "base" | "tip" | "passing" | "verified"
-  > {
+    "team",
+    "goal",
+    "status",
+    "reason",
+    "branch",
+    "baseRef",
+    "base",
+    "tip",
+    "passing",
+    "verified",
+  ),
   /** Its outputs are answers, and are shown in full. */
-  readOnly: boolean;
-  summary: string;
+  readOnly: z.boolean(),
+  summary: z.string(),
   /** The tasks that are done. */
-  outputs: { id: string; title: string; summary: string | null; commit: string | null; output: string | null }[];
-  verification: {
+  outputs: z.array(DoneTask),
+  verification: z.object({
     /** Which check passed on which commit, or that nothing was verified. */
-    text: string;
-    check: string | null;
+    text: z.string(),
+    check: z.string().nullable(),
     /** The tasks that passed a check of their own. */
-    taskChecks: { task: string; check: string }[];
-    flaky: { command: string; tasks: string[] }[];
-    deletedTests: string[];
-    editedTests: string[];
+    taskChecks: z.array(z.object({ task: z.string(), check: z.string() })),
+    flaky: z.array(z.object({ command: z.string(), tasks: z.array(z.string()) })),
+    deletedTests: z.array(z.string()),
+    editedTests: z.array(z.string()),
     /** The files to which one of its commits adds the value of a key or token of this environment. */
-    filesWithKeys: string[];
-  };
-  risks: string[];
+    filesWithKeys: z.array(z.string()),
+  }),
+  risks: z.array(z.string()),
   /** The tasks that are not done. `work` is the ref or the folder that keeps what was done of one. */
-  missing: (Pick<TaskView, "id" | "title" | "status"> & { reason: string; work: string | null })[];
+  missing: z.array(
+    z.object({ ...pickFields(TaskView, "id", "title", "status"), reason: z.string(), work: z.string().nullable() }),
+  ),
   /** Saved work that no task will land. */
-  kept: { where: string; reason: string }[];
-  usage: Usage;
+  kept: z.array(z.object({ where: z.string(), reason: z.string() })),
+  usage: Usage,
   /** The commands that take the result, or go on to one. */
-  next: { command: string; does: string }[];
-}
+  next: z.array(z.object({ command: z.string(), does: z.string() })),
+});
+export type Report = z.infer<typeof Report>;
 
 const reported = [
   "id",
@@ -63,7 +79,7 @@ type Reported = Pick<Task, (typeof reported)[number]>;
 /** The report, less what only git knows. */
 export async function readReport(reader: Reader, team: Team, home: string): Promise<Report> {
   const view = await teamView(reader, team, home);
-  const { goal, status, reason, branch, baseRef, base, tip, passing, verified, usage, check } = view;
+  const { usage, check } = view;
   const rows = reader.db.selectFrom("tasks").select(reported).where("team", "=", team.name);
   const tasks = await rows.orderBy("seq").execute();
   const done = tasks.filter((task) => task.status === "done" && task.kind === "task");
@@ -77,13 +93,14 @@ export async function readReport(reader: Reader, team: Team, home: string): Prom
   }
   for (const { id, work } of done) if (work) kept.set(work.ref, `task "${id}" was to answer, and changed files too`);
   const taskChecks = done.flatMap(({ id, check }) => (check ? [{ task: id, check }] : []));
-  return {
-    ...{ team: team.name, goal, status, reason, branch, baseRef, base, tip, passing, verified, missing },
+  return narrowTo(Report, {
+    ...view,
+    missing,
     // An agent that counts no tokens has not worked for nothing.
     usage: usage.turns > 0 && usage.tokens === 0 && usage.costUsd === 0 ? { ...usage, costUsd: null } : usage,
     readOnly: (await settingsOf(reader, team)).permissions === "read-only",
     summary: team.prose?.summary ?? summaryOf(view, done, missing.length),
-    outputs: done.map(({ id, title, summary, commit, output }) => ({ id, title, summary, commit, output })),
+    outputs: done.map((task) => narrowTo(DoneTask, task)),
     verification: {
       text: verificationOf(view, taskChecks.length > 0),
       ...{ check, taskChecks, flaky, deletedTests: [], editedTests: [], filesWithKeys: [] },
@@ -91,7 +108,7 @@ export async function readReport(reader: Reader, team: Team, home: string): Prom
     risks: team.prose?.risks ?? [],
     kept: [...kept].map(([where, reason]) => ({ where, reason })),
     next: nextOf(view, missing.length > 0),
-  };
+  });
 }
 
 /** Adds what only git knows: the tests that the result deleted or edited, and where it holds one of `secrets`. */

@@ -1,125 +1,77 @@
+import * as z from "zod";
 import { openAsks } from "../board/asks/asks.ts";
 import { membersOf, settingsOf } from "../board/records.ts";
 import { currentOutages } from "../board/teams/outages.ts";
 import { spendingOf, teamAccounts } from "../board/teams/spending.ts";
-import { type Gauge, gauges, type Usage, usageOf } from "../model/budget.ts";
+import { gauges, usageOf } from "../model/budget.ts";
+import { permissionModes } from "../model/keywords.ts";
 import { modeOf } from "../model/rights.ts";
-import type { PermissionMode, Settings } from "../model/settings.ts";
-import type { Ask, Member, Outage, Team } from "../model/state.ts";
+import type { Settings } from "../model/settings.ts";
+import { narrowTo, pickFields } from "../model/shapes.ts";
+import { Ask, Member, Outage, Team } from "../model/state.ts";
 import { hasEnded } from "../model/transitions.ts";
+import { Gauge, Usage } from "../model/usage.ts";
 import type { Reader } from "../store/store.ts";
 import { liveRunners } from "./liveness.ts";
-import { type TaskView, taskViews } from "./tasks.ts";
+import { TaskView, taskViews } from "./tasks.ts";
 
-export type MemberView = Pick<
-  Member,
-  | "name"
-  | "status"
-  | "reason"
-  | "role"
-  | "outside"
-  | "profile"
-  | "agent"
-  | "color"
-  | "task"
-  | "activity"
-  | "caller"
-  | "host"
-  | "proposing"
-  | "pane"
-> & { permissions: PermissionMode };
+export const MemberView = z.object({
+  ...pickFields(Member, "name", "status", "reason", "role", "outside", "profile", "agent", "color", "task", "activity"),
+  ...pickFields(Member, "caller", "host", "proposing", "pane"),
+  permissions: z.enum(permissionModes),
+});
+export type MemberView = z.infer<typeof MemberView>;
 
 export function memberView(settings: Settings, member: Member): MemberView {
-  const { name, status, reason, role, outside, profile, agent, color, task, activity, caller, host, proposing, pane } =
-    member;
-  return {
-    name,
-    status,
-    reason,
-    role,
-    outside,
-    profile,
-    agent,
-    color,
-    task,
-    activity,
-    caller,
-    host,
-    proposing,
-    pane,
-    permissions: modeOf(settings, member, null),
-  };
+  return narrowTo(MemberView, { ...member, permissions: modeOf(settings, member, null) });
 }
 
-export type AskView = { id: string } & Pick<
-  Ask,
-  "kind" | "from" | "text" | "team" | "task" | "rules" | "status" | "createdAt"
->;
+export const AskView = z.object({
+  id: z.string(),
+  ...pickFields(Ask, "kind", "from", "text", "team", "task", "rules", "status", "createdAt"),
+});
+export type AskView = z.infer<typeof AskView>;
 
-export function askView({ id, kind, from, text, team, task, rules, status, createdAt }: Ask): AskView {
-  return { id: String(id), kind, from, text, team, task, rules, status, createdAt };
+export function askView(ask: Ask): AskView {
+  return narrowTo(AskView, { ...ask, id: String(ask.id) });
 }
 
 /** A team without its tasks and members. */
-export interface TeamView
-  extends Pick<
-    Team,
-    | "status"
-    | "reason"
-    | "branch"
-    | "goal"
-    | "mode"
-    | "folder"
-    | "lead"
-    | "baseRef"
-    | "base"
-    | "tip"
-    | "taskCount"
-    | "createdAt"
-    | "endedAt"
-  > {
-  team: string;
+export const TeamView = z.object({
+  team: z.string(),
+  ...pickFields(Team, "status", "reason", "branch", "goal", "mode", "folder", "lead", "baseRef", "base", "tip"),
+  ...pickFields(Team, "taskCount", "createdAt", "endedAt"),
   /** The check has passed on the result as it is now, which may be no more than the base. */
-  passing: boolean;
+  passing: z.boolean(),
   /** It is passing, and the result is one to take: the team has ended or, if it stands, has landed something. */
-  verified: boolean;
-  check: string | null;
-  setup: string | null;
-  permissions: PermissionMode;
-  workers: number;
-  asks: AskView[];
-  usage: Usage;
+  verified: z.boolean(),
+  check: z.string().nullable(),
+  setup: z.string().nullable(),
+  permissions: z.enum(permissionModes),
+  workers: z.number(),
+  asks: z.array(AskView),
+  usage: Usage,
   /** For a standing team, today's. */
-  budget: Gauge[];
-  runners: { host: string; pid: number }[];
-}
+  budget: z.array(Gauge),
+  runners: z.array(z.object({ host: z.string(), pid: z.number() })),
+});
+export type TeamView = z.infer<typeof TeamView>;
 
 export async function teamView(reader: Reader, team: Team, home: string): Promise<TeamView> {
   const { check, setup, permissions, workers } = await settingsOf(reader, team);
-  const { branch, goal, mode, folder, lead, baseRef, base, tip, taskCount, createdAt, endedAt } = team;
   const passing = team.verified;
   const runners = (await liveRunners(reader, team.name, home)).map(({ host, pid }) => ({ host, pid }));
   const orphaned = team.status === "running" && runners.length === 0;
   const budget: Gauge[] = [];
   for (const account of await teamAccounts(reader, team))
     budget.push(...gauges(await spendingOf(reader, team.name, account.scope), account.budget));
-  return {
+  return narrowTo(TeamView, {
+    ...team,
     team: team.name,
     status: orphaned ? "interrupted" : team.status,
     reason: orphaned ? "its runner has died" : team.reason,
-    branch,
     passing,
-    verified: passing && (hasEnded(team.status) || (mode === "standing" && tip !== base)),
-    goal,
-    mode,
-    folder,
-    lead,
-    baseRef,
-    base,
-    tip,
-    taskCount,
-    createdAt,
-    endedAt,
+    verified: passing && (hasEnded(team.status) || (team.mode === "standing" && team.tip !== team.base)),
     check,
     setup,
     permissions,
@@ -128,16 +80,17 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
     usage: usageOf(await spendingOf(reader, team.name, "team")),
     budget,
     runners,
-  };
+  });
 }
 
-export interface Status extends TeamView {
+export const Status = TeamView.extend({
   /** Without those that are archived. */
-  tasks: TaskView[];
-  members: MemberView[];
+  tasks: z.array(TaskView),
+  members: z.array(MemberView),
   /** The providers that are paused now. */
-  outages: Outage[];
-}
+  outages: z.array(Outage),
+});
+export type Status = z.infer<typeof Status>;
 
 export async function statusOf(reader: Reader, team: Team, home: string): Promise<Status> {
   const settings = await settingsOf(reader, team);

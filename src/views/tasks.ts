@@ -1,39 +1,43 @@
+import * as z from "zod";
 import { attemptsOf } from "../board/records.ts";
 import { commentsOf, prerequisiteIds, prerequisitesOf } from "../board/tasks/tasks.ts";
 import { spendingOf } from "../board/teams/spending.ts";
-import { type Usage, usageOf } from "../model/budget.ts";
-import type { Attempt, Comment, Task } from "../model/state.ts";
-import type { TaskStatus } from "../model/transitions.ts";
+import { usageOf } from "../model/budget.ts";
+import { narrowTo, pickFields } from "../model/shapes.ts";
+import { Attempt, Comment, Task } from "../model/state.ts";
+import { taskStatuses } from "../model/transitions.ts";
+import { Usage } from "../model/usage.ts";
 import type { Reader } from "../store/store.ts";
 
-const listed = [
-  "id",
-  "title",
-  "status",
-  "owner",
-  "attempts",
-  "summary",
-  "reason",
-  "work",
-  "commit",
-  "profile",
-  "assignee",
-  "priority",
-  "partOf",
-  "activeForm",
-  "notBefore",
-  "archived",
-  "pane",
-] as const;
-type Listed = Pick<Task, (typeof listed)[number]>;
+const stored = {
+  ...pickFields(
+    Task,
+    "id",
+    "title",
+    "status",
+    "owner",
+    "attempts",
+    "summary",
+    "reason",
+    "commit",
+    "profile",
+    "assignee",
+  ),
+  ...pickFields(Task, "priority", "partOf", "activeForm", "notBefore", "archived", "pane"),
+};
+
+/** The columns that a list of tasks reads. A task's body may be long, and there may be thousands of tasks. */
+const listed = [...(Object.keys(stored) as (keyof typeof stored)[]), "work" as const];
 
 /** A task as lists show it. */
-export interface TaskView extends Omit<Listed, "status" | "work"> {
-  status: TaskStatus | "scheduled";
-  after: string[];
+export const TaskView = z.object({
+  ...stored,
+  status: z.enum(["scheduled", ...taskStatuses]),
+  after: z.array(z.string()),
   /** The ref of its latest work that has not landed. */
-  branch: string | null;
-}
+  branch: z.string().nullable(),
+});
+export type TaskView = z.infer<typeof TaskView>;
 
 export function shownStatus(
   { status, notBefore }: Pick<Task, "status" | "notBefore">,
@@ -42,31 +46,15 @@ export function shownStatus(
   return status === "todo" && (notBefore ?? 0) > now ? "scheduled" : status;
 }
 
-function viewOf(task: Listed, after: string[], now: number): TaskView {
-  const { id, title, owner, attempts, summary, reason, commit, profile, assignee } = task;
-  const { priority, partOf, activeForm, notBefore, archived, pane } = task;
-
-  return {
-    id,
-    title,
+function viewOf(task: Pick<Task, (typeof listed)[number]>, after: string[], now: number): TaskView {
+  return narrowTo(TaskView, {
+    ...task,
     status: shownStatus(task, now),
     // The board remembers who held it last, but a task that is in line again is anyone's.
-    owner: task.status === "ready" || task.status === "todo" ? null : owner,
+    owner: task.status === "ready" || task.status === "todo" ? null : task.owner,
     after,
-    attempts,
-    summary,
-    reason,
     branch: task.work?.ref ?? null,
-    commit,
-    profile,
-    assignee,
-    priority,
-    partOf,
-    activeForm,
-    notBefore,
-    archived,
-    pane,
-  };
+  });
 }
 
 /** All of a team's tasks, oldest first. One that is held up by a failure has that as its reason. */
@@ -113,49 +101,30 @@ function causeOf(id: string, status: "failed" | "cancelled"): string {
 }
 
 /** One task with what is needed to do it. */
-export type TaskCard = TaskView &
-  Pick<
-    Task,
-    | "team"
-    | "body"
-    | "run"
-    | "check"
-    | "expects"
-    | "touches"
-    | "workspace"
-    | "review"
-    | "output"
-    | "metadata"
-    | "follows"
-    | "createdBy"
-  >;
+export const TaskCard = TaskView.extend({
+  ...pickFields(Task, "team", "body", "run", "check", "expects", "touches", "workspace", "review", "output"),
+  ...pickFields(Task, "metadata", "follows", "createdBy"),
+});
+export type TaskCard = z.infer<typeof TaskCard>;
 
 export async function taskCard(reader: Reader, task: Task): Promise<TaskCard> {
   const after = await prerequisiteIds(reader, task.team, task.id);
-  const { team, body, run, check, expects, touches, workspace, review, output, metadata, follows, createdBy } = task;
-  return {
-    ...viewOf(task, after, reader.now),
-    team,
-    body,
-    run,
-    check,
-    expects,
-    touches,
-    workspace,
-    review,
-    output,
-    metadata,
-    follows,
-    createdBy,
-  };
+  return narrowTo(TaskCard, { ...task, ...viewOf(task, after, reader.now) });
 }
 
-export interface TaskDetail extends TaskCard {
-  prerequisites: Pick<Task, "id" | "title" | "status" | "summary" | "metadata" | "output">[];
-  comments: Pick<Comment, "author" | "text" | "createdAt">[];
-  history: Pick<Attempt, "job" | "member" | "outcome" | "summary" | "reason" | "evidence" | "startedAt" | "endedAt">[];
-  usage: Usage;
-}
+const PrerequisiteView = z.object(pickFields(Task, "id", "title", "status", "summary", "metadata", "output"));
+const CommentView = z.object(pickFields(Comment, "author", "text", "createdAt"));
+const AttemptView = z.object(
+  pickFields(Attempt, "job", "member", "outcome", "summary", "reason", "evidence", "startedAt", "endedAt"),
+);
+
+export const TaskDetail = TaskCard.extend({
+  prerequisites: z.array(PrerequisiteView),
+  comments: z.array(CommentView),
+  history: z.array(AttemptView),
+  usage: Usage,
+});
+export type TaskDetail = z.infer<typeof TaskDetail>;
 
 export async function taskDetail(reader: Reader, task: Task): Promise<TaskDetail> {
   const [prerequisites, comments, attempts] = [
@@ -169,25 +138,9 @@ export async function taskDetail(reader: Reader, task: Task): Promise<TaskDetail
   return {
     ...(await taskCard(reader, task)),
     reason: task.reason ?? cause ?? null,
-    prerequisites: prerequisites.map(({ id, title, status, summary, metadata, output }) => ({
-      id,
-      title,
-      status,
-      summary,
-      metadata,
-      output,
-    })),
-    comments: comments.map(({ author, text, createdAt }) => ({ author, text, createdAt })),
-    history: attempts.map(({ job, member, outcome, summary, reason, evidence, startedAt, endedAt }) => ({
-      job,
-      member,
-      outcome,
-      summary,
-      reason,
-      evidence,
-      startedAt,
-      endedAt,
-    })),
+    prerequisites: prerequisites.map((other) => narrowTo(PrerequisiteView, other)),
+    comments: comments.map((comment) => narrowTo(CommentView, comment)),
+    history: attempts.map((attempt) => narrowTo(AttemptView, attempt)),
     usage: usageOf(await spendingOf(reader, task.team, `task:${task.id}`)),
   };
 }

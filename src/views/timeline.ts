@@ -1,38 +1,42 @@
+import * as z from "zod";
 import { membersOf } from "../board/records.ts";
 import type { Event } from "../model/events.ts";
 import { criticalPath } from "../model/graph.ts";
 import { CHECK } from "../model/names.ts";
+import { pickFields } from "../model/shapes.ts";
 import type { Team } from "../model/state.ts";
 import type { Reader } from "../store/store.ts";
 import { eventsOf } from "./events.ts";
 import { isServed } from "./liveness.ts";
-import { type TaskView, taskViews } from "./tasks.ts";
+import { TaskView, taskViews } from "./tasks.ts";
 
-export interface Span {
+export const Span = z.object({
   /** A member's name, or `_check` for the landing queue. */
-  lane: string;
+  lane: z.string(),
   /** An `attempt` holds turns. A `command` is an attempt with none. A `landing` takes no time. */
-  kind: "attempt" | "turn" | "command" | "check" | "landing";
-  tasks: string[];
-  label: string;
-  start: number;
+  kind: z.enum(["attempt", "turn", "command", "check", "landing"]),
+  tasks: z.array(z.string()),
+  label: z.string(),
+  start: z.number(),
   /** Null while it goes on. */
-  end: number | null;
+  end: z.number().nullable(),
   /** An attempt's outcome, a turn's stop, `passed`, `flaky` or `failed` for a check, or `cut short`. */
-  outcome: string | null;
-}
+  outcome: z.string().nullable(),
+});
+export type Span = z.infer<typeof Span>;
 
-export interface Timeline {
-  team: string;
-  start: number;
-  end: number;
-  lanes: { name: string; color: string | null }[];
+export const Timeline = z.object({
+  team: z.string(),
+  start: z.number(),
+  end: z.number(),
+  lanes: z.array(z.object({ name: z.string(), color: z.string().nullable() })),
   /** By their start. */
-  spans: Span[];
-  tasks: Pick<TaskView, "id" | "title" | "status" | "after">[];
+  spans: z.array(Span),
+  tasks: z.array(z.object(pickFields(TaskView, "id", "title", "status", "after"))),
   /** The longest chain of tasks, from its first to its last. */
-  criticalPath: string[];
-}
+  criticalPath: z.array(z.string()),
+});
+export type Timeline = z.infer<typeof Timeline>;
 
 export async function readTimeline(reader: Reader, team: Team, home: string): Promise<Timeline> {
   const events = await eventsOf(reader, team.name, [

@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { openAsks } from "../board/asks/asks.ts";
 import { attemptsIn, membersOf, settingsOf, tasksIn } from "../board/records.ts";
 import { landingQueue } from "../board/tasks/landings.ts";
@@ -7,44 +8,47 @@ import { taskStatuses } from "../model/transitions.ts";
 import type { Reader } from "../store/store.ts";
 import { liveRunners } from "./liveness.ts";
 
-export type Cause =
-  | "done"
-  | "failed"
-  | "cancelled"
-  | "prerequisite"
-  | "parts"
-  | "scheduled"
-  | "triage"
-  | "ask"
-  | "blocked"
-  | "interrupted"
-  | "review"
-  | "landing"
-  | "running"
-  | "claimed"
-  | "ready"
-  | "touches"
-  | "assignee"
-  | "max-members"
-  | "workers"
-  | "lead"
-  | "outage"
-  | "preparing"
-  | "unconfirmed"
-  | "stopping"
-  | "no-runner"
-  | "idle";
+export const Cause = z.enum([
+  "done",
+  "failed",
+  "cancelled",
+  "prerequisite",
+  "parts",
+  "scheduled",
+  "triage",
+  "ask",
+  "blocked",
+  "interrupted",
+  "review",
+  "landing",
+  "running",
+  "claimed",
+  "ready",
+  "touches",
+  "assignee",
+  "max-members",
+  "workers",
+  "lead",
+  "outage",
+  "preparing",
+  "unconfirmed",
+  "stopping",
+  "no-runner",
+  "idle",
+]);
+export type Cause = z.infer<typeof Cause>;
 
 /** One thing that a task, or the team, waits for. */
-export interface Wait {
+export const Wait = z.object({
   /** Null when it is not about one task. */
-  task: string | null;
-  cause: Cause;
+  task: z.string().nullable(),
+  cause: Cause,
   /** Whole sentences. */
-  text: string;
+  text: z.string(),
   /** What frees it, quoted for a shell. Null if it goes on by itself, or once the next in its chain does. */
-  command: string | null;
-}
+  command: z.string().nullable(),
+});
+export type Wait = z.infer<typeof Wait>;
 
 /** All that is needed to say why, read once. */
 export interface Scene {

@@ -1,22 +1,24 @@
+import * as z from "zod";
 import { chainLengths } from "../model/graph.ts";
 import type { Task } from "../model/state.ts";
-import type { TaskStatus, TeamStatus } from "../model/transitions.ts";
+import { taskStatuses, teamStatuses } from "../model/transitions.ts";
 import { shownStatus } from "./tasks.ts";
-import type { Scene, Wait } from "./why-scene.ts";
+import { type Scene, Wait } from "./why-scene.ts";
 import { type Outlook, stepOf } from "./why-task.ts";
 import { askWait, haltOf, shortagesOf, stateOf } from "./why-team.ts";
 
-export interface Why {
-  team: string;
-  task: string | null;
-  status: TeamStatus | TaskStatus | "scheduled";
+export const Why = z.object({
+  team: z.string(),
+  task: z.string().nullable(),
+  status: z.enum([...teamStatuses, ...taskStatuses, "scheduled"]),
   /** From the task or the team down to the root cause, which comes last. Never empty. */
-  chain: Wait[];
+  chain: z.array(Wait),
   /** The root cause's command. */
-  command: string | null;
+  command: z.string().nullable(),
   /** Every root cause, with the number of unfinished tasks that it holds up. Those that need a person come first. */
-  roots: (Wait & { holds: number })[];
-}
+  roots: z.array(Wait.extend({ holds: z.number() })),
+});
+export type Why = z.infer<typeof Why>;
 
 interface Trail {
   wait: Wait;

@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { permissionModes } from "../../src/model/keywords.ts";
 import { afterTurn, nextStep } from "../../src/model/next-step.ts";
 import { modeOf } from "../../src/model/rights.ts";
-import { permissionModes } from "../../src/model/settings.ts";
 
 const flag = fc.boolean();
 const role = fc.constantFrom("lead", "teammate", "worker", "subordinate");

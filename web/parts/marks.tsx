@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
-import { formatGauge, type Gauge, WARNING_SHARE } from "../../src/model/budget.ts";
+import { formatGauge, WARNING_SHARE } from "../../src/model/budget.ts";
+import type { Gauge } from "../../src/model/usage.ts";
 import { UNREACHABLE } from "../data/access.ts";
 import type { Query } from "../data/query.ts";
 

@@ -5,7 +5,7 @@ import { getTeam } from "../../board/records.ts";
 import { Problem } from "../../model/errors.ts";
 import { filledText, text } from "../../model/plan.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import { type AskView, askView } from "../../views/status.ts";
+import { AskView, askView } from "../../views/status.ts";
 import { action, everyone, leads, teamAction } from "../action.ts";
 import type { Context } from "../context.ts";
 import { leadFromOutside, teamOf } from "../team-of.ts";
@@ -43,6 +43,7 @@ export const askList = teamAction({
   route: "GET /teams/:team/asks",
   who: everyone,
   input: {},
+  output: z.array(AskView),
   handle: async ({ store, team }): Promise<AskView[]> =>
     (await store.read((reader) => openAsks(reader, team.name))).map(askView),
 });
@@ -56,6 +57,7 @@ export const askApprove = action({
     text: text.optional(),
     always: z.boolean().optional().describe("Allow the same from now on"),
   }),
+  output: AskView,
   handle: (context, { text, always, ...input }) => decide(context, input, { status: "approved", text, always }),
 });
 
@@ -64,6 +66,7 @@ export const askDeny = action({
   route: "POST /asks/:id/deny",
   who: ["person"],
   input: z.strictObject({ ...ask, text: text.optional().describe("Why, or what should change") }),
+  output: AskView,
   handle: (context, { text, ...input }) => decide(context, input, { status: "denied", text }),
 });
 
@@ -72,6 +75,7 @@ export const askAnswer = action({
   route: "POST /asks/:id/answer",
   who: ["person"],
   input: z.strictObject({ ...ask, text: filledText }),
+  output: AskView,
   handle: (context, { text, ...input }) => decide(context, input, { status: "answered", text }),
 });
 
@@ -84,6 +88,7 @@ export const askRespond = action({
     approve: z.boolean().optional().describe("For a proposal"),
     text: text.optional().describe("The answer, or feedback"),
   }),
+  output: AskView,
   tool: { name: "ask_respond", fields: ["id", "approve", "text"], say: () => prompt("replies#noted") },
   handle(context, { approve, text, ...input }) {
     if (approve === undefined && !text)

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { checkAddress } from "../../board/mail/bridge-address.ts";
 import { unreadMail } from "../../board/mail/delivery.ts";
-import { isRemote, type Receipt, sendMail } from "../../board/mail/mail.ts";
+import { isRemote, Receipt, sendMail } from "../../board/mail/mail.ts";
 import { moveMessage } from "../../board/mail/post.ts";
 import { findMember, findTask, getMember, settingsOf } from "../../board/records.ts";
 import { Problem } from "../../model/errors.ts";
@@ -10,17 +10,18 @@ import { nameKey, USER } from "../../model/names.ts";
 import { filledText } from "../../model/plan.ts";
 import type { Message } from "../../model/state.ts";
 import { isServed } from "../../views/liveness.ts";
-import { latestMail, latestMailOf, type MessageView, messageView } from "../../views/mail.ts";
+import { latestMail, latestMailOf, MessageView, messageView } from "../../views/mail.ts";
 import { action, everyone, teamAction } from "../action.ts";
 import { ceilingOf } from "../origin.ts";
 
-export interface Sent {
-  recipients: string[];
-  messages: Receipt[];
+export const Sent = z.object({
+  recipients: z.array(z.string()),
+  messages: z.array(Receipt),
   /** The recipient's team, and whether a runner is there to deliver the mail. */
-  team: string;
-  running: boolean;
-}
+  team: z.string(),
+  running: z.boolean(),
+});
+export type Sent = z.infer<typeof Sent>;
 
 const send = teamAction({
   summary: "Send mail to a member, a task or everyone",
@@ -31,6 +32,7 @@ const send = teamAction({
     text: filledText,
     summary: z.string().max(limits.titleLength).optional(),
   },
+  output: Sent,
   tool: {
     name: "send_message",
     fields: ["to", "text", "summary"],
@@ -76,6 +78,7 @@ export const mailInbox = teamAction({
   route: "POST /teams/:team/inbox",
   who: everyone.filter((role) => role !== "check"),
   input: { name: z.string().optional(), limit: z.number().int().positive().max(10_000).default(200) },
+  output: z.array(MessageView),
   handle: (context, { name = context.actor.name, limit }) =>
     context.write(async (tx, team): Promise<MessageView[]> => {
       const { actor } = context;
@@ -106,6 +109,7 @@ export const mailList = teamAction({
   route: "GET /teams/:team/mail",
   who: everyone,
   input: { from: z.string().optional(), limit: z.number().int().positive().max(10_000).default(500) },
+  output: z.array(MessageView),
   handle: ({ store, team, actor }, { from, limit }) =>
     store.read(
       async (reader): Promise<MessageView[]> =>

@@ -12,12 +12,13 @@ import { teamAction } from "../action.ts";
 import { ceilingOf } from "../origin.ts";
 import { pickAgent } from "./agents.ts";
 
-export interface Delegated {
-  subordinate: string;
-  status: "answered" | "pending" | "background";
+export const Delegated = z.object({
+  subordinate: z.string(),
+  status: z.enum(["answered", "pending", "background"]),
   /** The answer, labelled with its sender. */
-  answer: string | null;
-}
+  answer: z.string().nullable(),
+});
+export type Delegated = z.infer<typeof Delegated>;
 
 export const delegate = teamAction({
   summary: "Give a job to a subordinate, and wait for its answer",
@@ -33,6 +34,7 @@ export const delegate = teamAction({
       .default(false)
       .describe("It works in a copy, and returns a branch"),
   },
+  output: Delegated,
   tool: {
     name: "delegate",
     fields: ["message", "profile", "reset", "background", "isolation"],

@@ -5,13 +5,13 @@ import { killMember, requestShutdown, respondToShutdown, spawnMember } from "../
 import { getMember, membersOf, readSettings, settingsOf } from "../../board/records.ts";
 import { changeTeam } from "../../board/teams/teams.ts";
 import { Problem } from "../../model/errors.ts";
+import { permissionModes } from "../../model/keywords.ts";
 import { filledText, text } from "../../model/plan.ts";
 import { findProfile } from "../../model/rights.ts";
-import { permissionModes } from "../../model/settings.ts";
 import type { Member, Team } from "../../model/state.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
-import { type MemberView, memberView } from "../../views/status.ts";
+import { MemberView, memberView } from "../../views/status.ts";
 import { everyone, keyword, leads, type TeamContext, teamAction } from "../action.ts";
 import { ceilingOf } from "../origin.ts";
 import { pickAgent } from "./agents.ts";
@@ -43,6 +43,7 @@ export const memberSpawn = teamAction({
     proposeFirst: z.boolean().optional().describe("It only reads until its proposal is approved"),
     lead: z.boolean().optional().describe("It leads the team"),
   },
+  output: MemberView,
   tool: {
     name: "member_spawn",
     fields: ["name", "prompt", "profile", "proposeFirst"],
@@ -80,6 +81,7 @@ export const memberList = teamAction({
   route: "GET /teams/:team/members",
   who: everyone,
   input: {},
+  output: z.array(MemberView),
   handle: ({ store, team }) =>
     store.read(async (reader): Promise<MemberView[]> => {
       const settings = await settingsOf(reader, team);
@@ -92,6 +94,7 @@ export const memberShutdown = teamAction({
   route: "POST /teams/:team/members/:name/shutdown",
   who: ["person", ...leads],
   input: { name, reason: text.optional() },
+  output: MemberView,
   tool: { name: "member_shutdown", fields: ["name", "reason"], say: briefly },
   handle: (context, { name, reason }) =>
     onMember(context, name, (tx, team, member) => {
@@ -105,6 +108,7 @@ export const memberRespond = teamAction({
   route: "POST /teams/:team/shutdown",
   who: ["lead", "teammate", "subordinate"],
   input: { approve: z.boolean(), reason: text.optional() },
+  output: MemberView,
   tool: {
     name: "shutdown_respond",
     fields: ["approve", "reason"],
@@ -125,6 +129,7 @@ export const memberKill = teamAction({
   who: ["person", ...leads],
   partOf: memberShutdown,
   input: { name },
+  output: MemberView,
   handle: (context, { name }) => onMember(context, name, killMember),
 });
 
@@ -133,6 +138,7 @@ export const memberCancel = teamAction({
   route: "POST /teams/:team/members/:name/cancel",
   who: ["person"],
   input: { name },
+  output: MemberView,
   handle: (context, { name }) =>
     onMember(context, name, (tx, _, member) => {
       if (!member.runner || (member.status !== "working" && member.status !== "waiting"))
@@ -146,6 +152,7 @@ export const memberMode = teamAction({
   route: "POST /teams/:team/members/:name/mode",
   who: ["person"],
   input: { name, mode: keyword(permissionModes) },
+  output: MemberView,
   async handle(context, { name, mode }) {
     const fault = mode === "sandbox" && (await (await import("../../guard/sandbox.ts")).sandboxFault());
     if (fault) throw new Problem("invalid", `the sandbox does not work here. ${fault}`);
@@ -160,6 +167,7 @@ export const proposalSubmit = teamAction({
   route: "POST /teams/:team/proposal",
   who: ["teammate"],
   input: { proposal: filledText },
+  output: z.object({ ask: z.string() }),
   tool: {
     name: "proposal_submit",
     fields: ["proposal"],

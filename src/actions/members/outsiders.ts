@@ -9,24 +9,36 @@ import { releaseDue } from "../../board/tasks/tasks.ts";
 import { expireOutsiders } from "../../board/teams/runners.ts";
 import { isProblem, messageOf, Problem } from "../../model/errors.ts";
 import { USER, validName } from "../../model/names.ts";
-import type { Attempt, Task, Team } from "../../model/state.ts";
+import { pickFields } from "../../model/shapes.ts";
+import { Attempt, type Task, type Team } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
-import { type TaskCard, taskCard } from "../../views/tasks.ts";
+import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { type TeamContext, teamAction } from "../action.ts";
 import { resultOf, workspaceOf } from "../places.ts";
 import { plainFolderOf } from "../tasks/work.ts";
 
 /** Why the task's last attempt did not finish it. */
-type Setback = Pick<Attempt, "reason" | "evidence">;
+const Setback = z.object(pickFields(Attempt, "reason", "evidence"));
+type Setback = z.infer<typeof Setback>;
 
-export type Claimed =
-  { task: null } | { task: TaskCard; token: string; workspace: string; conflicts: string[]; setback: Setback | null };
+export const Claimed = z.union([
+  z.object({ task: z.null() }),
+  z.object({
+    task: TaskCard,
+    token: z.string(),
+    workspace: z.string(),
+    conflicts: z.array(z.string()),
+    setback: Setback.nullable(),
+  }),
+]);
+export type Claimed = z.infer<typeof Claimed>;
 
 export const taskClaim = teamAction({
   summary: "Take the next ready task, as a person or an outside program",
   route: "POST /teams/:team/claim",
   who: ["person"],
   input: { as: z.string().describe("The name to work under") },
+  output: Claimed,
   async handle(context, input): Promise<Claimed> {
     const name = validName("member", input.as);
     const taken = await context.write(async (tx, team) => {

@@ -3,9 +3,10 @@ import { basename, join } from "node:path";
 import * as z from "zod";
 import { openRepository } from "../../git/repository.ts";
 import { Problem } from "../../model/errors.ts";
+import { permissionModes } from "../../model/keywords.ts";
 import { text } from "../../model/plan.ts";
 import { findProfile } from "../../model/rights.ts";
-import { type Profile, permissionModes } from "../../model/settings.ts";
+import { Profile } from "../../model/settings.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import { tag } from "../../views/mail.ts";
 import { action, keyword } from "../action.ts";
@@ -21,7 +22,8 @@ export const profileList = action({
   route: "GET /profiles",
   who: ["person", "assistant"],
   input: z.strictObject({}),
-  async handle(context): Promise<{ profiles: Profile[]; warnings: string[] }> {
+  output: z.object({ profiles: z.array(Profile), warnings: z.array(z.string()) }),
+  async handle(context) {
     const { config, warnings } = await readConfig(context, await rootOf(context));
     return { profiles: Object.values(config.profiles).sort((a, b) => a.name.localeCompare(b.name)), warnings };
   },
@@ -32,6 +34,7 @@ export const profileShow = action({
   route: "GET /profiles/:name",
   who: ["person", "assistant"],
   input: z.strictObject({ name: z.string() }),
+  output: Profile,
   handle: async (context, { name }): Promise<Profile> =>
     findProfile((await readConfig(context, await rootOf(context))).config, name),
 });
@@ -50,7 +53,8 @@ export const profileAdd = action({
     permissions: keyword(permissionModes).optional(),
     home: z.boolean().optional().describe("For all your repositories"),
   }),
-  async handle(context, { home, ...fields }): Promise<{ name: string; file: string }> {
+  output: z.object({ name: z.string(), file: z.string() }),
+  async handle(context, { home, ...fields }) {
     const { addProfile } = await import("../../config/profile-files.ts");
     const root = await rootOf(context);
     const folder = home ? join(context.home, "profiles") : join(root, ".teamwright", "profiles");
@@ -72,7 +76,8 @@ export const profileDescribe = action({
     name: z.string(),
     overwrite: z.boolean().optional().describe("Even if a person wrote the one that it has"),
   }),
-  async handle(context, input): Promise<{ name: string; file: string; description: string }> {
+  output: z.object({ name: z.string(), file: z.string(), description: z.string() }),
+  async handle(context, input) {
     const { hasOwnDescription, refuseBuiltIn, setDescription } = await import("../../config/profile-files.ts");
     const root = await rootOf(context);
     const { config } = await readConfig(context, root);

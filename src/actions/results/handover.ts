@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { queueSync } from "../../board/tasks/syncing.ts";
-import { mergeIntoCurrent, openPullRequest, type Pushed } from "../../git/handover.ts";
+import { mergeIntoCurrent, openPullRequest, Pushed } from "../../git/handover.ts";
 import { withoutOrders } from "../../git/host-words.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
 import type { Result } from "../../git/result.ts";
@@ -63,22 +63,24 @@ async function headToHandOver({ repository, tipRef }: Result, branch: string, ti
   throw new Problem("refused", `${branch} has commits of yours, and lacks some that have landed. ${way}`);
 }
 
-export interface Merged {
-  team: string;
-  branch: string;
+export const Merged = z.object({
+  team: z.string(),
+  branch: z.string(),
   /** The user's branch. Null on a detached head. */
-  into: string | null;
-  commit: string;
-  how: "fast-forward" | "merge-commit" | "up-to-date";
+  into: z.string().nullable(),
+  commit: z.string(),
+  how: z.enum(["fast-forward", "merge-commit", "up-to-date"]),
   /** What the user should know: that the result is unfinished, or not verified. */
-  warnings: string[];
-}
+  warnings: z.array(z.string()),
+});
+export type Merged = z.infer<typeof Merged>;
 
 export const teamMerge = teamAction({
   summary: "Merge the result into the current branch",
   route: "POST /teams/:team/merge",
   who: ["person"],
   input: {},
+  output: Merged,
   neverGuess: () => true,
   async handle(context): Promise<Merged> {
     const { repository, report, branch, tip, warnings } = await landedResult(context);
@@ -98,14 +100,15 @@ export const teamMerge = teamAction({
   },
 });
 
-export interface Synced {
-  team: string;
-  baseRef: string;
+export const Synced = z.object({
+  team: z.string(),
+  baseRef: z.string(),
   /** Where `baseRef` is now. */
-  commit: string;
+  commit: z.string(),
   /** The task that brings it in, once a runner lands it. Null if the result is up to date. */
-  task: string | null;
-}
+  task: z.string().nullable(),
+});
+export type Synced = z.infer<typeof Synced>;
 
 /** A commit of the base as a sync's first work, on a ref that takes it to every machine. */
 export function baseWork(result: Result, commit: string): Work {
@@ -117,6 +120,7 @@ export const teamSync = teamAction({
   route: "POST /teams/:team/sync",
   who: ["person"],
   input: {},
+  output: Synced,
   async handle(context): Promise<Synced> {
     const { team } = context;
     const result = await resultOf(context, team);
@@ -140,14 +144,15 @@ export const teamSync = teamAction({
   },
 });
 
-export interface Proposed extends Pushed {
-  team: string;
-  branch: string;
-  remote: string;
-  base: string;
-  draft: boolean;
-  warnings: string[];
-}
+export const Proposed = Pushed.extend({
+  team: z.string(),
+  branch: z.string(),
+  remote: z.string(),
+  base: z.string(),
+  draft: z.boolean(),
+  warnings: z.array(z.string()),
+});
+export type Proposed = z.infer<typeof Proposed>;
 
 export const teamPr = teamAction({
   summary: "Push the result and open a pull request",
@@ -158,6 +163,7 @@ export const teamPr = teamAction({
     remote: z.string().min(1).optional(),
     base: z.string().min(1).optional().describe("The branch that it is to be merged into"),
   },
+  output: Proposed,
   neverGuess: () => true,
   async handle(context, input): Promise<Proposed> {
     const { repository, report, branch, base, tip, partial, warnings } = await landedResult(context);

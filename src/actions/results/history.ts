@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { findMember, findTask, getMember } from "../../board/records.ts";
-import type { Event } from "../../model/events.ts";
-import type { LogEntry } from "../../model/state.ts";
+import { Event } from "../../model/events.ts";
+import { LogEntry } from "../../model/state.ts";
 import { readEvents, readLogs } from "../../views/events.ts";
 import { everyone, teamAction } from "../action.ts";
 
@@ -15,6 +15,7 @@ export const eventList = teamAction({
   route: "GET /teams/:team/events",
   who: everyone,
   input: page,
+  output: z.array(Event),
   handle: ({ store, team }, { after, limit }): Promise<Event[]> => readEvents(store, { team: team.name, after, limit }),
 });
 
@@ -23,7 +24,8 @@ export const logList = teamAction({
   route: "GET /teams/:team/logs",
   who: ["person", "assistant", "lead"],
   input: { of: z.string().optional().describe('A member, a task\'s id, or "_check"'), ...page },
-  async handle({ store, team }, { of, after, limit }): Promise<LogEntry[]> {
+  output: z.array(LogEntry),
+  async handle({ store, team }, { of, after, limit }) {
     const subject = await store.read(async (reader) => {
       if (of === undefined) return {};
       if (of.startsWith("task:")) return { task: of.slice(5) };

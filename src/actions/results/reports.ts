@@ -7,9 +7,9 @@ import type { Result } from "../../git/result.ts";
 import { secretValues } from "../../guard/environment.ts";
 import { isProblem, orProblem } from "../../model/errors.ts";
 import type { Outage, Task } from "../../model/state.ts";
-import { type Report, readReport, withChanges } from "../../views/report.ts";
-import { readTimeline, type Timeline } from "../../views/timeline.ts";
-import { explain, type Why } from "../../views/why.ts";
+import { Report, readReport, withChanges } from "../../views/report.ts";
+import { readTimeline, Timeline } from "../../views/timeline.ts";
+import { explain, Why } from "../../views/why.ts";
 import { readScene } from "../../views/why-scene.ts";
 import { everyone, type TeamContext, teamAction } from "../action.ts";
 import { pickAgent, secretsOf } from "../members/agents.ts";
@@ -20,6 +20,7 @@ export const teamWhy = teamAction({
   route: "GET /teams/:team/why",
   who: everyone,
   input: { task: z.string().optional() },
+  output: Why,
   async handle(context, input): Promise<Why> {
     const outages = await outagesByProfile(context);
     return context.store.read(async (reader) => {
@@ -51,6 +52,7 @@ export const teamReport = teamAction({
   route: "GET /teams/:team/report",
   who: everyone,
   input: {},
+  output: Report,
   handle: reportOf,
 });
 
@@ -82,23 +84,26 @@ export const teamTimeline = teamAction({
   route: "GET /teams/:team/timeline",
   who: everyone,
   input: {},
+  output: Timeline,
   handle: ({ store, team, home }): Promise<Timeline> => store.read((reader) => readTimeline(reader, team, home)),
 });
 
-export interface Diff {
-  team: string;
-  task: string | null;
+export const Diff = z.object({
+  team: z.string(),
+  task: z.string().nullable(),
   /** Whether the change is on the result branch. */
-  landed: boolean;
+  landed: z.boolean(),
   /** Empty when nothing has changed. */
-  diff: string;
-}
+  diff: z.string(),
+});
+export type Diff = z.infer<typeof Diff>;
 
 export const teamDiff = teamAction({
   summary: "Show the result against its base, or one task's work",
   route: "GET /teams/:team/diff",
   who: everyone,
   input: { task: z.string().optional(), stat: z.boolean().optional() },
+  output: Diff,
   async handle(context, { task: id, stat }): Promise<Diff> {
     const { store, team } = context;
     const result = await resultOf(context, team);

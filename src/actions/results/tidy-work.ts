@@ -1,5 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { dirname } from "node:path";
+import * as z from "zod";
 import { attemptsIn } from "../../board/records.ts";
 import { entryAt, removeAll } from "../../git/files.ts";
 import type { Result } from "../../git/result.ts";
@@ -12,10 +13,11 @@ import { baseWork } from "./handover.ts";
 // Telling the work that has not landed from all else that a team leaves behind.
 
 /** Work that has not landed. `where` is a ref or a folder. */
-export interface Unlanded {
-  where: string;
-  what: string;
-}
+export const Unlanded = z.object({
+  where: z.string(),
+  what: z.string(),
+});
+export type Unlanded = z.infer<typeof Unlanded>;
 
 /** The team's work refs: those that have served their purpose, and those that hold work which has not landed. */
 export async function sortRefs(

@@ -15,14 +15,15 @@ import { liveRunners } from "../../views/liveness.ts";
 import { action, inTeam, leads, type TeamContext, teamAction } from "../action.ts";
 import { repositoryOf, resultOf, teamPath } from "../places.ts";
 import { baseWork } from "./handover.ts";
-import { outputsOf, removeFolders, removeSavedWorkspaces, sortRefs, type Unlanded } from "./tidy-work.ts";
+import { outputsOf, removeFolders, removeSavedWorkspaces, sortRefs, Unlanded } from "./tidy-work.ts";
 
-export interface Cleaned {
-  team: string;
+export const Cleaned = z.object({
+  team: z.string(),
   /** Folders and refs. */
-  removed: string[];
-  kept: Unlanded[];
-}
+  removed: z.array(z.string()),
+  kept: z.array(Unlanded),
+});
+export type Cleaned = z.infer<typeof Cleaned>;
 
 const discard = z.boolean().optional().describe("Also remove the work that has not landed");
 
@@ -34,6 +35,7 @@ export const teamClean = teamAction({
   route: "POST /teams/:team/clean",
   who: ["person"],
   input: { discard },
+  output: Cleaned,
   neverGuess: ({ discard }) => discard === true,
   handle: (context, { discard = false }): Promise<Cleaned> => withRunnersOut(context, () => clean(context, discard)),
 });
@@ -107,9 +109,10 @@ export const teamDelete = teamAction({
   route: "DELETE /teams/:team",
   who: ["person", ...leads],
   input: { discard },
+  output: z.object({ team: z.string(), branch: z.string().nullable() }),
   tool: { name: "team_delete", fields: ["team"] },
   neverGuess: () => true,
-  async handle(context, { discard = false }): Promise<{ team: string; branch: string | null }> {
+  async handle(context, { discard = false }) {
     if (discard && context.actor.role !== "person")
       throw new Problem("refused", "only a person may discard work that has not landed.");
     await withRunnersOut(context, () => removeTeam(context, discard));
@@ -162,16 +165,18 @@ function refuseLoss({ team }: TeamContext, work: Unlanded[]): void {
   throw new Problem("refused", [`team "${team.name}" holds work that would be lost.`, ...lines, way].join("\n"));
 }
 
-export interface Pruned {
-  deleted: string[];
-  kept: { team: string; reason: string }[];
-}
+export const Pruned = z.object({
+  deleted: z.array(z.string()),
+  kept: z.array(z.object({ team: z.string(), reason: z.string() })),
+});
+export type Pruned = z.infer<typeof Pruned>;
 
 export const teamPrune = action({
   summary: "Delete the teams that ended long ago, but none that holds work which has not landed",
   route: "POST /prune",
   who: ["person"],
   input: z.strictObject({ olderThan: z.string().describe("Such as 30d") }),
+  output: Pruned,
   async handle(context, { olderThan }): Promise<Pruned> {
     const age = parseDuration(olderThan);
     if (age === null) {

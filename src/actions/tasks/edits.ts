@@ -4,11 +4,12 @@ import { archiveTask, assigneeName, cancelTask, editTask, retryTask, unblockTask
 import { linkTasks, unlinkTasks } from "../../board/tasks/links.ts";
 import { fieldsOf } from "../../board/tasks/new-tasks.ts";
 import { Problem } from "../../model/errors.ts";
+import { expectations } from "../../model/keywords.ts";
 import { taskSpec, text } from "../../model/plan.ts";
 import { strictest } from "../../model/settings.ts";
 import type { Task, Team } from "../../model/state.ts";
-import { expectations } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
+import { TaskCard } from "../../views/tasks.ts";
 import { doers, keyword, leads, teamAction } from "../action.ts";
 import type { Actor } from "../context.ts";
 import { ceilingOf } from "../origin.ts";
@@ -65,6 +66,7 @@ export const taskEdit = teamAction({
   route: "POST /teams/:team/tasks/:id",
   who: ["person", "assistant", ...doers],
   input: edits.shape,
+  output: TaskCard,
   tool: {
     name: "task_update",
     fields: ["id", "after"],
@@ -92,6 +94,7 @@ export const taskLink = teamAction({
   who: ["person", "assistant", ...doers],
   partOf: taskEdit,
   input: { id, after: z.array(id).min(1), remove: z.boolean().optional() },
+  output: TaskCard,
   handle: (context, { id, after, remove }) =>
     onTask(context, id, async (tx, team, found) => {
       if (!remove) return linkTasks(tx, found, after);
@@ -108,6 +111,7 @@ export const taskRetry = teamAction({
   who: ["person", ...leads],
   partOf: taskEdit,
   input: { id },
+  output: TaskCard,
   handle: (context, { id }) => onTask(context, id, retryTask),
 });
 
@@ -117,6 +121,7 @@ export const taskCancel = teamAction({
   who: ["person", ...leads],
   partOf: taskEdit,
   input: { id, reason: text.optional() },
+  output: TaskCard,
   handle: (context, { id, reason }) =>
     onTask(context, id, (tx, team, task) =>
       cancelTask(tx, team, task, reason || `${context.actor.name} no longer wants it`),
@@ -128,6 +133,7 @@ export const taskUnblock = teamAction({
   route: "POST /teams/:team/tasks/:id/unblock",
   who: ["person"],
   input: { id, text: text.optional().describe("The answer to its question") },
+  output: TaskCard,
   handle: (context, input) =>
     onTask(context, input.id, (tx, team, task) => unblockTask(tx, team, task, context.actor.name, input.text)),
 });
@@ -137,5 +143,6 @@ export const taskArchive = teamAction({
   route: "POST /teams/:team/tasks/:id/archive",
   who: ["person"],
   input: { id, undo: z.boolean().optional() },
+  output: TaskCard,
   handle: (context, { id, undo }) => onTask(context, id, (tx, _, task) => archiveTask(tx, task, !undo)),
 });

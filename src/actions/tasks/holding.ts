@@ -12,9 +12,11 @@ import type { Result } from "../../git/result.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { filledText } from "../../model/plan.ts";
+import { pickFields } from "../../model/shapes.ts";
+import { Attempt, Task } from "../../model/state.ts";
 import { inWords } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import { type TaskCard, taskCard } from "../../views/tasks.ts";
+import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { doers, type TeamContext, teamAction } from "../action.ts";
 import { resultOf, workspaceOf } from "../places.ts";
 import { briefly, id, onTask } from "./tasks.ts";
@@ -52,6 +54,7 @@ export const taskBlock = teamAction({
   route: "POST /teams/:team/tasks/:id/block",
   who: ["person", "planner", "reviewer", ...doers],
   input: { ...holder, reason: filledText },
+  output: TaskCard,
   tool: { name: "task_block", fields: ["reason"], kept: true, last: true, say: () => prompt("replies#blocked") },
   async handle(context, { reason, ...given }): Promise<TaskCard> {
     const { actor, store } = context;
@@ -87,6 +90,11 @@ export const taskHeartbeat = teamAction({
   route: "POST /teams/:team/tasks/:id/heartbeat",
   who: ["person", ...doers],
   input: { ...holder, note: z.string().max(limits.titleLength).optional() },
+  output: z.object({
+    ...pickFields(Task, "id", "status"),
+    ...pickFields(Attempt, "expiresAt", "member"),
+    unread: z.number(),
+  }),
   tool: { name: "task_heartbeat", fields: ["note"], kept: true, say: briefly },
   handle: (context, { note, ...given }) =>
     context.write(async (tx, team) => {

@@ -12,7 +12,7 @@ import { filledText } from "../../model/plan.ts";
 import { PERSON } from "../../model/rights.ts";
 import { firstLine } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import { type TaskCard, taskCard } from "../../views/tasks.ts";
+import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { doers, type TeamContext, teamAction } from "../action.ts";
 import { fireHooks, taskInput } from "../hooks.ts";
 import { originOf } from "../origin.ts";
@@ -123,6 +123,7 @@ export const taskSubmit = teamAction({
   route: "POST /teams/:team/tasks/:id/submit",
   who: ["person", ...doers],
   input: { ...holder, summary: filledText, metadata: metadata.optional() },
+  output: TaskCard,
   tool: {
     name: "task_submit",
     fields: ["summary", "metadata"],
@@ -138,6 +139,7 @@ export const taskAskReview = teamAction({
   route: "POST /teams/:team/tasks/:id/review",
   who: ["person", ...doers],
   input: { ...holder, summary: filledText, reviewer: z.string().optional().describe('A profile. Default: "person"') },
+  output: TaskCard,
   tool: {
     name: "task_review",
     fields: ["summary", "reviewer"],

@@ -5,16 +5,16 @@ import { assigneeName } from "../../board/tasks/edits.ts";
 import { addTask, checkGraph, findByKey, giveIds } from "../../board/tasks/new-tasks.ts";
 import { addComment } from "../../board/tasks/tasks.ts";
 import { Problem } from "../../model/errors.ts";
+import { expectations } from "../../model/keywords.ts";
 import { limits } from "../../model/limits.ts";
 import { nameKey } from "../../model/names.ts";
 import { filledText, taskSpec } from "../../model/plan.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Task, Team } from "../../model/state.ts";
-import { expectations } from "../../model/state.ts";
 import { taskStatuses } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { startCommand } from "../../views/command-line.ts";
-import { type TaskCard, type TaskDetail, type TaskView, taskCard, taskDetail, taskViews } from "../../views/tasks.ts";
+import { TaskCard, TaskDetail, TaskView, taskCard, taskDetail, taskViews } from "../../views/tasks.ts";
 import { doers, everyone, keyword, type TeamContext, teamAction } from "../action.ts";
 import type { Actor } from "../context.ts";
 import { vetNewTasks } from "../hooks.ts";
@@ -64,13 +64,14 @@ export const taskAdd = teamAction({
     triage: z.boolean().optional().describe("A rough idea, for the planner to split or sharpen"),
     key: z.string().min(1).max(limits.idLength).optional().describe("A second task with this key is not made"),
   },
+  output: TaskCard.extend({ created: z.boolean() }),
   tool: {
     name: "task_create",
     fields: ["title", "body", "after", "profile"],
     leadFields: ["id", "assignee", "touches", "expects", "run", "check", "review", "priority", "activeForm", "team"],
     say: briefly,
   },
-  async handle(context, { assignee, activeForm, triage, key, ...spec }): Promise<TaskCard & { created: boolean }> {
+  async handle(context, { assignee, activeForm, triage, key, ...spec }) {
     const { store, actor, team } = context;
     if (triage && spec.run)
       throw new Problem("invalid", "a triage card is for the planner, so it cannot have a command to run.");
@@ -119,6 +120,7 @@ export const taskList = teamAction({
     status: keyword(["scheduled", ...taskStatuses]).optional(),
     archived: z.boolean().optional().describe("Also those that are archived"),
   },
+  output: z.array(TaskView),
   tool: {
     name: "task_list",
     fields: [],
@@ -138,6 +140,7 @@ export const taskShow = teamAction({
   route: "GET /teams/:team/tasks/:id",
   who: everyone,
   input: { id: id.optional() },
+  output: TaskDetail,
   tool: { name: "task_show", fields: ["id"], kept: true },
   handle: ({ store, team, actor }, input): Promise<TaskDetail> =>
     store.read(async (reader) => taskDetail(reader, await getTask(reader, team.name, idOf(actor, input.id)))),
@@ -148,6 +151,7 @@ export const taskComment = teamAction({
   route: "POST /teams/:team/tasks/:id/comment",
   who: ["person", "assistant", "reviewer", "subordinate", ...doers],
   input: { id: id.optional(), text: filledText },
+  output: TaskCard,
   tool: { name: "task_comment", fields: ["id", "text"], kept: true, say: briefly },
   handle: (context, input) =>
     onTask(context, input.id, async (tx, _, task) => {

@@ -9,7 +9,7 @@ import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { filledText, taskSpec, text } from "../../model/plan.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import { taskCard } from "../../views/tasks.ts";
+import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { teamAction } from "../action.ts";
 import { vetNewTasks } from "../hooks.ts";
 import { ticketFor } from "./holding.ts";
@@ -27,6 +27,7 @@ export const planSubmit = teamAction({
       .min(1)
       .max(limits.plannerTasks),
   },
+  output: z.object({ tasks: z.array(z.string()) }),
   tool: {
     name: "plan_submit",
     fields: ["rationale", "tasks"],
@@ -34,7 +35,7 @@ export const planSubmit = teamAction({
     last: true,
     say: () => prompt("replies#submitted"),
   },
-  async handle(context, { rationale, tasks }): Promise<{ tasks: string[] }> {
+  async handle(context, { rationale, tasks }) {
     const { store, team } = context;
     const ticket = ticketFor(context, {});
     const { settings, specs } = await store.read(async (reader) => {
@@ -58,6 +59,7 @@ export const taskJudge = teamAction({
   route: "POST /teams/:team/verdict",
   who: ["reviewer"],
   input: { approve: z.boolean(), comments: text.optional() },
+  output: TaskCard,
   tool: {
     name: "task_review",
     fields: ["approve", "comments"],

@@ -13,7 +13,7 @@ import { filledText, type Plan, type TaskSpec, taskSpec } from "../../model/plan
 import { findProfile, isFreer, PERSON, profileNames, readerNames } from "../../model/rights.ts";
 import type { PermissionMode, Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/state.ts";
-import { type Status, statusOf } from "../../views/status.ts";
+import { Status, statusOf } from "../../views/status.ts";
 import { action, keyword, leads } from "../action.ts";
 import type { Context } from "../context.ts";
 import { vetNewTasks } from "../hooks.ts";
@@ -41,19 +41,21 @@ const input = z.strictObject({
 });
 type Input = z.output<typeof input>;
 
-export interface Created extends Status {
+export const Created = Status.extend({
   /** What the user should know before it runs: what was inferred, and what is left out. */
-  notes: string[];
-  warnings: string[];
+  notes: z.array(z.string()),
+  warnings: z.array(z.string()),
   /** The agents that it needs, in words. Only with `toRun`. */
-  agents: string[];
-}
+  agents: z.array(z.string()),
+});
+export type Created = z.infer<typeof Created>;
 
 export const teamCreate = action({
   summary: "Make a team",
   route: "POST /teams",
   who: ["person", ...leads],
   input,
+  output: Created,
   tool: {
     name: "team_create",
     fields: ["name", "goal", "tasks"],

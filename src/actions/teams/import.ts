@@ -1,7 +1,7 @@
 import { relative, resolve } from "node:path";
 import * as z from "zod";
 import { getTeam } from "../../board/records.ts";
-import { type Added, importedTasks, importTeam } from "../../board/teams/importing.ts";
+import { Added, importedTasks, importTeam } from "../../board/teams/importing.ts";
 import { createTeam, isTeamName, type NewTeam, type Setup, setupOf } from "../../board/teams/teams.ts";
 import type { ClaudeTeam } from "../../config/claude-team.ts";
 import { openRepository } from "../../git/repository.ts";
@@ -9,7 +9,7 @@ import { Problem } from "../../model/errors.ts";
 import { nearestName, validName } from "../../model/names.ts";
 import type { Team } from "../../model/state.ts";
 import type { Reader } from "../../store/store.ts";
-import { type Status, statusOf } from "../../views/status.ts";
+import { Status, statusOf } from "../../views/status.ts";
 import { action } from "../action.ts";
 import type { Context } from "../context.ts";
 import { vetNewTasks } from "../hooks.ts";
@@ -27,13 +27,14 @@ const input = z.strictObject({
 });
 type Input = z.output<typeof input>;
 
-export interface Imported extends Status {
+export const Imported = Status.extend({
   /** False if an earlier import made the team. */
-  created: boolean;
-  added: Added;
-  notes: string[];
-  warnings: string[];
-}
+  created: z.boolean(),
+  added: Added,
+  notes: z.array(z.string()),
+  warnings: z.array(z.string()),
+});
+export type Imported = z.infer<typeof Imported>;
 
 /** The team that an import writes to, whether or not it is on the board yet. */
 interface Target {
@@ -48,6 +49,7 @@ export const importClaude = action({
   route: "POST /imports/claude",
   who: ["person"],
   input,
+  output: Imported,
   async handle(context, input): Promise<Imported> {
     const { store, env, cwd } = context;
     const from = await (await import("../../config/claude-team.ts")).readClaudeTeam(input.from, env, cwd);

@@ -33,18 +33,20 @@ async function scopeOf(
   return profileMemory(validName("profile", name));
 }
 
-export interface Remembered {
-  path: string;
-  text: string;
+export const Remembered = z.object({
+  path: z.string(),
+  text: z.string(),
   /** The paths of all the notes in this memory. */
-  notes: string[];
-}
+  notes: z.array(z.string()),
+});
+export type Remembered = z.infer<typeof Remembered>;
 
 export const memoryRead = action({
   summary: "Read a note, or the index of a memory",
   route: "GET /memory",
   who: everyone,
   input: z.strictObject({ ...where, path: z.string().default(INDEX) }),
+  output: Remembered,
   tool: {
     name: "memory_read",
     fields: ["path", "scope"],
@@ -66,8 +68,9 @@ export const memoryWrite = action({
   route: "POST /memory",
   who: everyone.filter((role) => role !== "check"),
   input: z.strictObject({ ...where, path: z.string(), text, append: z.boolean().optional() }),
+  output: z.object({ path: z.string() }),
   tool: { name: "memory_write", fields: ["path", "text", "scope", "append"], say: () => prompt("replies#noted") },
-  async handle(context, input): Promise<{ path: string }> {
+  async handle(context, input) {
     const [scope, path] = [await scopeOf(context, input), notePath(input.path)];
     await context.store.write(scope, (tx) =>
       writeNote(tx, { scope, path, text: input.text, author: context.actor.name }, !!input.append),

@@ -12,7 +12,7 @@ import { taskStatuses } from "../../model/transitions.ts";
 import { startDetached } from "../../process/orphans.ts";
 import { selfCommand } from "../../process/self.ts";
 import { isServed } from "../../views/liveness.ts";
-import type { Status } from "../../views/status.ts";
+import { Status } from "../../views/status.ts";
 import { action, inTeam, leads, type TeamContext, teamAction } from "../action.ts";
 import { teamPath } from "../places.ts";
 import { leadFromOutside, teamOf } from "../team-of.ts";
@@ -51,8 +51,9 @@ export const teamRun = action({
     team: z.string().optional(),
     goal: text.optional().describe("Makes a new team, whose planner splits this goal"),
   }),
+  output: z.object({ team: z.string(), branch: z.string().nullable(), started: z.boolean() }),
   tool: { name: "team_run", fields: ["team", "goal"] },
-  async handle(outer, { team: named, goal }): Promise<{ team: string; branch: string | null; started: boolean }> {
+  async handle(outer, { team: named, goal }) {
     const name = goal ? (await teamCreate.handle(outer, { name: named, goal, options: {}, toRun: true })).team : named;
     const found = await teamOf(outer, name, false);
     const context = inTeam(outer, outer.actor.role === "assistant" ? await leadFromOutside(outer, found) : found);
@@ -75,6 +76,7 @@ export const teamStop = teamAction({
   route: "POST /teams/:team/stop",
   who: ["person"],
   input: {},
+  output: Status,
   async handle(context): Promise<Status> {
     const { store, home, team } = context;
     const running = await context.write(async (tx, team) => {

@@ -2,9 +2,10 @@ import { homedir } from "node:os";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { Problem } from "../../model/errors.ts";
+import { permissionModes } from "../../model/keywords.ts";
 import { limits } from "../../model/limits.ts";
-import { budgetSchema, filledText } from "../../model/plan.ts";
-import { type Config, permissionModes, type Settings } from "../../model/settings.ts";
+import { filledText } from "../../model/plan.ts";
+import { Budget, type Config, type Settings } from "../../model/settings.ts";
 import { keyword } from "../action.ts";
 import type { Installation } from "../context.ts";
 import { overrideAgent } from "../members/agents.ts";
@@ -19,7 +20,7 @@ export const teamOptions = z.strictObject({
   allowRed: z.boolean().optional(),
   readOnly: z.boolean().optional(),
   permissions: keyword(permissionModes).optional(),
-  budget: budgetSchema.optional(),
+  budget: Budget.optional(),
   config: z.string().optional().describe("A trusted configuration file, in place of the repository's"),
 });
 

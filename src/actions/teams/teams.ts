@@ -9,7 +9,7 @@ import { text } from "../../model/plan.ts";
 import { inWords } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { runningOffshoots } from "../../views/liveness.ts";
-import { type Status, statusOf, type TeamView, teamView } from "../../views/status.ts";
+import { Status, statusOf, TeamView, teamView } from "../../views/status.ts";
 import { action, everyone, leads, type TeamContext, teamAction } from "../action.ts";
 import { teamsHere } from "../team-of.ts";
 import {
@@ -27,6 +27,7 @@ export const teamList = action({
   route: "GET /teams",
   who: ["person", "assistant"],
   input: z.strictObject({ here: z.boolean().optional().describe("Only the current folder's") }),
+  output: z.array(TeamView),
   handle: ({ store, home, cwd }, { here }) =>
     store.read(async (reader): Promise<TeamView[]> => {
       const teams = here ? await teamsHere(reader, cwd) : await allTeams(reader);
@@ -45,6 +46,7 @@ export const teamStatus = teamAction({
   route: "GET /teams/:team",
   who: everyone,
   input: {},
+  output: Status,
   tool: { name: "team_status", fields: ["team"], shownTo: leads, say: briefStatus },
   handle: currentStatus,
 });
@@ -78,7 +80,8 @@ export const teamConfigure = teamAction({
     adopt: z.boolean().optional().describe("Take the files as they are now"),
     standing: z.literal(true).optional().describe("From now on it goes on when its tasks have ended"),
   },
-  async handle(context, input): Promise<{ changes: string[]; warnings: string[] }> {
+  output: z.object({ changes: z.array(z.string()), warnings: z.array(z.string()) }),
+  async handle(context, input) {
     const { store, team, cwd } = context;
     const stored = await store.read((reader) => setupOf(reader, team));
     const given = { ...input.options, config: input.options.config && resolve(cwd, input.options.config) };
@@ -108,13 +111,14 @@ export const teamFinish = teamAction({
   route: "POST /teams/:team/finish",
   who: ["person", ...leads],
   input: { summary: text.describe("The report, for the user"), risks: z.array(text).max(100).default([]) },
+  output: z.object({ team: z.string() }),
   tool: {
     name: "team_finish",
     fields: ["summary", "risks", "team"],
     last: true,
     say: () => prompt("replies#finished"),
   },
-  async handle({ write, actor, home, team: { name } }, prose): Promise<{ team: string }> {
+  async handle({ write, actor, home, team: { name } }, prose) {
     if (actor.session?.team === name && (await actor.session.hasEdits()))
       throw new Problem("refused", prompt("replies#unsubmitted-edits"));
     return write(async (tx) => {

@@ -3,26 +3,29 @@ import { openAsks } from "../../board/asks/asks.ts";
 import { finishMail, takeMail, unreadMail, wakingMail } from "../../board/mail/delivery.ts";
 import { getTeam, membersOf } from "../../board/records.ts";
 import { waitFor } from "../../board/waiting.ts";
+import { pickFields } from "../../model/shapes.ts";
 import type { Team } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import { prompt, quoteJson } from "../../prompts/prompt.ts";
 import type { Reader } from "../../store/store.ts";
 import { isServed, runningOffshoots } from "../../views/liveness.ts";
 import { mailForModel } from "../../views/mail.ts";
-import { type AskView, type TeamView, teamView } from "../../views/status.ts";
+import { AskView, TeamView, teamView } from "../../views/status.ts";
 import { leads, type TeamContext, teamAction } from "../action.ts";
 
 /** Below the shortest time limit that a client puts on a tool call. */
 export const LONGEST_WAIT_MS = 45_000;
 
-export interface News extends Pick<TeamView, "team" | "status" | "reason" | "branch" | "verified" | "usage"> {
+export const News = z.object({
+  ...pickFields(TeamView, "team", "status", "reason", "branch", "verified", "usage"),
   /** Why the wait ended. */
-  state: "news" | "quiet" | "ended" | "no-runner" | "pending";
-  mail: string;
-  asks: AskView[];
+  state: z.enum(["news", "quiet", "ended", "no-runner", "pending"]),
+  mail: z.string(),
+  asks: z.array(AskView),
   /** Pass it to the next call, which then knows that this one arrived. */
-  cursor: number;
-}
+  cursor: z.number(),
+});
+export type News = z.infer<typeof News>;
 
 export const teamWait = teamAction({
   summary: "Wait for mail, results or asks",
@@ -32,6 +35,7 @@ export const teamWait = teamAction({
     cursor: z.number().int().optional().describe("From the last call"),
     seconds: z.number().positive().optional(),
   },
+  output: News,
   tool: {
     name: "team_wait",
     fields: ["team", "cursor"],

@@ -1,8 +1,9 @@
+import * as z from "zod";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { asked, nameKey, RUNTIME, suggest, USER } from "../../model/names.ts";
 import type { PermissionMode } from "../../model/settings.ts";
-import type { Member, Message, Task, Team } from "../../model/state.ts";
+import { type Member, Message, type Task, type Team } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { leadMayDecide, openAsk, openAsks } from "../asks/asks.ts";
@@ -28,14 +29,15 @@ export interface Mail {
   key?: string;
 }
 
-export interface Receipt {
-  id: string;
-  to: string;
-  team: string;
-  status: Message["status"];
+export const Receipt = z.object({
+  id: z.string(),
+  to: z.string(),
+  team: z.string(),
+  status: Message.shape.status,
   /** The follow-up that this message made or joined, or the task that it gave its attempts again. */
-  followUp: string | null;
-}
+  followUp: z.string().nullable(),
+});
+export type Receipt = z.infer<typeof Receipt>;
 
 /** Whether an address is on another installation. */
 export function isRemote(address: string): boolean {

@@ -1,3 +1,4 @@
+import * as z from "zod";
 import type { ClaudeMember, ClaudeTeam } from "../../config/claude-team.ts";
 import type { ClaudeTask } from "../../config/claude-team-tasks.ts";
 import { freeName, nameKey, nearestName, RUNTIME } from "../../model/names.ts";
@@ -17,11 +18,12 @@ import { moveTask } from "../tasks/tasks.ts";
 import { reopenTeam } from "./teams.ts";
 
 /** How much was new. */
-export interface Added {
-  members: number;
-  tasks: number;
-  messages: number;
-}
+export const Added = z.object({
+  members: z.number(),
+  tasks: z.number(),
+  messages: z.number(),
+});
+export type Added = z.infer<typeof Added>;
 
 /** Starts the key of each task and message that was imported, by which a second import knows it. */
 const KEY = "claude:";

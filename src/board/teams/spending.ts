@@ -1,7 +1,8 @@
-import { dayScope, formatGauge, type Gauge, gauges, spentGauge, WARNING_SHARE } from "../../model/budget.ts";
+import { dayScope, formatGauge, gauges, spentGauge, WARNING_SHARE } from "../../model/budget.ts";
 import { memberProfile } from "../../model/rights.ts";
 import type { Budget } from "../../model/settings.ts";
 import type { Ask, Spending, Team } from "../../model/state.ts";
+import type { Gauge } from "../../model/usage.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsks, type Question, withdrawAsks } from "../asks/asks.ts";
 import { findMember, findTask, findTeam, settingsOf } from "../records.ts";

@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
 import type { InputOf } from "../../actions/index.ts";
 import { agentNames } from "../../agents/programs/index.ts";
+import { permissionModes } from "../../model/keywords.ts";
 import { limits } from "../../model/limits.ts";
-import { type Budget, type PermissionMode, permissionModes } from "../../model/settings.ts";
+import type { Budget, PermissionMode } from "../../model/settings.ts";
 import { amount, filled, keywordOption, wholeNumber } from "./values.ts";
 
 // The options that several commands share, and the inputs that they stand for.

@@ -13,15 +13,16 @@ export interface Endpoint {
   /** The JSON Schema of each field of the input. */
   fields: Record<string, Schema>;
   required: string[];
+  output: z.ZodType;
 }
 
 /** The actions that a person may call. */
 export function endpoints(): Endpoint[] {
   return (Object.entries(actions) as [ActionName, Action][])
     .filter(([, { who }]) => who.includes("person"))
-    .map(([name, { summary, route, input }]) => {
+    .map(([name, { summary, route, input, output }]) => {
       const [method = "", path = ""] = route.split(" ");
       const { properties = {}, required = [] } = z.toJSONSchema(input, { io: "input", unrepresentable: "any" });
-      return { name, summary, method, path, fields: properties as Record<string, Schema>, required };
+      return { name, summary, method, path, fields: properties as Record<string, Schema>, required, output };
     });
 }

@@ -1,7 +1,21 @@
 import { readFileSync } from "node:fs";
+import * as z from "zod";
+import { Event } from "../../model/events.ts";
+import { Profile } from "../../model/settings.ts";
+import { Usage } from "../../model/usage.ts";
 import { packageFile } from "../../prompts/prompt.ts";
+import { MessageView } from "../../views/mail.ts";
+import { AskView, MemberView, Status, TeamView } from "../../views/status.ts";
+import { TaskCard, TaskView } from "../../views/tasks.ts";
 import type { Endpoint, Schema } from "./endpoints.ts";
 import { statuses } from "./failure.ts";
+
+/** The shapes that several results share. They get names, which a generated client gives its types. */
+const shared = { Status, TeamView, TaskView, TaskCard, MemberView, AskView, MessageView, Event, Profile, Usage };
+
+function reference(name: string): string {
+  return `#/components/schemas/${name}`;
+}
 
 const failed = { $ref: "#/components/responses/Failure" };
 
@@ -9,7 +23,7 @@ function json(schema: Schema): object {
   return { "application/json": { schema } };
 }
 
-function operation({ name, summary, method, path, fields, required }: Endpoint): object {
+function operation({ name, summary, method, path, fields, required }: Endpoint, result: Schema): object {
   const inPath = (field: string): boolean => path.split("/").includes(`:${field}`);
   const inBody = (field: string): boolean => method === "POST" && !inPath(field);
   const body: Schema = {
@@ -31,7 +45,7 @@ function operation({ name, summary, method, path, fields, required }: Endpoint):
         schema,
       })),
     ...(method === "POST" && { requestBody: { required: required.some(inBody), content: json(body) } }),
-    responses: { 200: { description: "The action's result", content: json({}) }, default: failed },
+    responses: { 200: { description: "The action's result", content: json(result) }, default: failed },
   };
 }
 
@@ -47,7 +61,10 @@ const stream = {
     { name: "Last-Event-ID", in: "header", schema: cursor },
   ],
   responses: {
-    200: { description: "Server-sent events", content: { "text/event-stream": { schema: { type: "string" } } } },
+    200: {
+      description: "Server-sent events, each with an Event as its data",
+      content: { "text/event-stream": { schema: { type: "string" } } },
+    },
     default: failed,
   },
 };
@@ -61,10 +78,16 @@ const error: Schema = {
 /** The API in OpenAPI 3.1, whose schemas are plain JSON Schema. */
 export function openApi(endpoints: Endpoint[]): object {
   const paths: Record<string, Record<string, object>> = { "/events": { get: stream } };
+  const results = z.registry<{ id: string }>();
+  for (const [id, schema] of Object.entries(shared)) results.add(schema, { id });
   for (const endpoint of endpoints) {
+    const { id } = results.get(endpoint.output) ?? { id: endpoint.name };
+    results.add(endpoint.output, { id });
     const path = endpoint.path.replace(/:(\w+)/g, "{$1}");
-    paths[path] = { ...paths[path], [endpoint.method.toLowerCase()]: operation(endpoint) };
+    paths[path] = { ...paths[path], [endpoint.method.toLowerCase()]: operation(endpoint, { $ref: reference(id) }) };
   }
+  // As inputs, objects stay open, so that a client made from this document accepts the fields of a later version.
+  const { schemas } = z.toJSONSchema(results, { io: "input", uri: reference });
   const { version } = JSON.parse(readFileSync(packageFile("package.json"), "utf8")) as { version: string };
   return {
     openapi: "3.1.0",
@@ -73,6 +96,7 @@ export function openApi(endpoints: Endpoint[]): object {
     security: [{ token: [] }],
     paths,
     components: {
+      schemas: Object.fromEntries(Object.entries(schemas).map(([name, { $id, $schema, ...schema }]) => [name, schema])),
       securitySchemes: { token: { type: "http", scheme: "bearer" } },
       responses: {
         Failure: {

@@ -1,6 +1,7 @@
 import { visibleWidth } from "@earendil-works/pi-tui";
-import { formatGauge, type Gauge, WARNING_SHARE } from "../../model/budget.ts";
+import { formatGauge, WARNING_SHARE } from "../../model/budget.ts";
 import { formatDuration } from "../../model/time.ts";
+import type { Gauge } from "../../model/usage.ts";
 import type { Glance } from "../../views/glance.ts";
 import { dollars } from "../text/layout.ts";
 import { oneLine } from "../text/plain.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { permissionModes } from "../../../model/settings.ts";
+import { permissionModes } from "../../../model/keywords.ts";
 import { drawMembers } from "../../text/status.ts";
 import { group, handler, teamCommand } from "../command.ts";
 import { sayIfIdle } from "../idle.ts";

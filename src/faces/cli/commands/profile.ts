@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { InputOf } from "../../../actions/index.ts";
-import { permissionModes } from "../../../model/settings.ts";
+import { permissionModes } from "../../../model/keywords.ts";
 import { drawProfile, drawProfiles } from "../../text/profiles.ts";
 import { command, group, handler, type Invocation } from "../command.ts";
 import { confirm, say, warn } from "../output.ts";

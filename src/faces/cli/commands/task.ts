@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { InputOf } from "../../../actions/index.ts";
 import { Problem } from "../../../model/errors.ts";
-import { expectations } from "../../../model/state.ts";
+import { expectations } from "../../../model/keywords.ts";
 import { taskStatuses } from "../../../model/transitions.ts";
 import { drawTask, drawTaskState, drawTasks } from "../../text/tasks.ts";
 import { group, handler, teamCommand } from "../command.ts";
