@@ -1,6 +1,8 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
+import { foldersAbove } from "./files.ts";
 import type { Repository } from "./repository.ts";
+import { recipeCommands, shellCommands, simpleCommands, spawnedCommands } from "./script-commands.ts";
 
 interface Change {
   from: string;
@@ -9,77 +11,124 @@ interface Change {
   changed: string[];
 }
 
-/** A command line, and the folder of the repository in which it runs. */
-interface Call {
-  line: string;
+/** Commands that run one after the other, starting in a folder of the repository. */
+interface Sequence {
+  commands: string[][];
   folder: string;
+  /** The file that holds them, unless they are the check's own line or an entry of package.json. */
+  script?: string | undefined;
 }
 
-const interpreters = /^((ba|z|da|k)?sh|source|\.|node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|pwsh)$/;
+const shells = /^((ba|z|da|k)?sh|source|\.)$/;
+const interpreters = /^(node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|pwsh)$/;
 const packageRunners = /^(npm|pnpm|yarn|bun|npm-run-all|run-s|run-p|concurrently|turbo)$/;
-const wrappers = /^(\w+=.*|-.*|\d+[smh]?|!|if|then|else|do|env|cross-env|exec|time|timeout|nice|npx|uv|poetry|run)$/s;
-/** Programs whose whole behaviour is a file of the repository. */
-const recipes = new Map([
-  ["make", ["Makefile", "GNUmakefile"]],
-  ["just", ["justfile", ".justfile"]],
-  ["npm", [".npmrc"]],
+const recipeFiles = new Map([
+  ["make", ["Makefile", "makefile", "GNUmakefile"]],
+  ["just", ["justfile", "Justfile", ".justfile"]],
 ]);
 
+/** A script may run the project's own program or a test case. Tasks are there to change those. */
+const isUnderTest = picomatch(["**/{src,lib,app}/**", "**/*{.,_}{test,spec}.*", "**/test_*"], { dot: true });
+
 /**
- * The files that define what `commands` do: the scripts that they run, and each package.json whose entries for them
- * the change alters. Files that a command only reads, tests among them, are not its definition.
+ * The files that define what `commands` do: the scripts that they run, the scripts that those run in turn, and each
+ * package.json whose entries for them the change alters. Files that a command only reads are not its definition.
  */
 export async function checkDefinition(repository: Repository, change: Change): Promise<string[]> {
   const files = new Set<string>();
-  const manifests = new Map<string, Scripts[]>();
-  const seen = new Set<string>();
-  const calls: Call[] = change.commands.map((line) => ({ line, folder: "." }));
+  const followed = new Set<string>();
+  const pending: Sequence[] = change.commands.map((line) => ({ commands: simpleCommands(line), folder: "." }));
+  const read = remembering((path) => repository.read(change.from, path));
+  const listFiles = remembering((commit) => repository.git.fields(["ls-tree", "-r", "-z", "--name-only", commit]));
 
-  async function followScripts(folder: string, words: string[]): Promise<void> {
-    const path = posix.join(folder, "package.json");
-    const commits = change.changed.includes(path) ? [change.from, change.to] : [change.from];
-    const versions = manifests.get(path) ?? (await Promise.all(commits.map((at) => scriptsOf(repository, at, path))));
-    manifests.set(path, versions);
-    const [before = new Map(), after = before] = versions;
-    for (const name of calledScripts(words, [...before.keys(), ...after.keys()])) {
-      if (before.get(name) !== after.get(name)) files.add(path);
-      if (!seen.has(`${path}\0${name}`)) calls.push({ line: before.get(name) ?? "", folder });
-      seen.add(`${path}\0${name}`);
+  function follow(key: string, sequence: Sequence): void {
+    if (!followed.has(key)) pending.push(sequence);
+    followed.add(key);
+  }
+
+  async function addScript(word: string, { folder, script: caller }: Sequence, byShell: boolean): Promise<void> {
+    let paths = placesOf(word, folder, caller);
+    if (word.includes("*"))
+      paths = (await listFiles(change.from)).filter((path) => picomatch.isMatch(path, paths) && !isUnderTest(path));
+    for (const path of paths) {
+      const text = await read(path);
+      const isShell = byShell || /\.(ba|z)?sh$/.test(path) || /^#!.*\b(ba|z|da|k)?sh\b/.test(text ?? "");
+      if (caller && !isShell && (text === null || isUnderTest(path))) continue;
+      files.add(path);
+      follow(path, { commands: (isShell ? shellCommands : spawnedCommands)(text ?? ""), folder, script: path });
     }
   }
 
-  for (const call of calls) {
-    let { folder } = call;
-    for (const [command = "", ...args] of simpleCommands(call.line)) {
-      const program = posix.basename(command);
-      if (program === "cd") folder = posix.join(folder, args[0] ?? ".");
-      if (folder.startsWith("..")) break;
-      const within = posix.join(folder, optionValue(args, /^(-C|--prefix|--dir|--cwd|--directory)$/) ?? ".");
-      if (command.includes("/")) files.add(posix.join(folder, command));
-      for (const recipe of recipes.get(program) ?? []) files.add(posix.join(within, recipe));
-      if (recipes.has(program)) files.add(posix.join(within, optionValue(args, /^(-f|--file)$/) ?? "."));
-      if (interpreters.test(program)) {
-        const inline = optionValue(args, /^-[a-z]*c$/);
-        if (inline) calls.push({ line: inline, folder });
-        else for (const script of scriptsRun(program, args)) files.add(posix.join(folder, script));
-      }
-      if (!(packageRunners.test(program) || args[0] === "--run") || within.startsWith("..")) continue;
-      // Such a call runs the script of that name in each package.
-      const spreads =
-        program === "turbo" || args.some((arg) => /^(-r|-ws?|--(recursive|filter)|-*workspace)/.test(arg));
-      const others = spreads ? change.changed.filter((path) => path.endsWith("/package.json")).map(posix.dirname) : [];
-      for (const place of [within, ...others]) await followScripts(place, args);
+  async function addRecipes(names: string[], folder: string, targets: string[]): Promise<void> {
+    for (const path of names.flatMap((name) => placesOf(name, folder))) {
+      files.add(path);
+      const commands = recipeCommands((await read(path)) ?? "", targets);
+      follow(`${path}\0${[...new Set(targets)].sort()}`, { commands, folder, script: path });
+    }
+  }
+
+  async function addPackageScripts(folder: string, words: string[]): Promise<void> {
+    const path = posix.join(folder, "package.json");
+    const before = scriptsIn(await read(path));
+    const after = change.changed.includes(path) ? scriptsIn(await repository.read(change.to, path)) : before;
+    for (const name of calledScripts(words, [...before.keys(), ...after.keys()])) {
+      if (before.get(name) !== after.get(name)) files.add(path);
+      follow(`${path}\0${name}`, { commands: simpleCommands(before.get(name) ?? ""), folder });
+    }
+  }
+
+  async function addCommand([command = "", ...args]: string[], at: Sequence): Promise<void> {
+    const program = posix.basename(command);
+    if (command.includes("/")) await addScript(command, at, false);
+    if (shells.test(program) || interpreters.test(program)) {
+      const inline = optionValue(args, /^-[a-z]*c$/);
+      if (inline) pending.push({ ...at, commands: simpleCommands(inline) });
+      else for (const script of scriptsRun(program, args)) await addScript(script, at, shells.test(program));
+    }
+    const [within] = placesOf(optionValue(args, /^(-C|--prefix|--dir|--cwd|--directory)$/) ?? ".", at.folder);
+    if (within === undefined) return;
+    const recipes = recipeFiles.get(program);
+    const chosen = optionValue(args, /^(-f|--file|--justfile)$/);
+    if (recipes) await addRecipes(chosen ? [chosen] : recipes, within, args);
+    if (program === "npm") files.add(posix.join(within, ".npmrc"));
+    if (!packageRunners.test(program) && args[0] !== "--run") return;
+    // Such a call runs the script of that name in each package.
+    const spreads = program === "turbo" || args.some((arg) => /^(-r|-ws?|--(recursive|filter)|-*workspace)/.test(arg));
+    const manifests = spreads ? [...(await listFiles(change.from)), ...change.changed] : [];
+    const packages = manifests.filter((path) => path.endsWith("/package.json")).map(posix.dirname);
+    for (const folder of new Set([within, ...packages])) await addPackageScripts(folder, args);
+  }
+
+  for (const sequence of pending) {
+    let { folder } = sequence;
+    for (const words of sequence.commands) {
+      if (words[0] === "cd") folder = placesOf(words[1] ?? ".", folder, sequence.script)[0] ?? ".";
+      else await addCommand(words, { ...sequence, folder });
     }
   }
   return [...files];
 }
 
-type Scripts = Map<string, string>;
+/**
+ * The paths of the repository that a word may stand for, the likeliest first. A script often moves to its own folder or
+ * to one above it, or keeps such a folder in a variable, so all of those are tried.
+ */
+function placesOf(word: string, folder: string, script?: string): string[] {
+  const rest = word.replace(/^\$(\w+|\{[^}]*\})(\/|$)/, "");
+  if (rest.startsWith("/") || rest.includes("$")) return [];
+  const around = script ? [...foldersAbove(script).sort((a, b) => b.length - a.length), "."] : [];
+  const starts = rest === word ? [folder, ...around] : [...around, folder];
+  return [...new Set(starts.map((start) => posix.join(start, rest)))].filter((path) => !path.startsWith(".."));
+}
 
-async function scriptsOf(repository: Repository, commit: string, path: string): Promise<Scripts> {
-  const text = await repository.read(commit, path);
+function remembering<T>(look: (key: string) => Promise<T>): (key: string) => Promise<T> {
+  const known = new Map<string, Promise<T>>();
+  return (key) => known.get(key) ?? (known.set(key, look(key)).get(key) as Promise<T>);
+}
+
+function scriptsIn(manifest: string | null): Map<string, string> {
   try {
-    const entries = Object.entries(JSON.parse(text?.trim() ?? "{}").scripts ?? {});
+    const entries = Object.entries(JSON.parse(manifest?.trim() ?? "{}").scripts ?? {});
     return new Map(entries.map(([name, line]) => [name, String(line)]));
   } catch {
     // A manifest that cannot be read defines no script, which differs from one that did.
@@ -110,15 +159,4 @@ function optionValue(args: string[], option: RegExp): string | undefined {
   const words = args.flatMap((arg) => /^(--[\w-]+)=(.*)$/s.exec(arg)?.slice(1) ?? [arg]);
   const at = words.findIndex((word) => option.test(word));
   return at < 0 ? undefined : words[at + 1];
-}
-
-/** The words of each command in a line, from its program on. A person wrote the line, so it hides nothing. */
-function simpleCommands(line: string): string[][] {
-  const commands: string[][] = [[]];
-  for (const [token] of line.matchAll(/[;&|()`\n]|(?:"[^"]*"|'[^']*'|[^\s;&|()`"'])+/g)) {
-    const words = commands.at(-1) ?? [];
-    if (/^[;&|()`\n]$/.test(token)) commands.push([]);
-    else if (words.length > 0 || !wrappers.test(token)) words.push(token.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
-  }
-  return commands;
 }

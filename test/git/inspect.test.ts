@@ -55,6 +55,38 @@ test.each([
   expect(found).toEqual(needed ? Object.keys(files) : []);
 });
 
+const inner = { "ci/inner.sh": "./deep\n", "ci/deep": "#!/bin/sh\n", "ci/judge.py": "", "src/cli.js": "" };
+
+test.each([
+  ["./check.sh", "set -e\nci/inner.sh", "ci/inner.sh", true],
+  ["./check.sh", "# it's first\r\nif ! bash \\\r\n  ci/inner.sh; then exit 1; fi\r\n", "ci/inner.sh", true],
+  ["./check.sh", "cd ci\n. ./inner.sh", "ci/deep", true],
+  ["sh ci/all", '"$(cd "$(dirname "$0")" && pwd)/inner.sh"', "ci/inner.sh", true],
+  ["sh ci/all", 'cd "$(dirname "$0")/.."\npython3 "$ROOT/ci/judge.py"', "ci/judge.py", true],
+  ["./check.sh", 'STEP="ci/inner.sh"; "$STEP"', "ci/inner.sh", true],
+  ["./check.sh", "for step in ci/*.sh; do sh $step; done", "ci/inner.sh", true],
+  ["./check.sh", 'test "$(sh ci/inner.sh)" = ok; ./check.sh', "ci/inner.sh", true],
+  ["./check.sh", "test -e local.sh && . ./local.sh", "local.sh", true],
+  ["./check.sh", "npm test", "package.json", true],
+  ["node check.js", 'execFileSync("sh", ["ci/inner.sh"], { stdio: "inherit" })', "ci/inner.sh", true],
+  ["python check.py", "subprocess.run([sys.executable, 'ci/judge.py'])", "ci/judge.py", true],
+  ["make -f rules test", "RUN = ci/inner.sh\ntest: unit\n\nunit:\n\t@$(RUN)\n", "ci/inner.sh", true],
+  ["make -f rules", "include more.mk\nall:\n\t$(MAKE) -f rules all\n", "more.mk", true],
+  ["make -f rules test", "test:\n\ttrue\n\ndeploy:\n\tci/inner.sh\n", "ci/inner.sh", false],
+  ["./check.sh", "# ci/inner.sh\nshellcheck ci/inner.sh", "ci/inner.sh", false],
+  ["./check.sh", "node src/cli.js | grep ok", "src/cli.js", false],
+  ["./check.sh", "node new.js", "new.js", false],
+])("with the check `%s`, whose script is %j, a change to %s needs review: %s", async (command, text, path, needed) => {
+  const script = command
+    .split(" ")
+    .find((word) => /[./]|rules/.test(word))
+    .replace("./", "");
+  const { root, repository, base } = await team({ ...inner, [script]: text, "package.json": manifest() });
+  const rules = { commands: [command], protect: [], files: [] };
+  const found = await protectedChanges(repository, base, commit(root, { [path]: "exit 0" }), rules);
+  expect(found).toEqual(needed ? [path] : []);
+});
+
 test("Teamwright's files, protected globs and named files need review", async () => {
   const { root, repository, base } = await team();
   const guarded = [
