@@ -6,7 +6,6 @@ import type { Tables } from "./tables.ts";
 export type Db = Kysely<Tables>;
 
 export interface Reader {
-  readonly kind: Store["kind"];
   readonly db: Db;
   /** The database's clock when the transaction began. */
   readonly now: number;

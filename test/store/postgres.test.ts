@@ -43,8 +43,7 @@ async function relay(url: string) {
     server.pipe(client);
     client.on("data", (chunk: Buffer) => {
       sent.push(chunk);
-      // A commit goes out with its receipt, which names the connection by a UUID.
-      const fault = /\w{8}(-\w{4}){3}-\w{12}/.test(chunk.toString("latin1")) && faults.shift();
+      const fault = chunk.includes("commit\0") && faults.shift();
       if (fault) fault(chunk, client, server);
       else server.write(chunk);
     });

@@ -4,7 +4,6 @@ import pg from "pg";
 import { Disconnected } from "../disconnected.ts";
 import type { Pooled } from "../pool.ts";
 import type { Address } from "./address.ts";
-import { type Answer, Batch, type Prepared, type Statement } from "./batch.ts";
 import { endsConnection, refusesTlsChoice } from "./errors.ts";
 
 const CONNECT_MS = 5_000;
@@ -22,22 +21,18 @@ const SILENT_SERVER_MS = 15_000;
 const IDLE_MS = 30_000;
 const GOODBYE_MS = 1_000;
 
-const PREPARED_STATEMENTS = 500;
-/** A longer statement is a bulk insert or a long list, which seldom comes twice. */
-const PREPARED_LENGTH = 2_000;
+const types = new pg.TypeOverrides();
+types.setTypeParser(pg.types.builtins.INT8, Number);
+types.setTypeParser(pg.types.builtins.NUMERIC, Number);
 
 const setUp = `
   set idle_in_transaction_session_timeout = ${SILENT_CLIENT_MS};
   set statement_timeout = ${STATEMENT_MS};
   set tcp_user_timeout = ${LOST_CLIENT_MS};
   set tcp_keepalives_idle = 2;
-  set tcp_keepalives_interval = 1;
-  -- A prepared statement keeps its plan, and one made while a table was small would scan it when it is large.
-  set enable_seqscan = off;
-  -- A scan that cannot be avoided then looks costly enough to compile.
-  set jit = off`;
+  set tcp_keepalives_interval = 1`;
 
-/** One pipelined connection: queries that are sent together share a round trip. While idle it holds no process open. */
+/** One connection. While it is idle it holds no process open, and after a while it closes. */
 export class Connection implements Pooled {
   readonly id = randomUUID();
   /** Settles when the connection has ended, for any reason. */
@@ -45,7 +40,6 @@ export class Connection implements Pooled {
   usable = true;
   readonly #client: pg.Client;
   readonly #socket: Socket;
-  readonly #prepared = new Map<string, Prepared>();
   readonly #idle = setTimeout(() => this.close(), IDLE_MS).unref();
   #pending = 0;
 
@@ -60,7 +54,7 @@ export class Connection implements Pooled {
       });
     const connection = new Connection(client);
     try {
-      await connection.script(setUp);
+      await connection.query(setUp);
       return connection;
     } catch (error) {
       await connection.close();
@@ -75,32 +69,29 @@ export class Connection implements Pooled {
     client.on("error", () => this.#drop()).on("end", () => this.#drop());
   }
 
-  batch(statements: Statement[]): Promise<Answer[]> {
-    return this.#ask(this.#client.query(new Batch(statements, (sql) => this.#preparedFor(sql))).answers);
-  }
-
-  async query<Row>(sql: string, values?: Statement["values"]): Promise<Answer<Row>> {
-    return (await this.batch([{ sql, values }]))[0] as Answer<Row>;
-  }
-
-  /** Runs several statements that take no values. */
-  async script(sql: string): Promise<void> {
-    await this.#ask(this.#client.query(sql));
-  }
-
-  /** Sends a query whose answer nobody needs. Later queries still run after it. */
-  post(sql: string, values?: Statement["values"]): void {
-    this.query(sql, values).catch(() => this.#drop());
-  }
-
-  /** Puts all that `send` sends into one write to the socket. */
-  together<T>(send: () => T): T {
-    this.#socket.cork();
+  /** Without `values`, `sql` may be several statements. A connection that has failed throws `Disconnected`. */
+  async query(sql: string, values?: unknown[]): Promise<pg.QueryResult> {
+    if (this.#pending++ === 0) this.#socket.ref();
+    this.#idle.refresh();
     try {
-      return send();
+      return await this.#client.query(sql, values);
+    } catch (error) {
+      if (!endsConnection(error)) throw error;
+      this.#drop();
+      throw new Disconnected(error);
     } finally {
-      this.#socket.uncork();
+      if (--this.#pending === 0) this.#socket.unref();
     }
+  }
+
+  /** The first column of a query's first row. */
+  async value(sql: string, values?: unknown[]): Promise<unknown> {
+    return Object.values((await this.query(sql, values)).rows[0] ?? {})[0];
+  }
+
+  /** Never fails: to drop the connection ends its transaction too. */
+  async rollBack(): Promise<void> {
+    if (this.usable) await this.query("rollback").catch(() => this.#drop());
   }
 
   onNotification(listener: (payload: string | undefined) => void): void {
@@ -119,32 +110,13 @@ export class Connection implements Pooled {
     clearTimeout(this.#idle);
     this.#socket.destroy();
   }
-
-  async #ask<T>(answer: Promise<T>): Promise<T> {
-    if (this.#pending++ === 0) this.#socket.ref();
-    this.#idle.refresh();
-    try {
-      return await answer;
-    } catch (error) {
-      if (!endsConnection(error)) throw error;
-      this.#drop();
-      throw new Disconnected(error);
-    } finally {
-      if (--this.#pending === 0) this.#socket.unref();
-    }
-  }
-
-  #preparedFor(sql: string): Prepared {
-    if (!this.#prepared.has(sql) && sql.length <= PREPARED_LENGTH && this.#prepared.size < PREPARED_STATEMENTS) {
-      this.#prepared.set(sql, { name: `s${this.#prepared.size}` });
-    }
-    return this.#prepared.get(sql) ?? { name: "" };
-  }
 }
 
 async function connect(connectionString: string): Promise<pg.Client> {
   const client = new pg.Client({
     connectionString,
+    types,
+    // Without this, `pg` warns of a query that is sent while another is under way, as in a `Promise.all`.
     pipeline: true,
     fallback_application_name: "teamwright",
     connectionTimeoutMillis: CONNECT_MS,

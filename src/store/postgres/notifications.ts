@@ -3,7 +3,9 @@ import { limits } from "../../model/limits.ts";
 import type { ChangeSource } from "../listeners.ts";
 import type { Address } from "./address.ts";
 import { Connection } from "./connection.ts";
-import { statements } from "./statements.ts";
+
+/** A commit that has events names their teams on this channel. */
+export const CHANNEL = "teamwright";
 
 const RECONNECT_MS = 500;
 
@@ -39,12 +41,12 @@ export class Notifications implements ChangeSource {
     const connection = await Connection.open(this.#address);
     const close = (): Promise<void> => connection.close();
     // A connection that only listens would never notice that it has been cut off.
-    const heartbeat = setInterval(() => connection.post("select"), limits.storePollMs);
+    const heartbeat = setInterval(() => connection.query("select").catch(close), limits.storePollMs);
     signal.addEventListener("abort", close);
     try {
       signal.throwIfAborted();
       connection.onNotification(this.#wake);
-      await connection.query(statements.listen);
+      await connection.query(`listen ${CHANNEL}`);
       // Anything may have happened while nobody was listening.
       this.#wake();
       await connection.ended;

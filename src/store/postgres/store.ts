@@ -8,11 +8,8 @@ import type { Reader, Store, Tx } from "../store.ts";
 import { type Address, parseAddress } from "./address.ts";
 import { Connection } from "./connection.ts";
 import { explain, isDeadlock } from "./errors.ts";
-import { migrate } from "./migrate.ts";
 import { Notifications } from "./notifications.ts";
-import { statements } from "./statements.ts";
-import { Statistics } from "./statistics.ts";
-import { hasCommitted, type Receipt, read, write } from "./transaction.ts";
+import { hasCommitted, horizon, migrate, type Receipt, read, write } from "./transaction.ts";
 
 const CONNECTIONS = 8;
 
@@ -23,7 +20,7 @@ export async function openPostgres(url: string): Promise<Store> {
   try {
     await pool.use(async (connection) => {
       await migrate(connection, address.location);
-      await connection.query(statements.pruneReceipts);
+      await connection.query("delete from receipts where at < now() - interval '7 days'");
     });
     return new PostgresStore(address, pool);
   } catch (error) {
@@ -37,13 +34,11 @@ class PostgresStore implements Store {
   readonly location: string;
   readonly #pool: Pool<Connection>;
   readonly #listeners: Listeners;
-  readonly #statistics: Statistics;
   #closed = false;
 
   constructor(address: Address, pool: Pool<Connection>) {
     this.location = address.location;
     this.#pool = pool;
-    this.#statistics = new Statistics(pool);
     this.#listeners = new Listeners(new Notifications(address, (team) => this.#listeners.wake(team)));
   }
 
@@ -53,18 +48,14 @@ class PostgresStore implements Store {
 
   write<T>(team: string, work: (tx: Tx) => Promise<T>): Promise<T> {
     return this.#persist(async () => {
-      const { result, inserted, inDoubt } = await this.#pool.use((connection) => write(connection, team, work));
+      const { result, inDoubt } = await this.#pool.use((connection) => write(connection, team, work));
       if (inDoubt && !(await this.#settle(team, inDoubt))) throw new Disconnected("the commit did not go through");
-      await this.#statistics.note(inserted);
       return result;
     });
   }
 
-  async horizon(): Promise<number> {
-    const { rows } = await this.#persist(() =>
-      this.#pool.use((connection) => connection.query<{ id: number }>(statements.horizon)),
-    );
-    return rows[0]?.id ?? 0;
+  horizon(): Promise<number> {
+    return this.#persist(() => this.#pool.use(horizon));
   }
 
   watch(team: string | null, listener: () => void): () => void {

@@ -1,109 +1,162 @@
-import { CompiledQuery } from "kysely";
+import { type CompiledQuery, PostgresQueryCompiler, type QueryResult } from "kysely";
 import { Disconnected } from "../disconnected.ts";
+import { migrationScript, schemaVersion } from "../migrations.ts";
 import { type Emitted, inSession, toParameter } from "../session.ts";
 import type { Reader, Tx } from "../store.ts";
-import type { Answer, Statement } from "./batch.ts";
 import type { Connection } from "./connection.ts";
-import { Pipeline } from "./pipeline.ts";
-import { statements } from "./statements.ts";
+import { CHANNEL } from "./notifications.ts";
 
-/** The row that a transaction writes last, and that exists only if it committed. */
+// An advisory lock on a team or a key has one number, and the store's own locks have two. PostgreSQL keeps those apart.
+const OWN_LOCKS = 0x7465616d;
+const MIGRATION_LOCK = `${OWN_LOCKS}, 1`;
+const EVENT_LOCK = `${OWN_LOCKS}, 2`;
+
+/** At this level each statement sees all that committed before it, and so all that a lock's last holder wrote. */
+const BEGIN_WRITE = "begin isolation level read committed";
+const SELECT_NOW = "select floor(extract(epoch from clock_timestamp()) * 1000) as now";
+
+/** After a write of this many rows, the planner's statistics are out of date. */
+const BULK_ROWS = 500;
+
+const compiler = new PostgresQueryCompiler();
+
+/** A row that a transaction writes last, so that it exists only if the transaction committed. */
 export interface Receipt {
   connection: string;
   serial: number;
-}
-
-export interface Written<T> {
-  result: T;
-  /** How many rows it added to each table. */
-  inserted: Map<string, number>;
-  /** Set when the commit was sent and no answer came. */
-  inDoubt?: Receipt;
 }
 
 let lastSerial = 0;
 
 export async function read<T>(connection: Connection, work: (reader: Reader) => Promise<T>): Promise<T> {
   try {
-    const now = await begin(connection, statements.beginRead, { sql: statements.now });
-    return await inSession(new Pipeline(connection), now, work);
+    await connection.query("begin isolation level repeatable read read only");
+    const now = Number(await connection.value(SELECT_NOW));
+    return await inSession(
+      compiler,
+      (query) => execute(connection, query),
+      (db) => work({ db, now }),
+    );
   } finally {
-    connection.post("rollback");
+    await connection.rollBack();
   }
 }
 
-/** Costs two round trips beyond the queries of `work`. An error means that nothing was committed. */
+/** An error means that nothing was committed. `inDoubt` is set if the commit was sent and no answer came. */
 export async function write<T>(
   connection: Connection,
   team: string,
   work: (tx: Tx) => Promise<T>,
-): Promise<Written<T>> {
+): Promise<{ result: T; inDoubt?: Receipt }> {
+  const events: Emitted[] = [];
+  let changedRows = 0;
+  async function executeAndCount(query: CompiledQuery): Promise<QueryResult<unknown>> {
+    const answer = await execute(connection, query);
+    if (query.query.kind !== "SelectQueryNode") changedRows += Number(answer.numAffectedRows);
+    return answer;
+  }
   try {
-    const now = await begin(connection, statements.beginWrite, { sql: statements.lock, values: [toParameter(team)] });
-    const events: Emitted[] = [];
-    const pipeline = new Pipeline(connection);
-    const result = await inSession(pipeline, now, (session) =>
-      work(
-        Object.assign(session, {
-          emit: ({ team, task, member }, data) => void events.push({ team, task, member, data }),
-          lock: async (key) => session.send(CompiledQuery.raw(statements.lock, [key])),
-        } satisfies Omit<Tx, keyof typeof session>),
-      ),
+    await connection.query(BEGIN_WRITE);
+    const now = await lock(connection, team);
+    const result = await inSession(compiler, executeAndCount, (db) =>
+      work({
+        db,
+        now,
+        emit: ({ team, task, member }, data) => void events.push({ team, task, member, data }),
+        lock: async (key) => void (await lock(connection, key)),
+      }),
     );
-    const { changed, inserted } = pipeline;
-    if (changed || events.length > 0)
-      return { result, inserted, inDoubt: await commit(connection, pipeline, now, events) };
-    connection.post("rollback");
-    return { result, inserted };
+    if (changedRows === 0 && events.length === 0) {
+      await connection.rollBack();
+      return { result };
+    }
+    // Autovacuum comes up to a minute later. Until then a large new team would be scanned for each task that finishes.
+    if (changedRows >= BULK_ROWS) await connection.query("analyze (skip_locked) tasks, links");
+    if (events.length > 0) await appendEvents(connection, now, events);
+    return { result, inDoubt: await commit(connection) };
   } catch (error) {
-    connection.post("rollback");
+    await connection.rollBack();
     throw error;
   }
 }
 
-/** The transaction in doubt holds its team's lock until it ends, so once we have that lock its fate is settled. */
-export async function hasCommitted(connection: Connection, team: string, receipt: Receipt): Promise<boolean> {
-  await connection.query(statements.lock, [toParameter(team)]);
-  const { count } = await connection.query(statements.receipt, [receipt.connection, receipt.serial]);
-  connection.post(statements.notify, [toParameter(team)]);
-  return count === 1;
+async function execute(connection: Connection, { sql, parameters }: CompiledQuery): Promise<QueryResult<unknown>> {
+  const { rows, rowCount } = await connection.query(sql, parameters.map(toParameter));
+  return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
 }
 
-async function begin(connection: Connection, how: string, clock: Statement): Promise<number> {
-  const [, { rows }] = (await connection.batch([{ sql: how }, clock])) as [Answer, Answer<{ now: number }>];
-  return Number(rows[0]?.now);
+/** Holds `key` until the transaction ends. Returns the time at which it got the lock. */
+async function lock(connection: Connection, key: string): Promise<number> {
+  const locking = `${SELECT_NOW} from pg_advisory_xact_lock(hashtextextended($1, 0))`;
+  return Number(await connection.value(locking, [toParameter(key)]));
 }
 
-async function commit(
-  connection: Connection,
-  pipeline: Pipeline,
-  now: number,
-  events: Emitted[],
-): Promise<Receipt | undefined> {
-  const receipt = { connection: connection.id, serial: ++lastSerial };
-  const column = (pick: (event: Emitted) => unknown): (string | number | null)[] =>
-    events.map((event) => toParameter(pick(event)));
+/** A transaction shares the event lock from before it draws event ids until it ends. `horizon` relies on that. */
+async function appendEvents(connection: Connection, now: number, events: Emitted[]): Promise<void> {
+  const column = (pick: (event: Emitted) => unknown): unknown[] => events.map((event) => toParameter(pick(event)));
   const teams = column((event) => event.team);
-  const values = [
-    receipt.connection,
-    receipt.serial,
-    now,
-    teams,
-    column((event) => event.task),
-    column((event) => event.member),
-    column((event) => event.data.type),
-    column((event) => event.data),
-  ];
+  await connection.query(
+    `select pg_notify('${CHANNEL}', team) from pg_advisory_xact_lock_shared(${EVENT_LOCK}), unnest($1::text[]) team`,
+    [[...new Set(teams)]],
+  );
+  await connection.query(
+    `insert into events (at, team, task, member, type, data)
+     select $1, * from unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::json[])`,
+    [
+      now,
+      teams,
+      column((event) => event.task),
+      column((event) => event.member),
+      column((event) => event.data.type),
+      column((event) => event.data),
+    ],
+  );
+}
+
+/** Whoever holds the event lock alone knows that every id drawn so far has committed or never will. */
+export async function horizon(connection: Connection): Promise<number> {
+  const lastId = `select pg_sequence_last_value('events_id_seq') from pg_advisory_xact_lock(${EVENT_LOCK})`;
+  return Number(await connection.value(lastId));
+}
+
+/** Returns the receipt if the connection was lost before the commit was answered. */
+async function commit(connection: Connection): Promise<Receipt | undefined> {
+  const receipt = { connection: connection.id, serial: ++lastSerial };
+  await connection.query(
+    `insert into receipts (connection, serial) values ($1, $2)
+     on conflict (connection) do update set serial = excluded.serial, at = excluded.at`,
+    [receipt.connection, receipt.serial],
+  );
   try {
-    await connection.together(() => {
-      const answers = pipeline.flush({ sql: statements.seal, values }, { sql: "commit" });
-      // Within the transaction, NOTIFY would hold a server-wide lock during the flush, and commits could not share one.
-      for (const team of new Set(teams)) connection.post(statements.notify, [team]);
-      return answers;
-    });
+    await connection.query("commit");
     return undefined;
   } catch (error) {
     if (error instanceof Disconnected) return receipt;
     throw error;
   }
+}
+
+/** The transaction in doubt holds its team's lock until it ends, so once we have had that lock its fate is settled. */
+export async function hasCommitted(connection: Connection, team: string, receipt: Receipt): Promise<boolean> {
+  await lock(connection, team);
+  const serial = await connection.value("select serial from receipts where connection = $1", [receipt.connection]);
+  return serial === receipt.serial;
+}
+
+/** Brings the board up to date in one transaction. Of several processes that try at once, the first does the work. */
+export async function migrate(connection: Connection, location: string): Promise<void> {
+  if ((await versionOf(connection)) === schemaVersion) return;
+  await connection.query(`${BEGIN_WRITE}; select pg_advisory_xact_lock(${MIGRATION_LOCK})`);
+  await connection.query(`
+    create table if not exists teamwright_migrations (version integer primary key);
+    ${migrationScript("postgres", await versionOf(connection), location)}
+    insert into teamwright_migrations values (${schemaVersion}) on conflict do nothing;
+    commit`);
+}
+
+async function versionOf(connection: Connection): Promise<number> {
+  const isMigrated = await connection.value(
+    "select true from pg_tables where tablename = 'teamwright_migrations' and schemaname = any(current_schemas(false))",
+  );
+  return isMigrated ? Number(await connection.value("select max(version) from teamwright_migrations")) : 0;
 }

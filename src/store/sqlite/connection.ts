@@ -27,8 +27,7 @@ export class Connection implements Pooled {
     try {
       // The home may be a folder that others can read. SQLite gives the WAL the same mode.
       chmodSync(file, 0o600);
-      // A commit flushes a dozen pages for a row each, so small pages make it quicker. Only a new file heeds that.
-      this.#db.exec("pragma synchronous = full; pragma page_size = 2048; pragma wal_autocheckpoint = 2000");
+      this.#db.exec("pragma synchronous = full");
     } catch (error) {
       this.#db.close();
       throw error;

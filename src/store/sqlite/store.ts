@@ -1,29 +1,17 @@
 import { join } from "node:path";
-import type { CompiledQuery, QueryResult } from "kysely";
+import { type CompiledQuery, type QueryResult, SqliteQueryCompiler } from "kysely";
 import { Listeners } from "../listeners.ts";
 import { migrationScript, schemaVersion } from "../migrations.ts";
 import { Pool } from "../pool.ts";
-import { Compiler, type Emitted, inSession, type Wire } from "../session.ts";
-import type { Reader, Store, Tx } from "../store.ts";
+import { type Emitted, inSession } from "../session.ts";
+import type { Db, Reader, Store, Tx } from "../store.ts";
 import { Connection } from "./connection.ts";
 import { explain, explainOpening } from "./errors.ts";
 import { Hints } from "./hints.ts";
 import { WriteLock, whenFree } from "./lock.ts";
 import { Signal } from "./signal.ts";
 
-class SqliteCompiler extends Compiler {
-  /** The plus hides the value from the planner, which would else plan a sorted query again on every run. */
-  protected override getCurrentParameterPlaceholder(): string {
-    return "+?";
-  }
-
-  /** SQLite has no DEFAULT among values, and no column has a default but null. */
-  protected override visitDefaultInsertValue(): void {
-    this.append("null");
-  }
-}
-
-const compiler = new SqliteCompiler();
+const compiler = new SqliteQueryCompiler();
 const insertEvent = "insert into events (at, team, task, member, type, data) values (?, ?, ?, ?, ?, ?)";
 
 export async function openSqlite(home: string): Promise<Store> {
@@ -83,7 +71,7 @@ class SqliteStore implements Store {
       this.#connections.use(async (connection) => {
         connection.run("begin");
         try {
-          return await inSession(wireOf(connection, "read"), Date.now(), work);
+          return await withDb(connection, "read", (db) => work({ db, now: Date.now() }));
         } finally {
           connection.rollBack();
         }
@@ -129,14 +117,14 @@ class SqliteStore implements Store {
   async #commit<T>(connection: Connection, work: (tx: Tx) => Promise<T>): Promise<T> {
     const now = Date.now();
     const events: Emitted[] = [];
-    const result = await inSession(wireOf(connection, "write"), now, (session) =>
-      work(
-        Object.assign(session, {
-          emit: ({ team, task, member }, data) => void events.push({ team, task, member, data }),
-          // The write lock already covers the whole board.
-          lock: async () => {},
-        } satisfies Omit<Tx, keyof typeof session>),
-      ),
+    const result = await withDb(connection, "write", (db) =>
+      work({
+        db,
+        now,
+        emit: ({ team, task, member }, data) => void events.push({ team, task, member, data }),
+        // The write lock already covers the whole board.
+        lock: async () => {},
+      }),
     );
     assertInTransaction(connection);
     for (const { team, task, member, data } of events) {
@@ -152,7 +140,7 @@ class SqliteStore implements Store {
   }
 }
 
-function wireOf(connection: Connection, access: "read" | "write"): Wire {
+function withDb<T>(connection: Connection, access: "read" | "write", work: (db: Db) => Promise<T>): Promise<T> {
   function execute({ query, sql, parameters }: CompiledQuery): QueryResult<unknown> {
     assertInTransaction(connection);
     if (access === "read" && query.kind !== "SelectQueryNode" && query.kind !== "RawNode") {
@@ -160,7 +148,7 @@ function wireOf(connection: Connection, access: "read" | "write"): Wire {
     }
     return connection.run(sql, parameters);
   }
-  return { kind: "sqlite", compiler, execute, send: execute };
+  return inSession(compiler, execute, work);
 }
 
 /** After some errors, such as a full disk, SQLite rolls back by itself, and would commit each later statement alone. */
