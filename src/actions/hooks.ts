@@ -1,16 +1,17 @@
 import { existsSync } from "node:fs";
 import * as z from "zod";
 import { findMember, updateMember } from "../board/records.ts";
-import { childEnv, redactor } from "../guard/environment.ts";
+import { userCommandEnv } from "../guard/environment.ts";
+import { secretVariables } from "../guard/secrets/variables.ts";
 import type { HookInput } from "../hooks/run.ts";
 import { Problem } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
 import type { TaskSpec } from "../model/plan.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Team } from "../model/state.ts";
-import type { Context } from "./context.ts";
-import { secretsOf } from "./members/agents.ts";
+import type { Context, Session } from "./context.ts";
 import { teamPath } from "./places.ts";
+import { teamSecrets } from "./secrets.ts";
 
 /** A hook's no. It is `final` if the hook wants no further try, or has refused this member too often. */
 class HookRefusal extends Problem {
@@ -25,7 +26,7 @@ class HookRefusal extends Problem {
 const verdict = z.strictObject({ ok: z.boolean(), reason: z.string().optional() });
 
 export interface Occasion {
-  team: Pick<Team, "name" | "folder">;
+  team: Pick<Team, "name" | "folder" | "base" | "remote">;
   settings: Settings;
   input: HookInput;
   /** Where the hooks run, if not in the folder of whoever acts. */
@@ -52,7 +53,7 @@ export async function fireHooks(
     folder,
     signal,
     copyFolder: teamPath(context, team, "hooks"),
-    env: actor.session?.env ?? childEnv({ inherited: context.env, keep: [], secrets: secretsOf(settings), add }),
+    env: hookEnv(userCommandEnv(context.env, settings, add), actor.session),
     consult: ({ prompt: text, model, tools, signal }) =>
       context.consult({
         settings,
@@ -66,7 +67,7 @@ export async function fireHooks(
         signal,
       }),
   });
-  const redact = redactor(context.env, secretsOf(settings));
+  const redact = (await teamSecrets(context, team, settings).findFiles()).mask;
   const refusals = await store.write(team.name, async (tx) => {
     for (const text of warnings)
       tx.emit({ team: team.name, task: input.task_id }, { type: "notice", level: "warning", text: redact(text) });
@@ -74,6 +75,13 @@ export async function fireHooks(
     return member ? (await updateMember(tx, member, { refusals: refusal ? member.refusals + 1 : 0 })).refusals : 0;
   });
   return refusal ? new HookRefusal(redact(refusal), stop !== undefined || refusals >= limits.hookRefusals) : null;
+}
+
+/** Hooks are the user's own commands, so a member's hook gets back the secrets that are withheld from that member. */
+function hookEnv(ofUser: Record<string, string>, session: Session | undefined): Record<string, string> {
+  if (!session) return ofUser;
+  const names = secretVariables(ofUser).filter((name) => !Object.hasOwn(session.profile?.env ?? {}, name));
+  return { ...session.env, ...Object.fromEntries(names.map((name) => [name, ofUser[name] ?? ""])) };
 }
 
 export function taskInput(

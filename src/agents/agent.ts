@@ -37,8 +37,18 @@ export interface ConversationOptions {
   shell: Shell;
   /** Must be awaited before anything but a call to one of `tools`. It may take as long as a person does. */
   permit(request: PermissionRequest): Promise<Permission>;
+  /** For what the agent reads by itself. Its prompts, `tools` and `shell` are masked already. */
+  secrets?: Secrets;
   /** Gives up on starting. */
   signal: AbortSignal;
+}
+
+/** The user's secrets, which no model may be shown. */
+export interface Secrets {
+  /** Replaces each secret in a text with `[redacted]`. */
+  mask(text: string): string;
+  /** The file at `path` if it holds a secret or, for a folder, such a file below it. `path` may start at `folder`. */
+  fileWithSecret(path: string, folder: string): string | undefined;
 }
 
 export const abilities = ["read", "write", "edit", "bash", "web"] as const;

@@ -105,7 +105,7 @@ function acpAgent(general: Preset, wanted: Wanted): Agent {
     name: preset.name,
     description: `${preset.title} (${model ?? "its default model"}), with ${login}`,
     provider: preset.provider,
-    keys: preset.keys,
+    keys: [...preset.keys, ...(preset.loginVariables?.(wanted.env) ?? [])],
     toolWaitMs: preset.toolWaitMs,
     open: async (options) => (await import("./acp/open.ts")).openConversation({ preset, command, model }, options),
   };

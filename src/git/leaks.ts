@@ -1,36 +1,65 @@
-import { splitFields } from "./command.ts";
+import { spawnSync } from "node:child_process";
+import { cleanEnvironment } from "./command.ts";
 import type { Repository } from "./repository.ts";
 
-/** A shorter password may be a word that any file has, and the URL around it an example that any project has. */
-const KEY_LENGTH = 16;
 const FILES_AT_ONCE = 1_000;
+const SEARCH_MS = 10_000;
+
+/**
+ * Prints each match on a line, whatever the user's settings for `git grep` are. The texts to look for go in by the
+ * input, and not on a command line that anyone can read.
+ */
+const GREP = "grep --no-color --no-line-number --no-column --no-recurse-submodules -a -o -F -f -".split(" ");
+
+function asPatterns(values: string[]): string {
+  return values.filter((value) => !value.includes("\n")).join("\n");
+}
 
 /** The files in which any commit after `from` has one of these secrets, unless `from` had that secret already. */
 export async function filesWithKeys(
-  repository: Repository,
+  { git }: Repository,
   from: string,
   to: string,
   secrets: string[],
 ): Promise<string[]> {
-  const keys = new Set(secrets.filter((secret) => secret.length >= KEY_LENGTH && !/\n|:\/\//.test(secret)));
-  if (keys.size === 0) return [];
-  const objects = await repository.git.text(["rev-list", "--objects", "--filter=object:type=blob", to, `^${from}`]);
+  const input = asPatterns(secrets);
+  if (input === "") return [];
+  const objects = await git.text(["rev-list", "--objects", "--filter=object:type=blob", to, `^${from}`]);
   const paths = new Map([...objects.matchAll(/^(\w+) (.+)$/gm)].map(([, blob = "", path = ""]) => [blob, path]));
-  const leaking = new Set<string>();
-  for (const key of keys) {
-    const blobs = await holding(repository, key, [...paths.keys()]);
-    if (blobs.length === 0 || (await holding(repository, key, [from])).length > 0) continue;
-    for (const blob of blobs) leaking.add(paths.get(blob) ?? blob);
+  const blobs = [...paths.keys()];
+  const matches: { blob: string; secret: string }[] = [];
+  for (let at = 0; at < blobs.length; at += FILES_AT_ONCE) {
+    const found = await git.answer([...GREP, ...blobs.slice(at, at + FILES_AT_ONCE), "--"], { input });
+    for (const [, blob = "", secret = ""] of (found ?? "").matchAll(/^(\w+):(.*)$/gm)) matches.push({ blob, secret });
   }
-  return [...leaking];
+  if (matches.length === 0) return [];
+  const found = asPatterns([...new Set(matches.map(({ secret }) => secret))]);
+  const inBase = (await git.answer([...GREP, "-h", from, "--"], { input: found })) ?? "";
+  return [...new Set(matches.flatMap(({ blob, secret }) => (inBase.includes(secret) ? [] : (paths.get(blob) ?? []))))];
 }
 
-/** The key goes in by the input, and not on a command line that anyone can read. */
-async function holding({ git }: Repository, key: string, objects: string[]): Promise<string[]> {
-  const found: string[] = [];
-  for (let at = 0; at < objects.length; at += FILES_AT_ONCE) {
-    const args = ["grep", "--no-color", "-l", "-z", "-F", "-f", "-", ...objects.slice(at, at + FILES_AT_ONCE), "--"];
-    found.push(...splitFields((await git.answer(args, { input: key })) ?? ""));
-  }
-  return found;
+/**
+ * Those of `values` that a commit's files hold, or none if git cannot tell. It blocks, because masking must answer at
+ * once, and is called only when a secret has turned up in some text.
+ */
+export function trackedValues(folder: string, commit: string, values: string[]): string[] {
+  const input = asPatterns(values);
+  if (input === "") return [];
+  const options = { cwd: folder, env: cleanEnvironment(), input, timeout: SEARCH_MS, encoding: "utf8" } as const;
+  const { stdout } = spawnSync("git", ["-c", "core.fsmonitor=false", ...GREP, "-h", commit, "--"], options);
+  return values.filter((value) => stdout?.includes(value));
+}
+
+/** Those of `words` that stand as whole words in a commit's files, other than the files that `except` matches. */
+export async function wordsInTree(
+  { git }: Repository,
+  commit: string,
+  words: string[],
+  except: string[],
+): Promise<string[]> {
+  const paths = except.map((glob) => `:(exclude,glob)${glob}`);
+  const { stdout } = await git.attempt([...GREP, "-I", "-h", "-w", commit, "--", ...paths], {
+    input: asPatterns(words),
+  });
+  return [...new Set(stdout.split("\n"))].filter(Boolean);
 }

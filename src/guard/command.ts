@@ -87,6 +87,15 @@ function byDenyRules(command: string, script: Script, policy: Policy, files: Fil
   return verdicts.find(Boolean) ?? null;
 }
 
+/** The files that a command names, and the folders that it searches, as far as its text shows. */
+export function filesRead(command: string, folder: string): string[] {
+  return readScript(command, folder).parts.flatMap((part) => {
+    const searches = readsFolders(unwrap(part.args)[0]?.value ?? "");
+    const paths = part.folders.flatMap((from) => pathsSearched(part).map((path) => resolve(from, path)));
+    return paths.filter((path) => searches || !existsSync(`${path}/.`));
+  });
+}
+
 function known(args: readonly Arg[]): string[] {
   return args.flatMap(({ value }) => value ?? []);
 }
@@ -108,13 +117,17 @@ function pathsRead(part: Part): string[] {
   return [...new Set(paths)].filter((path) => path !== "" && path.length <= 4_096 && path !== "/dev/stdin");
 }
 
-function byFiles(part: Part, files: FileJudge): Verdict[] {
+function pathsSearched(part: Part): string[] {
   const [name, ...args] = known(unwrap(part.args));
-  const searches = readsFolders(name ?? "");
   // With no path, these search the folder that they are in.
   const here = name === "rg" || (/grep$/.test(name ?? "") && args.some((arg) => /^-[^-]*[rd]|^--(rec|dir)/.test(arg)));
+  return [...(here ? ["."] : []), ...pathsRead(part)];
+}
+
+function byFiles(part: Part, files: FileJudge): Verdict[] {
+  const searches = readsFolders(known(unwrap(part.args))[0] ?? "");
   return part.folders.flatMap((from) => [
-    ...[...(here ? ["."] : []), ...pathsRead(part)].map((path) => (searches ? files.search : files.read)(path, from)),
+    ...pathsSearched(part).map((path) => (searches ? files.search : files.read)(path, from)),
     ...known(part.writes).map((path) => files.edit(path, from)),
   ]);
 }

@@ -1,11 +1,21 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { plain } from "../model/controls.ts";
 import { Problem } from "../model/errors.ts";
+import type { PermissionMode, Settings } from "../model/settings.ts";
 import { boardVariables } from "../process/board-variables.ts";
 import type { Env } from "../process/marks.ts";
-import { providerKeys } from "./keys.ts";
+import { registryVariable } from "./registries.ts";
+import { secretsByShape } from "./secrets/shapes.ts";
+import {
+  isForRegistry,
+  type KeySettings,
+  keyVariables,
+  namedByRegistries,
+  secretVariables,
+} from "./secrets/variables.ts";
+
+type Variables = Record<string, string>;
 
 /** Git sets these for its hooks. Inherited, they would point a child's git at the user's own repository. */
 const redirectsGit =
@@ -14,25 +24,70 @@ const redirectsGit =
 /** What ties a process to a board or to the agent that started it. */
 const ofTheParent = /^(TEAMWRIGHT_.*|CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT))$/;
 
+type EnvSettings = KeySettings & Pick<Settings, "env">;
+
 export interface ChildEnvOptions {
+  /** The user's whole environment. */
   inherited: Env;
-  /** Names of the keys that this child needs. */
-  keep: readonly string[];
-  /** Names of variables that hold keys, beside the well-known ones. */
-  secrets: readonly string[];
+  settings: EnvSettings;
+  /** The user's own copy of the project, whose settings may name variables for a registry. */
+  checkout: string;
+  /** In `bypass` mode, only the keys of providers are withheld. */
+  mode?: PermissionMode;
+  /** For an agent program: the variables of its own login. */
+  keys?: readonly string[];
+  /** The child is `setup`, which may have to log in to a registry. */
+  setup?: boolean;
   /** Set last. An undefined value removes the variable. */
   add?: Env;
 }
 
-export function childEnv({ inherited, keep, secrets, add }: ChildEnvOptions): Record<string, string> {
-  const withheld = new Set(
-    [...providerKeys, ...secrets, ...boardVariables(inherited)].filter((name) => !keep.includes(name)),
+/** The environment of an agent, a check or a task's command: the user's, less the secrets that it is not to have. */
+export function childEnv({ inherited, settings, checkout, mode, keys = [], setup, add }: ChildEnvOptions): Variables {
+  const kept = [...settings.env, ...keys];
+  const env = userCommandEnv(inherited, { ...settings, env: kept });
+  const secrets = mode === "bypass" ? [] : secretVariables(env).filter((name) => !kept.includes(name));
+  const named = secrets.length > 0 ? namedByRegistries(inherited, checkout) : [];
+  const standIns = secrets
+    .filter((name) => !(setup && (named.includes(name) || isForRegistry(name))))
+    .map((name) => [name, standInFor(name, env[name] ?? "", named)]);
+  return defined({ ...env, ...Object.fromEntries(standIns), ...add });
+}
+
+/** What a child gets in place of a withheld variable. That is nothing, unless a tool would then fail or go astray. */
+function standInFor(name: string, value: string, namedByRegistry: string[]): string | undefined {
+  // Without a private registry's address, packages would come from the public one.
+  const withoutLogin = value.replace(/(?<=:\/\/)[^\s/]*@/g, "");
+  if (registryVariable.test(name) && secretsByShape(withoutLogin).length === 0) return withoutLogin;
+  // Git does not start if one of these numbered settings is missing, nor Yarn if its settings name an unset variable.
+  if (name.startsWith("GIT_CONFIG_KEY_")) return "teamwright.withheld";
+  return name.startsWith("GIT_CONFIG_VALUE_") || namedByRegistry.includes(name) ? "" : undefined;
+}
+
+/** The environment of the user's own hooks and `notify`, which keep all but providers' keys and the board's address. */
+export function userCommandEnv(inherited: Env, settings: EnvSettings, add?: Env): Variables {
+  const withheld = [...keyVariables(settings), ...boardVariables(inherited)].filter(
+    (name) => !settings.env.includes(name),
   );
   const passed = Object.entries(inherited).filter(
-    ([name]) => !withheld.has(name) && !redirectsGit.test(name) && !ofTheParent.test(name),
+    ([name]) => !withheld.includes(name) && !redirectsGit.test(name) && !ofTheParent.test(name),
   );
-  const all = Object.entries({ ...Object.fromEntries(passed), ...add });
-  return Object.fromEntries(all.filter((entry): entry is [string, string] => entry[1] !== undefined));
+  return defined({ ...Object.fromEntries(passed), ...add });
+}
+
+/** The names of the user's secret variables that a team's commands do not get. */
+export function withheldVariables(inherited: Env, settings: EnvSettings & Pick<Settings, "permissions">): string[] {
+  const keys = keyVariables(settings);
+  return secretVariables(inherited).filter(
+    (name) =>
+      !settings.env.includes(name) &&
+      !ofTheParent.test(name) &&
+      (settings.permissions !== "bypass" || keys.includes(name)),
+  );
+}
+
+function defined(env: Env): Variables {
+  return Object.fromEntries(Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined));
 }
 
 /** Points package managers at caches below `folder`, so that no agent can poison the user's own. */
@@ -81,42 +136,4 @@ export function fillVariables(text: string, env: Env): string {
       `the variable ${name} is not set. Set it where Teamwright is started, or give a default: \${${name}:-value}.`,
     );
   });
-}
-
-const secretName =
-  /(^|_)((API|ACCESS)?KEY|(AUTH)?TOKEN|SECRET|(PG)?PASSWORD|PASSWD|PASS|PASSPHRASE|CREDENTIALS?)(_|$)/i;
-const onlyNamesASecret = /_(FILE|PATH|DIR|URL|NAME|ENV)$|^GIT_CONFIG_KEY_|^GOOGLE_APPLICATION_CREDENTIALS$/i;
-/** A shorter value is a placeholder or an ordinary word, and hiding it would garble the text. */
-const shortestSecret = 8;
-/** Keys that say what they are, wherever they came from. */
-const keyShapes =
-  /\b(?:sk-(?:ant|proj|or)-[\w-]{20,}|gh[pousr]_\w{36,}|github_pat_\w{40,}|npm_[A-Za-z0-9]{36}|AIza[\w-]{35})/g;
-
-/** The keys, tokens and passwords in an environment. `secrets` names more variables. */
-export function secretValues(env: Env, secrets: readonly string[]): string[] {
-  return Object.entries(env).flatMap(([name, value = ""]) => {
-    const isSecret = secrets.includes(name) || (secretName.test(name) && !onlyNamesASecret.test(name));
-    const password = /:\/\/[^/:@\s]*:([^/\s]+)@/.exec(value)?.[1] ?? /[?&]password=([^&\s]+)/.exec(value)?.[1] ?? "";
-    // A short password is still recognisable in its URL.
-    const inUrl = password && password.length < shortestSecret ? value : password;
-    return [isSecret ? value.trim() : "", inUrl].filter((secret) => secret.length >= shortestSecret);
-  });
-}
-
-/** Makes a function that takes those out of a text. */
-export function redactor(env: Env, secrets: readonly string[]): (text: string) => string {
-  const spellings = secretValues(env, secrets).flatMap((value) => [
-    value,
-    JSON.stringify(value).slice(1, -1),
-    encodeURIComponent(value.toWellFormed()),
-  ]);
-  const longestFirst = [...new Set(spellings)].sort((a, b) => b.length - a.length);
-  const hide = (text: string): string =>
-    longestFirst.reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text).replace(keyShapes, "[redacted]");
-  return (text) => {
-    const hidden = hide(text);
-    // Colour codes may split a key, which is whole again wherever they are stripped.
-    const joined = plain(hidden);
-    return joined === hidden || hide(joined) === joined ? hidden : hide(joined);
-  };
 }

@@ -11,16 +11,24 @@ const publicRegistries = [
   "rubygems.org index.rubygems.org repo.packagist.org api.nuget.org repo.hex.pm builds.hex.pm pub.dev",
 ].flatMap((line) => line.split(" ").map((host) => `${host}:443`));
 
-const registryVariable =
+/** The variables that hold the address of a registry. */
+export const registryVariable =
   /^(npm_config_(.*:)?registry|(COREPACK_NPM|YARN|BUN_CONFIG)_REGISTRY|YARN_NPM_REGISTRY_SERVER|(PIP|UV)_(EXTRA_)?INDEX_URL|UV_(DEFAULT_)?INDEX|GOPROXY|CARGO_REGISTRIES_.*_INDEX)$/i;
 
 const settingsInHome = [
   ".yarnrc .yarnrc.yml .bunfig.toml .pip/pip.conf .config/pip/pip.conf .config/uv/uv.toml .config/go/env",
-  ".cargo/config.toml .m2/settings.xml .gemrc .condarc",
+  ".cargo/config.toml .m2/settings.xml .gradle/init.gradle .gradle/init.gradle.kts .gemrc .condarc",
 ].flatMap((line) => line.split(" "));
 
 export function npmrcPath(home: string, env: Env): string {
   return env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG ?? join(home, ".npmrc");
+}
+
+/** The user's own files that say which registries to use. They need not exist. */
+export function registrySettings(home: string, env: Env): string[] {
+  const named = [env.PIP_CONFIG_FILE, env.npm_config_globalconfig].flatMap((file) => file || []);
+  const inHome = settingsInHome.map((file) => join(home, file));
+  return [npmrcPath(home, env), ...inHome, "/etc/pip.conf", ...named];
 }
 
 /**
@@ -28,10 +36,10 @@ export function npmrcPath(home: string, env: Env): string {
  * count: an agent could edit them.
  */
 export function registryHosts(home: string, env: Env): string[] {
-  const files = [...settingsInHome.map((file) => join(home, file)), "/etc/pip.conf", env.PIP_CONFIG_FILE];
   const lines = [
     ...Object.entries(env).flatMap(([name, value]) => (registryVariable.test(name) ? (value ?? []) : [])),
-    ...[...files, env.npm_config_globalconfig]
+    ...registrySettings(home, env)
+      .filter((file) => file !== npmrcPath(home, env))
       .flatMap(linesOf)
       .filter((line) => !/xmlns|xsi:|\.xsd|^https?_?-?proxy/i.test(line)),
     ...linesOf(npmrcPath(home, env)).flatMap((line) => {

@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import type { Installation } from "../actions/context.ts";
-import { secretsOf } from "../actions/members/agents.ts";
 import { workspaceOf } from "../actions/places.ts";
+import { teamSecrets } from "../actions/secrets.ts";
 import { getTeam } from "../board/records.ts";
 import type { KeptWork } from "../board/tasks/kept-work.ts";
 import { heldLease } from "../board/teams/runners.ts";
 import type { Result } from "../git/result.ts";
 import type { Workspace } from "../git/workspace.ts";
-import { redactor } from "../guard/environment.ts";
+import type { KnownSecrets } from "../guard/secrets/known.ts";
 import { isProblem } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Member, RunnerLease, Team } from "../model/state.ts";
@@ -62,6 +62,8 @@ export class Runner {
   readonly sessions = new Map<string, MemberSession>();
   readonly slots = new Slots();
   readonly cast: Cast;
+  readonly secrets: KnownSecrets;
+  /** Masks the known secrets. All text that goes to the board passes through it. */
   readonly redact: (text: string) => string;
   /** As the last look at the board found them. */
   team: Team;
@@ -90,7 +92,8 @@ export class Runner {
     this.team = team;
     this.settings = settings;
     this.machine = machineId(this.installation.home);
-    this.redact = redactor(this.installation.env, secretsOf(settings));
+    this.secrets = teamSecrets(this.installation, team, settings);
+    this.redact = this.secrets.mask;
     this.cast = new Cast(this.installation, (lack) => (lack ? this.warn(lack) : this.wake()));
   }
 

@@ -1,8 +1,7 @@
-import { secretsOf } from "../actions/members/agents.ts";
 import { takeUnnotified } from "../board/asks/asks.ts";
 import { mailInHand, unreadMail } from "../board/mail/delivery.ts";
 import { findMember } from "../board/records.ts";
-import { childEnv } from "../guard/environment.ts";
+import { userCommandEnv } from "../guard/environment.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Ask, Team } from "../model/state.ts";
 import { run } from "../process/run.ts";
@@ -23,7 +22,7 @@ export async function notify(runner: Runner, command: string): Promise<void> {
       TEAMWRIGHT_ASK: String(ask.id),
       TEAMWRIGHT_TEXT: ask.text.slice(0, TEXT_LENGTH).replaceAll("\0", ""),
     };
-    const env = childEnv({ inherited: installation.env, keep: [], secrets: secretsOf(settings), add });
+    const env = userCommandEnv(installation.env, settings, add);
     const place = { cwd: installation.cwd, env, timeoutMs: NOTIFY_MS, input: `${JSON.stringify(askView(ask))}\n` };
     const failure = await run(["/bin/sh", "-c", command], place).then(
       ({ code, ended, output }) =>

@@ -2,6 +2,7 @@ import { plain } from "../model/controls.ts";
 import { clip, counted } from "../model/text.ts";
 import type { Usage } from "../model/usage.ts";
 import type { Report } from "./report.ts";
+import { withheldAdvice } from "./withheld.ts";
 
 const LISTED = 60;
 const SUMMARY_LENGTH = 500;
@@ -24,7 +25,7 @@ export function costText(usage: Usage): string {
 
 /** What qualifies the verdict of the checks, a sentence each. */
 export function caveatsOf({ verification }: Report): string[] {
-  const { taskChecks, flaky, deletedTests, editedTests, filesWithKeys } = verification;
+  const { taskChecks, flaky, deletedTests, editedTests, filesWithKeys, withheld } = verification;
   const some = (names: string[]): string =>
     names.slice(0, LISTED).join(", ") + (names.length > LISTED ? ` and ${names.length - LISTED} more` : "");
   const own = taskChecks.map(({ task }) => task);
@@ -34,6 +35,7 @@ export function caveatsOf({ verification }: Report): string[] {
   );
   return [
     ...(filesWithKeys.length > 0 ? [`One of your keys is written out in: ${some(filesWithKeys)}.`] : []),
+    ...(withheld ? [withheldAdvice(withheld)] : []),
     ...(own.length > 0 ? [`Passed a check of their own: ${some(own)}.`] : []),
     ...flakes,
     ...(deletedTests.length > 0 ? [`Tests deleted: ${some(deletedTests)}.`] : []),

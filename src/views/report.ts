@@ -13,6 +13,7 @@ import { commandLine, startCommand } from "./command-line.ts";
 import { eventsOf } from "./events.ts";
 import { TeamView, teamView } from "./status.ts";
 import { TaskView, taskViews } from "./tasks.ts";
+import { Withheld } from "./withheld.ts";
 
 const DoneTask = z.object(pickFields(Task, "id", "title", "summary", "commit", "output"));
 
@@ -44,8 +45,10 @@ export const Report = z.object({
     flaky: z.array(z.object({ command: z.string(), tasks: z.array(z.string()) })),
     deletedTests: z.array(z.string()),
     editedTests: z.array(z.string()),
-    /** The files to which one of its commits adds the value of a key or token of this environment. */
+    /** The files to which one of its commits adds the value of a known secret. */
     filesWithKeys: z.array(z.string()),
+    /** Present if the project mentions secret variables that its check did not get. */
+    withheld: Withheld.optional(),
   }),
   risks: z.array(z.string()),
   /** The tasks that are not done. `work` is the ref or the folder that keeps what was done of one. */

@@ -124,7 +124,11 @@ test("the user's own commits on the result branch are handed over with it, and n
 
 test("a key is hidden in colours and at a cut, and one that is written into a file is not pushed", async () => {
   const [key, old] = ["dummy-token-0123456789", "committed-long-ago-as-an-example"];
-  const p = await setUp({ files: { "example.env": old }, env: { MY_TOKEN: key, OLD_TOKEN: old } });
+  const p = await setUp({
+    files: { "example.env": old },
+    env: { MY_TOKEN: key, OLD_TOKEN: old },
+    config: { env: ["MY_TOKEN", "OLD_TOKEN"] },
+  });
   const tasks = [
     { id: "a", title: "A", run: "echo $MY_TOKEN | tee leak.txt | grep --color=always dummy" },
     { id: "b", title: "B", run: "echo $MY_TOKEN; head -c 15985 /dev/zero | tr '\\0' x; exit 1", attempts: 1 },

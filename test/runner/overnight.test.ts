@@ -190,7 +190,7 @@ test.skipIf(noSandbox)("under default settings an agent cannot raise its own rig
   expect(status.budget).toContainEqual(expect.objectContaining({ measure: "usd", limit: 25 }));
   expect(status.members.map(({ permissions }) => permissions)).not.toContain("bypass");
   const record = JSON.stringify([status, await p.call("log.list", {}), await p.call("event.list", {})]);
-  expect(record).toContain("DEPLOY_TOKEN=[redacted]");
+  expect(record).not.toContain("DEPLOY_TOKEN=");
   expect(record).not.toContain("a-token-of-the-users");
 });
 

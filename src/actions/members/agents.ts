@@ -36,12 +36,3 @@ export async function pickAgent(
   const agent = await findAgent({ ...around, agent: name, model: ownModel ?? (inherits ? settings.model : null) });
   return alias && agent.name === "claude" ? findAgent({ ...around, agent: agent.name, model: alias }) : agent;
 }
-
-/** The variables that hold keys of the team's own providers, agents and peers. */
-export function secretsOf({ providers, agents, peers }: Pick<Settings, "providers" | "agents" | "peers">): string[] {
-  return [
-    ...Object.values(providers).flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []),
-    ...Object.values(agents).flatMap(({ keys }) => keys ?? []),
-    ...Object.values(peers).map(({ tokenEnv }) => tokenEnv),
-  ];
-}

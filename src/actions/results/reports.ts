@@ -4,7 +4,6 @@ import { partsOf } from "../../board/tasks/tasks.ts";
 import { currentOutages } from "../../board/teams/outages.ts";
 import { entryAt } from "../../git/files.ts";
 import type { Result } from "../../git/result.ts";
-import { secretValues } from "../../guard/environment.ts";
 import { isProblem, orProblem } from "../../model/errors.ts";
 import type { Outage, Task } from "../../model/state.ts";
 import { Report, readReport, withChanges } from "../../views/report.ts";
@@ -12,8 +11,9 @@ import { readTimeline, Timeline } from "../../views/timeline.ts";
 import { explain, Why } from "../../views/why.ts";
 import { readScene } from "../../views/why-scene.ts";
 import { everyone, type TeamContext, teamAction } from "../action.ts";
-import { pickAgent, secretsOf } from "../members/agents.ts";
+import { pickAgent } from "../members/agents.ts";
 import { resultOf } from "../places.ts";
+import { maskProse, mentionedWithheld, teamSecrets } from "../secrets.ts";
 
 export const teamWhy = teamAction({
   summary: "Say what a team or a task waits for, and what frees it",
@@ -58,14 +58,25 @@ export const teamReport = teamAction({
 
 export async function reportOf(context: TeamContext): Promise<Report> {
   const { store, team, home } = context;
-  const report = await store.read(async (reader) => readReport(reader, await getTeam(reader, team.name), home));
+  const settings = await readSettings(store, team);
+  const secrets = await teamSecrets(context, team, settings).findFiles();
+  // The board may hold a secret that was not known when it was written there.
+  const report = maskProse(
+    await store.read(async (reader) => readReport(reader, await getTeam(reader, team.name), home)),
+    secrets,
+  );
+  const names = settings.check === null ? [] : await mentionedWithheld(context, team, settings);
+  if (names.length > 0) report.verification.withheld = { names, env: [...settings.env, ...names] };
   const { base, tip } = report;
   if (base === null || tip === null || (tip === base && report.kept.length === 0)) return report;
   try {
     const result = await resultOf(context, team);
     await result.fetch([base, tip]);
-    const secrets = secretValues(context.env, secretsOf(await readSettings(store, team)));
-    return await withChanges({ ...report, kept: await stillKept(report, result) }, result.repository, secrets);
+    return await withChanges(
+      { ...report, kept: await stillKept(report, result) },
+      result.repository,
+      secrets.spellings(),
+    );
   } catch (error) {
     if (!isProblem(error, "unavailable")) throw error;
     return { ...report, risks: [...report.risks, `It is not known which tests were changed: ${error.message}`] };

@@ -20,6 +20,7 @@ import { vetNewTasks } from "../hooks.ts";
 import { pickAgent } from "../members/agents.ts";
 import { originOf } from "../origin.ts";
 import { resultOf } from "../places.ts";
+import { maskProse, teamSecrets, withheldNote } from "../secrets.ts";
 import { leadFromOutside } from "../team-of.ts";
 import { inFolder, onBranch } from "./place.ts";
 import { mergeOptions, readConfig, settle, teamOptions } from "./settings.ts";
@@ -70,8 +71,10 @@ export const teamCreate = action({
       ? await inherit(context, parent)
       : await configure(context, input, repository?.root ?? context.cwd);
     const { settings } = setup;
-    const specs = [...(plan?.tasks ?? []), ...(input.tasks ?? [])];
-    const goal = input.goal ?? plan?.goal ?? "";
+    const here = { folder: repository?.root ?? context.cwd, base: null, remote: null };
+    const secrets = await teamSecrets(context, here, settings).findFiles();
+    const specs = maskProse([...(plan?.tasks ?? []), ...(input.tasks ?? [])], secrets);
+    const goal = secrets.mask(input.goal ?? plan?.goal ?? "");
     if (input.lead && !goal) throw new Problem("invalid", "a lead needs a goal. Give one, or put `goal:` in the plan.");
     // A lead that makes a team may mean to steer it, so its goal is planned only if `team_run` finds nothing else.
     const planned = goal !== "" && specs.length === 0 && !input.lead && actor.role === "person";
@@ -79,6 +82,7 @@ export const teamCreate = action({
     const notes = Object.entries(settings.inferred).map(
       ([key, file]) => `The ${key} \`${settings[key as "check"]}\` was inferred from ${file}.`,
     );
+    notes.push(...withheldNote(context, settings));
     const inPlace = worksInPlace(input, settings.permissions) || parent?.branch === null;
     const hint = goal || basename(input.plan ?? repository?.root ?? context.cwd).replace(/\.\w+$/, "");
     const name =

@@ -78,7 +78,7 @@ export function requestFor(call: Call, servers: readonly string[]): PermissionRe
     case "search":
       // A search of the web has the same kind as a search of the folder.
       if (input.query || /web_?search/i.test(call.name ?? call.toolCallId)) return { ...unknown, name: "WebSearch" };
-      return { kind: "read", paths: paths.length > 0 ? paths : ["."] };
+      return { kind: "read", paths: paths.length > 0 ? paths : ["."], ...(listsNames(call) && { namesOnly: true }) };
     case "edit":
     case "delete":
     case "move":
@@ -92,6 +92,11 @@ export function requestFor(call: Call, servers: readonly string[]): PermissionRe
     default:
       return unknown;
   }
+}
+
+/** Whether a search is for the names of files, and not for what they hold. */
+function listsNames({ name, toolCallId, title }: Call): boolean {
+  return /^(glob|list_directory)(__|$)/i.test(name ?? toolCallId) || title === "glob";
 }
 
 function pathsOf(call: Call): string[] {

@@ -11,6 +11,7 @@ import { endOfError } from "./failure.ts";
 import { lentTool } from "./lent-tools.ts";
 import { listener } from "./listener.ts";
 import { Meter, type Prices } from "./meter.ts";
+import { withoutSecretFiles } from "./own-reads.ts";
 import { type Preset, placeText, SERVER, textOf } from "./preset.ts";
 import { type Program, startProgram } from "./program.ts";
 import { startSession } from "./session.ts";
@@ -72,7 +73,7 @@ export async function openConversation(
       placeText(costFile, String(charged)),
     );
     const context = {
-      permit: withinAbilities(options),
+      permit: withinAbilities({ ...options, permit: withoutSecretFiles(options) }),
       tools: names.map((name) => `mcp__${own}__${name}`),
       servers: Object.keys(options.mcpServers),
       refusals: [],

@@ -33,6 +33,8 @@ export interface Preset {
   tokens: "each-request" | "anthropic-stream" | "at-end";
   /** What it logs in with, for people, or null if it has nothing. Judged without starting it. */
   login(env: Env): string | null;
+  /** Other secret variables that its login needs, given how the user has set it up: those of a cloud, for one. */
+  loginVariables?(env: Env): string[];
   /** How to log in. */
   loginFix: string;
   /** For a program that serves many providers: itself, for the one that a model names. */
@@ -106,6 +108,20 @@ export function textOf(...path: string[]): string {
   } catch {
     return "";
   }
+}
+
+/** What AWS's libraries log in with, as they do for Bedrock. */
+export const awsLogin: readonly string[] = [
+  "AWS_ACCESS_KEY_ID",
+  "AWS_SECRET_ACCESS_KEY",
+  "AWS_SESSION_TOKEN",
+  "AWS_CONTAINER_AUTHORIZATION_TOKEN",
+  "AWS_BEARER_TOKEN_BEDROCK",
+];
+
+/** The variables of `env` that one of a program's own settings files names. */
+export function variablesNamedIn(settings: string, env: Env): string[] {
+  return [...new Set(settings.match(/\w+/g))].filter((word) => Object.hasOwn(env, word));
 }
 
 /** The first of `names` that is set. */

@@ -11,7 +11,7 @@ import type { McpTools } from "./mcp.ts";
 import type { ModelAccess } from "./models.ts";
 import { systemPrompt } from "./project.ts";
 import { type Answer, request } from "./request.ts";
-import { type Callable, runCall, teamTool, titleOf } from "./tool.ts";
+import { type Callable, masking, runCall, teamTool, titleOf } from "./tool.ts";
 import { startTurn, type Turn } from "./turn.ts";
 
 interface Parts {
@@ -26,13 +26,14 @@ interface Parts {
 export async function openConversation(access: ModelAccess, options: ConversationOptions): Promise<Conversation> {
   options.signal.throwIfAborted();
   const history = await History.open(options.stateFolder, options.resume);
-  const system = await systemPrompt(options);
+  const mask = options.secrets?.mask ?? ((text: string): string => text);
+  const system = mask(await systemPrompt(options));
   const hasServers = Object.keys(options.mcpServers).length > 0;
   const mcp = hasServers ? await (await import("./mcp.ts")).connectServers(options, access.keys) : null;
-  const own = Object.entries({ ...fileTools(options.folder, options.env.HOME), bash: bashTool(options.shell) })
+  const own = Object.entries({ ...fileTools(options), bash: bashTool(options.shell) })
     .filter(([name]) => options.abilities.some((ability) => ability === name))
     .map(([, tool]) => tool);
-  const tools = [...own, ...options.tools.map(teamTool), ...(mcp?.tools ?? [])];
+  const tools = [...own, ...options.tools.map(teamTool), ...(mcp?.tools ?? []).map((tool) => masking(tool, mask))];
   return new BuiltinConversation({ access, history, system, tools, mcp, permit: options.permit });
 }
 

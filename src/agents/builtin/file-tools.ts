@@ -1,9 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { mkdir, readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { MASK } from "../../guard/secrets/known.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { prompt } from "../../prompts/prompt.ts";
+import type { ConversationOptions } from "../agent.ts";
 import { clipMiddle } from "./clip.ts";
 import { type Callable, objectSchema, ownTool } from "./tool.ts";
 import type { Turn } from "./turn.ts";
@@ -17,7 +19,9 @@ const string = { type: "string" };
 const count = { type: "integer" };
 
 /** pi's coding agent has such tools too, but exports them only with all of itself, which takes 100 MB and a second to load. */
-export function fileTools(folder: string, home: string | undefined): Record<"read" | "write" | "edit", Callable> {
+export function fileTools({ folder, env, secrets }: ConversationOptions): Record<"read" | "write" | "edit", Callable> {
+  const home = env.HOME;
+
   /** The guard judges the very path that is then opened. */
   async function permitted(kind: "read" | "edit", path: string, turn: Turn): Promise<string> {
     const file = resolve(folder, home && path.startsWith("~/") ? home + path.slice(1) : path);
@@ -35,7 +39,7 @@ export function fileTools(folder: string, home: string | undefined): Record<"rea
       async ({ path, offset, limit }, turn) => {
         const file = await permitted("read", path, turn);
         const text = (await stat(file)).isDirectory() ? await list(file) : (await readText(file)).toString();
-        return { text: page(text, Math.max(1, offset ?? 1), Math.max(1, limit || Infinity)) };
+        return { text: page(secrets?.mask(text) ?? text, Math.max(1, offset ?? 1), Math.max(1, limit || Infinity)) };
       },
     ),
     write: ownTool<{ path: string; content: string }>(
@@ -48,6 +52,8 @@ export function fileTools(folder: string, home: string | undefined): Record<"rea
         const file = await permitted("edit", path, turn);
         // Opening a named pipe would wait for ever.
         if ((await stat(file).catch(() => null))?.isFile() === false) throw notAFile(file);
+        if (content.includes(MASK) && secrets?.fileWithSecret(file, folder))
+          throw new Problem("refused", prompt("builtin#would-lose-secret", { path }));
         await mkdir(dirname(file), { recursive: true });
         await writeFile(file, content);
         return { text: prompt("builtin#saved", { path }) };

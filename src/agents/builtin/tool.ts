@@ -35,6 +35,20 @@ export function teamTool(tool: Tool): Callable {
   };
 }
 
+/** The tool, with no secret in its results or its errors. */
+export function masking(tool: Callable, mask: (text: string) => string): Callable {
+  return {
+    ...tool,
+    async run(call, turn) {
+      const result = await tool.run(call, turn).catch((error) => {
+        if (turn.signal.aborted) throw error;
+        return { text: messageOf(error), error: true };
+      });
+      return { ...result, text: mask(result.text) };
+    },
+  };
+}
+
 export function objectSchema(required: Record<string, object>, optional: Record<string, object> = {}): object {
   return { type: "object", properties: { ...required, ...optional }, required: Object.keys(required) };
 }

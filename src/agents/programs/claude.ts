@@ -2,6 +2,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { Env } from "../../process/marks.ts";
 import {
+  awsLogin,
   below,
   CALL_LIMIT_MS,
   digest,
@@ -13,6 +14,7 @@ import {
   SERVER,
   textOf,
   toolsFor,
+  variablesNamedIn,
 } from "../acp/preset.ts";
 
 const keys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
@@ -25,8 +27,12 @@ const tools = {
   web: ["WebFetch", "WebSearch"],
 };
 
+function userFolder(env: Env): string {
+  return env.CLAUDE_CONFIG_DIR ?? inHome(env, ".claude");
+}
+
 function login(env: Env): string | null {
-  const folder = env.CLAUDE_CONFIG_DIR ?? inHome(env, ".claude");
+  const folder = userFolder(env);
   // A key in the environment outranks a subscription in Claude Code, so it is named first.
   const variable = firstSet(env, [...clouds, ...keys]);
   if (variable) return variable;
@@ -37,6 +43,18 @@ function login(env: Env): string | null {
   const stored =
     /"(oauthAccount|primaryApiKey)"/.test(account) || /"accessToken"/.test(textOf(folder, ".credentials.json"));
   return stored ? "its login" : null;
+}
+
+function loginVariables(env: Env): string[] {
+  const settings = textOf(userFolder(env), "settings.json");
+  const uses = (cloud: string): boolean => !/^(|0|false)$/i.test(env[cloud] ?? "") || settings.includes(`"${cloud}"`);
+  const helper = /"apiKeyHelper"\s*:\s*"((?:\\.|[^"\\])*)"/.exec(settings)?.[1] ?? "";
+  return [
+    ...["ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE"],
+    ...(uses("CLAUDE_CODE_USE_BEDROCK") ? awsLogin : []),
+    ...(uses("CLAUDE_CODE_USE_FOUNDRY") ? ["AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PASSWORD"] : []),
+    ...variablesNamedIn(helper, env),
+  ];
 }
 
 /** A plugin that holds the workspace's skills and nothing else of its `.claude` folder. */
@@ -59,6 +77,7 @@ export const claude: KnownProgram = {
   projectSettings: [],
   tokens: "anthropic-stream",
   login,
+  loginVariables,
   loginFix: "Run `claude` and log in, or set ANTHROPIC_API_KEY.",
   loginFiles: (home, env) => [
     ...[".claude.json", ".claude/.credentials.json", ".claude/settings.json"].map((file) => join(home, file)),

@@ -1,6 +1,17 @@
 import type { McpServer } from "../../model/settings.ts";
 import type { Env } from "../../process/marks.ts";
-import { below, CALL_LIMIT_MS, fieldAt, firstSet, inHome, type KnownProgram, SERVER, textOf } from "../acp/preset.ts";
+import {
+  awsLogin,
+  below,
+  CALL_LIMIT_MS,
+  fieldAt,
+  firstSet,
+  inHome,
+  type KnownProgram,
+  SERVER,
+  textOf,
+  variablesNamedIn,
+} from "../acp/preset.ts";
 
 const keys = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 
@@ -27,8 +38,18 @@ const featuresOff = [
   "unbounded_connection_retries",
 ];
 
+function userFolder(env: Env): string {
+  return env.CODEX_HOME ?? inHome(env, ".codex");
+}
+
+/** A provider in its config.toml names its key's variable, as `env_key` or among its headers. */
+function loginVariables(env: Env): string[] {
+  const config = textOf(userFolder(env), "config.toml");
+  return ["OPENAI_BASE_URL", ...variablesNamedIn(config, env), ...(config.includes("amazon-bedrock") ? awsLogin : [])];
+}
+
 function storedLogin(env: Env): string | null {
-  const folder = env.CODEX_HOME ?? inHome(env, ".codex");
+  const folder = userFolder(env);
   const config = textOf(folder, "config.toml");
   if (/^\s*model_provider\s*=\s*["'](?!openai["'])/m.test(config)) return "the provider in its config.toml";
   const inKeyring = /^\s*cli_auth_credentials_store\s*=\s*["'](keyring|auto)/m.test(config);
@@ -74,6 +95,7 @@ export const codex: KnownProgram = {
   projectSettings: [".codex/config.toml"],
   tokens: "each-request",
   login: (env) => storedLogin(env) ?? firstSet(env, keys),
+  loginVariables,
   loginFix: "Run `codex login`, or set OPENAI_API_KEY.",
   loginFiles: (home, env) => [...below(home, ".codex", "auth.json"), ...below(env.CODEX_HOME, "auth.json")],
   codeSettings: [".codex/config.toml", ".codex/hooks.json"],

@@ -94,6 +94,7 @@ export const gemini: KnownProgram = {
   projectSettings: [".gemini/settings.json", ".gemini/.env"],
   tokens: "each-request",
   login,
+  loginVariables: () => ["GOOGLE_GEMINI_BASE_URL", "GOOGLE_CLOUD_ACCESS_TOKEN", "GEMINI_CLI_CUSTOM_HEADERS"],
   loginFix: "Run `gemini` and log in, or set GEMINI_API_KEY.",
   loginFiles: (home) =>
     ["oauth_creds.json", "gemini-credentials.json", ".env"].map((file) => join(home, ".gemini", file)),

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Env } from "../../process/marks.ts";
 import {
+  awsLogin,
   below,
   CALL_LIMIT_MS,
   firstSet,
@@ -13,10 +14,16 @@ import {
   SERVER,
   textOf,
   toolsFor,
+  variablesNamedIn,
 } from "../acp/preset.ts";
 
 const keys = ["OPENCODE_API_KEY"];
-const googleKeys = ["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"];
+/** The providers whose key is not in `PROVIDER_API_KEY`. */
+const keysByProvider = new Map<string, readonly string[]>([
+  ["google", ["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"]],
+  ["amazon-bedrock", awsLogin],
+  ["github-copilot", ["GITHUB_TOKEN"]],
+]);
 
 /** By the name of the permission that covers them. */
 const tools = { read: ["read", "glob", "grep"], write: ["edit"], edit: ["edit"], web: ["webfetch", "websearch"] };
@@ -36,12 +43,22 @@ export const Teamwright = async () => ({
 });
 `;
 
+function userSettings(env: Env): string {
+  const folder = join(env.XDG_CONFIG_HOME ?? inHome(env, ".config"), "opencode");
+  const files = [env.OPENCODE_CONFIG ?? "", join(folder, "opencode.json"), join(folder, "opencode.jsonc")];
+  return files.map((file) => textOf(file)).join("\n");
+}
+
+/** Its settings name a variable as `{env:NAME}`. */
+function loginVariables(env: Env): string[] {
+  const settings = userSettings(env);
+  return [...variablesNamedIn(settings, env), ...(settings.includes("amazon-bedrock") ? awsLogin : [])];
+}
+
 function login(env: Env): string | null {
   const data = env.XDG_DATA_HOME ?? inHome(env, ".local", "share");
   if (/"type"/.test(textOf(data, "opencode", "auth.json"))) return "its login";
-  const folder = join(env.XDG_CONFIG_HOME ?? inHome(env, ".config"), "opencode");
-  const files = [env.OPENCODE_CONFIG ?? "", join(folder, "opencode.json"), join(folder, "opencode.jsonc")];
-  if (files.some((file) => /"provider"/.test(textOf(file)))) return "the provider in its configuration";
+  if (/"provider"/.test(userSettings(env))) return "the provider in its configuration";
   return firstSet(env, keys);
 }
 
@@ -57,6 +74,7 @@ export const opencode: KnownProgram = {
   projectSettings: [],
   tokens: "at-end",
   login,
+  loginVariables,
   loginFix: "Run `opencode auth login`.",
   loginFiles: (home, env) => [
     join(home, ".local", "share", "opencode", "auth.json"),
@@ -66,7 +84,7 @@ export const opencode: KnownProgram = {
   register: ["mcp", "add", "teamwright", "--"],
   offline: { OPENCODE_DISABLE_MODELS_FETCH: "1" },
   forProvider(provider) {
-    const theirs = provider === "google" ? googleKeys : [`${provider.toUpperCase().replaceAll("-", "_")}_API_KEY`];
+    const theirs = keysByProvider.get(provider) ?? [`${provider.toUpperCase().replaceAll("-", "_")}_API_KEY`];
     return {
       ...opencode,
       provider,

@@ -1,7 +1,6 @@
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { secretsOf } from "../../actions/members/agents.ts";
 import type { Agent, Tool } from "../../agents/agent.ts";
 import { findAgent, surveyAgents } from "../../agents/find.ts";
 import { programs } from "../../agents/programs/index.ts";
@@ -58,7 +57,13 @@ async function shakeHands(agent: Agent, config: AgentConfig, download: boolean):
   const scratch = await mkdtemp(join(tmpdir(), "teamwright-doctor-"));
   const [folder, stateFolder] = [join(scratch, "work"), join(scratch, "state")];
   const add = download ? {} : offline;
-  const env = childEnv({ inherited: process.env, keep: agent.keys, secrets: secretsOf(config), add });
+  const env = childEnv({
+    inherited: process.env,
+    settings: { ...config, env: [] },
+    checkout: folder,
+    keys: agent.keys,
+    add,
+  });
   try {
     await mkdir(folder);
     const conversation = await agent.open({

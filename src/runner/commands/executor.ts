@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { delimiter } from "node:path";
-import { secretsOf } from "../../actions/members/agents.ts";
 import { teamPath } from "../../actions/places.ts";
+import { checkoutOf } from "../../actions/secrets.ts";
 import type { Agent } from "../../agents/agent.ts";
-import { cacheEnv, childEnv, fillVariables } from "../../guard/environment.ts";
+import { type ChildEnvOptions, cacheEnv, childEnv, fillVariables } from "../../guard/environment.ts";
 import { openShell } from "../../guard/open-shell.ts";
 import type { Confinement, Shell } from "../../guard/shell.ts";
 import type { PermissionMode, Profile } from "../../model/settings.ts";
@@ -49,20 +49,28 @@ export async function openExecutor(runner: Runner, occupant: Occupant): Promise<
     hosts: settings.hosts,
     gateway: runner.gateway.port,
   };
-  const env = environment(runner, occupant, [], confined ? cacheEnv(path("cache")) : {});
+  // The workspace has just been given its copies of the included files, which may be new.
+  await runner.secrets.findFiles();
+  const env = environment(runner, occupant, {}, confined ? cacheEnv(path("cache")) : {});
   const shell = await openShell({ cwd: folder, env, confinement: confined ? fence : null, stateFolder });
   return { ...occupant, env, fence, shell, stateFolder };
 }
 
 /** The environment of an agent's program: that of its commands, and its own keys. */
 export function agentEnv(runner: Runner, executor: Executor, agent: Agent): Record<string, string> {
-  return environment(runner, executor, agent.keys, {});
+  return environment(runner, executor, { keys: agent.keys }, {});
+}
+
+/** The environment of `setup`: that of other commands, and the logins to package registries. */
+export function setupEnv(runner: Runner, executor: Executor): Record<string, string> {
+  const caches = executor.shell.confinement ? cacheEnv(teamPath(runner.installation, runner.team, "cache")) : {};
+  return environment(runner, executor, { setup: true }, caches);
 }
 
 function environment(
   runner: Runner,
-  { name, task, folder, profile, token }: Occupant,
-  keep: readonly string[],
+  { name, task, folder, mode, profile, token }: Occupant,
+  needs: Pick<ChildEnvOptions, "keys" | "setup">,
   caches: Record<string, string>,
 ): Record<string, string> {
   const { installation, team, settings } = runner;
@@ -82,7 +90,7 @@ function environment(
     TEAMWRIGHT_RUNNER: `http://127.0.0.1:${runner.gateway.port}`,
     TEAMWRIGHT_TOKEN: token,
   };
-  return childEnv({ inherited, keep, secrets: secretsOf(settings), add });
+  return childEnv({ inherited, settings, checkout: checkoutOf(installation, team), mode, ...needs, add });
 }
 
 const PORT_BLOCKS = 220;

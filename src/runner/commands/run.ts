@@ -1,7 +1,7 @@
+import { maskTail } from "../../agents/masked.ts";
 import { openShell } from "../../guard/open-shell.ts";
-import { limits } from "../../model/limits.ts";
 import type { Runner } from "../context.ts";
-import type { Executor } from "./executor.ts";
+import { type Executor, setupEnv } from "./executor.ts";
 
 export interface Ran {
   passed: boolean;
@@ -33,8 +33,7 @@ export async function runAt(
       signal,
       onOutput: (text) => transcript.stream("output", text),
     });
-    // Where the output was cut, its first word may be the end of a key.
-    tail = output.length < limits.outputTail ? output : output.replace(/^\S{1,500}/, "").toWellFormed();
+    tail = maskTail(output, runner.redact);
     signal.throwIfAborted();
     const hows = { exited: `exited with ${code}`, timeout: `ran past its limit of ${minutes} minutes` };
     const how = ended === "exited" || ended === "timeout" ? hows[ended] : "was killed";
@@ -43,7 +42,7 @@ export async function runAt(
       passed: code === 0,
       killed: ended === "killed" || code === KILLED_CHILD,
       how,
-      output: runner.redact(tail),
+      output: tail,
     };
   } finally {
     runner.background(() => transcript.close(tail));
@@ -55,12 +54,12 @@ export async function runAt(
  * The workspace restores them afterwards.
  */
 export async function runSetup(runner: Runner, executor: Executor, setup: string, signal: AbortSignal): Promise<Ran> {
-  const { folder: cwd, env, stateFolder } = executor;
+  const { folder: cwd, stateFolder } = executor;
   const confinement = executor.shell.confinement && { ...executor.fence, opensGit: true };
-  const shell = confinement ? await openShell({ cwd, env, confinement, stateFolder }) : executor.shell;
+  const shell = await openShell({ cwd, env: setupEnv(runner, executor), confinement, stateFolder });
   try {
     return await runAt(runner, { ...executor, shell }, setup, runner.settings.timeouts.setup, signal);
   } finally {
-    if (confinement) await shell.close();
+    await shell.close();
   }
 }

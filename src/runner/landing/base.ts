@@ -1,3 +1,4 @@
+import { withheldHint } from "../../actions/secrets.ts";
 import { heldQueue } from "../../board/tasks/landings.ts";
 import { changeTeam, pauseTeam } from "../../board/teams/teams.ts";
 import { RED_BASE } from "../../model/asks.ts";
@@ -24,6 +25,7 @@ export async function prepareBase(runner: Runner, team: Team): Promise<void> {
     // The user's own folder is set up already, unless they say how.
     checked = await checkTwice(runner, { command: null, on: { folder: team.folder }, tasks: [] });
   }
+  const hint = checked?.passed === false ? await withheldHint(runner.installation, team, settings) : null;
   await runner.write(async (tx) => {
     const current = await heldQueue(tx, team.name, runner.id);
     if (current.settingsId !== team.settingsId) return;
@@ -32,6 +34,7 @@ export async function prepareBase(runner: Runner, team: Team): Promise<void> {
         `\`${checked.command}\` ${checked.how} before any work was done:\n\n${checked.output.trim().slice(-4_000)}\n\n` +
         "Mend it and resume, give another with --check or --setup, or pass --allow-red if the goal is to mend it. " +
         "A mend that is a commit needs a new run: this team keeps its base." +
+        (hint ? `\n${hint}` : "") +
         (settings.sandboxed ? `\n${IN_SANDBOX}` : "");
       await pauseTeam(tx, team.name, { kind: "question", subject: RED_BASE, text });
       return;

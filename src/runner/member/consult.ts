@@ -2,13 +2,15 @@ import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import type { Consultation, Installation } from "../../actions/context.ts";
-import { pickAgent, secretsOf } from "../../actions/members/agents.ts";
+import { pickAgent } from "../../actions/members/agents.ts";
+import { checkoutOf, teamSecrets } from "../../actions/secrets.ts";
 import { schemaOf } from "../../actions/tools.ts";
 import type { ConversationOptions, Tool } from "../../agents/agent.ts";
-import { getTeam } from "../../board/records.ts";
+import { openMasked } from "../../agents/masked.ts";
+import { findTeam, getTeam } from "../../board/records.ts";
 import { type Cost, charge, type Overrun, payingAccounts } from "../../board/teams/spending.ts";
 import { decide } from "../../guard/decide.ts";
-import { childEnv, redactor } from "../../guard/environment.ts";
+import { childEnv } from "../../guard/environment.ts";
 import { openShell } from "../../guard/open-shell.ts";
 import { Problem } from "../../model/errors.ts";
 import { prompt } from "../../prompts/prompt.ts";
@@ -20,8 +22,12 @@ export async function consult<T>(installation: Installation, consultation: Consu
   const { store, home, env: inherited } = installation;
   const { settings, team, name, signal } = consultation;
   const agent = await pickAgent(installation, settings, { model: consultation.model });
-  const secrets = secretsOf(settings);
-  const redact = redactor(inherited, secrets);
+  // A hook may consult a model about a team that is not on the board yet.
+  const stored = team === null ? undefined : await store.read((reader) => findTeam(reader, team));
+  const project = stored ?? { folder: installation.cwd, base: null, remote: null };
+  const checkout = checkoutOf(installation, project);
+  const secrets = await teamSecrets(installation, project, settings).findFiles();
+  const redact = secrets.mask;
   const book = async (cost: Cost): Promise<Overrun | null> =>
     team === null
       ? null
@@ -51,10 +57,10 @@ export async function consult<T>(installation: Installation, consultation: Consu
     cleanUp.push(() => rm(stateFolder, { recursive: true, force: true }));
     const folder = consultation.folder ?? join(stateFolder, "empty");
     await mkdir(folder, { recursive: true });
-    const env = (keep: readonly string[]): Record<string, string> => childEnv({ inherited, keep, secrets });
+    const env = (keys: readonly string[]): Record<string, string> => childEnv({ inherited, settings, checkout, keys });
     const shell = await openShell({ cwd: folder, env: env([]), confinement: null, stateFolder });
     cleanUp.push(() => shell.close());
-    const conversation = await agent.open({
+    const conversation = await openMasked(agent, secrets, {
       folder,
       stateFolder,
       shell,

@@ -1,5 +1,6 @@
 import { toolsFor } from "../../actions/tools.ts";
 import { type Agent, abilities, type Tool } from "../../agents/agent.ts";
+import { openMasked } from "../../agents/masked.ts";
 import { requeue, takeMail, unreadMail } from "../../board/mail/delivery.ts";
 import { fillVariables } from "../../guard/environment.ts";
 import type { Shell } from "../../guard/shell.ts";
@@ -42,7 +43,7 @@ export async function converse(
   const tools = toolsFor({ role, profile, proposing, profiles }, (name, input, signal) =>
     session.call(name, input, signal),
   );
-  const conversation = await agent.open({
+  const conversation = await openMasked(agent, runner.secrets, {
     folder,
     stateFolder,
     signal,
