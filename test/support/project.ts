@@ -9,7 +9,7 @@ import { waitFor } from "../../src/board/waiting.ts";
 import { selfCommand } from "../../src/process/self.ts";
 import type { Status } from "../../src/views/status.ts";
 import { type ModelRequest, type Script, say, startModel } from "./model.ts";
-import { git, makeRepo, scratch } from "./repo.ts";
+import { git, makeRepo, scratch, sharedCompileCache } from "./repo.ts";
 
 export interface ProjectOptions {
   files?: Record<string, string>;
@@ -38,6 +38,7 @@ export async function project({ files = {}, config = {}, script = () => say("Don
     PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
     HOME: userHome,
     LANG: "C.UTF-8",
+    ...sharedCompileCache,
     TEAMWRIGHT_HOME: join(userHome, ".teamwright"),
     LOCAL_KEY: "dummy-key-for-tests",
     ...(typeof more.env === "function" ? more.env(model.url) : more.env),

@@ -43,3 +43,6 @@ export function makeRepo(files: Record<string, string>): string {
   git(folder, "commit", "--quiet", "--allow-empty", "--message=Start");
   return folder;
 }
+
+/** Variables that let the programs which tests start share what Node has compiled. That halves their start-up time. */
+export const sharedCompileCache = { NODE_COMPILE_CACHE: join(import.meta.dirname, "../../node_modules/.cache/node") };
