@@ -1,39 +1,66 @@
 import { mkdir, readdir, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
+import { cloneFilterSettings, writeCloneFilter } from "./clone-filter.ts";
 import { splitFields } from "./command.ts";
+import { splitSetting } from "./drivers.ts";
 import { copyIndex, entryAt, readPlain, removeAll } from "./files.ts";
 import type { Repository } from "./repository.ts";
-import type { Site } from "./survey.ts";
-import type { Worktree } from "./worktree.ts";
-
-/** The files of a clone's `.git` that come from the user's repository and do not depend on the commit. */
-export type CloneTemplate = Record<string, string>;
+import type { Place, Site } from "./site.ts";
+import type { CloneTemplate, Target } from "./workspace-state.ts";
 
 const ALTERNATES = "objects/info/alternates";
 
-/** Who commits and how files are stored. Remotes, credentials and hooks stay behind. */
+/** The user's settings that say who commits and how files are stored. Remotes, credentials and hooks stay behind. */
 const inherited =
   "^(user\\.(name|email)|core\\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)|filter\\.lfs\\..*|extensions\\.objectformat)$";
 
+const defaults = {
+  "core.repositoryformatversion": "1",
+  "core.bare": "false",
+  "gc.auto": "0",
+  "commit.gpgsign": "false",
+  "submodule.active": ".",
+  "user.name": "Teamwright",
+  "user.email": "teamwright@localhost",
+};
+
 export async function cloneTemplate(repository: Repository): Promise<CloneTemplate> {
-  const [settings, tags, exclude] = await Promise.all([
+  // Builds take their version from `git describe`, and checks compare with `main` or `origin/main`.
+  const namespaces = ["refs/heads", "refs/remotes", "refs/tags"];
+  const [settings, refs, exclude] = await Promise.all([
     repository.git.answer(["config", "-z", "--get-regexp", inherited]),
-    // Builds take their version from `git describe`.
-    repository.git.text(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]),
+    repository.git.lines(["for-each-ref", "--format=%(objectname) %(refname) %(symref)", ...namespaces]),
     readPlain(join(repository.commonFolder, "info", "exclude")),
   ]);
-  const own = ["core.repositoryformatversion\n1", "core.bare\nfalse", "gc.auto\n0", "commit.gpgsign\nfalse"];
-  const identity = ["user.name\nTeamwright", "user.email\nteamwright@localhost"];
-  const config = [...own, "submodule.active\n.", ...identity, ...splitFields(settings ?? "")].map((setting) => {
-    const [, section, subsection, key, value = "true"] = /^(\w+)\.(?:(\w+)\.)?(\w+)(?:\n(.*))?/s.exec(setting) ?? [];
-    return `[${section}${subsection ? ` "${subsection}"` : ""}]\n\t${key} = ${JSON.stringify(value)}\n`;
+  const config = [
+    ...Object.entries(defaults),
+    ...splitFields(settings ?? "").map(splitSetting),
+    ...cloneFilterSettings(repository.drivers),
+  ].map(([key, value]) => {
+    const [, section, subsection, name] = /^(\w+)\.(?:(.+)\.)?([\w-]+)$/.exec(key) ?? [];
+    return `[${section}${subsection ? ` ${JSON.stringify(subsection)}` : ""}]\n\t${name} = ${JSON.stringify(value)}\n`;
   });
-  return {
+  const template = {
     config: config.join(""),
-    "packed-refs": tags,
+    "packed-refs": "",
     "info/exclude": exclude ?? "",
     [ALTERNATES]: `${repository.objects[0]}\n`,
   };
+  const links: CloneTemplate = {};
+  for (const [id, ref = "", pointsTo] of refs.map((row) => row.split(" "))) {
+    // A symbolic ref such as `origin/HEAD` cannot be packed.
+    if (pointsTo) links[ref] = `ref: ${pointsTo}\n`;
+    else template["packed-refs"] += `${id} ${ref}\n`;
+  }
+  return { ...template, ...links };
+}
+
+/** The template with the user's refs as they are now. Null if the repository has moved, or its settings have changed. */
+export async function renewedTemplate(repository: Repository, old: CloneTemplate): Promise<CloneTemplate | null> {
+  const now = await cloneTemplate(repository);
+  // The old configuration goes on with the settings of the submodules.
+  if (now[ALTERNATES] !== old[ALTERNATES] || !old.config?.startsWith(now.config ?? "")) return null;
+  return { ...now, config: old.config };
 }
 
 /** False if its `.git` has been replaced, as by `git init`. */
@@ -41,20 +68,12 @@ export async function isOwnClone(folder: string): Promise<boolean> {
   return (await entryAt(join(folder, ".git", ALTERNATES))) !== null;
 }
 
-/** False if the repository has been moved since. */
-export function borrowsFrom(repository: Repository, template: CloneTemplate): boolean {
-  return template[ALTERNATES] === `${repository.objects[0]}\n`;
-}
-
 /**
  * Gives the folder a new `.git` that borrows the user's objects, as `git clone --shared` would. Writing its few files
  * starts no process, works for shallow and partial clones too, and leaves nothing that the last agent put there.
  */
-export async function writeClone(
-  repository: Repository,
-  files: Worktree,
-  { template, commit }: { template: CloneTemplate; commit: string },
-): Promise<void> {
+export async function writeClone(place: Place, template: CloneTemplate, target: Target): Promise<void> {
+  const { repository, files } = place;
   const gitFolder = join(files.folder, ".git");
   if ((await entryAt(gitFolder))?.isDirectory()) {
     // Submodules keep their own repositories in `modules`.
@@ -63,7 +82,8 @@ export async function writeClone(
   } else await removeAll(gitFolder);
 
   const shallow = await readPlain(join(repository.commonFolder, "shallow"));
-  const head = { HEAD: "ref: refs/heads/work\n", "refs/heads/work": `${commit}\n` };
+  const branch = freeBranch(template);
+  const head = { HEAD: `ref: ${branch}\n`, [branch]: `${target.start.commit}\n` };
   await Promise.all(
     Object.entries({ ...template, ...head, ...(shallow && { shallow }) }).map(async ([path, text]) => {
       await mkdir(dirname(join(gitFolder, path)), { recursive: true });
@@ -71,26 +91,37 @@ export async function writeClone(
     }),
   );
   await copyIndex(files.index, join(gitFolder, "index"));
+  await writeCloneFilter(place, target);
+}
+
+/** The clone's own branch is `work`, unless the user has a branch that it would hide or clash with. */
+function freeBranch(template: CloneTemplate): string {
+  const taken = new Set([...packedRefs(template["packed-refs"]).keys()].map((ref) => ref.split("/", 3).join("/")));
+  let branch = "refs/heads/work";
+  for (let n = 2; taken.has(branch); n++) branch = `refs/heads/work-${n}`;
+  return branch;
 }
 
 /** Takes out whatever has been added to the clone's settings and hooks. */
-export async function restoreSettings({ repository, files, state }: Site): Promise<void> {
+export async function restoreSettings(site: Site): Promise<void> {
+  const { files, state } = site;
   const gitFolder = join(files.folder, ".git");
-  if (!(await entryAt(gitFolder))?.isDirectory())
-    return writeClone(repository, files, { template: state.template, commit: state.start.commit });
+  if (!(await entryAt(gitFolder))?.isDirectory()) return writeClone(site, state.template, state);
   for (const name of ["config", "hooks"]) await removeAll(join(gitFolder, name));
   await writeFile(join(gitFolder, "config"), state.template.config ?? "");
 }
 
 /** Work that is in the folder's `.git` and not in its files: a stash, and commits on branches that were left. */
-export async function workInClone(repository: Repository, folder: string, start: string): Promise<string[]> {
-  const gitFolder = join(folder, ".git");
+export async function workInClone({ repository, files, state }: Site): Promise<string[]> {
+  const gitFolder = join(files.folder, ".git");
+  const start = state.start.commit;
+  const copied = packedRefs(state.template["packed-refs"]);
   const refs = await readRefs(gitFolder);
   const found = refs.has("refs/stash") ? ["a stash"] : [];
   const pointer = (await readPlain(join(gitFolder, "HEAD")))?.trim() ?? "";
   const head = /^[0-9a-f]+$/.test(pointer) ? pointer : (refs.get(pointer.replace("ref: ", "")) ?? start);
   for (const [ref, commit] of refs) {
-    if (!ref.startsWith("refs/heads/") || commit === head || commit === start) continue;
+    if (!ref.startsWith("refs/heads/") || [head, start, copied.get(ref)].includes(commit)) continue;
     const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(gitFolder, "objects")) };
     const only = await repository.git.attempt(["rev-list", "-1", commit, "--not", head, start, "--all"], { env });
     if (only.code !== 0 || only.stdout) found.push(`commits on the branch ${ref.slice("refs/heads/".length)}`);
@@ -98,10 +129,13 @@ export async function workInClone(repository: Repository, folder: string, start:
   return found;
 }
 
+function packedRefs(text: string | null | undefined): Map<string, string> {
+  return new Map([...(text ?? "").matchAll(/^([0-9a-f]+) (.+)$/gm)].map(([, commit = "", ref = ""]) => [ref, commit]));
+}
+
 /** Reads the files, since git would obey the configuration beside them. */
 async function readRefs(gitFolder: string): Promise<Map<string, string>> {
-  const packed = (await readPlain(join(gitFolder, "packed-refs"))) ?? "";
-  const refs = new Map([...packed.matchAll(/^([0-9a-f]+) (.+)$/gm)].map(([, commit = "", ref = ""]) => [ref, commit]));
+  const refs = packedRefs(await readPlain(join(gitFolder, "packed-refs")));
   const loose = join(gitFolder, "refs");
   if (!(await entryAt(loose))?.isDirectory()) return refs;
   for (const entry of await readdir(loose, { recursive: true, withFileTypes: true })) {

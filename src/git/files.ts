@@ -11,6 +11,17 @@ export function entryAt(path: string): Promise<Stats | null> {
   });
 }
 
+/** Whether no link or file lies on the way from `folder` to `path`. An agent's link could lead out of the folder. */
+export async function isWayClear(folder: string, path: string): Promise<boolean> {
+  const way = await Promise.all(foldersAbove(path).map((above) => entryAt(join(folder, above))));
+  return way.every((entry) => !entry || entry.isDirectory());
+}
+
+/** Like `entryAt`, but follows no link on the way either. */
+export async function entryWithin(folder: string, path: string): Promise<Stats | null> {
+  return (await isWayClear(folder, path)) ? entryAt(join(folder, path)) : null;
+}
+
 /** Null unless it is a plain file: an agent may have left a link or a pipe there. */
 export async function readPlain(path: string): Promise<string | null> {
   return (await entryAt(path))?.isFile() ? readFile(path, "utf8") : null;

@@ -1,8 +1,9 @@
-import { cp } from "node:fs/promises";
-import { join } from "node:path";
+import { cp, mkdir, readlink, realpath, symlink } from "node:fs/promises";
+import { dirname, join, relative, resolve } from "node:path";
 import { Problem } from "../model/errors.ts";
-import { entryAt, foldersAbove, readPlain } from "./files.ts";
+import { entryAt, entryWithin, isWayClear, readPlain, removeAll } from "./files.ts";
 import type { Repository } from "./repository.ts";
+import type { Site } from "./site.ts";
 import { Worktree } from "./worktree.ts";
 
 const LIST = ".worktreeinclude";
@@ -23,13 +24,48 @@ export async function refuseUnreadableList(repository: Repository): Promise<void
     throw new Problem("invalid", `${list}:1: git cannot read this file. Save it as UTF-8, with LF or CRLF line ends.`);
 }
 
-/** Copies those that the folder lacks. */
-export async function copyIncluded(repository: Repository, folder: string, paths: string[]): Promise<void> {
+/** Copies those of the included files that the workspace lacks. */
+export async function copyIncluded({ root }: Repository, folder: string, paths: string[]): Promise<void> {
   for (const path of paths) {
-    const source = join(repository.root, path);
-    if ((await entryAt(join(folder, path))) || !(await entryAt(source))) continue;
-    // A link on the way would lead the copy out of the folder.
-    const way = await Promise.all(foldersAbove(path).map((above) => entryAt(join(folder, above))));
-    if (way.every((entry) => !entry || entry.isDirectory())) await cp(source, join(folder, path));
+    const copy = join(folder, path);
+    const source = (await entryAt(copy)) ? null : await entryAt(join(root, path));
+    if (!source || !(await isWayClear(folder, path))) continue;
+    await mkdir(dirname(copy), { recursive: true });
+    if (source.isSymbolicLink()) await symlink(await linkInWorkspace(root, path), copy);
+    else await cp(join(root, path), copy, { preserveTimestamps: true });
   }
+}
+
+/** A link into the checkout leads to the same place in the workspace. Any other link leads where it did. */
+async function linkInWorkspace(root: string, path: string): Promise<string> {
+  const from = dirname(join(root, path));
+  const target = resolve(from, await readlink(join(root, path)));
+  const isInside = (place: string): boolean => `${place}/`.startsWith(`${root}/`);
+  // A path may reach the checkout through another link, as `/tmp` leads to `/private/tmp` on macOS.
+  const place = isInside(target) ? target : await realpath(target).catch(() => target);
+  return isInside(place) ? relative(from, place) || "." : target;
+}
+
+/** The included files that differ from the user's, because one of the two has been written to since the copy. */
+export async function changedCopies({ repository: { root }, files, state }: Site): Promise<string[]> {
+  if (state.included.length === 0) return [];
+  const tracked = new Set(await files.tracked());
+  const changed: string[] = [];
+  for (const path of state.included.filter((path) => !tracked.has(path))) {
+    const [copy, source] = await Promise.all([entryWithin(files.folder, path), entryAt(join(root, path))]);
+    if (!copy) continue;
+    const isSame =
+      copy.isSymbolicLink() && source?.isSymbolicLink()
+        ? (await readlink(join(files.folder, path))) === (await linkInWorkspace(root, path))
+        : // A copy has its source's time only to the millisecond.
+          copy.mode === source?.mode && copy.size === source.size && Math.abs(copy.mtimeMs - source.mtimeMs) <= 1;
+    if (!isSame) changed.push(path);
+  }
+  return changed;
+}
+
+/** Makes way for new copies. What setup has made of an included file stays. */
+export async function removeChangedCopies(site: Site): Promise<void> {
+  const bySetup = new Set(site.state.setup.data?.here.map(([path]) => path));
+  for (const path of await changedCopies(site)) if (!bySetup.has(path)) await removeAll(join(site.files.folder, path));
 }

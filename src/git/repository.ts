@@ -2,6 +2,7 @@ import { realpath } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { Problem } from "../model/errors.ts";
 import { Git, splitFields } from "./command.ts";
+import { type Drivers, mergeSettings, readDrivers } from "./drivers.ts";
 import { entryAt } from "./files.ts";
 
 export interface ChangedFile {
@@ -64,6 +65,8 @@ export class Repository {
   /** The folders that a workspace's clone reads from, git's own objects first. That of LFS may not exist. */
   readonly objects: string[];
   readonly git: Git;
+  /** The user's filters and merge drivers, as of the last `refreshDrivers`. */
+  drivers: Drivers = { filters: [], merges: [] };
   readonly #answers = new Map<string, string>();
   #identity: Record<string, string> | undefined;
 
@@ -73,6 +76,10 @@ export class Repository {
     this.commonFolder = layout.commonFolder;
     this.objects = layout.objects;
     this.git = new Git(layout.root);
+  }
+
+  async refreshDrivers(): Promise<void> {
+    this.drivers = await readDrivers(this.git);
   }
 
   resolve(rev: string): Promise<string | null> {
@@ -148,9 +155,11 @@ export class Repository {
     return header ? answer.slice(header.length, -1) : null;
   }
 
-  /** Merges two commits without any working files. */
+  /** Merges two commits without any working files. A merge driver that drops an edit gives a conflict. */
   async merge(ours: string, theirs: string): Promise<Merged> {
-    const args = ["merge-tree", "--write-tree", "--name-only", "-z", "--end-of-options", ours, theirs];
+    await this.refreshDrivers();
+    const flags = mergeSettings(this.drivers).flatMap((setting) => ["-c", setting]);
+    const args = [...flags, "merge-tree", "--write-tree", "--name-only", "-z", "--end-of-options", ours, theirs];
     const outcome = await this.git.attempt(args);
     const [tree, ...rest] = splitFields(outcome.stdout);
     // Status 1 stands for a conflict, and also for a commit that does not exist.

@@ -1,16 +1,17 @@
-import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { mkdir, readdir, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { borrowsFrom, cloneTemplate, writeClone } from "./clone.ts";
+import { cloneTemplate, renewedTemplate, writeClone } from "./clone.ts";
 import { readPlain, removeAll } from "./files.ts";
-import { copyIncluded, includedFiles } from "./included.ts";
+import { copyIncluded, includedFiles, removeChangedCopies } from "./included.ts";
 import type { Repository } from "./repository.ts";
+import { undoChangedData } from "./setup.ts";
+import type { Place, Site } from "./site.ts";
+import { intactStamps } from "./stamps.ts";
+import { movedHeads } from "./submodule-moves.ts";
 import { fillSubmodules, submodulesIn } from "./submodules.ts";
-import { intactStamps, type Site, survey } from "./survey.ts";
-import type { WorkspaceState } from "./workspace-state.ts";
-import type { Worktree } from "./worktree.ts";
-
-type Target = Pick<WorkspaceState, "start" | "indexTree" | "submodules" | "attributes">;
+import { survey } from "./survey.ts";
+import type { Target, WorkspaceState } from "./workspace-state.ts";
 
 /** Works out what a reset must put in the folder, before anything there is touched. */
 export async function aim(
@@ -25,37 +26,59 @@ export async function aim(
   return { start: { commit, tree }, indexTree, submodules, attributes, conflicts: merged?.conflicts ?? [] };
 }
 
-/** Moves a used folder to the target, and makes the index of `old` that of `files`. Null if it must be made anew. */
-export async function reuseFolder(old: Site, files: Worktree, target: Target): Promise<WorkspaceState | null> {
-  const { repository } = old;
-  if (old.state.setup.running || !isDeepStrictEqual(old.state.submodules, target.submodules)) return null;
-  if (old.state.attributes !== target.attributes || !borrowsFrom(repository, old.state.template)) return null;
+/**
+ * Moves a used folder to the target, and rewrites only the files that differ. The index of `old.files` becomes the
+ * workspace's own. Returns null if the folder must be made anew.
+ */
+export async function reuseFolder(old: Site, target: Target): Promise<WorkspaceState | null> {
+  const { repository, atReset: files } = old;
+  if (old.state.setup.running || old.state.attributes !== target.attributes) return null;
+  if (!isDeepStrictEqual(old.state.submodules, target.submodules) || (await movedHeads(old)).size > 0) return null;
+  const [template, listed] = await Promise.all([
+    renewedTemplate(repository, old.state.template),
+    includedFiles(repository),
+  ]);
+  if (!template) return null;
   await old.files.checkOut(target.indexTree);
   const stamps = await intactStamps(files.folder, old.state.setup.stamps);
   // The checkout has undone what setup did to tracked files.
   const key = stamps.length < old.state.setup.stamps.length ? null : old.state.setup.key;
-  const setup = { ...old.state.setup, key, stamps };
-  const state = { ...old.state, ...target, setup, saved: { tree: target.indexTree, commit: null } };
+  const state: WorkspaceState = {
+    ...old.state,
+    ...target,
+    template,
+    included: [...new Set([...old.state.included, ...listed])],
+    setup: { ...old.state.setup, key, stamps },
+    saved: { tree: target.indexTree, commit: null },
+    queried: undefined,
+  };
+  const site = { ...old, state };
 
   // What only the last task's rules ignored would now pass for the next task's work.
   const untracked = await old.files.untracked();
-  const { written, beyondReach } = await survey({ ...old, state }, { modified: [], deleted: [], untracked });
+  const { written, beyondReach } = await survey(site, { modified: [], deleted: [], untracked });
   if (beyondReach.length > 0) return null;
   try {
     for (const path of written) await rm(join(files.folder, path), { force: true });
+    // What one check wrote to a file such as `dev.db` must not decide the next.
+    if (state.disposable) {
+      state.setup = await undoChangedData(site);
+      await removeChangedCopies(site);
+    }
   } catch {
     // A folder that was made read-only, for one.
     return null;
   }
 
   await rename(old.files.index, files.index);
-  await writeClone(repository, files, { template: state.template, commit: target.start.commit });
+  await writeClone({ ...old, files }, template, target);
   await copyIncluded(repository, files.folder, state.included);
-  return state;
+  return { ...state, workBegan: await timeOfClone(files.folder) };
 }
 
 /** Makes the folder from nothing, whatever an earlier try left. */
-export async function makeFolder(repository: Repository, files: Worktree, target: Target): Promise<WorkspaceState> {
+export async function makeFolder(place: Place, target: Target): Promise<WorkspaceState> {
+  const { repository, files } = place;
   const stateFolder = dirname(files.index);
   const leftovers = (await readdir(stateFolder)).filter((name) => /^(index|setup|state\.json\.)/.test(name));
   for (const name of leftovers) await removeAll(join(stateFolder, name));
@@ -64,12 +87,25 @@ export async function makeFolder(repository: Repository, files: Worktree, target
 
   const [template, included] = await Promise.all([cloneTemplate(repository), includedFiles(repository)]);
   await files.checkOut(target.indexTree);
-  await writeClone(repository, files, { template, commit: target.start.commit });
-  const filled = Object.keys(target.submodules).length > 0 ? await fillSubmodules(repository, files) : [];
-  // It names the submodules now, so that `git submodule update --init` has nothing to write there.
+  await writeClone(place, template, target);
+  const submoduleUrls = Object.keys(target.submodules).length > 0 ? await fillSubmodules(place) : {};
+  // The configuration names the submodules now, so that `git submodule update --init` has nothing to write there.
   template.config = (await readPlain(join(files.folder, ".git", "config"))) ?? "";
   await copyIncluded(repository, files.folder, included);
-  const setup = { key: null, roots: [], stamps: [] };
-  const saved = { tree: target.indexTree, commit: null };
-  return { ...target, saved, template, filled, included, setup, disposable: false };
+  return {
+    ...target,
+    saved: { tree: target.indexTree, commit: null },
+    template,
+    filled: Object.keys(submoduleUrls),
+    submoduleUrls,
+    included,
+    setup: { key: null, roots: [], stamps: [] },
+    workBegan: await timeOfClone(files.folder),
+    disposable: false,
+  };
+}
+
+/** Files are dated by a clock that lags ours, so their times can only be compared with that of another file. */
+async function timeOfClone(folder: string): Promise<number> {
+  return (await stat(join(folder, ".git", "HEAD"))).ctimeMs;
 }

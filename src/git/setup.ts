@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
-import { readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { joinFields, splitFields } from "./command.ts";
-import { entryAt, foldersAbove, readPlain, removeAll, writeWhole } from "./files.ts";
-import { listInSubmodules } from "./submodules.ts";
-import { intactStamps, type Site, stampOf, survey } from "./survey.ts";
+import { buildCaches } from "./build-caches.ts";
+import { entryAt, entryWithin, foldersAbove, removeAll } from "./files.ts";
+import { changedCopies } from "./included.ts";
+import type { Site } from "./site.ts";
+import { intactStamps, type Stamp, stampOf } from "./stamps.ts";
+import { survey } from "./survey.ts";
+import { readInventory, untrackedPaths, writeInventory } from "./untracked.ts";
 import type { SetupState } from "./workspace-state.ts";
 
 const lockfiles = [
@@ -51,63 +53,52 @@ export async function afterSetup(site: Site, key: string | null): Promise<SetupS
   const { running, stamps } = site.state.setup;
   const litter = new Set(running?.litter);
   const made = new Set((await untrackedPaths(site, () => true)).filter((path) => !litter.has(path)));
-  await writeWhole(inventoryFile(site), joinFields([...made]));
+  await writeInventory(site, [...made]);
 
   const work = new Set(running?.work);
   const changed = await changedPaths({ ...site, state: { ...site.state, setup: { key, roots: [], stamps } } });
   const written = changed.filter((path) => !work.has(path)).map((path) => stampOf(site.files.folder, path));
+  const databases = [...made].filter((path) => /\.(db|sqlite3?)(-wal|-shm)?$/.test(path));
+  const altered = await changedCopies(site);
+  const stampAll = (folder: string, paths: string[]): Promise<Stamp[]> =>
+    Promise.all(paths.map((path) => stampOf(folder, path)));
   return {
     key,
     commit: key === null ? undefined : site.state.start.commit,
     roots: [...made].filter((path) => !made.has(dirname(path))),
     stamps: [...(await intactStamps(site.files.folder, stamps)), ...(await Promise.all(written))],
+    data: {
+      here: await stampAll(site.files.folder, [...databases, ...altered]),
+      checkout: await stampAll(site.repository.root, altered),
+    },
   };
 }
 
-/** Removes every untracked path but those of setup and `.worktreeinclude`, also from within setup's folders. */
+/** If the data that setup prepared has been written to, removes it all, so that setup prepares it again. */
+export async function undoChangedData({ repository, files, state }: Site): Promise<SetupState> {
+  const { here = [], checkout = [] } = state.setup.data ?? {};
+  const intact = [...(await intactStamps(files.folder, here)), ...(await intactStamps(repository.root, checkout))];
+  if (intact.length === here.length + checkout.length) return state.setup;
+  for (const [path] of here) if (await entryWithin(files.folder, path)) await removeAll(join(files.folder, path));
+  return { ...state.setup, key: null, data: { here: [], checkout: [] } };
+}
+
+/** Removes all that is untracked, within setup's folders too, but what setup and `.worktreeinclude` brought, and build caches. */
 export async function scrubFolder(site: Site): Promise<void> {
   const provided = [...(await readInventory(site)), ...site.state.included];
   const keep = new Set([...provided, ...[...new Set(provided.map(dirname))].flatMap((at) => foldersAbove(`${at}/`))]);
-  for (const path of await untrackedPaths(site, (folder) => keep.has(folder))) {
-    if (!keep.has(path)) await removeAll(join(site.files.folder, path));
+  const caches = buildCaches(site.files.folder, await site.files.tracked());
+  const untracked = await untrackedPaths(site, (folder) => keep.has(folder) || caches.mayBeIn(folder));
+  const cached = new Set<string>();
+  for (const path of untracked) if (await caches.has(path)) cached.add(path);
+  for (const folder of [...cached].flatMap(foldersAbove)) keep.add(folder);
+  for (const path of untracked) {
+    if (keep.has(path) || [path, ...foldersAbove(path)].some((part) => cached.has(part))) continue;
+    await removeAll(join(site.files.folder, path));
   }
 }
 
 async function changedPaths(site: Site): Promise<string[]> {
-  const { written, deleted, beyondReach, leftOut } = await survey(site);
+  const { written, deleted, beyondReach, leftOut } = await survey(site, await site.files.differences());
   return [...written, ...deleted, ...beyondReach, ...leftOut];
-}
-
-/** Files and folders, ignored or not, empty or not. Looks into an untracked folder only if `enter` says so. */
-async function untrackedPaths({ repository, files, state }: Site, enter: (path: string) => boolean): Promise<string[]> {
-  const inSubmodules = await listInSubmodules(repository, files, { paths: state.filled, flags: [] });
-  const clones = ["", ...state.filled].map((path) => join(path, ".git"));
-  const tracked = new Set([...(await files.tracked()), ...inSubmodules, ...clones]);
-  const trackedFolders = new Set([...tracked].flatMap(foldersAbove));
-  const found: string[] = [];
-
-  async function walk(prefix: string): Promise<void> {
-    const entries = await readdir(join(files.folder, prefix), { withFileTypes: true });
-    const walks = entries.map(async (entry) => {
-      const path = prefix + entry.name;
-      if (trackedFolders.has(path) && entry.isDirectory()) return walk(`${path}/`);
-      // macOS may return a name with its letters decomposed, which git stores composed.
-      if (tracked.has(path) || tracked.has(path.normalize()) || trackedFolders.has(path.normalize())) return;
-      found.push(path);
-      if (entry.isDirectory() && enter(path)) await walk(`${path}/`);
-    });
-    await Promise.all(walks);
-  }
-
-  await walk("");
-  return found;
-}
-
-/** Every path that setup made. It can be long, so it is kept apart from the state. */
-function inventoryFile({ files }: Site): string {
-  return join(dirname(files.index), "setup");
-}
-
-async function readInventory(site: Site): Promise<string[]> {
-  return splitFields((await readPlain(inventoryFile(site))) ?? "");
 }

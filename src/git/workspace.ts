@@ -1,12 +1,14 @@
 import { mkdir, readdir, rename } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { messageOf, Problem } from "../model/errors.ts";
+import { type Captured, captureFiles, captureTracked, type Omissions } from "./capture.ts";
 import { restoreSettings } from "./clone.ts";
 import { entryAt, readPlain, removeAll, writeWhole } from "./files.ts";
+import { type IgnoredFiles, newIgnoredFiles } from "./ignored.ts";
 import { aim, makeFolder, reuseFolder } from "./reset.ts";
 import type { Result } from "./result.ts";
 import { afterSetup, beforeSetup, isBuildFolder, isSetupIntact, scrubFolder, setupKey } from "./setup.ts";
-import { captureFiles, type Omissions, type Site } from "./survey.ts";
+import type { Place, Site } from "./site.ts";
 import type { WorkspaceState } from "./workspace-state.ts";
 import { ignoreRulesOf, Worktree } from "./worktree.ts";
 
@@ -15,7 +17,7 @@ export interface WorkspaceOptions {
   folder: string;
   /** Private to the runner, and for this workspace alone. */
   stateFolder: string;
-  /** The team's base commit, whose ignore rules always hold. */
+  /** The team's base commit. What setup brings and this commit ignores is never a task's work. */
   base: string;
 }
 
@@ -53,7 +55,10 @@ export class Workspace {
     this.#stateFile = join(options.stateFolder, "state.json");
   }
 
-  /** Puts the folder at the id `commit`, with the changes of `carry` merged into its files. Ignored files stay. */
+  /**
+   * Puts the folder at the id `commit`, with the changes of `carry` merged into its files. Ignored files stay, but a
+   * workspace that has been scrubbed for a check gets the user's version of each included file again.
+   */
   reset(commit: string, { carry, fresh = false }: { carry?: string; fresh?: boolean } = {}): Promise<Reset> {
     return this.#inTurn(async () => {
       const { repository } = this.result;
@@ -65,8 +70,11 @@ export class Workspace {
         const kept = safe ? undefined : await this.#moveAside();
         await writeWhole(this.#stateFile, unsettled);
         if (old) await removeAll(this.#savedFiles(old.state.saved.tree).index);
-        const reused = old && safe && !fresh && (await reuseFolder({ ...old, files }, this.#files, target));
-        await this.#save(reused || (await makeFolder(repository, this.#files, target)));
+        const reused = old && safe && !fresh && (await reuseFolder({ ...old, files }, target));
+        // The task that was here last goes on, so the ignored files that it wrote are still its own.
+        const goesOn = reused && carry === old.state.saved.commit;
+        const carried = goesOn ? { workBegan: old.state.workBegan, queried: old.state.queried } : {};
+        await this.#save(reused ? { ...reused, ...carried } : await makeFolder(this.#place(), target));
         return { conflicts, ...(kept && { kept }), ...(rescued && { rescued }) };
       });
     });
@@ -95,6 +103,29 @@ export class Workspace {
       await this.#save({ ...site.state, saved: { tree, commit } });
       return { commit, changed, ...rest };
     });
+  }
+
+  /** The ignored files that were written since the reset, and that the latest snapshot does not hold. */
+  ignoredFiles(): Promise<IgnoredFiles> {
+    return this.#inTurn(async () => {
+      const site = await this.#siteAsSaved();
+      return site ? newIgnoredFiles(site) : { sources: [], others: [] };
+    });
+  }
+
+  /** Notes that the task is asked about these ignored files. Returns those that it has not been asked about before. */
+  query(paths: string[]): Promise<string[]> {
+    return this.#inTurn(async () => {
+      const { state } = await this.#readySite();
+      const asked = new Set(state.queried);
+      await this.#save({ ...state, queried: [...asked.union(new Set(paths))] });
+      return paths.filter((path) => !asked.has(path));
+    });
+  }
+
+  /** The tree with the changes that were made to tracked files since the reset, less setup's. Null if there are none. */
+  rewrittenTree(): Promise<string | null> {
+    return this.#inTurn(async () => captureTracked(await this.#readySite()));
   }
 
   /** Whether the files differ from the last snapshot or reset. */
@@ -139,7 +170,7 @@ export class Workspace {
     return { commit: setup?.commit, builds: setup?.roots.some(isBuildFolder) ?? false };
   }
 
-  /** For the check's workspace: removes all that is untracked, but what setup and `.worktreeinclude` put there. */
+  /** For the check's workspace: removes all that is untracked, but build caches and what setup and `.worktreeinclude` brought. */
   scrub(): Promise<void> {
     return this.#inTurn(async () => {
       const site = await this.#readySite();
@@ -167,8 +198,9 @@ export class Workspace {
     if (!captured) return { safe: false };
     const safe = captured.uncaptured.length === 0;
     if (captured.tree === site.state.saved.tree || captured.tree === site.state.start.tree) return { safe };
-    const rescued = this.result.workRef("member", basename(this.folder), Date.now());
-    await this.#keep(site, captured.tree, rescued, `Save what was left in ${basename(this.folder)}\n`);
+    const name = basename(this.#options.stateFolder);
+    const rescued = this.result.workRef("member", name, Date.now());
+    await this.#keep(site, captured.tree, rescued, `Save what was left in ${name}\n`);
     return { safe, rescued };
   }
 
@@ -180,7 +212,7 @@ export class Workspace {
   }
 
   /** Always starts from the index of the reset, so a file that has since become ignored drops out again. */
-  #capture(site: Site, then?: (files: Worktree, tree: string) => Promise<void>): ReturnType<typeof captureFiles> {
+  #capture(site: Site, then?: (files: Worktree, tree: string) => Promise<void>): Promise<Captured> {
     return this.#files
       .withCopy(async (files) => {
         const captured = await captureFiles({ ...site, files });
@@ -221,7 +253,11 @@ export class Workspace {
     const state = await this.#state();
     if (!state || !(await entryAt(this.folder))?.isDirectory() || !(await entryAt(this.#files.index))) return null;
     const baseRules = await ignoreRulesOf(result.repository, base, result.stateFolder);
-    return { repository: result.repository, files: this.#files, baseRules, state };
+    return { ...this.#place(), atReset: this.#files, baseRules, state };
+  }
+
+  #place(): Place {
+    return { repository: this.result.repository, files: this.#files, sharedFolder: this.result.stateFolder };
   }
 
   /** Seen through the index of the last snapshot, if that is still there, so that no file is recorded twice. */
@@ -252,7 +288,7 @@ export class Workspace {
 
   /** A periodic snapshot may come at any moment, so calls wait for one another. */
   #inTurn<T>(step: () => Promise<T>): Promise<T> {
-    const done = this.#queue.then(step);
+    const done = this.#queue.then(() => this.result.repository.refreshDrivers()).then(step);
     this.#queue = done.catch(() => {});
     return done;
   }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Git, joinFields, splitFields } from "./command.ts";
+import { filterSettings } from "./drivers.ts";
 import { copyIndex, entryAt, removeAll } from "./files.ts";
 import { parseChanges, type Repository } from "./repository.ts";
 
@@ -12,6 +13,17 @@ export interface Differences {
   untracked: string[];
 }
 
+/** One path in an index: its mode, and the id of its blob or of its submodule's commit. */
+export interface Entry {
+  mode: string;
+  id: string;
+}
+
+/** The mode of a submodule's entry. */
+export const SUBMODULE = "160000";
+
+const listUntracked = ["ls-files", "-z", "--others", "--exclude-standard"];
+
 /**
  * A folder's files as seen through the user's git directory and an index of the runner's own. The folder's `.git`
  * belongs to an agent, so it is never consulted, and no command is used that would start git inside a submodule.
@@ -19,17 +31,20 @@ export interface Differences {
 export class Worktree {
   readonly folder: string;
   readonly index: string;
-  readonly git: Git;
   readonly #repository: Repository;
 
   constructor(repository: Repository, folder: string, index: string) {
     this.#repository = repository;
     this.folder = folder;
     this.index = index;
-    const env = { GIT_DIR: repository.gitFolder, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index };
+  }
+
+  get git(): Git {
+    const { gitFolder, root, drivers } = this.#repository;
+    const env = { GIT_DIR: gitFolder, GIT_WORK_TREE: this.folder, GIT_INDEX_FILE: this.index };
     const whole = ["core.sparseCheckout=false", "index.sparse=false", "core.ignoreStat=false"];
-    const flags = whole.flatMap((setting) => ["-c", setting]);
-    this.git = new Git(folder, env, flags);
+    const flags = [...whole, ...filterSettings(drivers, root, this.folder)].flatMap((setting) => ["-c", setting]);
+    return new Git(this.folder, env, flags);
   }
 
   /** Runs `use` on a copy of the index, so that a kill leaves neither a lock nor a half-changed index in the way. */
@@ -43,20 +58,42 @@ export class Worktree {
     }
   }
 
-  /** May list a file that was only touched as modified. */
   async differences(): Promise<Differences> {
-    const [output, untracked] = await Promise.all([
-      this.git.text(["diff-files", "-z", "--name-status", "--ignore-submodules=dirty"]),
-      this.untracked(),
-    ]);
-    const changes = parseChanges(output);
+    const [{ modified, deleted }, untracked] = await Promise.all([this.trackedChanges(), this.untracked()]);
+    if (deleted.length === 0) return { modified, deleted, untracked };
+    // With `core.ignoreCase`, git hides a file that was renamed by letter case, and yet may find its old name deleted.
+    const gone = new Set(deleted.map((path) => path.toLowerCase()));
+    const byExactName = await this.git.fields(["-c", "core.ignoreCase=false", ...listUntracked]);
+    const renamed = byExactName.filter((path) => gone.has(path.toLowerCase()));
+    return { modified, deleted, untracked: [...new Set([...untracked, ...renamed])] };
+  }
+
+  /** May list a file that was only touched as modified. */
+  async trackedChanges(): Promise<Omit<Differences, "untracked">> {
+    const changes = parseChanges(
+      await this.git.text(["diff-files", "-z", "--name-status", "--ignore-submodules=dirty"]),
+    );
     const modified = changes.filter(({ status }) => status !== "deleted").map(({ path }) => path);
     const deleted = changes.filter(({ status }) => status === "deleted").map(({ path }) => path);
-    return { modified, deleted, untracked };
+    return { modified, deleted };
   }
 
   untracked(): Promise<string[]> {
-    return this.git.fields(["ls-files", "-z", "--others", "--exclude-standard"]);
+    return this.git.fields(listUntracked);
+  }
+
+  /** The index, by path. A file in a conflict has one of its entries. */
+  async entries(pathspecs: string[] = []): Promise<Map<string, Entry>> {
+    const rows = await this.git.text(["ls-files", "--stage", "-z", "--", ...pathspecs]);
+    const entries = [...rows.matchAll(/(\d+) (\w+) \d\t([^\0]+)\0/g)];
+    return new Map(entries.map(([, mode = "", id = "", path = ""]) => [path, { mode, id }]));
+  }
+
+  /** Puts entries into the index, whatever the files are like. The next checkout writes those files anew. */
+  async setEntries(entries: Map<string, Entry>): Promise<void> {
+    if (entries.size === 0) return;
+    const input = joinFields([...entries].map(([path, { mode, id }]) => `${mode} ${id}\t${path}`));
+    await this.git.text(["update-index", "-z", "--index-info"], { input });
   }
 
   tracked(): Promise<string[]> {
@@ -72,8 +109,8 @@ export class Worktree {
     return new Set(splitFields(matched ?? "").map((path) => path.slice(2)));
   }
 
-  /** Brings these paths into the index, those to be `converted` under the current attributes, and returns its tree. */
-  async record(written: string[], deleted: string[], converted: string[]): Promise<string> {
+  /** Brings these paths into the index. Those to be `converted` are stored anew, under the current attributes. */
+  async record(written: string[], deleted: string[], converted: string[]): Promise<void> {
     const update = (flags: string[], paths: string[]): Promise<string> =>
       this.git.text(["update-index", ...flags, "-z", "--stdin"], { input: joinFields(paths) });
     if (deleted.length > 0) await update(["--force-remove"], deleted);
@@ -82,6 +119,9 @@ export class Worktree {
       const add = ["--literal-pathspecs", "add", "--renormalize", "--pathspec-from-file=-", "--pathspec-file-nul"];
       await this.git.text(add, { input: joinFields(converted) });
     }
+  }
+
+  writeTree(): Promise<string> {
     return this.git.line(["write-tree"]);
   }
 

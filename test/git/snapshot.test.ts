@@ -84,14 +84,15 @@ test("nothing in a workspace's own .git is ever run", async () => {
   expect(readdirSync(traces)).toEqual([]);
 });
 
-test("an edited .gitignore does not get .env committed", async () => {
-  const { ref, started, changes } = await team({ ".gitignore": ".env\n", "web/.gitignore": "/out/\n" });
+test("an edited .gitignore does not get .env committed, and decides which of the task's files land", async () => {
+  const files = { ".gitignore": ".env\n", "web/.gitignore": "/out/\n", ".worktreeinclude": ".env" };
+  const { root, ref, started, changes } = await team(files);
+  write(root, { ".env": "secret" });
   const workspace = await started();
-  write(workspace.folder, { ".gitignore": "*.log\n", "web/.gitignore": "", ".env": "secret", "web/out/x": "" });
-  write(workspace.folder, { "a.log": "", "out/y": "" });
+  write(workspace.folder, { ".gitignore": "*.log\n", "web/.gitignore": "", "web/out/x": "", "a.log": "" });
   const { commit, leftOut } = await workspace.snapshot(ref, "m");
-  expect(await changes(commit)).toEqual([".gitignore", "out/y", "web/.gitignore"]);
-  expect(leftOut).toEqual([".env", "web/out/x"]);
+  expect(await changes(commit)).toEqual([".gitignore", "web/.gitignore", "web/out/x"]);
+  expect(leftOut).toEqual([".env"]);
 });
 
 test("a file in an earlier snapshot drops out once it is ignored, and is not the next task's work", async () => {
@@ -203,8 +204,10 @@ test("what was done through the index lands too, and new attributes reach a work
   git(folder, "add", "--renormalize", ".");
   git(folder, "add", "--force", "dist/x");
   const { commit, leftOut } = await workspace.snapshot(ref, "m");
-  expect(git(root, "ls-tree", "-r", "--format=%(path) %(objectsize)", commit)).toMatch(/ignore 10\ndos.txt 2$/);
-  expect([git(root, "ls-tree", commit, ".env"), leftOut]).toEqual(["", ["dist/x"]]);
+  expect(git(root, "ls-tree", "-r", "--format=%(path) %(objectsize)", commit)).toMatch(
+    /ignore 10\ndist\/x 0\ndos.txt 2$/,
+  );
+  expect([git(root, "ls-tree", commit, ".env"), leftOut]).toEqual(["", []]);
   expect(await workspace.reset(commit)).toEqual({ conflicts: [] });
   write(folder, { ".gitattributes": "*.txt eol=crlf\n" });
   await other.reset(commit);
