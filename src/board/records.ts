@@ -132,7 +132,16 @@ export function attemptsOf({ db }: Reader, task: Task): Promise<Attempt[]> {
   return attempts.orderBy("id").execute();
 }
 
-export function attemptsIn({ db }: Reader, team: string, status: "running" | "submitted"): Promise<Attempt[]> {
+/** The attempts of a task that have not ended, oldest first. */
+export async function openAttemptsOf(reader: Reader, task: Task): Promise<Attempt[]> {
+  return (await attemptsOf(reader, task)).filter(({ status }) => status !== "ended");
+}
+
+export function attemptsIn(
+  { db }: Reader,
+  team: string,
+  status: Exclude<Attempt["status"], "ended">,
+): Promise<Attempt[]> {
   return db.selectFrom("attempts").selectAll().where("team", "=", team).where("status", "=", status).execute();
 }
 

@@ -125,9 +125,12 @@ export const Task = z.object({
   merges: z.string().nullable(),
   assignee: z.string().nullable(),
   owner: z.string().nullable(),
-  /** The attempt that is running now. */
+  /**
+   * The attempt that plans, works on or reviews it now. Where several attempts work at once, this field, `owner`,
+   * `status` and `work` describe the leading one: the first that has submitted or, until one has, the oldest.
+   */
   attempt: z.number().nullable(),
-  /** Attempts at the work itself, so far. */
+  /** Attempts at the work itself, so far. Attempts that run side by side count as one. */
   attempts: z.number(),
   maxAttempts: z.number(),
   failures: z.number(),
@@ -164,7 +167,7 @@ export interface Link {
 
 /**
  * How an attempt ended. `failed` spends one of the task's attempts, `conflict`, `interrupted` and `rejected` count
- * towards the cap on setbacks, and the rest spend nothing.
+ * towards the cap on setbacks, and the rest spend nothing. `lost` means that a rival attempt finished the task.
  */
 export const Outcome = z.enum([
   "done",
@@ -175,6 +178,7 @@ export const Outcome = z.enum([
   "blocked",
   "rejected",
   "cancelled",
+  "lost",
 ]);
 export type Outcome = z.infer<typeof Outcome>;
 
@@ -189,7 +193,8 @@ export const Attempt = z.object({
   /** The runner whose lease covers it. An outsider's attempt has none, and lasts until `expiresAt`. */
   runner: z.string().nullable(),
   expiresAt: z.number().nullable(),
-  status: z.enum(["running", "submitted", "ended"]),
+  /** A task has at most one `submitted` attempt. A rival that submits after it is on `standby`, in case that one fails. */
+  status: z.enum(["running", "submitted", "standby", "ended"]),
   outcome: Outcome.nullable(),
   /** The folder in which it works. */
   folder: z.string().nullable(),
@@ -197,6 +202,12 @@ export const Attempt = z.object({
   base: z.string().nullable(),
   /** What it submitted, if that is a change to land. */
   commit: z.string().nullable(),
+  /** The latest snapshot of what it has changed. */
+  work: Work.nullable(),
+  /** The data that it submitted beside its summary. */
+  metadata: Task.shape.metadata,
+  /** Who must approve its submission: `person`, or a profile. */
+  reviewer: z.string().nullable(),
   /** A person has approved the protected files that it changes. */
   cleared: z.boolean(),
   summary: z.string().nullable(),
@@ -329,7 +340,7 @@ export const Ask = z.object({
 });
 export type Ask = z.infer<typeof Ask>;
 
-/** Running totals. The scope is `team`, `day:DATE`, `member:NAME` or `task:ID`. */
+/** Running totals. The scope is `team`, `day:DATE`, `member:NAME`, `task:ID` or `attempt:ID`. */
 export interface Spending {
   team: string;
   scope: string;

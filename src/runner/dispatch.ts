@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Agent } from "../agents/agent.ts";
 import { addMember } from "../board/members/members.ts";
-import { KILLED } from "../board/members/roster.ts";
+import { KILLED } from "../board/members/stopping.ts";
 import { getMember, membersOf } from "../board/records.ts";
 import { beginAttempt, claimable } from "../board/tasks/claims.ts";
 import { nameKey, RUNTIME } from "../model/names.ts";

@@ -114,9 +114,31 @@ export async function taskCard(reader: Reader, task: Task): Promise<TaskCard> {
 
 const PrerequisiteView = z.object(pickFields(Task, "id", "title", "status", "summary", "metadata", "output"));
 const CommentView = z.object(pickFields(Comment, "author", "text", "createdAt"));
-const AttemptView = z.object(
-  pickFields(Attempt, "job", "member", "outcome", "summary", "reason", "evidence", "startedAt", "endedAt"),
-);
+const AttemptView = z.object({
+  ...pickFields(
+    Attempt,
+    "id",
+    "job",
+    "member",
+    "outcome",
+    "summary",
+    "reason",
+    "evidence",
+    "startedAt",
+    "endedAt",
+    "base",
+  ),
+  /** The ref of its work. Once that work has landed, the ref is removed. */
+  branch: z.string().nullable(),
+  /** Null if nothing was charged to it: a command, an outsider, or an attempt that version 0.1 ran. */
+  usage: Usage.nullable(),
+});
+
+async function attemptView(reader: Reader, attempt: Attempt): Promise<z.infer<typeof AttemptView>> {
+  const usage = usageOf(await spendingOf(reader, attempt.team, `attempt:${attempt.id}`));
+  const charged = usage.turns > 0 || usage.tokens > 0;
+  return narrowTo(AttemptView, { ...attempt, branch: attempt.work?.ref ?? null, usage: charged ? usage : null });
+}
 
 export const TaskDetail = TaskCard.extend({
   prerequisites: z.array(PrerequisiteView),
@@ -132,6 +154,8 @@ export async function taskDetail(reader: Reader, task: Task): Promise<TaskDetail
     await commentsOf(reader, task),
     await attemptsOf(reader, task),
   ];
+  const history: TaskDetail["history"] = [];
+  for (const attempt of attempts) history.push(await attemptView(reader, attempt));
   const [cause] = prerequisites.flatMap(({ id, status }) =>
     status === "failed" || status === "cancelled" ? [causeOf(id, status)] : [],
   );
@@ -140,7 +164,7 @@ export async function taskDetail(reader: Reader, task: Task): Promise<TaskDetail
     reason: task.reason ?? cause ?? null,
     prerequisites: prerequisites.map((other) => narrowTo(PrerequisiteView, other)),
     comments: comments.map((comment) => narrowTo(CommentView, comment)),
-    history: attempts.map((attempt) => narrowTo(AttemptView, attempt)),
+    history,
     usage: usageOf(await spendingOf(reader, task.team, `task:${task.id}`)),
   };
 }

@@ -83,8 +83,8 @@ function cutShort(span: Span | undefined, at: number): void {
 function spansOf(events: Event[], commands: Set<string>): Span[] {
   const spans: Span[] = [];
   const attempts = new Map<number, Span>();
-  /** The work on each task, which ends when it is submitted. Its outcome comes later. */
-  const work = new Map<string | null, Span>();
+  /** Each member's work on each task, which ends when it is submitted. Its outcome comes later. */
+  const work = new Map<string, Span>();
   /** The turn or the check that is under way in each lane. */
   const busy = new Map<string, Span>();
   for (const event of events) {
@@ -100,9 +100,9 @@ function spansOf(events: Event[], commands: Set<string>): Span[] {
       const kind = job === "work" && commands.has(task ?? "") ? "command" : "attempt";
       const span = begin(kind, job === "work" ? (task ?? "") : `${job} ${task}`);
       attempts.set(event.attempt, span);
-      if (job === "work") work.set(task, span);
+      if (job === "work") work.set(`${task} ${lane}`, span);
     } else if (type === "task.moved") {
-      const span = event.from === "running" ? work.get(task) : undefined;
+      const span = event.from === "running" ? work.get(`${task} ${lane}`) : undefined;
       if (span) span.end ??= at;
     } else if (type === "attempt.ended") {
       const span = attempts.get(event.attempt);

@@ -5,7 +5,7 @@ import { actions, type Call } from "../../src/actions/index.ts";
 import { addMember } from "../../src/board/members/members.ts";
 import { findMember, getMember, getTask, getTeam } from "../../src/board/records.ts";
 import { type Setback, sendBack } from "../../src/board/tasks/attempts.ts";
-import { beginAttempt, claimable, heldClaim, ticketOf } from "../../src/board/tasks/claims.ts";
+import { beginAttempt, beginRivalAttempt, claimable, heldClaim, ticketOf } from "../../src/board/tasks/claims.ts";
 import { addRunner } from "../../src/board/teams/runners.ts";
 import { moveTeam } from "../../src/board/teams/teams.ts";
 import { RUNTIME } from "../../src/model/names.ts";
@@ -68,8 +68,20 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
       }
       return null;
     });
-    if (!taken) return null;
-    const { role, ticket } = taken;
+    return taken && holder(name, taken.role, taken.ticket);
+  }
+
+  /** Sets a member to work on a task beside whoever works on it already. */
+  async function compete(name: string, id: string, base: string | null = null) {
+    const { attempt } = await write(async (tx, current) => {
+      const known = await findMember(tx, team, name);
+      const member = known ?? (await addMember(tx, current, { name, role: "worker", createdBy: RUNTIME }));
+      return beginRivalAttempt(tx, await getTask(tx, team, id), member, { runner: RUNNER, base });
+    });
+    return holder(name, "worker", ticketOf(attempt));
+  }
+
+  function holder(name: string, role: string, ticket) {
     const act = withSession(name, role, { ticket });
     return {
       id: ticket.task,
@@ -92,6 +104,7 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
     write,
     withSession,
     take,
+    compete,
     pass(ms: number) {
       skew += ms;
     },

@@ -6,6 +6,7 @@ import { claimRules } from "./claims.ts";
 import { mailRules } from "./mail.ts";
 import { raceRules } from "./races.ts";
 import { randomRules } from "./random.ts";
+import { rivalRules } from "./rivals.ts";
 import { rosterRules } from "./roster.ts";
 import { taskRules } from "./tasks.ts";
 
@@ -13,6 +14,7 @@ import { taskRules } from "./tasks.ts";
 eachStore("the board", (open) => {
   const board = async (input?) => makeBoard(await open(), input);
   describe("claims", () => claimRules(board));
+  describe("rival attempts", () => rivalRules(board));
   describe("tasks", () => taskRules(board));
   describe("mail", () => mailRules(board));
   describe("roster", () => rosterRules(board));

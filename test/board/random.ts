@@ -45,7 +45,7 @@ const onTask = (name: string) => (world: World, pick: Pick) => world.call(name, 
 
 function onMember(change) {
   return ({ write }: World, pick: Pick) => {
-    const [name, flag] = [pick(workers), pick([true, false])];
+    const [name, flag] = [pick([...workers, "r1"]), pick([true, false])];
     return write(async (tx, team) => {
       const member = await findMember(tx, team.name, name);
       if (member && member.status !== "stopped") await change(tx, team, member, await claimOf(tx, member), flag);
@@ -90,6 +90,18 @@ const moves: Record<string, [weight: number, move: (world: World, pick: Pick) =>
       const claim =
         free && ((await world.take(name, "review")) ?? (await world.take(name, "triage")) ?? (await world.take(name)));
       if (claim) world.claims.push(claim);
+    },
+  ],
+  compete: [
+    5,
+    async (world, pick) => {
+      const [name, id] = [pick(["r1", "r2", "r3"]), recent(world, pick)?.id];
+      const busy = await world.write(async (tx, team) => {
+        const member = await findMember(tx, team.name, name);
+        return member && claimOf(tx, member);
+      });
+      // Keeping a rival apart from the tasks that touch the same files is the scheduler's job.
+      if (id && !busy && (await world.task(id)).touches.length === 0) world.claims.push(await world.compete(name, id));
     },
   ],
   claim: [
@@ -203,7 +215,24 @@ function faultsOf({ tasks, links, attempts, messages, members, asks }, sent: num
     hold("unmet counts its unfinished prerequisites", id, task.unmet === unmet);
     hold("it starts after its prerequisites", id, !started || unmet === 0);
     hold("it is in todo for a reason", id, status !== "todo" || unmet > 0 || task.notBefore !== null);
-    hold("it has one owner at most", id, `${open("running")}` === `${task.attempt ?? ""}`);
+    const own = attempts.filter((attempt) => attempt.task === id);
+    const working = own.filter((attempt) => attempt.job === "work" && attempt.status === "running");
+    const judging = own.filter((attempt) => attempt.job !== "work" && attempt.status === "running");
+    const leading = status === "running" ? working.filter(({ member }) => member === task.owner) : judging;
+    hold("it has one owner at most", id, `${leading.map((attempt) => attempt.id)}` === `${task.attempt ?? ""}`);
+    hold("it is reviewed or planned only in that state", id, !judging[0] || ["review", "triage"].includes(status));
+    hold("it is worked on only while under way", id, !working[0] || ["running", "review", "landing"].includes(status));
+    hold("a submission stands by only behind another", id, !open("standby")[0] || open("submitted")[0]);
+    const finishers = own.filter(({ job, outcome }) => job === "work" && outcome === "done");
+    hold("one attempt finishes it at most", id, finishers.length <= Number(status === "done"));
+    hold("its owner is the one that finished it", id, !finishers[0] || finishers[0].member === task.owner);
+    hold(
+      "an attempt loses only to one that finished",
+      id,
+      finishers[0] || own.every(({ outcome }) => outcome !== "lost"),
+    );
+    const usual = own.filter(({ job, member }) => job === "work" && !/^r\d/.test(member));
+    hold("a rival spends no attempt", id, task.attempts <= usual.length);
     hold("it runs only with an owner", id, status !== "running" || task.attempt !== null);
     hold(
       "it has a submission while one waits",
@@ -264,6 +293,7 @@ export function randomRules(open: () => Promise<OpenedStore>) {
     );
     const step = fc.tuple(name, fc.array(fc.noBias(fc.nat(999)), { minLength: 6, maxLength: 6 }));
     const reached = new Set();
+    const ofAttempts = new Set();
     let teams = 0;
     const property = fc.asyncProperty(fc.array(step, { minLength: 40, maxLength: 120, size: "max" }), async (steps) => {
       const board = await makeBoard(opened, { name: `t${++teams}`, tasks: [{ title: "t" }] });
@@ -281,6 +311,7 @@ export function randomRules(open: () => Promise<OpenedStore>) {
         });
         const state = await snapshot(world);
         expect(faultsOf(state, world.sent), move).toEqual([]);
+        for (const { status, outcome } of state.attempts) ofAttempts.add(outcome ?? status);
         world.ids = state.tasks.slice(-8).map(({ id }) => id);
         world.live = state.attempts.filter(({ status }) => status === "running").map(({ token }) => token);
       }
@@ -294,5 +325,6 @@ export function randomRules(open: () => Promise<OpenedStore>) {
     });
     await fc.assert(property, { seed: 1, numRuns: opened.url ? 8 : 25 });
     expect(reached).toEqual(new Set(taskStatuses));
+    expect([...ofAttempts]).toEqual(expect.arrayContaining(["standby", "lost"]));
   });
 }

@@ -4,17 +4,15 @@ import { basename } from "node:path";
 import * as z from "zod";
 import { unreadMail } from "../../board/mail/delivery.ts";
 import { changeMember } from "../../board/members/members.ts";
-import { attemptsOf, getMember, updateAttempt } from "../../board/records.ts";
-import { blockTask } from "../../board/tasks/attempts.ts";
+import { getMember, updateAttempt } from "../../board/records.ts";
+import { blockTask, holdTask } from "../../board/tasks/attempts.ts";
 import { type Claim, heldClaim, OUTSIDE_LEASE_MS, type Ticket } from "../../board/tasks/claims.ts";
-import { refuseIfSplit } from "../../board/tasks/tasks.ts";
 import type { Result } from "../../git/result.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { filledText } from "../../model/plan.ts";
 import { pickFields } from "../../model/shapes.ts";
 import { Attempt, Task } from "../../model/state.ts";
-import { inWords } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { doers, type TeamContext, teamAction } from "../action.ts";
@@ -58,20 +56,8 @@ export const taskBlock = teamAction({
   tool: { name: "task_block", fields: ["reason"], kept: true, last: true, say: () => prompt("replies#blocked") },
   async handle(context, { reason, ...given }): Promise<TaskCard> {
     const { actor, store } = context;
-    if (!actor.session && given.token === undefined) {
-      return onTask(context, given.id, async (tx, team, task) => {
-        const attempt = (await attemptsOf(tx, task)).find(({ status }) => status !== "ended");
-        if (attempt?.status === "submitted" || task.status === "blocked")
-          throw new Problem("refused", `task "${task.id}" ${inWords(task.status)}, and cannot be blocked.`);
-        await refuseIfSplit(tx, task, "Block");
-        return blockTask(tx, team, task, attempt ?? null, {
-          kind: "question",
-          from: actor.name,
-          text: reason,
-          subject: `held by a person: ${task.id}`,
-        });
-      });
-    }
+    if (!actor.session && given.token === undefined)
+      return onTask(context, given.id, (tx, team, task) => holdTask(tx, team, task, actor.name, reason));
     const ticket = ticketFor(context, given);
     const claim = await store.read((reader) => heldClaim(reader, ticket));
     const { work } = claim.attempt.job === "work" ? await saveClaim(context, claim) : { work: null };

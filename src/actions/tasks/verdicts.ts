@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { settingsOf } from "../../board/records.ts";
-import { endAttempt } from "../../board/tasks/attempts.ts";
 import { heldClaim } from "../../board/tasks/claims.ts";
+import { endAttempt } from "../../board/tasks/end-attempt.ts";
 import { checkGraph } from "../../board/tasks/new-tasks.ts";
 import { submitPlan, withFreeIds } from "../../board/tasks/planning.ts";
 import { judge } from "../../board/tasks/submissions.ts";

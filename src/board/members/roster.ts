@@ -5,20 +5,18 @@ import type { Ask, Member, Team, Work } from "../../model/state.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
-import { returnMail, unreadMail } from "../mail/delivery.ts";
-import { bounce, isPooled, moveMessage, post, tellLead } from "../mail/post.ts";
-import { getMember, membersOf, settingsOf, updateTeam } from "../records.ts";
+import { isPooled, moveMessage, post, tellLead } from "../mail/post.ts";
+import { membersOf, settingsOf, updateTeam } from "../records.ts";
 import { sendBack } from "../tasks/attempts.ts";
 import { claimOf } from "../tasks/claims.ts";
 import { unsubmittedEdits } from "../tasks/kept-work.ts";
 import { reopenTeam } from "../teams/teams.ts";
-import { answerErrand, subordinatesOf } from "./errands.ts";
-import { addMember, changeMember, moveMember, type NewMember } from "./members.ts";
+import { addMember, changeMember, type NewMember } from "./members.ts";
+import { KILLED, markStopped } from "./stopping.ts";
 
 // Named members coming and going.
 
 export const TEAM_ENDED = "the team ended";
-export const KILLED = "it was killed";
 
 /** Adds a lead or a teammate, with its prompt as its first mail. */
 export async function spawnMember(tx: Tx, name: string, made: NewMember): Promise<Member> {
@@ -97,19 +95,7 @@ export async function stopMember(
   await withdrawAsks(tx, team.name, (ask) => ask.from === member.name && moot(ask));
   if (claim)
     await sendBack(tx, team, claim, { outcome: "interrupted", reason: `${member.name} stopped: ${reason}`, work });
-  if (member.errand) await answerErrand(tx, member, { status: "killed", text: reason });
-  await dismissSubordinates(tx, team, member);
-  const stopped = await moveMember(tx, await getMember(tx, team.name, member.name), "stopped", reason, {
-    wish: null,
-    shutdownBy: null,
-    runner: null,
-    errand: null,
-  });
-  await returnMail(tx, team.name, member.name, reason, false);
-  for (const message of await unreadMail(tx, { team: team.name, name: member.name, task: null })) {
-    const how = message.reason === null ? "before reading it" : "in the middle of the turn that read it";
-    await bounce(tx, message, `${member.name} stopped ${how}`);
-  }
+  const stopped = await markStopped(tx, team, member, reason);
   if (isPooled(member)) return stopped;
   const assigned = tx.db.updateTable("tasks").set({ assignee: null }).where("team", "=", team.name);
   await assigned.where("assignee", "=", member.name).where("status", "!=", "done").execute();
@@ -121,18 +107,6 @@ export async function stopMember(
     await noticeIdle(tx, team, stopped, { reason: "shutdown", text, wakes: "quiet" });
   }
   return stopped;
-}
-
-export async function dismissSubordinates(
-  tx: Tx,
-  team: Team,
-  caller: Member,
-  which: (member: Member) => boolean = () => true,
-): Promise<void> {
-  for (const { name } of (await subordinatesOf(tx, caller)).filter(which)) {
-    const member = await getMember(tx, team.name, name);
-    if (member.status !== "stopped") await killMember(tx, team, member);
-  }
 }
 
 export interface Idling {

@@ -1,19 +1,19 @@
+import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import { RUNTIME } from "../../model/names.ts";
-import { PERSON } from "../../model/rights.ts";
-import type { Attempt, Outcome, Task, Team, Work } from "../../model/state.ts";
+import type { Ask, Attempt, Outcome, Task, Team, Work } from "../../model/state.ts";
+import { inWords } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { openAsk, openAsks, type Question, withdrawAsks } from "../asks/asks.ts";
-import { moveMember } from "../members/members.ts";
-import { dismissSubordinates } from "../members/roster.ts";
-import { attemptsOf, findMember, getMember, getTeam, updateAttempt, updateTask } from "../records.ts";
+import { attemptsOf, openAttemptsOf, updateTask } from "../records.ts";
+import { askForReview, leaveToRivals } from "./advance.ts";
 import type { Claim } from "./claims.ts";
+import { endAttempt } from "./end-attempt.ts";
 import { failTask } from "./endings.ts";
-import { moveTask, releaseTask } from "./tasks.ts";
+import { moveTask, refuseIfSplit, releaseTask } from "./tasks.ts";
 
 /** Why an attempt did not finish its task. */
 export interface Setback {
-  outcome: Exclude<Outcome, "done" | "blocked" | "cancelled">;
+  outcome: Exclude<Outcome, "done" | "blocked" | "cancelled" | "lost">;
   reason: string;
   /** The check's output, the conflict or the reviewer's comments, for the next attempt to read. */
   evidence?: string;
@@ -27,38 +27,21 @@ export interface Setback {
 /** The command of a card that has a check of its own. If the card is sent back, an agent takes over from it. */
 export const AFTER_PARTS = "echo 'Its parts are done.'";
 
-export async function endAttempt(
-  tx: Tx,
-  attempt: Attempt,
-  outcome: Outcome,
-  patch: Partial<Attempt> = {},
-): Promise<void> {
-  await updateAttempt(tx, attempt, { ...patch, status: "ended", outcome, endedAt: tx.now });
-  const subject = { team: attempt.team, task: attempt.task, member: attempt.member };
-  tx.emit(subject, { type: "attempt.ended", attempt: attempt.id, outcome, reason: patch.reason ?? null });
-  await letGo(tx, attempt);
-  if (outcome === "done" || attempt.status !== "running" || attempt.runner === null) return;
-  // What they went on to write in the attempt's folder would belong to no task, or to the member's next.
-  const [team, member] = [await getTeam(tx, attempt.team), await getMember(tx, attempt.team, attempt.member)];
-  await dismissSubordinates(tx, team, member, ({ errand, isolated }) => errand !== null && !isolated);
-}
-
-/** No runner looks after an outsider, so it goes idle with its attempt. */
-export async function letGo(tx: Tx, attempt: Attempt): Promise<void> {
-  if (attempt.runner !== null || attempt.status !== "running") return;
-  const member = await findMember(tx, attempt.team, attempt.member);
-  if (member?.outside && member.status === "working" && member.task === attempt.task)
-    await moveMember(tx, member, "idle");
-}
-
-/** Hands the task back with what went wrong, or fails it when no attempts are left. */
+/**
+ * Ends an attempt that went wrong. If the task has a rival attempt, that one carries on and the task pays nothing.
+ * Otherwise the task goes back in line with the evidence, or fails when it has no attempts left.
+ */
 export async function sendBack(tx: Tx, team: Team, { task, attempt }: Claim, setback: Setback): Promise<Task> {
   const { outcome, reason, evidence = null } = setback;
-  await endAttempt(tx, attempt, outcome, { reason, evidence });
+  await endAttempt(tx, attempt, outcome, { reason, evidence, work: setback.work ?? attempt.work });
+  const carriedOn = await leaveToRivals(tx, team, task, { ...attempt, work: setback.work ?? attempt.work });
+  if (carriedOn) return carriedOn;
   const stopped = outcome === "paused" || outcome === "interrupted";
-  const ofTask = stopped ? (await openAsks(tx, team.name)).filter((ask) => ask.task === task.id) : [];
-  const awaited = ofTask.find((ask) => ask.kind === "permission");
-  if (!awaited) await withdrawAsks(tx, team.name, (ask) => ask.task === task.id && ask.kind !== "proposal");
+  // While a submission is in review, the task's other asks may be those of a rival that still works.
+  const isOwn = (ask: Ask): boolean =>
+    ask.task === task.id && (attempt.job !== "review" || ask.from === attempt.member);
+  const awaited = stopped && (await openAsks(tx, team.name)).find((ask) => isOwn(ask) && ask.kind === "permission");
+  if (!awaited) await withdrawAsks(tx, team.name, (ask) => isOwn(ask) && ask.kind !== "proposal");
   if (attempt.job === "review") return endReview(tx, team, task, setback);
   const patch = {
     attempt: null,
@@ -104,24 +87,10 @@ async function endReview(tx: Tx, team: Team, task: Task, { outcome, reason }: Se
   return askForReview(tx, team, freed, `Its reviewer gave no verdict: ${reason}.`);
 }
 
-/** Holds a submission until a person approves or denies it. */
-export async function askForReview(
-  tx: Tx,
-  team: Team,
-  task: Task,
-  why: string,
-  subject: string | null = null,
-): Promise<Task> {
-  const folder = task.workspace === "repository" ? null : (task.output ?? task.workspace);
-  const where = folder
-    ? `Its files are in ${folder}.`
-    : `See it with \`teamwright diff ${task.id} --team ${team.name}\`.`;
-  const text = `Review "${task.id}" (${task.title}).\n${why}\n${where}`;
-  await openAsk(tx, team, { kind: "review", from: task.owner ?? RUNTIME, task: task.id, text, subject });
-  return moveTask(tx, task, "review", why, { reviewer: PERSON, attempt: null });
-}
-
-/** Sets a task aside until its question is answered. The member that held it is free for other work. */
+/**
+ * Sets a task aside until its question is answered, and frees the member that held it. If a rival attempt is still at
+ * work, that one carries on, and no one is asked.
+ */
 export async function blockTask(
   tx: Tx,
   team: Team,
@@ -130,9 +99,26 @@ export async function blockTask(
   question: Question,
   work?: Work | null,
 ): Promise<Task> {
-  if (attempt) await endAttempt(tx, attempt, "blocked", { reason: question.text });
+  if (attempt) {
+    const saved = work ?? attempt.work;
+    await endAttempt(tx, attempt, "blocked", { reason: question.text, work: saved });
+    const carriedOn = await leaveToRivals(tx, team, task, { ...attempt, work: saved });
+    if (carriedOn) return carriedOn;
+  }
   if (attempt?.job === "review") return askForReview(tx, team, task, question.text);
   const blocked = await moveTask(tx, task, "blocked", question.text, { attempt: null, work: work ?? task.work });
   await openAsk(tx, team, { ...question, task: task.id });
   return blocked;
+}
+
+/** Stops every attempt that works on a task, and sets the task aside until a person sends it on. */
+export async function holdTask(tx: Tx, team: Team, task: Task, by: string, reason: string): Promise<Task> {
+  const open = await openAttemptsOf(tx, task);
+  if (task.status === "blocked" || open.some(({ status }) => status === "submitted"))
+    throw new Problem("refused", `task "${task.id}" ${inWords(task.status)}, and cannot be blocked.`);
+  await refuseIfSplit(tx, task, "Block");
+  const question = { kind: "question" as const, from: by, text: reason, subject: `held by a person: ${task.id}` };
+  const leading = open.find(({ id }) => id === task.attempt) ?? null;
+  for (const rival of open) if (rival !== leading) await blockTask(tx, team, task, rival, question);
+  return blockTask(tx, team, task, leading, question);
 }

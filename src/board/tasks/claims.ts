@@ -9,7 +9,7 @@ import { inWords } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import type { Tables } from "../../store/tables.ts";
 import { moveMember } from "../members/members.ts";
-import { getAttempt, getTask, tasksIn } from "../records.ts";
+import { getTask, openAttemptsOf, tasksIn } from "../records.ts";
 import { moveTask } from "./tasks.ts";
 
 /** A task, with the attempt that holds it. */
@@ -57,36 +57,65 @@ export async function* claimable(tx: Tx, team: string, status: "review" | "triag
   }
 }
 
-/** Gives a task to a member. Without a runner, the claim lasts as long as its heartbeats do. */
+/** Where an attempt runs. Without a runner, it lasts as long as its heartbeats do. */
+type Place = Pick<Attempt, "runner"> & Partial<Pick<Attempt, "folder" | "base">>;
+
+/** Gives a task that no one holds to a member. */
 export async function beginAttempt(
   tx: Tx,
   task: Task,
   member: Member,
-  place: Pick<Attempt, "runner"> & Partial<Pick<Attempt, "folder" | "base">>,
+  place: Place,
   patch: Partial<Member> = {},
 ): Promise<Claim> {
-  const { runner, folder = null, base = null } = place;
   const job = jobOf(task);
-  const begun: Omit<Attempt, "id"> = {
+  const attempt = await addAttempt(tx, task, member, { ...place, job }, patch);
+  const work = job === "work" && { owner: member.name, attempts: task.attempts + 1 };
+  const held = await moveTask(tx, task, work ? "running" : task.status, null, { attempt: attempt.id, ...work });
+  return { task: held, attempt };
+}
+
+/** Sets one more member to work on a task that is under way. It spends none of the task's attempts. */
+export async function beginRivalAttempt(
+  tx: Tx,
+  task: Task,
+  member: Member,
+  place: Place,
+  patch: Partial<Member> = {},
+): Promise<Claim> {
+  const open = (await openAttemptsOf(tx, task)).filter(({ job }) => job === "work");
+  if (open.length === 0)
+    throw new Problem(
+      "refused",
+      `task "${task.id}" ${inWords(task.status)}, so no attempt is under way to compete with.`,
+    );
+  if (open.some((attempt) => attempt.member === member.name))
+    throw new Problem("refused", `${member.name} has an attempt at task "${task.id}" already.`);
+  if (task.workspace !== "repository")
+    throw new Problem("refused", `task "${task.id}" has a single folder, which two attempts cannot share.`);
+  return { task, attempt: await addAttempt(tx, task, member, { ...place, job: "work" }, patch) };
+}
+
+async function addAttempt(
+  tx: Tx,
+  task: Task,
+  member: Member,
+  { job, runner, folder = null, base = null }: Place & Pick<Attempt, "job">,
+  patch: Partial<Member>,
+): Promise<Attempt> {
+  const begun = {
     team: task.team,
     task: task.id,
     job,
     member: member.name,
     token: randomUUID(),
     runner,
-    status: "running",
+    status: "running" as const,
     expiresAt: runner ? null : tx.now + OUTSIDE_LEASE_MS,
-    outcome: null,
     folder,
     base,
-    commit: null,
     cleared: false,
-    summary: null,
-    reason: null,
-    evidence: null,
     startedAt: tx.now,
-    submittedAt: null,
-    endedAt: null,
   };
   const attempt = await tx.db.insertInto("attempts").values(begun).returningAll().executeTakeFirstOrThrow();
   tx.emit(
@@ -95,22 +124,14 @@ export async function beginAttempt(
   );
   const activity = task.activeForm ?? task.title;
   await moveMember(tx, member, "working", null, { ...patch, task: task.id, runner, nudges: 0, refusals: 0, activity });
-  const held =
-    job === "work"
-      ? await moveTask(tx, task, "running", null, {
-          attempt: attempt.id,
-          owner: member.name,
-          attempts: task.attempts + 1,
-        })
-      : await moveTask(tx, task, task.status, null, { attempt: attempt.id });
-  return { task: held, attempt };
+  return attempt;
 }
 
 /** The claim behind a token. Every write of an attempt starts here, so that a stale one changes nothing. */
 export async function heldClaim(reader: Reader, { team, task: id, token }: Ticket): Promise<Claim> {
   const task = await getTask(reader, team, id);
-  const attempt = task.attempt === null ? undefined : await getAttempt(reader, task.attempt);
-  if (attempt?.token === token) return { task, attempt };
+  const attempt = (await openAttemptsOf(reader, task)).find((attempt) => attempt.token === token);
+  if (attempt?.status === "running") return { task, attempt };
   throw new Problem(
     "stale",
     `that token does not hold task "${id}", which ${inWords(task.status)}. The attempt is over.`,
@@ -124,6 +145,7 @@ export function ticketOf({ team, task, token }: Attempt): Ticket {
 /** The claim that a member is working on, if any. */
 export async function claimOf(reader: Reader, member: Member): Promise<Claim | null> {
   const task = member.task === null ? undefined : await getTask(reader, member.team, member.task);
-  const attempt = task?.attempt ? await getAttempt(reader, task.attempt) : undefined;
-  return task && attempt?.member === member.name ? { task, attempt } : null;
+  const open = task ? await openAttemptsOf(reader, task) : [];
+  const attempt = open.findLast((attempt) => attempt.status === "running" && attempt.member === member.name);
+  return task && attempt ? { task, attempt } : null;
 }

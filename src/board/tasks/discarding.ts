@@ -8,12 +8,22 @@ import { changeTask } from "./tasks.ts";
 export async function forgetWork(tx: Tx, team: Team, baseWork: (commit: string) => Work | null): Promise<void> {
   const reason = "its work was discarded";
   const landing = new Set(team.intent?.landings.map(({ task }) => task));
-  for (const attempt of await attemptsIn(tx, team.name, "submitted")) {
+  // Those on standby go first, or one of them would take the place of a discarded submission.
+  for (const attempt of [
+    ...(await attemptsIn(tx, team.name, "standby")),
+    ...(await attemptsIn(tx, team.name, "submitted")),
+  ]) {
     if (landing.has(attempt.task)) continue;
     const task = await getTask(tx, team.name, attempt.task);
     if (task.merges === null || task.merges !== attempt.commit)
       await sendBack(tx, team, { task, attempt }, { outcome: "paused", reason });
   }
+  await tx.db
+    .updateTable("attempts")
+    .set({ work: null })
+    .where("team", "=", team.name)
+    .where("status", "!=", "submitted")
+    .execute();
   const tasks = tx.db.selectFrom("tasks").selectAll().where("team", "=", team.name);
   const withWork = tasks.where((row) => row.or([row("work", "is not", null), row("output", "is not", null)]));
   for (const task of await withWork.execute()) {

@@ -5,9 +5,8 @@ import { hasEnded, inWords } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
 import { isPooled, post } from "../mail/post.ts";
-import { attemptsOf, getMember, getTask } from "../records.ts";
+import { getMember, getTask } from "../records.ts";
 import { reopenTeam } from "../teams/teams.ts";
-import { endAttempt } from "./attempts.ts";
 import { endTask, freeTask } from "./endings.ts";
 import { addComment, changeTask, partsOf, refuseIfSplit, releaseTask } from "./tasks.ts";
 
@@ -62,9 +61,6 @@ export async function cancelTask(tx: Tx, team: Team, task: Task, reason: string)
       "refused",
       `task "${task.id}" has passed its check and is being landed. It is too late to cancel it.`,
     );
-  }
-  for (const attempt of await attemptsOf(tx, task)) {
-    if (attempt.status !== "ended") await endAttempt(tx, attempt, "cancelled", { reason });
   }
   const cancelled = await endTask(tx, team, task, "cancelled", reason);
   for (const part of await partsOf(tx, task)) if (!hasEnded(part.status)) await cancelTask(tx, team, part, reason);

@@ -4,9 +4,10 @@ import type { Task, Team } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
 import { tellLead } from "../mail/post.ts";
-import { hasTaskIn } from "../records.ts";
+import { hasTaskIn, openAttemptsOf } from "../records.ts";
 import { spendingOf } from "../teams/spending.ts";
 import { pauseTeam } from "../teams/teams.ts";
+import { endAttempt, reportUnusedWork } from "./end-attempt.ts";
 import { answerFollowUp, forwardUnread } from "./follow-ups.ts";
 import { moveTask, prerequisitesOf, releaseTask } from "./tasks.ts";
 
@@ -62,6 +63,7 @@ export async function failTask(
   return failed;
 }
 
+/** Ends a task with every attempt that it still has, and tells the lead. */
 export async function endTask(
   tx: Tx,
   team: Team,
@@ -70,6 +72,10 @@ export async function endTask(
   reason: string | null,
   patch: Partial<Task> = {},
 ): Promise<Task> {
+  for (const attempt of await openAttemptsOf(tx, task)) {
+    await endAttempt(tx, attempt, status === "done" ? "lost" : "cancelled", { reason });
+    if (status === "done") reportUnusedWork(tx, attempt);
+  }
   const ended = await moveTask(tx, task, status, reason, { ...patch, attempt: null, reviewer: null, notBefore: null });
   await withdrawAsks(tx, team.name, (ask) => ask.task === task.id);
   await forwardUnread(tx, ended);

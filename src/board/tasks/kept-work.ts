@@ -1,6 +1,6 @@
 import type { Attempt, Work } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { attemptsOf, getAttempt, getTask, updateTask } from "../records.ts";
+import { attemptsOf, getAttempt, getTask, updateAttempt, updateTask } from "../records.ts";
 
 /** Work that was saved with no submission: an attempt's, or a member's that held no task. */
 export interface KeptWork {
@@ -17,10 +17,14 @@ export async function recordWork(tx: Tx, team: string, { work, member, attempt: 
   }
   const attempt = await getAttempt(tx, id);
   const task = await getTask(tx, team, attempt.task);
-  const latest = (await attemptsOf(tx, task)).findLast(({ job }) => job === "work");
-  if (latest?.id === id && latest.submittedAt === null) {
+  const latest = (await attemptsOf(tx, task)).findLast(
+    (other) => other.job === "work" && other.member === attempt.member,
+  );
+  const inProgress = attempt.submittedAt === null;
+  if (inProgress) await updateAttempt(tx, attempt, { work });
+  if (inProgress && latest?.id === id && task.owner === attempt.member) {
     await updateTask(tx, task, { work });
-  } else {
+  } else if (attempt.status !== "running") {
     const reason = `the attempt of ${member} at "${task.id}" was over, so its work was refused`;
     tx.emit({ team, task: task.id, member }, { type: "work.kept", where: work.ref, reason });
   }

@@ -4,8 +4,8 @@ import type { Reader, Tx } from "../../store/store.ts";
 import { attemptsIn, getAttempt, getTask, getTeam, tasksIn, updateTeam } from "../records.ts";
 import { heldLease } from "../teams/runners.ts";
 import { changeTeam } from "../teams/teams.ts";
-import { endAttempt } from "./attempts.ts";
 import type { Claim } from "./claims.ts";
+import { endAttempt } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
 
 /** Takes the landing queue, if no one holds it. */

@@ -4,7 +4,8 @@ import type { Task } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { getTask, getTeam } from "../records.ts";
 import { freeTask } from "./endings.ts";
-import { changeTask, prerequisiteIds, refuseIfSplit } from "./tasks.ts";
+import { raiseRanks } from "./ranks.ts";
+import { changeTask, refuseIfSplit } from "./tasks.ts";
 
 /** Makes `task` come after each of `ids`. One walk finds a cycle through any of them. */
 export async function linkTasks(tx: Tx, task: Task, ids: string[]): Promise<Task> {
@@ -96,18 +97,4 @@ function linksBehind({ db }: Reader, team: string, id: string): Promise<{ task: 
     .where("team", "=", team)
     .where((row) => row.or([row("after", "=", id), row("after", "in", row.selectFrom("behind").select("id"))]))
     .execute();
-}
-
-/** A rank only orders the queue, so one far up a graph may lag: adding one task must not rewrite thousands. */
-const RANK_REACH = 200;
-
-/** Raises these tasks' ranks to at least those given, and then those of their nearest prerequisites. */
-export async function raiseRanks(tx: Tx, team: string, ranks: Map<string, number>): Promise<void> {
-  const queue = [...ranks];
-  for (const [id, rank] of queue) {
-    const raise = tx.db.updateTable("tasks").set({ rank }).where("team", "=", team).where("id", "=", id);
-    const raised = await raise.where("rank", "<", rank).returning("unmet").executeTakeFirst();
-    if (!raised?.unmet || queue.length >= ranks.size + RANK_REACH) continue;
-    for (const after of await prerequisiteIds(tx, team, id)) queue.push([after, rank + 1]);
-  }
 }

@@ -14,7 +14,7 @@ import type { Reader, Tx } from "../../store/store.ts";
 import { tellLead } from "../mail/post.ts";
 import { batches, findTask, recentTaskIds, settingsOf, updateTeam } from "../records.ts";
 import { changeTeam, reopenTeam } from "../teams/teams.ts";
-import { raiseRanks } from "./links.ts";
+import { raiseRanks } from "./ranks.ts";
 import { restingStatus } from "./tasks.ts";
 
 /** Who makes the tasks, and whatever else they all have in common. */

@@ -3,11 +3,13 @@ import type { TaskSpec } from "../../model/plan.ts";
 import type { Task, Team } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { findTask, settingsOf } from "../records.ts";
-import { AFTER_PARTS, endAttempt } from "./attempts.ts";
+import { AFTER_PARTS } from "./attempts.ts";
 import type { Claim } from "./claims.ts";
+import { endAttempt } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
-import { raiseRanks, refuseCycle } from "./links.ts";
+import { refuseCycle } from "./links.ts";
 import { addTasks, checkGraph, fieldsOf } from "./new-tasks.ts";
+import { raiseRanks } from "./ranks.ts";
 import { addComment, releaseTask } from "./tasks.ts";
 
 /** A planner does not know every id on a standing board, so one that is taken gets a number. */

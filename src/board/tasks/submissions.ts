@@ -4,9 +4,11 @@ import { PERSON } from "../../model/rights.ts";
 import type { Attempt, Task, Team, Work } from "../../model/state.ts";
 import { inWords } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { attemptsOf, settingsOf, updateAttempt, updateTask } from "../records.ts";
-import { AFTER_PARTS, askForReview, endAttempt, letGo, sendBack } from "./attempts.ts";
+import { attemptsOf, settingsOf, updateAttempt } from "../records.ts";
+import { advance } from "./advance.ts";
+import { AFTER_PARTS, sendBack } from "./attempts.ts";
 import type { Claim } from "./claims.ts";
+import { endAttempt, idleOutsider } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
 import { addComment, moveTask } from "./tasks.ts";
 
@@ -19,10 +21,7 @@ export interface Submission {
   review?: string;
 }
 
-/**
- * Says that a task is finished. It goes to its reviewer, to the landing queue or, with nothing to check, is done.
- * It runs beside other claims and submissions, so what it changes beyond its own task must be locked or counted in SQL.
- */
+/** Ends an attempt's work. If a rival's submission is ahead of it, it waits on standby. */
 export async function submit(tx: Tx, team: Team, { task, attempt }: Claim, submission: Submission): Promise<Task> {
   const { summary, work } = submission;
   const commit = task.expects === "answer" ? null : (work?.commit ?? null);
@@ -30,18 +29,11 @@ export async function submit(tx: Tx, team: Team, { task, attempt }: Claim, submi
   // An agent may ask for a review, but not put another reviewer in the place of the one that a person set.
   const set = task.createdBy === USER || task.review === PERSON ? (task.review ?? usual) : (usual ?? task.review);
   const reviewer = submission.review === PERSON ? PERSON : (set ?? submission.review);
-  const output = task.workspace === "scratch" ? attempt.folder : null;
-  const result = { summary, metadata: submission.metadata ?? null, work, output, attempt: null };
-  const handedIn = { summary, commit, submittedAt: tx.now };
-  if (!reviewer && !commit && !task.check) {
-    await endAttempt(tx, attempt, "done", handedIn);
-    return completeTask(tx, team, task, result);
-  }
-  await updateAttempt(tx, attempt, { ...handedIn, status: "submitted" });
-  await letGo(tx, attempt);
-  if (!reviewer) return moveTask(tx, task, "landing", null, result);
-  if (reviewer !== PERSON) return moveTask(tx, task, "review", null, { ...result, reviewer });
-  return askForReview(tx, team, await updateTask(tx, task, result), summary.slice(0, 500));
+  const { metadata = null } = submission;
+  const handedIn = { summary, metadata, work, commit, reviewer: reviewer ?? null, submittedAt: tx.now };
+  await idleOutsider(tx, attempt);
+  const waiting = await updateAttempt(tx, attempt, { ...handedIn, status: "standby" });
+  return task.status === "running" ? advance(tx, team, task, waiting) : task;
 }
 
 /** The attempt that a task in review or in the landing queue was submitted by. */

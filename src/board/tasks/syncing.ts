@@ -48,6 +48,7 @@ export async function queueSync(tx: Tx, team: Team, work: Work): Promise<Task> {
       folder: null,
       base: team.tip,
       commit,
+      work,
       cleared: false,
       summary,
       reason: null,

@@ -5,7 +5,7 @@ import type { Ask, Spending, Team } from "../../model/state.ts";
 import type { Gauge } from "../../model/usage.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsks, type Question, withdrawAsks } from "../asks/asks.ts";
-import { findMember, findTask, findTeam, settingsOf } from "../records.ts";
+import { attemptsOf, findMember, findTask, findTeam, settingsOf } from "../records.ts";
 import { pauseTeam, unpauseTeam } from "./teams.ts";
 
 export type Cost = Partial<Pick<Spending, "turns" | "tokens" | "usd" | "unpriced" | "activeMs" | "toolUses">>;
@@ -56,9 +56,13 @@ export async function memberAccounts(reader: Reader, team: Team, name: string): 
   const budget = { ...settings.memberBudget, ...memberProfile(settings, member).budget };
   const accounts: Account[] = [{ team: team.name, scope: `member:${member.name}`, budget }];
   const task = member.task ? await findTask(reader, team.name, member.task) : undefined;
+  const attempt = task && (await attemptsOf(reader, task)).findLast((attempt) => attempt.member === member.name);
   // A pool worker's last request may come after it has submitted.
-  if (task && (member.role === "worker" || (task.attempt !== null && task.owner === member.name))) {
-    accounts.push({ team: team.name, scope: `task:${task.id}`, budget: { ...settings.taskBudget, ...task.budget } });
+  if (task && attempt && (member.role === "worker" || attempt.status === "running")) {
+    accounts.push(
+      { team: team.name, scope: `task:${task.id}`, budget: { ...settings.taskBudget, ...task.budget } },
+      { team: team.name, scope: `attempt:${attempt.id}`, budget: {} },
+    );
   }
   return member.caller ? [...accounts, ...(await memberAccounts(reader, team, member.caller))] : accounts;
 }

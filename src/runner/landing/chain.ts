@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
-import { askForReview, type Setback, sendBack } from "../../board/tasks/attempts.ts";
+import { askForReview } from "../../board/tasks/advance.ts";
+import { type Setback, sendBack } from "../../board/tasks/attempts.ts";
 import type { Claim } from "../../board/tasks/claims.ts";
 import { heldQueue, stillQueued } from "../../board/tasks/landings.ts";
 import { withoutOrders } from "../../git/host-words.ts";

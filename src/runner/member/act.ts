@@ -1,6 +1,7 @@
 import type { Agent } from "../../agents/agent.ts";
 import { takeMail } from "../../board/mail/delivery.ts";
-import { KILLED, stopMember } from "../../board/members/roster.ts";
+import { stopMember } from "../../board/members/roster.ts";
+import { KILLED } from "../../board/members/stopping.ts";
 import { getMember, updateMember } from "../../board/records.ts";
 import { type Claim, claimOf } from "../../board/tasks/claims.ts";
 import { isProblem, Problem } from "../../model/errors.ts";

@@ -3,7 +3,8 @@ import { finishMail, returnMail, unreadMail } from "../../board/mail/delivery.ts
 import { bounce } from "../../board/mail/post.ts";
 import { answerErrand, subordinatesOf } from "../../board/members/errands.ts";
 import { moveMember } from "../../board/members/members.ts";
-import { dismissSubordinates, noticeIdle } from "../../board/members/roster.ts";
+import { noticeIdle } from "../../board/members/roster.ts";
+import { dismissSubordinates } from "../../board/members/stopping.ts";
 import { attemptsOf, getMember } from "../../board/records.ts";
 import { blockTask, type Setback, sendBack } from "../../board/tasks/attempts.ts";
 import { type Claim, claimOf } from "../../board/tasks/claims.ts";

@@ -1,0 +1,49 @@
+import type { Member, Team } from "../../model/state.ts";
+import type { Tx } from "../../store/store.ts";
+import { withdrawAsks } from "../asks/asks.ts";
+import { returnMail, unreadMail } from "../mail/delivery.ts";
+import { bounce } from "../mail/post.ts";
+import { getMember } from "../records.ts";
+import { answerErrand, subordinatesOf } from "./errands.ts";
+import { changeMember, moveMember } from "./members.ts";
+
+export const KILLED = "it was killed";
+
+/** Stops a member that holds no task: its caller is told, its subordinates stop, and its unread mail goes back. */
+export async function markStopped(tx: Tx, team: Team, member: Member, reason: string): Promise<Member> {
+  if (member.errand) await answerErrand(tx, member, { status: "killed", text: reason });
+  await dismissSubordinates(tx, team, member);
+  const stopped = await moveMember(tx, await getMember(tx, team.name, member.name), "stopped", reason, {
+    wish: null,
+    shutdownBy: null,
+    runner: null,
+    errand: null,
+  });
+  await returnMail(tx, team.name, member.name, reason, false);
+  for (const message of await unreadMail(tx, { team: team.name, name: member.name, task: null })) {
+    const how = message.reason === null ? "before reading it" : "in the middle of the turn that read it";
+    await bounce(tx, message, `${member.name} stopped ${how}`);
+  }
+  return stopped;
+}
+
+/** Kills a member's subordinates. One that a runner holds is stopped by that runner, which saves its work first. */
+export async function dismissSubordinates(
+  tx: Tx,
+  team: Team,
+  caller: Member,
+  which: (member: Member) => boolean = () => true,
+): Promise<void> {
+  for (const member of (await subordinatesOf(tx, caller)).filter(which)) {
+    if (member.runner) {
+      await changeMember(tx, member, { wish: "kill" }, "it is being killed");
+    } else {
+      await withdrawAsks(
+        tx,
+        team.name,
+        ({ from, kind, task }) => from === member.name && kind === "permission" && task === null,
+      );
+      await markStopped(tx, team, member, KILLED);
+    }
+  }
+}

@@ -1,0 +1,169 @@
+import { expect, test } from "vitest";
+import { updateTeam } from "../../src/board/records.ts";
+import { sendBack } from "../../src/board/tasks/attempts.ts";
+import { heldClaim } from "../../src/board/tasks/claims.ts";
+import { forgetWork } from "../../src/board/tasks/discarding.ts";
+import { recordWork } from "../../src/board/tasks/kept-work.ts";
+import { completeLanding, intendLanding, landingQueue } from "../../src/board/tasks/landings.ts";
+import { submit } from "../../src/board/tasks/submissions.ts";
+import { charge, payingAccounts } from "../../src/board/teams/spending.ts";
+import { type OpenBoard, refused } from "./board.ts";
+
+const workOf = (name: string) => ({ commit: `commit-${name}`, ref: `refs/${name}` });
+
+export function rivalRules(open: OpenBoard) {
+  /** Task "t", on which a, b and c work at once. */
+  async function race(task = {}) {
+    const board = await open();
+    const { write, call } = board;
+    await board.add("t", task);
+    await write((tx, team) => updateTeam(tx, team, { tip: "tip" }));
+    const held = {
+      a: await board.take("a"),
+      b: await board.compete("b", "t", "base-b"),
+      c: await board.compete("c", "t", "base-c"),
+    };
+    const history = async () => (await call("task.show", { id: "t" })).history.filter(({ job }) => job === "work");
+    return {
+      ...board,
+      ...held,
+      history,
+      outcomes: async () => (await history()).map(({ outcome }) => outcome),
+      queue: () => write(async (tx, team) => (await landingQueue(tx, team.name)).map(({ attempt }) => attempt.member)),
+      handIn: (name: string) =>
+        write(async (tx, team) =>
+          submit(tx, team, await heldClaim(tx, held[name].ticket), {
+            summary: name,
+            metadata: { name },
+            work: workOf(name),
+          }),
+        ),
+      async save(name: string) {
+        const { id } = (await history()).find(({ member }) => member === name);
+        await write((tx, team) => recordWork(tx, team.name, { work: workOf(name), member: name, attempt: id }));
+      },
+      check: (passes: boolean) =>
+        write(async (tx, team) => {
+          const [claim] = await landingQueue(tx, team.name);
+          if (!passes) return sendBack(tx, team, claim, { outcome: "failed", reason: "the check failed" });
+          const landings = [{ attempt: claim.attempt.id, task: "t", commit: "landed" }];
+          const intent = { from: "tip", to: "landed", verified: true, landings };
+          expect(await intendLanding(tx, team, intent)).toBe(true);
+          return completeLanding(tx, team, intent);
+        }),
+    };
+  }
+
+  test("the first submission that passes lands, and the others lose at no cost and keep their work", async () => {
+    const { handIn, queue, check, task, history, save, a, call } = await race();
+    await Promise.all([handIn("b").then(() => handIn("c")), save("a")]);
+    expect(await queue()).toEqual(["b"]);
+    await check(true);
+    await save("a");
+    expect(await task("t")).toMatchObject({
+      status: "done",
+      owner: "b",
+      summary: "b",
+      attempts: 1,
+      failures: 0,
+      setbacks: 0,
+      work: null,
+    });
+    expect(await history()).toMatchObject([
+      { member: "a", outcome: "lost", branch: "refs/a" },
+      { member: "b", outcome: "done", base: "base-b" },
+      { member: "c", outcome: "lost", base: "base-c", branch: "refs/c", summary: "c" },
+    ]);
+    await refused(a.submit(), "stale", "done");
+    expect(await queue()).toEqual([]);
+    const kept = (await call("event.list", {})).flatMap((event) => (event.type === "work.kept" ? event.where : []));
+    expect(new Set(kept)).toEqual(new Set(["refs/a", "refs/c"]));
+  });
+
+  test("submissions at once put one attempt in the queue", async () => {
+    const { handIn, queue } = await race();
+    await Promise.all(["a", "b", "c"].map(handIn));
+    expect(await queue()).toHaveLength(1);
+  });
+
+  test("when a submission fails, the next takes its place, then one that still works, and only the last one pays", async () => {
+    const { handIn, queue, check, task, outcomes, save, a } = await race({ attempts: 1 });
+    await save("a");
+    await handIn("c");
+    await handIn("b");
+    await check(false);
+    expect(await queue()).toEqual(["b"]);
+    expect(await task("t")).toMatchObject({ owner: "b", summary: "b", metadata: { name: "b" }, work: workOf("b") });
+    await check(false);
+    expect(await task("t")).toMatchObject({ status: "running", owner: "a", work: workOf("a"), failures: 0 });
+    await a.sendBack("failed");
+    expect(await task("t")).toMatchObject({ status: "failed", attempts: 1, failures: 1 });
+    expect(await outcomes()).toEqual(["failed", "failed", "failed"]);
+  });
+
+  test("an attempt that fails or asks a question leaves the task to its rivals", async () => {
+    const { a, b, c, task, asks, save } = await race({ attempts: 1 });
+    await save("c");
+    expect((await task("t")).work).toBeNull();
+    await a.sendBack("failed", { final: true });
+    await b.call("task.block", { reason: "Which?" });
+    expect(await task("t")).toMatchObject({
+      status: "running",
+      owner: "c",
+      work: workOf("c"),
+      failures: 0,
+      setbacks: 0,
+    });
+    expect(await asks()).toEqual([]);
+    await c.call("task.block", { reason: "Which, then?" });
+    expect(await asks()).toMatchObject([{ from: "c", text: "Which, then?" }]);
+  });
+
+  test("a person reviews one submission at a time, and a rival's failure leaves that review open", async () => {
+    const { handIn, asks, call, c, task, queue } = await race({ review: "person" });
+    await handIn("a");
+    await handIn("b");
+    await c.sendBack("failed");
+    const [first, ...others] = await asks();
+    expect([first.from, others]).toEqual(["a", []]);
+    await call("ask.deny", { id: first.id, text: "No." });
+    const [second] = await asks();
+    expect(second.from).toBe("b");
+    await call("ask.approve", { id: second.id });
+    expect([await queue(), (await task("t")).setbacks]).toEqual([["b"], 0]);
+  });
+
+  test.each([
+    ["task.cancel", "cancelled"],
+    ["task.block", "blocked"],
+  ])("%s stops every attempt", async (action, status) => {
+    const { call, outcomes } = await race();
+    expect(await call(action, { id: "t", reason: "Not now." })).toMatchObject({ status });
+    expect(await outcomes()).toEqual([status, status, status]);
+  });
+
+  test("discarding the work lets no submission on standby land", async () => {
+    const { handIn, write, queue, task, history } = await race();
+    for (const name of ["a", "b", "c"]) await handIn(name);
+    await write((tx, team) => forgetWork(tx, team, () => null));
+    expect([await queue(), (await task("t")).status]).toEqual([[], "ready"]);
+    expect((await history()).map(({ branch }) => branch)).toEqual([null, null, null]);
+  });
+
+  test("each attempt's cost is known, and the task's is their sum", async () => {
+    const { write, call, history } = await race();
+    for (const [name, usd] of Object.entries({ a: 1, b: 2 }))
+      await write(async (tx, team) => charge(tx, team, await payingAccounts(tx, team, name), { tokens: 10, usd }));
+    expect((await history()).map(({ usage }) => usage?.costUsd)).toEqual([1, 2, undefined]);
+    expect((await call("task.show", { id: "t" })).usage).toMatchObject({ costUsd: 3, tokens: 20 });
+  });
+
+  test("a rival needs an attempt to compete with, another member, and a folder of its own", async () => {
+    const { add, take, compete } = await race();
+    await refused(compete("a", "t"), "refused", "already");
+    await add("scratch", { workspace: "scratch" });
+    await refused(compete("d", "scratch"), "refused", "is ready");
+    await take("e");
+    await refused(compete("d", "scratch"), "refused", "single folder");
+  });
+}
