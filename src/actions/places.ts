@@ -32,7 +32,7 @@ export async function resultOf(installation: Pick<Installation, "home" | "cwd">,
 }
 
 /** Another board, or a deleted team, may have used the same name in this repository. */
-function namespaceOf({ name, createdAt }: Team): string {
+export function namespaceOf({ name, createdAt }: Pick<Team, "name" | "createdAt">): string {
   return `${name}-${Math.floor(createdAt).toString(36)}`;
 }
 

@@ -1,5 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
+import type { Git } from "./command.ts";
 import { entryAt, readPlain } from "./files.ts";
 import { updateRefs } from "./refs.ts";
 import type { Repository } from "./repository.ts";
@@ -31,6 +32,23 @@ export async function follow(
   const move = current ? `update ${ref} ${tip} ${current}` : `create ${ref} ${tip}`;
   await updateRefs(repository.git, [move, `update ${markRef} ${tip}`], ["-m", "teamwright: follow the result"]);
   return null;
+}
+
+/** The head of a public branch, if it has a commit that is neither the tip's nor one to which we moved it. */
+export async function commitByHand(
+  git: Git,
+  { branch, markRef, tip }: { branch: string; markRef: string; tip: string },
+): Promise<string | null> {
+  const own = ["--not", tip, markRef];
+  const found = await git.attempt([
+    "rev-list",
+    "--ignore-missing",
+    "--max-count=1",
+    `refs/heads/${branch}`,
+    ...own,
+    "--",
+  ]);
+  return found.stdout.trim() || null;
 }
 
 /** During these the checkout's head is detached, yet it will come back to the branch. */

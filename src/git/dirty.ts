@@ -19,6 +19,13 @@ export async function commitUncommitted(repository: Repository): Promise<string>
   return repository.commit(tree, [head], `Include uncommitted files\n\n${TRAILER}: ${head}\n`);
 }
 
+/** The user's own commit under a team's base: the base itself, unless that holds their uncommitted files. */
+export async function withoutUncommitted(repository: Repository, base: string): Promise<string> {
+  const commit = await repository.git.text(["cat-file", "commit", base]);
+  const head = new RegExp(`^${TRAILER}: (\\w+)$`, "m").exec(commit)?.[1];
+  return head && commit.includes(`\nparent ${head}\n`) ? head : base;
+}
+
 /**
  * If the way from `head` to `target` begins with such a commit, and its files are still as they were, this puts the
  * checkout on it, so that they are in no merge's way. No file changes. Returns the way back.

@@ -29,6 +29,11 @@ export function tipRefOf(team: string): string {
   return `refs/teamwright/${refPart(team)}/tip`;
 }
 
+/** The ref that remembers where the team last put its public branch. */
+export function markRefOf(team: string): string {
+  return `refs/teamwright/${refPart(team)}/published`;
+}
+
 /** A team's result: its private tip, the public branch that follows it, and the refs of work that has not landed. */
 export class Result {
   readonly repository: Repository;
@@ -37,6 +42,7 @@ export class Result {
   readonly #branch: string;
   readonly #remote: Remote | null;
   readonly #namespace: string;
+  readonly #markRef: string;
 
   constructor({ repository, team, branch, remote, stateFolder }: ResultOptions) {
     this.repository = repository;
@@ -44,12 +50,13 @@ export class Result {
     this.#branch = branch;
     this.#remote = remote === null ? null : new Remote(repository, remote);
     this.tipRef = tipRefOf(team);
+    this.#markRef = markRefOf(team);
     this.#namespace = `${posix.dirname(this.tipRef)}/`;
   }
 
   /** Starts the result at `base`. Run again, it keeps what has landed since. */
   async create(base: string): Promise<void> {
-    const found = await this.#tip();
+    const found = await this.tip();
     if (found && !(await this.repository.isAncestor(base, found))) {
       const way = "Choose another name for the team, or delete that ref.";
       throw new Problem("refused", `${this.tipRef} holds the result of an earlier team. ${way}`);
@@ -113,16 +120,15 @@ export class Result {
   /** Moves the tip by compare-and-swap. A tip that is neither at `to` nor on the way to `from` is a stale Problem. */
   async advance(from: string, to: string): Promise<void> {
     if (await this.#swap(from, to)) return;
-    const found = await this.#tip();
+    const found = await this.tip();
     const lags = found === null || (await this.repository.isAncestor(found, from));
     if (!(lags || found === to) || !(await this.#swap(found, to))) throw this.#moved(from);
   }
 
   /** Lets the public branch follow. Returns the reason if it must stay where it is. */
   publish(tip: string): Promise<string | null> {
-    const markRef = `${this.#namespace}published`;
     // What has landed is safe on the private ref, so no trouble with the branch may stop the queue.
-    return follow(this.repository, { branch: this.#branch, markRef, tip }).catch(messageOf);
+    return follow(this.repository, { branch: this.#branch, markRef: this.#markRef, tip }).catch(messageOf);
   }
 
   workRef(kind: "task" | "member", id: string, n: number): string {
@@ -161,7 +167,7 @@ export class Result {
   }
 
   /** The tip that counts: with a remote, the one there. */
-  async #tip(): Promise<string | null> {
+  async tip(): Promise<string | null> {
     if (!this.#remote) return this.repository.resolve(this.tipRef);
     const tip = (await this.#remote.list(this.tipRef)).get(this.tipRef) ?? null;
     if (tip) await this.fetch([tip]);
@@ -180,7 +186,7 @@ export class Result {
       await updateRefs(git, [from ? `update ${this.tipRef} ${to} ${from}` : `create ${this.tipRef} ${to}`]);
       return true;
     } catch (error) {
-      if ((await this.#tip()) === from) throw error;
+      if ((await this.tip()) === from) throw error;
       return false;
     }
   }

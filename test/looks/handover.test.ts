@@ -141,3 +141,56 @@ test("a key is hidden in colours and at a cut, and one that is written into a fi
   await expect(p.call("team.pr", {})).rejects.toThrow(/nothing was pushed.*leak\.txt/);
   expect((await p.call("team.merge", {})).warnings.join()).toContain("leak.txt");
 });
+
+/** A finished team whose base ends in a commit with a secret. No gh is logged in, so `pr` only pushes. */
+async function withSecret(tasks = [change], input = {}) {
+  const p = await setUp({ files, config: { check: "test -s a.txt" } });
+  const remote = join(scratch(), "remote.git");
+  git(p.repo, "clone", "--quiet", "--bare", p.repo, remote);
+  git(p.repo, "remote", "add", "origin", remote);
+  git(p.repo, "fetch", "--quiet", "origin");
+  writeFileSync(join(remote, "gh"), "#!/bin/sh\nexit 4\n", { mode: 0o755 });
+  vi.stubEnv("PATH", `${remote}:${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const secret = p.commit({ "secret.txt": "hunter2\n" });
+  await p.runTeam({ tasks, ...input });
+  const hasSecret = (repo: string, rev: string) =>
+    git(repo, "rev-list", "--objects", rev).match(new RegExp(`${secret}|secret.txt`)) !== null;
+  return { ...p, remote, secret, hasSecret };
+}
+
+test.each([false, true])("a commit that left the base branch never comes back (after a sync: %s)", async (synced) => {
+  const p = await withSecret();
+  if (synced) {
+    p.commit({ "b.txt": "mine\n" });
+    await p.call("team.sync", {});
+    await p.run("t");
+  }
+  git(p.repo, "rebase", "--quiet", "--onto", `${p.secret}^`, p.secret);
+
+  await expect(p.call("team.sync", {})).rejects.toThrow(/no longer on main \(.*Mine/);
+  expect(await p.call("team.pr", {})).toMatchObject({ draft: true });
+  const merged = await p.call("team.merge", {});
+  expect(merged.warnings.join()).toMatch(/only the team's own work was carried over.*not verified/);
+  expect([p.hasSecret(p.remote, "teamwright/t"), p.hasSecret(p.repo, "main")]).toEqual([false, false]);
+  expect([git(p.repo, "show", "main:a.txt"), git(p.remote, "rev-parse", "teamwright/t")]).toEqual([
+    "team",
+    merged.commit,
+  ]);
+  expect((await p.call("team.merge", {})).how).toBe("up-to-date");
+});
+
+test("pr leaves out a commit that a forced push took from the remote's branch", async () => {
+  const p = await withSecret();
+  git(p.repo, "push", "--quiet", "origin", "main");
+  git(p.repo, "push", "--quiet", "--force", "origin", "main^:main");
+  await p.call("team.pr", {});
+  expect([p.hasSecret(p.remote, "teamwright/t"), git(p.remote, "show", "teamwright/t:a.txt")]).toEqual([false, "team"]);
+});
+
+test("work that builds on a removed commit is refused, with the way on", async () => {
+  const p = await withSecret([{ title: "Edit", run: "echo more >> secret.txt" }]);
+  git(p.repo, "reset", "--quiet", "--hard", "HEAD^");
+  await expect(p.call("team.merge", {})).rejects.toThrow(/conflicts in secret.txt.*git rebase --onto main/);
+  expect(p.hasSecret(p.repo, "main")).toBe(false);
+});

@@ -4,6 +4,7 @@ import { mergeIntoCurrent, openPullRequest, Pushed } from "../../git/handover.ts
 import { withoutOrders } from "../../git/host-words.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
 import type { Result } from "../../git/result.ts";
+import { carryOver, removedCommits, removedUpstream } from "../../git/rewritten-base.ts";
 import { plain } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
 import type { Team, Work } from "../../model/state.ts";
@@ -49,7 +50,7 @@ async function landedResult(context: TeamContext): Promise<Landed> {
       ...(unfinished ? [`The result is unfinished: ${left}.`] : []),
       ...(passing ? [] : [verification.text]),
       ...(keys ? [`One of your keys is written out in: ${keys}. Take it out of the history before you push.`] : []),
-      ...(head === tip ? [] : [`Your own commits on ${branch} go with it. The team's check never saw them.`]),
+      ...(head === tip ? [] : [`Your own commits on ${branch} go with it.`]),
     ],
   };
 }
@@ -61,6 +62,53 @@ async function headToHandOver({ repository, tipRef }: Result, branch: string, ti
   if (await repository.isAncestor(tip, head)) return head;
   const way = `Check it out and run \`git merge ${tipRef}\`, or take either of the two with git.`;
   throw new Problem("refused", `${branch} has commits of yours, and lacks some that have landed. ${way}`);
+}
+
+/** Where the branch that the team started from is now. Null if it started from none, or that branch is gone. */
+async function baseHeadOf(repository: Repository, { baseRef }: Team): Promise<string | null> {
+  return baseRef === null || /^(HEAD|@)([~^@{]|$)/.test(baseRef) ? null : repository.resolve(baseRef);
+}
+
+function sayRemoved(removed: string[], from: string): string {
+  const commits = clip(removed.map((commit) => JSON.stringify(plain(commit))).join(", "), 300);
+  return `${counted(removed.length, "commit")} that the team started from ${removed.length === 1 ? "is" : "are"} no longer on ${from} (${commits})`;
+}
+
+/**
+ * The result without the commits that the user has taken out of its base since: the team's own commits, made again on
+ * the base as it is now. `target` is the commit that is to receive the result, and `tracking` its remote-tracking ref.
+ */
+async function withoutRemoved(landed: Landed, team: Team, target: string | null, tracking?: string): Promise<Landed> {
+  const { repository, report, branch, base, tip } = landed;
+  const baseHead = await baseHeadOf(repository, team);
+  const holders = baseHead ? [baseHead] : ["--exclude=teamwright/*", `--exclude=${branch}`, "--branches"];
+  const upstream = tracking ? await removedUpstream(repository, base, tracking) : [];
+  const removed =
+    upstream.length > 0 ? upstream : await removedCommits(repository, base, target ? [target, ...holders] : holders);
+  if (removed.length === 0) return landed;
+  const onto = upstream.length > 0 ? target : (baseHead ?? target);
+  const name = upstream.length > 0 ? tracking : baseHead && team.baseRef;
+  const cause = sayRemoved(removed, name || "any branch");
+  const carried = onto === null ? { conflicts: [] } : await carryOver(repository, { base, tip, onto });
+  if (onto === null || "conflicts" in carried) {
+    const files = "conflicts" in carried ? clip(carried.conflicts.join(", "), 300) : "";
+    const way = `Move the work with \`git rebase --onto ${name || "BRANCH"} ${base.slice(0, 12)} ${branch}\`, and take it with git.`;
+    const conflict = files && ` Without that, the team's work conflicts in ${files}.`;
+    throw new Problem("refused", `nothing was changed: ${cause}, and must not come back.${conflict} ${way}`);
+  }
+  const { check } = report.verification;
+  const isUnchecked = check !== null && (await repository.treeOf(carried.commit)) !== (await repository.treeOf(tip));
+  const note = `${cause}, so only the team's own work was carried over.`;
+  const text = `The result is not verified: it was moved onto a rewritten base, where the check \`${check}\` has not run.`;
+  const verification = { ...report.verification, text };
+  return {
+    ...landed,
+    base: onto,
+    tip: carried.commit,
+    partial: landed.partial || isUnchecked,
+    report: isUnchecked ? { ...report, passing: false, verified: false, verification } : report,
+    warnings: [...landed.warnings, note, ...(isUnchecked ? [text] : [])],
+  };
 }
 
 export const Merged = z.object({
@@ -83,11 +131,13 @@ export const teamMerge = teamAction({
   output: Merged,
   neverGuess: () => true,
   async handle(context): Promise<Merged> {
-    const { repository, report, branch, tip, warnings } = await landedResult(context);
+    const landed = await landedResult(context);
+    const { repository } = landed;
     // The user may be in a linked worktree, which has a current branch of its own.
     const here = await openRepository(context.cwd);
     const checkout = here?.commonFolder === repository.commonFolder ? here : repository;
     const before = await checkout.resolve("HEAD");
+    const { report, branch, tip, warnings } = await withoutRemoved(landed, context.team, before);
     const message = `${[`Merge ${branch}`, plain(report.goal).trim()].filter(Boolean).join("\n\n")}\n`;
     const { commit, fastForward } = await mergeIntoCurrent(checkout, { tip, branch, message });
     if (checkout !== here) warnings.push(`The team's repository is ${checkout.root}, and it was merged there.`);
@@ -133,11 +183,16 @@ export const teamSync = teamAction({
     }
     await result.fetch([tip]);
     const synced = { team: team.name, baseRef, commit };
-    if (await repository.isAncestor(commit, tip)) return { ...synced, task: null };
     if ((await repository.git.answer(["merge-base", commit, tip])) === null) {
       const way = "If this is a shallow clone, run `git fetch --unshallow`.";
       throw new Problem("refused", `"${baseRef}" has no history in common with the result. ${way}`);
     }
+    const removed = await removedCommits(repository, team.base ?? tip, [commit]);
+    if (removed.length > 0) {
+      const way = "`teamwright merge` and `teamwright pr` carry over only the team's own work.";
+      throw new Problem("refused", `${sayRemoved(removed, baseRef)}, and a sync would keep that in the result. ${way}`);
+    }
+    if (await repository.isAncestor(commit, tip)) return { ...synced, task: null };
     const work = baseWork(result, commit);
     await result.keep(work.ref, commit);
     return { ...synced, task: (await context.write((tx, team) => queueSync(tx, team, work))).id };
@@ -166,8 +221,9 @@ export const teamPr = teamAction({
   output: Proposed,
   neverGuess: () => true,
   async handle(context, input): Promise<Proposed> {
-    const { repository, report, branch, base, tip, partial, warnings } = await landedResult(context);
-    const [leak] = report.verification.filesWithKeys;
+    const landed = await landedResult(context);
+    const { repository, branch } = landed;
+    const [leak] = landed.report.verification.filesWithKeys;
     if (leak) {
       const way = `Take it out of the history of ${branch}, and push that with git.`;
       throw new Problem("refused", `nothing was pushed: one of your keys is written out in ${leak}. ${way}`);
@@ -176,6 +232,9 @@ export const teamPr = teamAction({
     const baseBranch = input.base ?? (await baseBranchOf(repository, context.team, remote));
     if (baseBranch === branch)
       throw new Problem("invalid", `${branch} cannot be merged into itself. Name another branch with --base.`);
+    const tracking = `refs/remotes/${remote}/${baseBranch}`;
+    const target = await repository.resolve(tracking);
+    const { report, base, tip, partial, warnings } = await withoutRemoved(landed, context.team, target, tracking);
     const draft = partial || input.draft === true;
     if (partial && !input.draft) warnings.push("It is proposed as a draft.");
     const title = firstLine(plain(report.goal)) || `The result of team ${report.team}`;

@@ -6,6 +6,7 @@ import { entryAt } from "../../git/files.ts";
 import type { Result } from "../../git/result.ts";
 import { isProblem, orProblem } from "../../model/errors.ts";
 import type { Outage, Task } from "../../model/state.ts";
+import { commandLine } from "../../views/command-line.ts";
 import { Report, readReport, withChanges } from "../../views/report.ts";
 import { readTimeline, Timeline } from "../../views/timeline.ts";
 import { explain, Why } from "../../views/why.ts";
@@ -14,6 +15,7 @@ import { everyone, type TeamContext, teamAction } from "../action.ts";
 import { pickAgent } from "../members/agents.ts";
 import { resultOf } from "../places.ts";
 import { maskProse, mentionedWithheld, teamSecrets } from "../secrets.ts";
+import { handCommitOf } from "./hand-commits.ts";
 
 export const teamWhy = teamAction({
   summary: "Say what a team or a task waits for, and what frees it",
@@ -68,6 +70,13 @@ export async function reportOf(context: TeamContext): Promise<Report> {
   const names = settings.check === null ? [] : await mentionedWithheld(context, team, settings);
   if (names.length > 0) report.verification.withheld = { names, env: [...settings.env, ...names] };
   const { base, tip } = report;
+  const byHand = report.passing ? await handCommitOf(context, { ...team, tip }) : null;
+  if (byHand) {
+    report.passing = report.verified = false;
+    report.verification.text =
+      `The result is not verified: ${team.branch} is at ${byHand.slice(0, 12)}, which was committed by hand and has ` +
+      `not passed the check \`${settings.check}\`. To check it: ${commandLine(team.name, "resume")}`;
+  }
   if (base === null || tip === null || (tip === base && report.kept.length === 0)) return report;
   try {
     const result = await resultOf(context, team);

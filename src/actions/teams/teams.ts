@@ -11,6 +11,7 @@ import { prompt } from "../../prompts/prompt.ts";
 import { runningOffshoots } from "../../views/liveness.ts";
 import { Status, statusOf, TeamView, teamView } from "../../views/status.ts";
 import { action, everyone, leads, type TeamContext, teamAction } from "../action.ts";
+import { withHandCommits } from "../results/hand-commits.ts";
 import { teamsHere } from "../team-of.ts";
 import {
   applyOptions,
@@ -28,17 +29,23 @@ export const teamList = action({
   who: ["person", "assistant"],
   input: z.strictObject({ here: z.boolean().optional().describe("Only the current folder's") }),
   output: z.array(TeamView),
-  handle: ({ store, home, cwd }, { here }) =>
-    store.read(async (reader): Promise<TeamView[]> => {
-      const teams = here ? await teamsHere(reader, cwd) : await allTeams(reader);
-      const views: TeamView[] = [];
-      for (const team of teams) views.push(await teamView(reader, team, home));
-      return views;
-    }),
+  async handle(context, { here }): Promise<TeamView[]> {
+    const { store, home, cwd } = context;
+    const views = await store.read(async (reader) => {
+      const found: TeamView[] = [];
+      for (const team of here ? await teamsHere(reader, cwd) : await allTeams(reader))
+        found.push(await teamView(reader, team, home));
+      return found;
+    });
+    return Promise.all(views.map((view) => (view.verified ? withHandCommits(context, view) : view)));
+  },
 });
 
-export function currentStatus({ store, team, home }: TeamContext): Promise<Status> {
-  return store.read(async (reader) => statusOf(reader, await getTeam(reader, team.name), home));
+export async function currentStatus(context: TeamContext): Promise<Status> {
+  const { store, team, home } = context;
+  const status = await store.read(async (reader) => statusOf(reader, await getTeam(reader, team.name), home));
+  // The status of a team at work is read many times a second, and calls nothing verified yet.
+  return status.verified || status.runners.length === 0 ? withHandCommits(context, status) : status;
 }
 
 export const teamStatus = teamAction({
