@@ -12,20 +12,24 @@ import { onTerminal, print, printJson } from "./output.ts";
 //   );
 //
 // Every declaration is loaded at each start, so a handler imports what is heavy when it runs.
+// The tables of docs/commands.md are made from these texts, by `npm run generate`.
 
-/** Adds a command that takes `--json`. `usage` is its name with its arguments. */
-export function command(parent: Command, usage: string, summary: string, how: CommandOptions = {}): Command {
-  return parent.command(usage, how).description(summary).option("--json", "print one JSON value");
+/** Adds a command that takes `--json`. `usage` is its name with its arguments. Lists show the first sentence of `about`. */
+export function command(parent: Command, usage: string, about: string, how: CommandOptions = {}): Command {
+  const [summary = about] = about.split(". ");
+  return parent.command(usage, how).summary(summary).description(about).option("--json", "print one JSON value");
 }
 
+export const USUAL_TEAM = "the team (default: this folder's newest)";
+
 /** Adds a command that takes `--team` too. */
-export function teamCommand(parent: Command, usage: string, summary: string, how: CommandOptions = {}): Command {
-  return command(parent, usage, summary, how).option("--team <name>", "the team (default: this folder's newest)");
+export function teamCommand(parent: Command, usage: string, about: string, how: CommandOptions = {}): Command {
+  return command(parent, usage, about, how).option("--team <name>", USUAL_TEAM);
 }
 
 /** Like `teamCommand`, for one that never guesses between several teams. */
-export function sureTeamCommand(parent: Command, usage: string, summary: string): Command {
-  return command(parent, usage, summary).option("--team <name>", "the team (needed if this folder has several)");
+export function sureTeamCommand(parent: Command, usage: string, about: string): Command {
+  return command(parent, usage, about).option("--team <name>", "the team (needed if this folder has several)");
 }
 
 /** Adds a command that only holds others. */

@@ -17,7 +17,7 @@ function placesOf(command: Command): Place[] {
   const place: Place = {
     path: commandPath(command),
     words: [
-      ...children.map((child) => ({ word: child.name(), about: child.description() })),
+      ...children.map((child) => ({ word: child.name(), about: child.summary() || child.description() })),
       ...keywords.map((word) => ({ word, about: "" })),
     ],
     options: help.visibleOptions(command).map(({ long = "", description, required, argChoices = [] }) => ({

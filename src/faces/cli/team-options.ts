@@ -51,12 +51,14 @@ export function withSettings(command: Command): Command {
     .optionsGroup("Settings, over those in teamwright.yaml:")
     .option("--workers <n>", "how many work at once (default: 3)", workerCount)
     .option("--agent <name>", `${agentNames.join(", ")}, or one of your own`, filled)
-    .option("--model <provider/model>", "the model", filled)
+    .option("--model <provider/model>", "the agent's model. See docs/agents.md", filled)
     .option("--check <command>", "what must pass before anything lands", filled)
     .option("--setup <command>", "what makes a workspace fit to work in", filled)
     .option("--allow-red", "start although the check fails on the base")
-    .option("--read-only", "change nothing, and print the answers")
-    .addOption(keywordOption("--permissions <mode>", "what agents may do unasked", permissionModes))
+    .option("--read-only", "change nothing, work in any folder, and print the answers")
+    .addOption(
+      keywordOption("--permissions <mode>", "what agents may do unasked. See docs/security.md", permissionModes),
+    )
     .option("--config <file>", "a trusted file, in place of teamwright.yaml", filled);
   return withBudget(command);
 }
@@ -81,7 +83,13 @@ export function withPlace(command: Command): Command {
     .option("--base <ref>", "the commit to start from (default: HEAD)", filled)
     .option("--branch <name>", "the result branch (default: teamwright/TEAM)", filled)
     .option("--include-dirty", "start from your uncommitted files too")
-    .addOption(keywordOption("--worktree <when>", "give each member a workspace", ["auto", "on", "off"]))
+    .addOption(
+      keywordOption(
+        "--worktree <when>",
+        "whether each member gets a workspace; with off, they work in your folder as it is, and nothing lands",
+        ["auto", "on", "off"],
+      ),
+    )
     .option("--remote <name>", "the git remote through which machines share code", filled);
 }
 
@@ -101,8 +109,17 @@ export interface RunnerFlags {
 export function withRunner(command: Command, yes: string): Command {
   return command
     .optionsGroup("How it runs:")
-    .addOption(keywordOption("--backend <name>", "where members' panes open", ["auto", "native", "tmux", "iterm2"]))
-    .option("--detach", "run in the background")
+    .addOption(
+      keywordOption(
+        "--backend <name>",
+        "where members' panes open; native opens none. One that is named and missing fails before a team is made",
+        ["auto", "native", "tmux", "iterm2"],
+      ),
+    )
+    .option(
+      "--detach",
+      "run in the background, and wait there for asks. It opens no panes unless --backend says so. The JSON has pid and log too",
+    )
     .option("-y, --yes", yes)
     .addOption(new Option("--stay").hideHelp());
 }

@@ -9,7 +9,11 @@ import type { InitOptions } from "./init.ts";
 
 export function declare(program: Command): void {
   command(program, "init", "Write teamwright.yaml, and offer Teamwright's tools to your agent")
-    .option("--register <agents>", `register \`teamwright mcp\` with any of ${programNames.join(", ")}`, idList)
+    .option(
+      "--register <agents>",
+      `register \`teamwright mcp\` with any of ${programNames.join(", ")}, without asking`,
+      idList,
+    )
     .action(handler<InitOptions>(async (invocation) => (await import("./init.ts")).init(invocation)));
 
   command(program, "doctor", "Try each piece, and say how to mend what fails")
@@ -18,7 +22,11 @@ export function declare(program: Command): void {
     .action(handler<DoctorOptions>(async (invocation) => (await import("./doctor.ts")).doctor(invocation)));
 
   const from = program.command("import").description("Take over a team from another program");
-  const claude = command(from, "claude <team>", "Take over a Claude Code team: its roster, tasks and unread mail")
+  const claude = command(
+    from,
+    "claude <team>",
+    "Take over a Claude Code team: its roster, tasks and unread mail. See docs/claude-code.md",
+  )
     .option("--team <name>", "its name here (default: the same)")
     .option("--base <ref>", "the commit to start from (default: HEAD)", filled)
     .option("--branch <name>", "the result branch (default: teamwright/TEAM)", filled)

@@ -12,7 +12,11 @@ export function declare(program: Command): void {
     ),
   );
 
-  decision(program, "approve <id> [text]", "Approve an ask, with a comment if you like")
+  decision(
+    program,
+    "approve <id> [text]",
+    "Approve an ask, with a comment if you like. An ask's number is enough to find its team",
+  )
     .option("--always", "allow the same from now on, in this team")
     .action(
       handler<{ always?: boolean }, [string, string?]>(async (cli, id, text) =>

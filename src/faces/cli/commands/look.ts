@@ -9,31 +9,47 @@ import { print, printJson, say } from "../output.ts";
 import { wholeNumber } from "../values.ts";
 
 export function declare(program: Command): void {
-  teamCommand(program, "status", "Show a team's tasks, members, asks and cost").action(
-    handler(async ({ call, team, show }) => show(await call("team.status", { team }), drawStatus)),
-  );
+  teamCommand(
+    program,
+    "status",
+    "Show a team's tasks, members, asks and cost. It also shows where each member runs, and the providers that are paused",
+  ).action(handler(async ({ call, team, show }) => show(await call("team.status", { team }), drawStatus)));
 
-  teamCommand(program, "watch", "Follow a team live, and steer it with keys").action(
-    handler(async (cli) => (await import("../looks/watch.ts")).watch(cli)),
-  );
+  teamCommand(
+    program,
+    "watch",
+    "Follow a team live, and steer it with keys. Without a terminal it prints plain lines while the team has a runner, and then its status. See docs/terminal.md",
+  ).action(handler(async (cli) => (await import("../looks/watch.ts")).watch(cli)));
 
-  teamCommand(program, "why [task]", "Say what a team or a task waits for, and what frees it").action(
+  teamCommand(program, "why [task]", "Say what a team or a task waits for, and the command that frees it").action(
     handler(async ({ call, team, show }, task?: string) => show(await call("team.why", { team, task }), drawWhy)),
   );
 
-  withHistory(teamCommand(program, "logs [member|task]", "Show transcripts"), "the last 1000").action(
-    handler<HistoryFlags, [string?]>(async (cli, of) => (await import("../looks/history.ts")).logs(cli, of)),
-  );
+  withHistory(
+    teamCommand(program, "logs [member|task]", "Show transcripts. `_check` is the check's output"),
+    "the last 1000",
+  ).action(handler<HistoryFlags, [string?]>(async (cli, of) => (await import("../looks/history.ts")).logs(cli, of)));
 
-  withHistory(teamCommand(program, "events", "List what has happened"), "all").action(
+  withHistory(teamCommand(program, "events", "List what has happened, oldest first"), "all").action(
     handler<HistoryFlags>(async (cli) => (await import("../looks/history.ts")).events(cli)),
   );
 
-  teamCommand(program, "report", "Show what was done, what was verified and what it cost")
-    .option("--html [file]", "as one page, with the graph and the timeline")
+  teamCommand(
+    program,
+    "report",
+    "Show what was done, what was verified and what it cost. The report is Markdown: summary, outputs, verification, risks and cost",
+  )
+    .option(
+      "--html [file]",
+      "as one page, with the graph and the timeline; without a file it goes to a pipe, or else to the team's folder",
+    )
     .action(handler<ReportFlags>(async (cli) => (await import("../looks/report.ts")).report(cli)));
 
-  teamCommand(program, "diff [task]", "Show the result against its base, or one task's work")
+  teamCommand(
+    program,
+    "diff [task]",
+    "Show the result against its base, or one task's work. In a pipe it is the patch, unchanged",
+  )
     .option("--stat", "only the files, and how much each changed")
     .action(
       handler<{ stat?: boolean }, [string?]>(async ({ call, team, json, options }, task) => {

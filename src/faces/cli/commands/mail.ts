@@ -9,7 +9,11 @@ import { say } from "../output.ts";
 import { wholeNumber } from "../values.ts";
 
 export function declare(program: Command): void {
-  teamCommand(program, "send <to> <text>", "Send mail to a member, name@team, *, a task, uds:PATH or bridge:PEER")
+  teamCommand(
+    program,
+    "send <to> <text>",
+    "Send mail to a member, name@team, *, a task's id, uds:PATH or bridge:PEER. With no runner at work, it is queued",
+  )
     .option("--summary <text>", "a few words that stand for it in lists")
     .action(handler(send));
 

@@ -13,7 +13,7 @@ export function declare(program: Command): void {
   const noteCommand = (usage: string, summary: string, isDefault = false): Command =>
     teamCommand(memory, usage, summary, { isDefault }).option("--profile <name>", "this profile's, not the team's");
 
-  noteCommand("index", "Show the index of the notes (the default)", true).action(handler(read));
+  noteCommand("index", "Show the index of the notes. `memory` alone does the same", true).action(handler(read));
   noteCommand("read <path>", "Show a note").action(handler(read));
   noteCommand("write <path> <text>", 'Write a note. A text of - is read from standard input, and "" removes the note')
     .option("--append", "add to its end")

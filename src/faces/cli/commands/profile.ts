@@ -35,9 +35,13 @@ export function declare(program: Command): void {
       ),
     );
 
-  command(profiles, "describe <name>", "Have a model write a profile's description")
+  command(
+    profiles,
+    "describe <name>",
+    "Have a model write a profile's description. It asks before it replaces one that a person wrote",
+  )
     .option("--overwrite", "replace a description that a person wrote")
-    .option("-y, --yes", "the same")
+    .option("-y, --yes", "the same as --overwrite")
     .action(handler(describe));
 }
 

@@ -6,7 +6,7 @@ import { warn } from "../output.ts";
 import { filled } from "../values.ts";
 
 export function declare(program: Command): void {
-  sureTeamCommand(program, "merge", "Merge the result into the current branch").action(
+  sureTeamCommand(program, "merge", "Merge the result into the current branch. See docs/results.md").action(
     handler(async ({ call, team, show }) => {
       const merged = await call("team.merge", { team });
       warn(merged.warnings);
@@ -14,11 +14,17 @@ export function declare(program: Command): void {
     }),
   );
 
-  teamCommand(program, "sync", "Bring a base that has moved into the result, and check again").action(
-    handler(async (cli) => (await import("../runs/sync.ts")).sync(cli)),
-  );
+  teamCommand(
+    program,
+    "sync",
+    "Bring a base that has moved into the result, and check again. If the team has a runner, that one does it",
+  ).action(handler(async (cli) => (await import("../runs/sync.ts")).sync(cli)));
 
-  sureTeamCommand(program, "pr", "Push the result, and open a pull request")
+  sureTeamCommand(
+    program,
+    "pr",
+    "Push the result, and open a pull request. It uses `gh`, or else prints the link that opens one",
+  )
     .option("--draft", "as a draft, which lists what is missing")
     .option("--remote <name>", "the remote to push to", filled)
     .option("--base <branch>", "the branch that it should go into", filled)
@@ -30,7 +36,11 @@ export function declare(program: Command): void {
       }),
     );
 
-  teamCommand(program, "clean", "Remove a team's workspaces, or whole teams that ended long ago")
+  teamCommand(
+    program,
+    "clean",
+    "Remove a team's workspaces, or whole teams that ended long ago. Work that has not landed is kept",
+  )
     .option("--discard", "also remove work that has not landed")
     .addOption(
       new Option("--older-than <time>", "delete every team that ended before this, such as 30d").conflicts("discard"),

@@ -9,27 +9,39 @@ import type { WorkerFlags } from "../runs/worker.ts";
 import { withPlace, withRunner, withSettings, workerCount } from "../team-options.ts";
 import { filled, keywordOption } from "../values.ts";
 
-const adopt = "take changed configuration files without asking";
+const adopt = "take changed configuration files without asking; it approves no ask";
 
 export function declare(program: Command): void {
-  const run = command(program, "run [goal]", "Make a team, and run it to its end")
+  const run = command(program, "run [goal]", "Make a team, and run it to its end. A planner splits the goal into tasks")
     .option("--team <name>", "a name for the new team")
-    .option("--plan <file>", "a plan in YAML or JSON, in place of the planner's", filled)
-    .option("--lead", "let a lead steer the team, in place of a one-off plan");
-  withRunner(withPlace(withSettings(run)), "start without asking").action(
+    .option("--plan <file>", "a plan in YAML or JSON, in place of the planner's. See docs/plans.md", filled)
+    .option("--lead", "let a lead steer the team, in place of a one-off plan. See docs/teams.md");
+  withRunner(withPlace(withSettings(run)), "start without asking; it approves no ask").action(
     handler<RunFlags, [string?]>(async (cli, goal) => (await import("../runs/run.ts")).run(cli, goal)),
   );
 
-  const plan = command(program, "plan <goal>", "Write the plan for a goal, and stop")
+  const plan = command(
+    program,
+    "plan <goal>",
+    "Write the plan for a goal, and stop. It leaves no team behind, unless planning fails: then the team stays for its logs",
+  )
     .option("--team <name>", "a name for the team that plans")
-    .option("-o, --output <file>", "write it here, in place of standard output", filled)
+    .option(
+      "-o, --output <file>",
+      "write it here, in place of standard output; as JSON if the name ends in .json",
+      filled,
+    )
     .option("-y, --yes", "replace that file if it exists");
   withPlace(withSettings(plan)).action(
     handler<PlanFlags, [string]>(async (cli, goal) => (await import("../runs/plan.ts")).plan(cli, goal)),
   );
 
-  const resume = teamCommand(program, "resume", "Run a team that exists, to its end").addOption(
-    keywordOption("--mode <mode>", "run interrupted work again (the default), or only save and mark it", [
+  const resume = teamCommand(
+    program,
+    "resume",
+    "Run a team that exists, to its end. Of a team that is done, it prints the report. A standing team works off the tasks that it has",
+  ).addOption(
+    keywordOption("--mode <mode>", "run interrupted work again (the default), or only save and mark it, and exit 130", [
       "retry-stale",
       "mark-interrupted",
     ]),
@@ -38,21 +50,28 @@ export function declare(program: Command): void {
     handler<ResumeFlags>(async (cli) => (await import("../runs/resume.ts")).resume(cli)),
   );
 
-  const up = command(program, "up", "Keep a standing team working until it is stopped").option(
-    "--team <name>",
-    "the team, which is made if need be (default: this folder's standing team)",
-  );
+  const up = command(
+    program,
+    "up",
+    "Keep a standing team working until it is stopped. It then exits 0. See docs/board.md",
+  ).option("--team <name>", "the team, which is made if need be (default: this folder's standing team)");
   withRunner(withPlace(withSettings(up)), adopt).action(
     handler<UpFlags>(async (cli) => (await import("../runs/up.ts")).up(cli)),
   );
 
-  teamCommand(program, "stop", "Stop a team, and save all its work").action(
-    handler(async ({ call, team, show }) => show(await call("team.stop", { team }), drawStatus)),
-  );
+  teamCommand(
+    program,
+    "stop",
+    "Stop a team, and save all its work. This works for any team: its runners save first, and then leave",
+  ).action(handler(async ({ call, team, show }) => show(await call("team.stop", { team }), drawStatus)));
 
-  const worker = teamCommand(program, "worker", "Lend this machine to a team that others run")
+  const worker = teamCommand(
+    program,
+    "worker",
+    "Lend this machine to a team that others run. SIGTERM lets it finish what it holds, and Ctrl+C saves that and leaves. See docs/machines.md",
+  )
     .optionsGroup("For this machine, in place of the team's:")
-    .option("--workers <n>", "how many work at once", workerCount)
+    .option("--workers <n>", "how many work at once on this machine", workerCount)
     .option("--agent <name>", "the agent, where a profile names none", filled)
     .option("--model <provider/model>", "the model, where a profile names none", filled);
   withRunner(worker, "accepted, though a worker never asks").action(

@@ -17,7 +17,11 @@ function holderCommand(tasks: Command, name: string, summary: string): Command {
 
 /** The commands with which a person or an outside program does a task. */
 export function declareHolding(tasks: Command): void {
-  teamCommand(tasks, "claim", "Take the next ready task, with a workspace and a token")
+  teamCommand(
+    tasks,
+    "claim",
+    'Take the next ready task, with a workspace and a token. The JSON is `{"task", "token", "workspace"}`, or `{"task": null}`',
+  )
     .requiredOption("--as <name>", "the name to work under")
     .action(
       handler<{ as: string }>(async ({ call, team, show, options }) =>

@@ -14,6 +14,7 @@ type Flags<Input> = Omit<Input, "team" | "budget"> & BudgetFlags;
 /** The fields that a task is made with, and that can be changed later. */
 function withFields(command: Command): Command {
   command
+    .optionsGroup("Fields:")
     .option("--body <text>", "what a fresh agent needs to know, and how it will be judged")
     .option("--run <command>", "a command that does it, in place of an agent")
     .option("--after <ids>", "prerequisites, with commas between them", idList)
@@ -68,7 +69,12 @@ export function declare(program: Command): void {
     handler(async ({ call, team, show }, id?: string) => show(await call("task.show", { team, id }), drawTask)),
   );
 
-  withFields(teamCommand(tasks, "edit [id]", "Change a task").option("--title <text>", "its title")).action(
+  withFields(
+    teamCommand(tasks, "edit [id]", "Change a task. --after adds to the prerequisites that it has").option(
+      "--title <text>",
+      "its title",
+    ),
+  ).action(
     handler<Flags<InputOf<"task.edit">>, [string?]>(async ({ call, team, show, options }, id) => {
       if (Object.keys(options).length === 0)
         throw new Problem("invalid", "say what to change. `teamwright task edit --help` lists the fields.");
@@ -76,7 +82,11 @@ export function declare(program: Command): void {
     }),
   );
 
-  teamCommand(tasks, "link <id> [next]", "Make a task come after others, or the second come after the first")
+  teamCommand(
+    tasks,
+    "link <id> [next]",
+    "Make a task come after others, or the second come after the first. A cycle is refused",
+  )
     .option("--after <ids>", "prerequisites, with commas between them", idList)
     .option("--remove", "take these prerequisites away")
     .action(

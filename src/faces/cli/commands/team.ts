@@ -52,7 +52,7 @@ export function declare(program: Command): void {
     ),
   );
 
-  sureTeamCommand(teams, "delete [name]", "Delete a team, but not its branch")
+  sureTeamCommand(teams, "delete [name]", "Delete a team, but not its branch. It is refused while a member is active")
     .option("--discard", "although it has work that has not landed")
     .action(
       handler<{ discard?: boolean }, [string?]>(async ({ call, team, show, options }, name) =>
