@@ -66,7 +66,10 @@ export class Remote {
     const onlyThese = ["--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
     const args = ["fetch", ...onlyThese, "--stdin", "--", this.name];
     const input = `${refspecs.join("\n")}\n`;
-    this.#insist("send the team's commits", await despiteLocks(() => this.#transfer(args, input)));
+    this.#insist(
+      "send the team's commits",
+      await despiteLocks(this.#repository.git, () => this.#transfer(args, input)),
+    );
   }
 
   /** LFS leaves this to a pre-push hook, and the runner runs no hooks. */
