@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import type { Agent } from "../agents/agent.ts";
-import type { Ticket } from "../board/tasks/claims.ts";
+import type { Claim, Ticket } from "../board/tasks/claims.ts";
 import type { Workspace } from "../git/workspace.ts";
 import { USER } from "../model/names.ts";
 import type { PermissionMode, Profile, Settings } from "../model/settings.ts";
@@ -90,7 +90,9 @@ export interface Session {
   /** Whether its workspace holds changes that belong to no task. */
   hasEdits(): Promise<boolean>;
   /** Mail as its model is to read it. What it writes next is then a reply. */
-  readOut(mail: readonly Message[]): string;
+  readMail(mail: readonly Message[]): string;
+  /** The member has claimed a new task in order to submit its edits as that task. */
+  submitsAs(claim: Claim): void;
   /** Gives up its worker slot for as long as `work` takes. */
   wait<T>(reason: string, work: () => Promise<T>): Promise<T>;
 }

@@ -86,9 +86,19 @@ export interface Conversation {
 export type AgentEvent =
   | { type: "text"; text: string }
   | { type: "tool"; name: string; title: string }
-  | { type: "result"; name: string; text: string; error: boolean }
-  /** Spent since the last such event. The cost is null if it is not known. */
-  | { type: "usage"; tokens: number; costUsd: number | null }
+  /** `input` is what the tool was called with. With it, the runner notices an agent that repeats itself. */
+  | { type: "result"; name: string; text: string; error: boolean; input?: unknown }
+  | {
+      type: "usage";
+      /** Spent since the last such event. */
+      tokens: number;
+      /** Null if it is not known. */
+      costUsd: number | null;
+      /** It is a guess at a reply that is still streaming. The next real count replaces all guesses before it. */
+      estimate?: boolean;
+      /** The `last` tool that this reply calls. If the reply uses up a budget, that call still runs. */
+      submitsWith?: string | undefined;
+    }
   /** A sign of life with nothing to show: thinking, or a command's output. */
   | { type: "alive" };
 

@@ -70,8 +70,8 @@ export const EventData = z.lazy(() =>
     }),
     z.object({ type: z.literal("provider.paused"), provider: z.string(), until: z.number(), reason: z.string() }),
     z.object({ type: z.literal("provider.resumed"), provider: z.string() }),
-    /** Work that belongs to no task was saved, on a ref or in a folder. */
-    z.object({ type: z.literal("work.kept"), where: z.string(), reason: z.string() }),
+    /** Work that belongs to no task was saved, on a ref or in a folder. `edits` marks what its member may go on from. */
+    z.object({ type: z.literal("work.kept"), where: z.string(), reason: z.string(), edits: z.boolean().optional() }),
     /** Edits that were kept have been submitted or undone since. */
     z.object({ type: z.literal("work.released"), where: z.string() }),
     z.object({ type: z.literal("notice"), level: z.enum(["info", "warning"]), text: z.string() }),

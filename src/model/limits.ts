@@ -53,6 +53,14 @@ export const limits = {
   reminders: 2,
   /** Tool calls of a pool worker after it has handed in its task. */
   lateCalls: 3,
+  /** Tokens in one reply of an agent program, by estimate. The built-in agent goes by its model's `maxTokens`. */
+  replyTokens: 200_000,
+  /** The longest cycle of tool calls that is noticed as a loop. */
+  callCycle: 5,
+  /** Tool calls in a row that repeat an earlier one and its result, before the agent is told so. */
+  repeatedCallsUntold: 5,
+  /** Such calls before its attempt fails. */
+  repeatedCalls: 8,
   /** Conflicts and interruptions of one task. */
   setbacks: 20,
   deliveries: 3,

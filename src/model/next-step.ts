@@ -33,9 +33,9 @@ export interface Aftermath {
   awaitsAnswer: boolean;
 }
 
-export type Sequel = "go-on" | "wait" | "remind" | "give-up" | "answer" | "idle";
+export type AfterTurn = "go-on" | "wait" | "remind" | "give-up" | "answer" | "idle";
 
-export function afterTurn(member: Member, aftermath: Aftermath): Sequel {
+export function afterTurn(member: Member, aftermath: Aftermath): AfterTurn {
   if (aftermath.hasMail || isLeaving(member, aftermath.holdsTask)) return "go-on";
   if (aftermath.awaitsAnswer) return "wait";
   if (aftermath.holdsTask) return member.nudges < limits.reminders ? "remind" : "give-up";

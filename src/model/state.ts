@@ -119,6 +119,8 @@ export const Task = z.object({
   partOf: z.string().nullable(),
   /** It was split into parts, and is done when they are. */
   split: z.boolean(),
+  /** It was split, but has a check of its own. Its `run` does nothing, and is there so that the check is run. */
+  checksParts: z.boolean(),
   /** The task that this one follows up. In a line of follow-ups, each names the task that began it. */
   follows: z.string().nullable(),
   /** A commit of the base that this task brings into the result. */
@@ -210,6 +212,8 @@ export const Attempt = z.object({
   reviewer: z.string().nullable(),
   /** A person has approved the protected files that it changes. */
   cleared: z.boolean(),
+  /** It ended because its agent or its command was killed. */
+  killed: z.boolean(),
   summary: z.string().nullable(),
   reason: z.string().nullable(),
   /** The check's output, the conflict or the reviewer's comments. */

@@ -11,14 +11,13 @@ import type { Workspace } from "../git/workspace.ts";
 import type { KnownSecrets } from "../guard/secrets/known.ts";
 import { isProblem } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
-import type { Member, RunnerLease, Team } from "../model/state.ts";
+import type { RunnerLease, Team } from "../model/state.ts";
 import { awakeNow } from "../process/clock.ts";
 import { machineId } from "../process/identity.ts";
 import type { Reader, Tx } from "../store/store.ts";
 import { isAlive } from "../views/liveness.ts";
 import { Cast } from "./cast.ts";
 import type { Gateway } from "./commands/gateway.ts";
-import { MemberSession } from "./member/session.ts";
 import { Transcript } from "./member/transcript.ts";
 import type { RunOptions } from "./options.ts";
 import { Slots } from "./slots.ts";
@@ -59,7 +58,6 @@ export class Runner {
   readonly result: Result | null;
   readonly gateway: Gateway;
   readonly unrecorded: Run["unrecorded"];
-  readonly sessions = new Map<string, MemberSession>();
   readonly slots = new Slots();
   readonly cast: Cast;
   readonly secrets: KnownSecrets;
@@ -187,12 +185,6 @@ export class Runner {
   warn(text: string): void {
     const notice = { type: "notice", level: "warning", text: this.redact(text) } as const;
     this.background(() => this.write(async (tx, team) => tx.emit({ team: team.name }, notice)));
-  }
-
-  session(member: Member): MemberSession {
-    const session = this.sessions.get(member.name) ?? new MemberSession(this, member);
-    this.sessions.set(member.name, session);
-    return session;
   }
 
   /** Null in a team that works in its folder as it is. */

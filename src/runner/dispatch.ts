@@ -8,9 +8,9 @@ import { nameKey, RUNTIME } from "../model/names.ts";
 import { jobOf, memberProfile, modeOf, taskProfile } from "../model/rights.ts";
 import type { Member, Task, Team } from "../model/state.ts";
 import type { Tx } from "../store/store.ts";
+import type { Assignment } from "./attempt/attempt.ts";
 import type { Runner } from "./context.ts";
 import { type Awaited, awaitedTasks, yieldsUntil } from "./headway.ts";
-import { type Assignment, startTask } from "./member/act.ts";
 import { type Pass, readyAgent } from "./pass.ts";
 
 /** A member of the roster, or the name of one to add to the pool. */
@@ -47,7 +47,7 @@ export async function dispatch(pass: Pass): Promise<void> {
     }
     return made;
   });
-  for (const assignment of assignments) startTask(runner, assignment);
+  for (const assignment of assignments) pass.members.startAttempt(assignment);
   if (assignments.length > 0 || pass.keepsSlotUntil !== null) pass.underWay = true;
 }
 
@@ -78,7 +78,7 @@ async function assignNext(
     const profile = agent ? taskProfile(scene.settings, task).name : task.profile;
     const patch = { host: runner.host, ...(hired.role === "worker" && { profile, agent: agent?.name ?? null }) };
     const claim = await beginAttempt(tx, task, hired, { runner: runner.id }, patch);
-    return { member: await getMember(tx, team.name, hired.name), claim, agent, tip: team.tip };
+    return { member: await getMember(tx, team.name, hired.name), claim, agent, base: team.tip };
   }
   return null;
 }
@@ -134,8 +134,8 @@ function asNamed(pass: Pass, member: Member, task: Task): Choice | null {
   return agent === undefined ? null : { who: member, agent };
 }
 
-function isIdleHere({ runner, busy }: Pass, { name, status, wish, runner: holder }: Member): boolean {
-  const occupied = busy.has(name) || !!runner.sessions.get(name)?.activity;
+function isIdleHere({ runner, members, busy }: Pass, { name, status, wish, runner: holder }: Member): boolean {
+  const occupied = busy.has(name) || !!members.find(name)?.operation;
   return status === "idle" && wish === null && !occupied && (holder ?? runner.id) === runner.id;
 }
 
@@ -155,13 +155,13 @@ function fromPool(pass: Pass, members: Member[], task: Task, assignee: Member | 
     status === "stopped" && (reason === KILLED || !!reason?.endsWith("shut it down"));
   const isFree = (member: Member): boolean =>
     member.status === "stopped"
-      ? !isDismissed(member) && !runner.sessions.has(member.name)
+      ? !isDismissed(member) && !pass.members.find(member.name)
       : isIdleHere(pass, member) &&
         !members.some(({ caller, status }) => caller === member.name && status !== "stopped");
   if (assignee && !isDismissed(assignee)) return isFree(assignee) ? { who: assignee, agent } : null;
   // The member that has the task's conversation may have given it back a moment ago, and be all but free.
   const knower = pool.find((member) => knows(member, task) && member.status === "idle");
-  if (knower && (pass.busy.has(knower.name) || runner.sessions.get(knower.name)?.activity)) return null;
+  if (knower && (pass.busy.has(knower.name) || pass.members.find(knower.name)?.operation)) return null;
   // Each member that waits gives up its slot and keeps its agent, so the pool needs a bound of its own.
   if (pool.filter((member) => isActive(member) && member.runner === runner.id).length >= 4 * runner.slots.capacity)
     return null;

@@ -3,11 +3,13 @@ import type { Ticket } from "../board/tasks/claims.ts";
 import type { Profile } from "../model/settings.ts";
 import type { Task } from "../model/state.ts";
 import type { Runner } from "./context.ts";
+import type { Members } from "./members.ts";
 import type { Scene } from "./scene.ts";
 
 /** One round of scheduling: a scene, and what has been found out and done since it was read. */
 export interface Pass {
   runner: Runner;
+  members: Members;
   scene: Scene;
   /** The members that were busy as the scene was read. What it says of them may be out of date. */
   busy: ReadonlySet<string>;

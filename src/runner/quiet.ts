@@ -21,20 +21,20 @@ import { mailFor } from "./scene.ts";
 /** Whether nothing will happen unless someone acts. */
 export function isQuiet(pass: Pass): boolean {
   const { runner, scene, busy } = pass;
-  const sessions = [...runner.sessions.values()].filter(({ name }) => busy.has(name));
+  const sessions = pass.members.all.filter(({ name }) => busy.has(name));
   if (pass.underWay || sessions.length < busy.size || !sessions.every((session) => isStalled(pass, session)))
     return false;
   // Members that wait for one another are about to go on, unless a person holds one of them up.
-  if (sessions.length > 0 && scene.asks.every(leadMayDecide) && unreminded(runner).length === 0) return false;
+  if (sessions.length > 0 && scene.asks.every(leadMayDecide) && unreminded(pass).length === 0) return false;
   if (scene.team.status === "paused") return true;
   const elsewhere = ({ status, runner: holder }: Member): boolean => status === "working" && holder !== runner.id;
   if (scene.members.some(elsewhere) || scene.attempts.some((attempt) => attempt.runner === null)) return false;
   return runner.isLander || (!scene.hasLandings && scene.team.prepared);
 }
 
-function isStalled({ scene }: Pass, { activity, name, role, mailbox }: MemberSession): boolean {
-  if (!activity || activity.waits === 0 || activity.returning || activity.signal.aborted) return false;
-  if (activity.asks.size > 0) return [...activity.asks].every((id) => scene.asks.some((ask) => ask.id === id));
+function isStalled({ scene }: Pass, { operation, name, identity: { role }, mailbox }: MemberSession): boolean {
+  if (!operation?.isBlocked) return false;
+  if (operation.asks.size > 0) return [...operation.asks].every((id) => scene.asks.some((ask) => ask.id === id));
   return !mailFor(scene, name, mailbox.task).some((kind) => role === "lead" || kind === "answer");
 }
 
@@ -42,7 +42,7 @@ export async function settle(pass: Pass): Promise<void> {
   const { runner, scene, busy } = pass;
   const { team } = scene;
   const running = team.status === "running";
-  if (running && (busy.size === 0 || scene.asks.every(leadMayDecide)) && remindHolders(runner)) return runner.wake();
+  if (running && (busy.size === 0 || scene.asks.every(leadMayDecide)) && remindHolders(pass)) return runner.wake();
   const lead = scene.members.find(({ name, status }) => name === team.lead && status !== "stopped");
   if (running && lead && (await awaitsOffshoot(runner))) return;
   const finishing = team.wish === "finish" || modeNow(pass) === "batch" || (team.mode === "led" && !lead);
@@ -64,16 +64,14 @@ function modeNow({ runner, scene: { team, runners } }: Pass): Team["mode"] {
 }
 
 /** No reply is coming, so those that hold a task and wait for one are reminded of the task. */
-function remindHolders(runner: Runner): boolean {
-  const waiting = unreminded(runner);
-  for (const session of waiting) session.reminder = session.laterReminder;
+function remindHolders(pass: Pass): boolean {
+  const waiting = unreminded(pass);
+  for (const session of waiting) session.inbox.releaseReminder();
   return waiting.length > 0;
 }
 
-function unreminded(runner: Runner): MemberSession[] {
-  return [...runner.sessions.values()].filter(
-    ({ laterReminder, reminder }) => laterReminder !== null && reminder === null,
-  );
+function unreminded({ members }: Pass): MemberSession[] {
+  return members.all.filter(({ inbox }) => inbox.hasHeldReminder);
 }
 
 /** A team that the lead has started wakes it when it ends. If it needs a person who is not there, this team pauses. */

@@ -15,6 +15,7 @@ import { wrapUp } from "./ending.ts";
 import { land } from "./landing/queue.ts";
 import { recover } from "./lease/recovery.ts";
 import { tendMembers } from "./member/tending.ts";
+import type { Members } from "./members.ts";
 import { notify } from "./notify.ts";
 import type { Pass } from "./pass.ts";
 import { isQuiet, settle } from "./quiet.ts";
@@ -24,12 +25,12 @@ import { readScene, type Scene } from "./scene.ts";
  * The one scheduler: looks at the board, and starts whatever it calls for. Returns the time, in milliseconds, after
  * which it must look again even if nothing is written.
  */
-export function reconcile(runner: Runner): Promise<number> {
+export function reconcile(runner: Runner, members: Members): Promise<number> {
   runner.slots.capacity = runner.options.workers ?? runner.settings.workers;
   return runner.slots.offer(async () => {
-    const sessions = [...runner.sessions.values()];
-    const busy = new Set(sessions.filter(({ activity }) => activity).map(({ name }) => name));
-    const tickets = new Map(sessions.map(({ name, ticket }) => [name, ticket]));
+    const sessions = members.all;
+    const busy = new Set(sessions.filter(({ operation }) => operation).map(({ name }) => name));
+    const tickets = new Map(sessions.map(({ name, attempt }) => [name, attempt?.ticket ?? null]));
     const underWay = runner.isDoing("landing") || runner.isDoing("ending");
     const scene = await runner.read((reader) => readScene(reader, runner.team.name));
     ({ team: runner.team, settings: runner.settings } = scene);
@@ -39,6 +40,7 @@ export function reconcile(runner: Runner): Promise<number> {
 
     const pass: Pass = {
       runner,
+      members,
       scene,
       busy,
       tickets,
@@ -51,7 +53,7 @@ export function reconcile(runner: Runner): Promise<number> {
     const { drain, only } = runner.options;
     const running = scene.team.status === "running" && !runner.isDoing("ending");
     // A task may need other members' turns to be finished.
-    const spent = !!drain?.aborted && !sessions.some(({ ticket }) => ticket);
+    const spent = !!drain?.aborted && !sessions.some(({ attempt }) => attempt);
     const open = scene.team.prepared && !only && scene.team.wish !== "confirm";
     tendMembers(pass, !running || spent ? "nobody" : open ? "all" : "holders");
     await keepHouse(pass);
@@ -120,8 +122,8 @@ async function windDown(pass: Pass): Promise<void> {
   const { team, runners } = scene;
   const running = team.status === "running";
   // No one may be there to grant a permission. Its task is blocked as the runner leaves.
-  const sessions = [...runner.sessions.values()].filter(({ activity }) => !activity?.asks.size);
-  if (sessions.some(({ name, activity, ticket }) => busy.has(name) || activity || (ticket && running))) return;
+  const sessions = pass.members.all.filter(({ operation }) => !operation?.asks.size);
+  if (sessions.some(({ name, operation, attempt }) => busy.has(name) || operation || (attempt && running))) return;
   if (runner.isDoing("landing")) return;
   const mayEnd = running && team.mode === "batch" && runners.length === 1;
   if (mayEnd && (await runner.read((reader) => isOver(reader, team.name)))) runner.job("ending", () => wrapUp(runner));
@@ -136,6 +138,6 @@ function serveQueue(pass: Pass): void {
   if (asks.some(({ subject }) => subject === RED_BASE || subject === TROUBLE)) return;
   const needsBase = !team.prepared && (pass.wantsBase || !runner.options.only);
   if (!team.intent && !hasLandings && !needsBase) return;
-  runner.job("landing", () => land(runner));
+  runner.job("landing", () => land(runner, pass.members.submissionsUnderWay()));
   pass.underWay = true;
 }

@@ -11,7 +11,6 @@ import { hasEnded } from "../model/transitions.ts";
 import { awakeNow } from "../process/clock.ts";
 import { guardChildren } from "../process/orphans.ts";
 import { hasLostCreator } from "../views/liveness.ts";
-import { vacate } from "./attempt/save.ts";
 import { installCommand } from "./commands/executor.ts";
 import { openGateway } from "./commands/gateway.ts";
 import { type Departure, type Run, Runner } from "./context.ts";
@@ -21,6 +20,7 @@ import { disown, hasNoUseFor, join, leave, othersAlive } from "./lease/lease.ts"
 import { needCode, needSandbox } from "./lease/needs.ts";
 import { recover } from "./lease/recovery.ts";
 import { startUpkeep } from "./lease/upkeep.ts";
+import { Members } from "./members.ts";
 import type { RunOptions } from "./options.ts";
 import { reconcile } from "./reconcile.ts";
 
@@ -125,22 +125,23 @@ async function markInterrupted(runner: Runner): Promise<null> {
 async function serve(runner: Runner): Promise<boolean> {
   const { signal, drain } = runner.options;
   const endChildren = await guardChildren(runner.id);
-  const endUpkeep = startUpkeep(runner);
+  const members = new Members(runner);
+  const endUpkeep = startUpkeep(runner, members);
   const unwatch = runner.installation.store.watch(runner.team.name, () => runner.wake());
   const listening = new AbortController();
   const interrupt = (): void => runner.depart({ why: "interrupted", reason: "its runner was told to stop" });
   signal?.addEventListener("abort", interrupt, listening);
   drain?.addEventListener("abort", () => runner.wake(), listening);
   // A look at the board may hang on a database that is away, and the agents must stop all the same.
-  runner.signal.addEventListener("abort", () => haltAll(runner));
+  runner.signal.addEventListener("abort", () => members.haltAll());
   if (signal?.aborted) interrupt();
   try {
     // Not before it has joined, or a `clean` could take the file away.
     await installCommand(runner);
-    const departure = await loop(runner);
-    haltAll(runner);
+    const departure = await loop(runner, members);
+    members.haltAll();
     await runner.finishJobs();
-    await Promise.all([...runner.sessions.values()].map(vacate));
+    await members.releaseAll();
     const shown = departure.why !== "lost" && (await showResult(runner));
     await runner.finishJobs();
     // A team that others have ended is not handed over until its result is here.
@@ -157,10 +158,10 @@ async function serve(runner: Runner): Promise<boolean> {
   }
 }
 
-async function loop(runner: Runner): Promise<Departure> {
+async function loop(runner: Runner, members: Members): Promise<Departure> {
   while (!runner.departure) {
     try {
-      const waitMs = await reconcile(runner);
+      const waitMs = await reconcile(runner, members);
       const timer = setTimeout(() => runner.wake(), Math.min(Math.max(waitMs, 1), 2 ** 31 - 1));
       if (!runner.departure) await runner.nextNews();
       clearTimeout(timer);
@@ -169,10 +170,6 @@ async function loop(runner: Runner): Promise<Departure> {
     }
   }
   return runner.departure;
-}
-
-function haltAll(runner: Runner): void {
-  for (const { activity } of runner.sessions.values()) activity?.halt({ why: "leaving" });
 }
 
 /**

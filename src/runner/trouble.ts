@@ -16,18 +16,18 @@ export async function meetTrouble(runner: Runner, error: unknown): Promise<boole
     runner.warn(cause);
     return true;
   }
-  await standStill(runner, error, `${cause}\nMend that, then approve or resume to go on.`);
+  await stopForPerson(runner, error, `${cause}\nMend that, then approve or resume to go on.`);
   return false;
 }
 
 /** A full disk explains any failure, and no further try could do better. */
 export async function pauseIfDiskFull(runner: Runner): Promise<boolean> {
   const fault = await diskFault(runner);
-  if (fault) await standStill(runner, fault, fault.message);
+  if (fault) await stopForPerson(runner, fault, fault.message);
   return fault !== null;
 }
 
-async function standStill(runner: Runner, error: unknown, text: string): Promise<void> {
+async function stopForPerson(runner: Runner, error: unknown, text: string): Promise<void> {
   runner.troubles = 0;
   // What ails one machine of several must not stop the rest.
   if (runner.options.joins) runner.depart({ why: "crashed", error });

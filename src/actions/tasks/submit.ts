@@ -25,19 +25,17 @@ import { changedSince, omittedOf, type Saved } from "./work.ts";
 async function claimOnTheSpot({ write, actor }: TeamContext, summary: string): Promise<Ticket> {
   const { session } = actor;
   const base = (await session?.workspace?.startedFrom()) ?? null;
-  const ticket = await write(async (tx, team) => {
+  const claim = await write(async (tx, team) => {
     const spec = { title: firstLine(summary, 72), expects: "either" as const };
     const member = await getMember(tx, team.name, actor.name);
     const task = await addTask(tx, team.name, spec, {
       ...originOf(actor, await settingsOf(tx, team), []),
       assignee: member.name,
     });
-    return ticketOf(
-      (await beginAttempt(tx, task, member, { runner: member.runner, folder: session?.folder, base })).attempt,
-    );
+    return beginAttempt(tx, task, member, { runner: member.runner, folder: session?.folder, base });
   });
-  if (session) session.ticket = ticket;
-  return ticket;
+  session?.submitsAs(claim);
+  return ticketOf(claim.attempt);
 }
 
 /** Runs the hooks and saves the work. Refuses a submission that is not fit to go on. */

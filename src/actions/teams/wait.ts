@@ -75,7 +75,7 @@ export const teamWait = teamAction({
       verified,
       usage,
       asks,
-      mail: session ? session.readOut(mail) : mailForModel(mail),
+      mail: session ? session.readMail(mail) : mailForModel(mail),
       cursor: latest,
     };
   },

@@ -1,6 +1,7 @@
 import type { PromptResponse, UsageUpdate } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import type { AgentEvent } from "../agent.ts";
+import { StreamedReply } from "../streamed-reply.ts";
 import type { Preset } from "./preset.ts";
 
 type Spent = Extract<AgentEvent, { type: "usage" }>;
@@ -20,12 +21,16 @@ const ROUNDING = 1e-9;
 
 const counts = z.record(z.string(), z.unknown());
 
-/** The two events of Anthropic's stream that carry counts. Each gives the request's totals so far. */
+/** The events of Anthropic's stream that carry content or counts. Counts are the request's totals so far. */
 const streamEvent = z.object({
   message: z.object({
     event: z.discriminatedUnion("type", [
       z.object({ type: z.literal("message_start"), message: z.object({ model: z.string(), usage: counts }) }),
       z.object({ type: z.literal("message_delta"), usage: counts }),
+      z.object({
+        type: z.literal("content_block_delta"),
+        delta: z.object({ text: z.string(), thinking: z.string(), partial_json: z.string() }).partial(),
+      }),
     ]),
   }),
 });
@@ -42,6 +47,7 @@ export class Meter {
   #priced = false;
   #turnTokens = 0;
   #request: { model: string; counted: Record<string, number> } = { model: "", counted: {} };
+  #reply = new StreamedReply();
 
   /** `total` is the cost that earlier programs passed on for this conversation, as `save` was last given it. */
   constructor(style: Preset["tokens"], prices: Prices, total: number, save: (total: number) => void) {
@@ -68,6 +74,7 @@ export class Meter {
   stream(params: unknown): Spent | undefined {
     const event = streamEvent.safeParse(params).data?.message.event;
     if (!event) return undefined;
+    if (event.type === "content_block_delta") return this.#estimate(Object.values(event.delta).join(""));
     if (event.type === "message_start") this.#request = { model: event.message.model, counted: {} };
     const usage = event.type === "message_start" ? event.message.usage : event.usage;
     const { model, counted } = this.#request;
@@ -81,6 +88,27 @@ export class Meter {
     this.#advanced += dollars;
     this.#priced ||= dollars > 0;
     return this.#spent(tokens, dollars);
+  }
+
+  /** A piece of the model's text or thinking. It is counted here only if `stream` does not see it too. */
+  chunk(text: string): Spent | undefined {
+    return this.#request.model ? undefined : this.#estimate(text);
+  }
+
+  /** The estimated tokens of the reply that is streaming. */
+  get replyTokens(): number {
+    return this.#reply.tokens;
+  }
+
+  endReply(): void {
+    this.#reply = new StreamedReply();
+  }
+
+  #estimate(piece: string): Spent | undefined {
+    const tokens = this.#reply.add(piece);
+    const price = this.#prices[this.#request.model]?.cost.output;
+    if (tokens === 0) return undefined;
+    return { type: "usage", tokens, costUsd: price ? (tokens * price) / 1e6 : null, estimate: true };
   }
 
   /** One request, reported ahead of the total that will include it. */
@@ -100,6 +128,7 @@ export class Meter {
     const silent =
       this.#style === "at-end" && response?.stopReason === "end_turn" && this.#turnTokens === 0 && !this.#priced;
     this.#turnTokens = 0;
+    this.endReply();
     return silent ? { type: "usage", tokens: 0, costUsd: null } : rest;
   }
 

@@ -75,6 +75,7 @@ export async function openConversation(
     const context = {
       permit: withinAbilities({ ...options, permit: withoutSecretFiles(options) }),
       tools: names.map((name) => `mcp__${own}__${name}`),
+      lastTools: tools.flatMap(({ name, last }) => (last ? `mcp__${own}__${name}` : [])),
       servers: Object.keys(options.mcpServers),
       refusals: [],
       meter,

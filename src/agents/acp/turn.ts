@@ -14,6 +14,8 @@ export interface TurnContext {
   permit: ConversationOptions["permit"];
   /** The tools that Teamwright serves, as `mcp__SERVER__TOOL`. */
   tools: readonly string[];
+  /** Those of `tools` that end the job. */
+  lastTools: readonly string[];
   /** The names of the user's MCP servers. */
   servers: readonly string[];
   /** Why calls were refused. The protocol has no place for a reason, so it rides along with our next words. */
@@ -29,7 +31,7 @@ export const noAnswer: RequestPermissionResponse = { outcome: { outcome: "cancel
 export class Turn {
   /** The model's last message. */
   text = "";
-  /** Set if the turn was cut short because the agent's provider failed it. */
+  /** Set if the turn was cut short because the agent's provider failed it, or sent a reply with no end. */
   outage: TurnEnd | undefined;
   readonly meter: Meter;
   readonly #context: TurnContext;
@@ -56,6 +58,7 @@ export class Turn {
   emit(event: AgentEvent | undefined): void {
     // Signs of life come in floods, and say nothing that an event on its way does not.
     if (!event || (event.type === "alive" && this.#undelivered > 0)) return;
+    if (event.type === "usage") this.#noteUsage(event);
     this.#undelivered++;
     this.#delivery = this.#delivery
       .then(() => this.#onEvent(event))
@@ -66,7 +69,18 @@ export class Turn {
       });
   }
 
+  #noteUsage(usage: AgentEvent & { type: "usage" }): void {
+    const { lastTools, servers } = this.#context;
+    if (this.meter.replyTokens > limits.replyTokens)
+      this.giveUp({ stop: "error", message: `a reply went on past ${limits.replyTokens} tokens, and was cut` });
+    const pending = [...this.#calls.values()].map((call) => nameOf(call, servers));
+    const last = pending.find((name) => lastTools.includes(name));
+    if (last && !usage.estimate) usage.submitsWith = last.split("__").at(-1);
+  }
+
   update(update: SessionUpdate): void {
+    if (update.sessionUpdate === "agent_message_chunk" || update.sessionUpdate === "agent_thought_chunk")
+      if (update.content.type === "text") this.emit(this.meter.chunk(update.content.text));
     if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") {
       this.text = ((this.#messageEnded ? "" : this.text) + update.content.text).slice(-limits.textLength);
       this.#messageEnded = false;
@@ -124,7 +138,7 @@ export class Turn {
     this.signal.throwIfAborted();
     const result = await tool.call(input, AbortSignal.any([signal, this.signal]));
     if (this.#over.signal.aborted) return result;
-    this.emit({ type: "result", name: tool.name, text: result.text, error: result.error ?? false });
+    this.emit({ type: "result", name: tool.name, input, text: result.text, error: result.error ?? false });
     await this.#delivery;
     return { ...result, text: [result.text, ...this.#context.refusals.splice(0)].join("\n\n") };
   }
@@ -141,14 +155,17 @@ export class Turn {
     const { tools, servers } = this.#context;
     const call = merge(this.#calls.get(update.toolCallId), update);
     this.#calls.set(call.toolCallId, call);
+    this.meter.endReply();
     this.#flush();
     // A pending call may not have its input yet. Ours are reported where they run.
     const started = call.status !== undefined && call.status !== "pending";
     const ours = isOurs(call, tools, servers);
     if (started && !ours) this.#announce(call);
     if (call.status !== "completed" && call.status !== "failed") return;
-    if (!ours)
-      this.emit({ type: "result", name: nameOf(call, servers), text: outputOf(call), error: call.status === "failed" });
+    // Some agents show an edit's content only as a diff.
+    const input = [call.title, call.rawInput, call.content];
+    const error = call.status === "failed";
+    if (!ours) this.emit({ type: "result", name: nameOf(call, servers), input, text: outputOf(call), error });
     this.#calls.delete(call.toolCallId);
   }
 

@@ -117,7 +117,8 @@ class BuiltinConversation implements Conversation {
       tools: tools.map((tool) => tool.declaration),
       messages: [...history.messages, ...steering],
     };
-    const answer = await request(access, this.id, context, turn);
+    const lastTools = tools.flatMap(({ last, declaration }) => (last ? declaration.name : []));
+    const answer = await request(access, this.id, context, turn, lastTools);
     if ("reply" in answer) {
       await history.add(...steering, answer.reply);
       for (const { settle } of this.#steering.splice(0, steering.length)) settle(true);
@@ -142,9 +143,10 @@ class BuiltinConversation implements Conversation {
         ? { text: prompt(`builtin#${held}`), error: true }
         : await runCall(tools, call, turn);
       await history.add(resultMessage(call, result));
-      await turn.emit({ type: "result", name: call.name, text: result.text, error: result.error ?? false });
+      const { text, error = false } = result;
+      await turn.emit({ type: "result", name: call.name, input: call.arguments, text, error });
       last = result.last ?? false;
-      failed ||= result.error ?? false;
+      failed ||= error;
     }
     return last;
   }

@@ -5,6 +5,8 @@ import { isContextOverflow } from "@earendil-works/pi-ai/utils/overflow";
 import { isRetryableAssistantError } from "@earendil-works/pi-ai/utils/retry";
 import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import type { TurnEnd } from "../agent.ts";
+import { StreamedReply } from "../streamed-reply.ts";
+import { callsOf } from "./history.ts";
 import type { ModelAccess } from "./models.ts";
 import type { Turn } from "./turn.ts";
 
@@ -16,24 +18,50 @@ interface Wire {
   unreachable?: string;
 }
 
-/** Makes one request, with no retry, and reports what it cost before it returns. */
-export async function request(access: ModelAccess, sessionId: string, context: Context, turn: Turn): Promise<Answer> {
+/** How far the estimate of a reply may pass `maxTokens` before the server is taken to ignore that limit. */
+const ESTIMATE_SLACK = 1.25;
+
+/** Makes one request, with no retry, and reports what it cost before it returns. `lastTools` are those that end the job. */
+export async function request(
+  access: ModelAccess,
+  sessionId: string,
+  context: Context,
+  turn: Turn,
+  lastTools: readonly string[] = [],
+): Promise<Answer> {
   if (turn.signal.aborted) return { end: { stop: "cancelled" } };
   const wire: Wire = {};
+  const { maxTokens, provider, cost } = access.model;
+  const tooLong = new AbortController();
   const stream = await access.stream(context, {
     sessionId,
     // The clients never remove their listeners, so each request gets a signal of its own.
-    signal: AbortSignal.any([turn.signal]),
+    signal: AbortSignal.any([turn.signal, tooLong.signal]),
     maxRetries: 0,
     cacheRetention: "short",
     reasoning: access.model.reasoning ? "medium" : undefined,
     fetch: observed(wire),
   });
-  for await (const _ of stream) turn.alive();
+  const streamed = new StreamedReply();
+  for await (const event of stream) {
+    turn.alive();
+    if (!("delta" in event) || turn.signal.aborted || tooLong.signal.aborted) continue;
+    const tokens = streamed.add(event.delta);
+    const costUsd = access.priced ? (tokens * cost.output) / 1e6 : null;
+    if (streamed.tokens > maxTokens * ESTIMATE_SLACK) tooLong.abort();
+    if (tokens > 0) await turn.emit({ type: "usage", tokens, costUsd, estimate: true });
+  }
   const reply = await stream.result();
-  await reportUsage(access, context, reply, turn);
-  if (reply.stopReason !== "error" && reply.stopReason !== "aborted") return { reply };
+  const whole = reply.stopReason !== "error" && reply.stopReason !== "aborted";
+  const usage = usageOf(access, context, reply);
+  const submitsWith = whole ? callsOf(reply).find(({ name }) => lastTools.includes(name))?.name : undefined;
+  if (usage) await turn.emit({ type: "usage", ...usage, ...(submitsWith && { submitsWith }) });
+  if (whole) return { reply };
   if (turn.signal.aborted) return { end: { stop: "cancelled" } };
+  if (tooLong.signal.aborted)
+    return {
+      end: { stop: "error", message: `${provider}: a reply went on past maxTokens (${maxTokens}), and was cut` },
+    };
   const end = failure(access, reply, wire);
   return { end, overflow: end.stop === "error" && isContextOverflow(reply) };
 }
@@ -50,18 +78,22 @@ function observed(wire: Wire): typeof fetch {
   };
 }
 
-async function reportUsage(access: ModelAccess, context: Context, reply: AssistantMessage, turn: Turn): Promise<void> {
+function usageOf(
+  access: ModelAccess,
+  context: Context,
+  reply: AssistantMessage,
+): { tokens: number; costUsd: number | null } | undefined {
   const usage = structuredClone(reply.usage);
-  if (usage.totalTokens === 0) {
-    if (reply.content.length === 0) return;
-    // Some servers count nothing, and a cancelled reply ends before its count. Budgets must bind all the same.
-    usage.input = estimateContextTokens(normalizeContext(context)).tokens;
-    usage.output = estimateMessageTokens(reply);
-    usage.totalTokens = usage.input + usage.output;
+  if (usage.totalTokens === 0 && reply.content.length === 0) return undefined;
+  // Some servers count nothing, and a reply that is cut ends before its count. Budgets must bind all the same.
+  if (usage.totalTokens === 0 || reply.stopReason === "aborted") {
+    if (usage.totalTokens === 0) usage.input = estimateContextTokens(normalizeContext(context)).tokens;
+    usage.output = Math.max(usage.output, estimateMessageTokens(reply));
+    usage.totalTokens = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
     usage.cost = calculateCost(access.model, usage);
   }
   const known = access.priced || usage.cost.totalFromProvider;
-  await turn.emit({ type: "usage", tokens: usage.totalTokens, costUsd: known ? usage.cost.total : null });
+  return { tokens: usage.totalTokens, costUsd: known ? usage.cost.total : null };
 }
 
 function failure({ model, login }: ModelAccess, reply: AssistantMessage, { response, unreachable }: Wire): TurnEnd {

@@ -70,7 +70,12 @@ export async function returnMail(tx: Tx, team: string, reader: string, reason: s
   }
 }
 
-/** Puts a message back. Without a reason, no one has seen it. */
+/** Puts back mail that a turn took and its model never saw. */
+export async function putBackUnread(tx: Tx, mail: readonly Message[]): Promise<void> {
+  for (const message of mail) await requeue(tx, message, message.reason);
+}
+
+/** Puts a message back in the queue. A message with no `reason` is one that no model has seen. */
 export async function requeue(tx: Tx, message: Message, reason: string | null, spent = false): Promise<void> {
   await moveMessage(tx, message, "queued", { reason, reader: null, tries: message.tries - Number(!spent) });
   const task = message.to === null && message.task ? await findTask(tx, message.team, message.task) : undefined;

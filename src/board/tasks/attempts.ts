@@ -18,22 +18,21 @@ export interface Setback {
   /** The check's output, the conflict or the reviewer's comments, for the next attempt to read. */
   evidence?: string;
   work?: Work | null;
+  /** Its agent or its command was killed, which says nothing of its work. */
+  killed?: boolean;
   /** No further attempt could do better. */
   final?: boolean;
   /** Leaves the task `interrupted`, for `resume` to take up. */
   hold?: boolean;
 }
 
-/** The command of a card that has a check of its own. If the card is sent back, an agent takes over from it. */
-export const AFTER_PARTS = "echo 'Its parts are done.'";
-
 /**
  * Ends an attempt that went wrong. If the task has a rival attempt, that one carries on and the task pays nothing.
  * Otherwise the task goes back in line with the evidence, or fails when it has no attempts left.
  */
 export async function sendBack(tx: Tx, team: Team, { task, attempt }: Claim, setback: Setback): Promise<Task> {
-  const { outcome, reason, evidence = null } = setback;
-  await endAttempt(tx, attempt, outcome, { reason, evidence, work: setback.work ?? attempt.work });
+  const { outcome, reason, evidence = null, killed = false } = setback;
+  await endAttempt(tx, attempt, outcome, { reason, evidence, killed, work: setback.work ?? attempt.work });
   const carriedOn = await leaveToRivals(tx, team, task, { ...attempt, work: setback.work ?? attempt.work });
   if (carriedOn) return carriedOn;
   const stopped = outcome === "paused" || outcome === "interrupted";
@@ -47,7 +46,8 @@ export async function sendBack(tx: Tx, team: Team, { task, attempt }: Claim, set
     attempt: null,
     reviewer: null,
     work: setback.work ?? task.work,
-    run: task.run === AFTER_PARTS && !stopped ? null : task.run,
+    // If the parts together are not good enough, an agent takes over.
+    ...(task.checksParts && !stopped && { run: null, checksParts: false }),
     failures: task.failures + Number(outcome === "failed"),
     setbacks: task.setbacks + Number(outcome !== "failed" && outcome !== "paused"),
     // A pause is no fault of the task's, and does not show as another attempt.

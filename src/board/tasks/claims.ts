@@ -115,6 +115,7 @@ async function addAttempt(
     folder,
     base,
     cleared: false,
+    killed: false,
     startedAt: tx.now,
   };
   const attempt = await tx.db.insertInto("attempts").values(begun).returningAll().executeTakeFirstOrThrow();

@@ -5,7 +5,7 @@ import { hasEnded, inWords } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
 import { isPooled, post } from "../mail/post.ts";
-import { getMember, getTask } from "../records.ts";
+import { getMember, getTask, updateTask } from "../records.ts";
 import { reopenTeam } from "../teams/teams.ts";
 import { endTask, freeTask } from "./endings.ts";
 import { addComment, changeTask, partsOf, refuseIfSplit, releaseTask } from "./tasks.ts";
@@ -108,4 +108,9 @@ export function archiveTask(tx: Tx, task: Task, archived: boolean): Promise<Task
     throw new Problem("refused", `task "${task.id}" ${inWords(task.status)}. Cancel it before you archive it.`);
   }
   return changeTask(tx, task, { archived }, archived ? "archived" : "taken out of the archive");
+}
+
+/** Notes that a task's `run` and `check` have passed the guard. */
+export function markVetted(tx: Tx, task: Task): Promise<Task> {
+  return updateTask(tx, task, { vetted: true });
 }

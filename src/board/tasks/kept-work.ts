@@ -1,6 +1,7 @@
-import type { Attempt, Work } from "../../model/state.ts";
+import type { Attempt, Task, Work } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { attemptsOf, getAttempt, getTask, updateAttempt, updateTask } from "../records.ts";
+import { heldClaim, type Ticket } from "./claims.ts";
 
 /** Work that was saved with no submission: an attempt's, or a member's that held no task. */
 export interface KeptWork {
@@ -12,7 +13,8 @@ export interface KeptWork {
 /** Gives saved work to its task, for the next attempt to go on from. If the task has moved on, says where it is. */
 export async function recordWork(tx: Tx, team: string, { work, member, attempt: id }: KeptWork): Promise<void> {
   if (id === null) {
-    tx.emit({ team, member }, { type: "work.kept", where: work.ref, reason: unsubmitted(member) });
+    const reason = `${member} did not submit these edits`;
+    tx.emit({ team, member }, { type: "work.kept", where: work.ref, reason, edits: true });
     return;
   }
   const attempt = await getAttempt(tx, id);
@@ -28,6 +30,34 @@ export async function recordWork(tx: Tx, team: string, { work, member, attempt: 
     const reason = `the attempt of ${member} at "${task.id}" was over, so its work was refused`;
     tx.emit({ team, task: task.id, member }, { type: "work.kept", where: work.ref, reason });
   }
+}
+
+/** Says where a reset of a member's workspace put what it found in its way: on a `ref`, or in a folder moved aside. */
+export async function recordRescue(
+  tx: Tx,
+  team: string,
+  { member, folder, ref, movedTo }: { member: string; folder: string; ref?: string | null; movedTo?: string | null },
+): Promise<void> {
+  const kept = (where: string, reason: string): void => tx.emit({ team, member }, { type: "work.kept", where, reason });
+  if (movedTo) tx.emit({ team }, { type: "work.released", where: folder });
+  if (ref) kept(ref, `${member} left changes that it had not submitted`);
+  if (movedTo) kept(movedTo, `the folder of ${member} held what no snapshot can take`);
+}
+
+/** Says that a task's earlier work cannot be fetched, and so is done anew. */
+export async function recordUnpushed(tx: Tx, { team, id }: Task, member: string, work: Work): Promise<void> {
+  const reason = `earlier work on "${id}" never reached the remote, and is on the machine that did it`;
+  tx.emit({ team, task: id, member }, { type: "work.kept", where: work.ref, reason });
+}
+
+/** Says that a member's kept edits have been submitted or undone. */
+export async function releaseEdits(tx: Tx, team: string, member: string, ref: string): Promise<void> {
+  tx.emit({ team, member }, { type: "work.released", where: ref });
+}
+
+/** Says that `folder` now holds this attempt's work, so that whoever recovers from a dead runner saves it as such. */
+export async function recordFolder(tx: Tx, ticket: Ticket, place: Pick<Attempt, "folder" | "base">): Promise<void> {
+  await updateAttempt(tx, (await heldClaim(tx, ticket)).attempt, place);
 }
 
 /** The last attempt for which a folder was made ready. */
@@ -46,11 +76,7 @@ export async function unsubmittedEdits({ db }: Reader, team: string, member: str
     .where("at", ">", last?.submittedAt ?? last?.endedAt ?? 0);
   for (const { data } of await since.orderBy("id", "desc").execute()) {
     if (data.type === "work.released") break;
-    if (data.type === "work.kept" && data.reason === unsubmitted(member)) return data.where;
+    if (data.type === "work.kept" && data.edits) return data.where;
   }
   return null;
-}
-
-function unsubmitted(member: string): string {
-  return `${member} did not submit these edits`;
 }

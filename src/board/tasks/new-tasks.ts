@@ -172,6 +172,7 @@ function blank(team: Team, now: number): Omit<Task, "seq" | "id" | "title" | "ex
     notBefore: null,
     partOf: null,
     split: false,
+    checksParts: false,
     follows: null,
     merges: null,
     assignee: null,

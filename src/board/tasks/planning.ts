@@ -3,7 +3,6 @@ import type { TaskSpec } from "../../model/plan.ts";
 import type { Task, Team } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { findTask, settingsOf } from "../records.ts";
-import { AFTER_PARTS } from "./attempts.ts";
 import type { Claim } from "./claims.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
@@ -70,7 +69,12 @@ export async function submitPlan(
     await raiseRanks(tx, team.name, new Map(tasks.map(({ id }) => [id, card.rank + 1])));
     // The card's own check can only be run by a task, so a card that has one stays a task, after its parts.
     const rest = card.check
-      ? { run: AFTER_PARTS, expects: "either" as const, maxAttempts: card.maxAttempts + 1 }
+      ? {
+          run: "echo 'Its parts are done.'",
+          checksParts: true,
+          expects: "either" as const,
+          maxAttempts: card.maxAttempts + 1,
+        }
       : { split: true };
     await releaseTask(tx, card, null, { ...planned, ...rest, unmet: tasks.length });
   }

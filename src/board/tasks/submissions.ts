@@ -6,7 +6,7 @@ import { inWords } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { attemptsOf, settingsOf, updateAttempt } from "../records.ts";
 import { advance } from "./advance.ts";
-import { AFTER_PARTS, sendBack } from "./attempts.ts";
+import { sendBack } from "./attempts.ts";
 import type { Claim } from "./claims.ts";
 import { endAttempt, idleOutsider } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
@@ -59,7 +59,7 @@ export async function judge(tx: Tx, team: Team, task: Task, verdict: Verdict): P
     const setback = {
       reason: `${verdict.by} rejected it in review`,
       evidence: verdict.comments,
-      final: task.run !== null && task.run !== AFTER_PARTS,
+      final: task.run !== null && !task.checksParts,
     };
     return sendBack(tx, team, { task, attempt }, { outcome: "rejected", ...setback });
   }

@@ -1,134 +1,77 @@
-import { findTask, membersOf } from "../../board/records.ts";
-import type { Claim } from "../../board/tasks/claims.ts";
+import { findTask } from "../../board/records.ts";
 import { submissionOf } from "../../board/tasks/submissions.ts";
 import { commentsOf } from "../../board/tasks/tasks.ts";
-import { notesIn, profileMemory, teamMemory } from "../../board/teams/notes.ts";
-import { renderIndex } from "../../memory/notes.ts";
-import type { Comment, Member, Message, Task } from "../../model/state.ts";
+import type { Settings } from "../../model/settings.ts";
+import type { Comment, Message, Task } from "../../model/state.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Reader } from "../../store/store.ts";
 import { tag } from "../../views/mail.ts";
 import { taskDetail } from "../../views/tasks.ts";
-import { rightsOf } from "../member/rights.ts";
-import type { MemberSession, Talk } from "../member/session.ts";
 
 /** Characters of a brief that a task's prerequisites, its comments, or a diff may each take. `task_show` has the rest. */
 const SECTION_LENGTH = 60_000;
 
-/** The same for every member of one role and profile, byte for byte. */
-export function instructionsFor({ role, profile }: MemberSession): string {
-  return [prompt(`roles#${role}`), prompt("roles#common"), profile?.prompt.trim()].filter(Boolean).join("\n\n");
-}
-
-/** What opens a conversation: who the member is, and what its team knows. */
-export async function introduction(
-  reader: Reader,
-  session: MemberSession,
-  member: Member,
-  mail: readonly Message[],
-): Promise<string> {
-  const { team, settings } = session.runner;
-  const named = (await membersOf(reader, team.name)).filter(
-    ({ name, role, status }) =>
-      name !== member.name && (role === "lead" || role === "teammate") && status !== "stopped",
-  );
-  const index = async (scope: string): Promise<string> => quote(renderIndex(await notesIn(reader, scope)));
-  return prompt("briefs#you", {
-    name: member.name,
-    role: session.role,
-    team: team.name,
-    proposing: member.proposing,
-    goal: member.role === "lead" || member.role === "subordinate" || session.role === "planner" ? "" : quote(team.goal),
-    members: named
-      .map(({ name, role, profile }) => `${name} (${role === "lead" ? role : (profile ?? role)})`)
-      .join(", "),
-    mandate: !mail.some(({ text }) => text === member.prompt) && quote(member.prompt ?? ""),
-    check: session.role !== "worker" && quote(settings.check ?? ""),
-    teamMemory: await index(teamMemory(team.name)),
-    profileMemory: session.profile && (await index(profileMemory(session.profile.name))),
-  });
-}
-
-/** Says that the member can only read, or no longer only read, if that is news to its conversation. */
-export async function rightsNotice(
-  reader: Reader,
-  session: MemberSession,
-  member: Member,
-  talk: Talk,
-  fresh: boolean,
-): Promise<string | null> {
-  const readOnly = !member.proposing && (await rightsOf(reader, session)).mode === "read-only";
-  // A conversation that has just been loaded may have been told either, if a person has set the mode.
-  const told = fresh ? false : (talk.readOnly ?? (member.permissions ? null : false));
-  talk.readOnly = readOnly;
-  return told === readOnly || member.proposing ? null : prompt(readOnly ? "notices#read-only" : "notices#may-write");
-}
-
-/** How a task's folder was made ready. */
-export interface Readied {
+/** What came up while an attempt's folder was made ready. */
+export interface Preparation {
   /** The commit of the earlier work that was applied. */
   carried?: string | undefined;
   /** The commit of the edits that a named member had to give up for the task. */
   setAside?: string | undefined;
-  conflicts: string[];
-  setupFailure: string | null;
+  conflicts?: string[];
+  /** The output of a `setup` that failed. */
+  setupFailure?: string | null;
   /** The change that a reviewer is to judge. */
-  diff: string | null;
+  diff?: string;
 }
 
-/** All that is needed to do a task, for a reader who may know nothing of it. */
-export async function brief(
-  reader: Reader,
-  session: MemberSession,
-  { task, attempt }: Claim,
-  ready: Readied,
-): Promise<string> {
-  const { settings } = session.runner;
-  const card = await cardOf(reader, task);
-  if (attempt.job === "plan") {
-    const profiles = Object.values(settings.profiles).filter(({ name }) => name !== "lead" && name !== "planner");
-    const list = profiles.map(({ name, description }) => `- ${name}: ${quote(description)}`).join("\n");
-    const { workspace, profile, check, touches } = task;
-    const given = {
-      workspace: workspace === "repository" ? null : workspace,
-      profile,
-      check,
-      touches: touches.join(", "),
-    };
-    const terms = Object.entries(given)
-      .flatMap(([name, value]) => (value ? `- ${name}: ${quote(value)}` : []))
-      .join("\n");
-    return prompt("briefs#plan", {
-      task: card,
-      card: task.kind === "task",
-      terms,
-      workers: settings.workers,
-      profiles: list,
-    });
-  }
-  if (attempt.job === "review") {
-    const { member, summary } = await submissionOf(reader, task);
-    const diff = ready.diff ?? "";
-    const shown = { diff: quote(diff.slice(0, SECTION_LENGTH)), cut: diff.length > SECTION_LENGTH };
-    return prompt("briefs#review", { task: card, author: member, summary: quote(summary ?? ""), ...shown });
-  }
+/** Writes all that an attempt needs to know, for a model that may know nothing of the task. It only reads the board. */
+export type Brief = (reader: Reader, settings: Settings, task: Task, preparation: Preparation) => Promise<string>;
+
+export const workBrief: Brief = async (reader, settings, task, { carried, setAside, conflicts = [], setupFailure }) => {
   const lands = task.expects !== "answer" && task.workspace === "repository";
   const checks = [task.check, lands && settings.check].filter((check) => typeof check === "string");
   return prompt("briefs#work", {
-    task: card,
+    task: await cardOf(reader, task),
     [task.expects]: true,
     touches: quote(task.touches.join(", ")),
     followUp: task.follows !== null && task.expects === "either",
     scratch: task.workspace === "scratch",
     checks: checks.map((check) => `\`${quote(check)}\``).join(" and "),
     reviewer: task.review ?? (lands && settings.review),
-    carried: ready.carried,
-    setAside: ready.setAside,
-    conflicts: quote(ready.conflicts.join(", ")),
-    setupFailure: quote(ready.setupFailure ?? ""),
+    carried,
+    setAside,
+    conflicts: quote(conflicts.join(", ")),
+    setupFailure: quote(setupFailure ?? ""),
   });
-}
+};
 
+export const planBrief: Brief = async (reader, settings, task) => {
+  const profiles = Object.values(settings.profiles).filter(({ name }) => name !== "lead" && name !== "planner");
+  const { workspace, profile, check, touches } = task;
+  const terms = { workspace: workspace !== "repository" && workspace, profile, check, touches: touches.join(", ") };
+  return prompt("briefs#plan", {
+    task: await cardOf(reader, task),
+    card: task.kind === "task",
+    terms: Object.entries(terms)
+      .flatMap(([name, value]) => (value ? `- ${name}: ${quote(value)}` : []))
+      .join("\n"),
+    workers: settings.workers,
+    profiles: profiles.map(({ name, description }) => `- ${name}: ${quote(description)}`).join("\n"),
+  });
+};
+
+export const reviewBrief: Brief = async (reader, _, task, { diff = "" }) => {
+  const { member, summary } = await submissionOf(reader, task);
+  return prompt("briefs#review", {
+    task: await cardOf(reader, task),
+    author: member,
+    summary: quote(summary ?? ""),
+    diff: quote(diff.slice(0, SECTION_LENGTH)),
+    cut: diff.length > SECTION_LENGTH,
+  });
+};
+
+/** The task with all that bears on it: related tasks, comments, earlier mail, and why earlier attempts ended. */
 async function cardOf(reader: Reader, task: Task): Promise<string> {
   const { prerequisites, comments, history } = await taskDetail(reader, task);
   const related = async (name: string, id: string | null): Promise<string[]> => {

@@ -1,70 +1,74 @@
-import { updateTask } from "../../board/records.ts";
 import type { Setback } from "../../board/tasks/attempts.ts";
-import type { Claim } from "../../board/tasks/claims.ts";
+import { markVetted } from "../../board/tasks/edits.ts";
 import { isProblem } from "../../model/errors.ts";
 import { strictest } from "../../model/settings.ts";
 import type { Task } from "../../model/state.ts";
 import { prompt } from "../../prompts/prompt.ts";
+import type { Executor } from "../commands/executor.ts";
 import { runAt } from "../commands/run.ts";
-import type { Activity } from "../member/activity.ts";
+import type { Ending } from "../member/ending.ts";
+import type { Operation } from "../member/operation.ts";
 import { permit } from "../member/permit.ts";
 import type { MemberSession } from "../member/session.ts";
-import { deathOf } from "../member/setbacks.ts";
-import type { Readied } from "./brief.ts";
+import type { Preparation } from "./brief.ts";
 
 /** Characters from the end of a command's output that make its summary. */
 const SUMMARY_LENGTH = 4_000;
 
 /**
  * Passes the commands that an agent wrote into a task through the guard, with the rights of their writer. A person's
- * goes through it only where nothing else would keep a read-only team from changing the user's files.
+ * command goes through it only where nothing else would keep a read-only team from changing the user's files.
+ * Returns null if all may run.
  */
-export async function vet(session: MemberSession, activity: Activity, task: Task): Promise<Setback | null> {
+export async function vetCommands(
+  session: MemberSession,
+  executor: Executor,
+  task: Task,
+  signal: AbortSignal,
+): Promise<Ending | null> {
   const { settings } = session.runner;
-  const confined = settings.sandboxed && !!session.executor?.shell.confinement;
-  const exposed = settings.permissions === "read-only" && session.executor?.borrowed && !confined;
+  const confined = settings.sandboxed && !!executor.shell.confinement;
+  const exposed = settings.permissions === "read-only" && executor.borrowed && !confined;
   if (task.vetted && !exposed) return null;
+  const mode = strictest(settings.permissions, task.ceiling);
   for (const command of task.vetted ? [task.run] : [task.run, task.check]) {
     if (command === null) continue;
-    const verdict = await permit(
-      session,
-      { kind: "command", command, confined },
-      strictest(settings.permissions, task.ceiling),
-    );
-    activity.signal.throwIfAborted();
-    if (!verdict.allowed)
-      return { outcome: "failed", reason: "its command was refused", evidence: verdict.reason, final: true };
+    const verdict = await permit(session, { kind: "command", command, confined }, mode);
+    signal.throwIfAborted();
+    if (!verdict.allowed) return failure({ reason: "its command was refused", evidence: verdict.reason, final: true });
   }
-  await session.write((tx) => updateTask(tx, task, { vetted: true }));
+  await session.write((tx) => markVetted(tx, task));
   return null;
 }
 
 /** Runs a task's `run` line, and submits if it exits with 0. */
-export async function runCommandTask(
+export async function runCommand(
   session: MemberSession,
-  activity: Activity,
-  { task }: Claim,
-  { setupFailure }: Readied,
-): Promise<Setback | null> {
-  const { runner, executor } = session;
-  if (!executor || task.run === null) return null;
-  if (setupFailure !== null && runner.team.gated)
-    return { outcome: "failed", reason: "setup failed", evidence: setupFailure };
-  const ran = await runAt(runner, executor, task.run, runner.settings.timeouts.command, activity.signal);
-  await Promise.allSettled(activity.calls);
+  operation: Operation,
+  executor: Executor,
+  task: Task,
+  { setupFailure }: Preparation,
+): Promise<Ending> {
+  const { runner } = session;
+  if (typeof setupFailure === "string" && runner.team.gated)
+    return failure({ reason: "setup failed", evidence: setupFailure });
+  const ran = await runAt(runner, executor, task.run ?? "", runner.settings.timeouts.command, operation.signal);
+  const { killed, output: evidence } = ran;
+  await Promise.allSettled(operation.calls);
   // The command may have submitted or blocked its task itself.
-  if (session.handingIn) return null;
-  if (!ran.passed) {
-    const reason = `its command ${ran.how}`;
-    const setback: Setback = ran.killed ? await deathOf(session, task, reason) : { outcome: "failed", reason };
-    return { ...setback, evidence: ran.output };
-  }
+  if (session.attempt?.handingIn) return { stop: "handed-in" };
+  if (!ran.passed)
+    return failure({ outcome: killed ? "interrupted" : "failed", reason: `its command ${ran.how}`, evidence, killed });
   try {
-    const summary = ran.output.slice(-SUMMARY_LENGTH).toWellFormed().trim() || prompt("briefs#succeeded");
-    await session.call("task.submit", { summary }, activity.signal);
-    return null;
+    const summary = evidence.slice(-SUMMARY_LENGTH).toWellFormed().trim() || prompt("briefs#succeeded");
+    await session.call("task.submit", { summary }, operation.signal);
+    return { stop: "handed-in" };
   } catch (error) {
     if (!isProblem(error, "refused")) throw error;
-    return { outcome: "failed", reason: runner.redact(error.message), evidence: ran.output };
+    return failure({ reason: runner.redact(error.message), evidence });
   }
+}
+
+function failure(setback: Partial<Setback> & Pick<Setback, "reason">): Ending {
+  return { stop: "setback", setback: { outcome: "failed", ...setback } };
 }

@@ -115,7 +115,8 @@ async function withExecutor<T>(
     env: {},
     hops: 0,
     waitMs: 0,
-    readOut: mailForModel,
+    readMail: mailForModel,
+    submitsAs() {},
     hasEdits: async () => false,
     wait: (_, work) => work(),
   };

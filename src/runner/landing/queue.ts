@@ -15,9 +15,9 @@ const BATCH = 64;
 const GATHER_MS = 500;
 
 /** One round of the landing queue: finishes what was intended, or else readies the base, or else lands a batch. */
-export async function land(runner: Runner): Promise<void> {
+export async function land(runner: Runner, submissions: Promise<unknown>[]): Promise<void> {
   try {
-    await gather(runner);
+    await gather(submissions);
     const { team, queue } = await runner.read(async (reader) => ({
       team: await getTeam(reader, runner.team.name),
       queue: await landingQueue(reader, runner.team.name),
@@ -38,10 +38,7 @@ export async function land(runner: Runner): Promise<void> {
 }
 
 /** Of tasks that end together, the first would else have a check to itself, and the rest would wait for that. */
-async function gather({ sessions }: Runner): Promise<void> {
-  const calls = [...sessions.values()].flatMap(({ handingIn, activity }) =>
-    handingIn && activity ? [...activity.calls] : [],
-  );
+async function gather(calls: Promise<unknown>[]): Promise<void> {
   if (calls.length > 0) await Promise.race([Promise.allSettled(calls), delay(GATHER_MS, undefined, { ref: false })]);
 }
 

@@ -6,8 +6,8 @@ import { messageOf } from "../../model/errors.ts";
 import type { Member, RunnerLease, Work } from "../../model/state.ts";
 import { thisProcess } from "../../process/identity.ts";
 import { endChildrenOf } from "../../process/orphans.ts";
-import { twice } from "../attempt/save.ts";
 import type { Runner } from "../context.ts";
+import { twice } from "../member/folder.ts";
 import { disown, othersAlive } from "./lease.ts";
 
 /** Takes up what a dead runner held. On its own machine, that begins with its processes and its workspaces. */

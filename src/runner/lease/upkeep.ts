@@ -2,8 +2,8 @@ import { LEASE_MS, RENEW_MS, renewLease } from "../../board/teams/runners.ts";
 import { charge, memberAccounts, payingAccounts } from "../../board/teams/spending.ts";
 import { awakeNow, awakeTimeout } from "../../process/clock.ts";
 import { endChildrenOf } from "../../process/orphans.ts";
-import { checkpoint } from "../attempt/save.ts";
 import type { Runner } from "../context.ts";
+import type { Members } from "../members.ts";
 import { pauseIfDiskFull } from "../trouble.ts";
 
 /** How often working time is booked, and so by how much a budget in minutes can be overshot. */
@@ -14,7 +14,7 @@ const FENCE_MS = LEASE_MS - 2 * RENEW_MS;
 const CHECKPOINT_MS = 60_000;
 
 /** Starts what a runner does by the clock. Returns the way to end it. */
-export function startUpkeep(runner: Runner): () => void {
+export function startUpkeep(runner: Runner, members: Members): () => void {
   let disarm = (): void => {};
   function arm(since: number): void {
     disarm();
@@ -35,25 +35,21 @@ export function startUpkeep(runner: Runner): () => void {
   }
   let ticked = awakeNow();
   function tick(): void {
-    const sessions = [...runner.sessions.values()];
     if (runner.isDoing("time")) return;
     const elapsed = Math.round(awakeNow() - ticked);
     ticked += elapsed;
-    const active =
-      runner.isDoing("landing") || runner.othersWork || sessions.some(({ activity }) => activity?.waits === 0);
+    const active = runner.isDoing("landing") || runner.othersWork || members.working().length > 0;
     if (!active || runner.departure) return;
-    runner.job("time", () => bookTime(runner, elapsed));
+    runner.job("time", () => bookTime(runner, members, elapsed));
     if (runner.team.status === "running") runner.job("disk", () => pauseIfDiskFull(runner));
-  }
-  async function checkpoints(): Promise<void> {
-    for (const session of runner.sessions.values())
-      if (session.attempt && (await session.workspace?.isDirty().catch(() => false))) await checkpoint(session);
   }
   arm(awakeNow());
   const timers = [
     setInterval(() => runner.job("lease", renew), RENEW_MS),
     setInterval(tick, TICK_MS),
-    ...(runner.team.remote ? [setInterval(() => runner.job("checkpoints", checkpoints), CHECKPOINT_MS)] : []),
+    ...(runner.team.remote
+      ? [setInterval(() => runner.job("checkpoints", () => members.checkpointAll()), CHECKPOINT_MS)]
+      : []),
   ];
   return () => {
     for (const timer of timers) clearInterval(timer);
@@ -62,16 +58,14 @@ export function startUpkeep(runner: Runner): () => void {
 }
 
 /** A team's minutes are those in which any of it works, so one runner alone books them. */
-async function bookTime(runner: Runner, elapsed: number): Promise<void> {
-  const working = [...runner.sessions.values()].flatMap(({ name, activity }) =>
-    activity?.waits === 0 && !activity.signal.aborted ? [{ name, activity, activeMs: activity.takeTime() }] : [],
-  );
+async function bookTime(runner: Runner, members: Members, elapsed: number): Promise<void> {
+  const working = members.working().map((member) => ({ ...member, activeMs: member.takeTime() }));
   await runner.write(async (tx, team) => {
     const share = { activeMs: runner.isLander ? elapsed : 0 };
     const ofTeam = await charge(tx, team, await payingAccounts(tx, team, null), share);
-    for (const { name, activity, activeMs } of working) {
+    for (const { name, halt, activeMs } of working) {
       const overrun = (await charge(tx, team, await memberAccounts(tx, team, name), { activeMs })) ?? ofTeam;
-      if (overrun) activity.halt({ why: "overrun", overrun });
+      if (overrun) halt(overrun);
     }
   });
 }

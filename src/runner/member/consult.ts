@@ -8,14 +8,17 @@ import { schemaOf } from "../../actions/tools.ts";
 import type { ConversationOptions, Tool } from "../../agents/agent.ts";
 import { openMasked } from "../../agents/masked.ts";
 import { findTeam, getTeam } from "../../board/records.ts";
-import { type Cost, charge, type Overrun, payingAccounts } from "../../board/teams/spending.ts";
+import type { Cost, Overrun } from "../../board/teams/spending.ts";
+import { chargeMember } from "../../board/turns/turns.ts";
 import { decide } from "../../guard/decide.ts";
 import { childEnv } from "../../guard/environment.ts";
 import { openShell } from "../../guard/open-shell.ts";
+import type { Policy } from "../../guard/policy.ts";
 import { Problem } from "../../model/errors.ts";
 import { prompt } from "../../prompts/prompt.ts";
+import { sendPrompt } from "./exchange.ts";
 import { Transcript } from "./transcript.ts";
-import { runTurn } from "./turn.ts";
+import { Watchdog } from "./watchdog.ts";
 
 /** One turn outside any task, in which a model that can only read answers through a tool. */
 export async function consult<T>(installation: Installation, consultation: Consultation<T>): Promise<T> {
@@ -29,12 +32,7 @@ export async function consult<T>(installation: Installation, consultation: Consu
   const secrets = await teamSecrets(installation, project, settings).findFiles();
   const redact = secrets.mask;
   const book = async (cost: Cost): Promise<Overrun | null> =>
-    team === null
-      ? null
-      : store.write(team, async (tx) => {
-          const paying = await getTeam(tx, team);
-          return charge(tx, paying, await payingAccounts(tx, paying, null), cost);
-        });
+    team === null ? null : store.write(team, async (tx) => chargeMember(tx, await getTeam(tx, team), null, cost));
   const refusal = await book({ turns: 1 });
   if (refusal) throw new Problem("refused", refusal.question.text);
 
@@ -78,7 +76,7 @@ export async function consult<T>(installation: Installation, consultation: Consu
     cleanUp.push(async () => transcript?.close());
     const silenceMs = settings.timeouts.silence * 60_000;
     const turn = { conversation, text: consultation.text, transcript, signal, silenceMs };
-    const end = await runTurn({ ...turn, charge: book, isWaiting: () => false });
+    const end = await sendPrompt({ ...turn, charge: book, watchdog: new Watchdog() });
     if (answer) return answer.value;
     const cause = "message" in end ? redact(end.message) : `it did not call ${tool.name}`;
     throw new Problem("unavailable", `the model gave no answer: ${cause}`);
@@ -87,7 +85,7 @@ export async function consult<T>(installation: Installation, consultation: Consu
   }
 }
 
-function onlyReading(home: string, folder: string, deny: string[]): ConversationOptions["permit"] {
+function onlyReading(home: string, folder: string, deny: Policy["deny"]): ConversationOptions["permit"] {
   const fence = { workspace: folder, writable: [], readable: [folder], hidden: [home], hosts: [] };
   return async (request) => {
     const verdict = await decide(request, { ...fence, mode: "read-only", allow: [], deny, trusted: [] });

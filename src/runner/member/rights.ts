@@ -4,21 +4,27 @@ import { modeOf } from "../../model/rights.ts";
 import { type PermissionMode, type Settings, strictest } from "../../model/settings.ts";
 import type { Member, Task } from "../../model/state.ts";
 import type { Reader } from "../../store/store.ts";
-import type { MemberSession } from "./session.ts";
 
 export interface Rights {
   mode: PermissionMode;
   settings: Settings;
-  /** The task that it holds. */
+  /** The task that the member holds. */
   task: Task | null;
 }
 
-/** What a member may do at this moment. A person may add a rule or change a mode in the middle of its turn. */
-export async function rightsOf(reader: Reader, session: MemberSession): Promise<Rights> {
-  const settings = await settingsOf(reader, await getTeam(reader, session.team));
-  const rights = await underCallers(reader, settings, await getMember(reader, session.team, session.name));
-  // A task that has been handed in no longer caps the member, and the rest of its turn must not gain by that.
-  return session.ticket && !rights.task ? { ...rights, mode: strictest(rights.mode, session.mode) } : rights;
+/**
+ * What a member may do, as the board stands. `attemptMode` is the mode in which a turn on an attempt began: once the
+ * task is handed in it no longer caps the member, and the rest of the turn must not gain rights by that.
+ */
+export async function rightsOf(
+  reader: Reader,
+  team: string,
+  name: string,
+  attemptMode: PermissionMode | null,
+): Promise<Rights> {
+  const settings = await settingsOf(reader, await getTeam(reader, team));
+  const rights = await underCallers(reader, settings, await getMember(reader, team, name));
+  return rights.task ? rights : { ...rights, mode: strictest(rights.mode, attemptMode) };
 }
 
 /** A subordinate has no more rights than its caller has now, unless a person has given it a mode of its own. */

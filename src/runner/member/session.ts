@@ -3,151 +3,157 @@ import type { Context, Role, Session } from "../../actions/context.ts";
 import { type ActionName, actions } from "../../actions/index.ts";
 import type { Sent } from "../../actions/mail/mail.ts";
 import { isWithheld } from "../../actions/tools.ts";
-import type { Agent, Conversation } from "../../agents/agent.ts";
+import type { Agent } from "../../agents/agent.ts";
 import type { Mailbox } from "../../board/mail/delivery.ts";
 import { heldMember, moveMember } from "../../board/members/members.ts";
-import { type Claim, type Ticket, ticketOf } from "../../board/tasks/claims.ts";
-import type { Workspace } from "../../git/workspace.ts";
+import type { Claim, Ticket } from "../../board/tasks/claims.ts";
 import { isProblem, Problem } from "../../model/errors.ts";
+import { memberProfile, modeOf } from "../../model/rights.ts";
 import type { PermissionMode, Profile } from "../../model/settings.ts";
-import type { Attempt, Member, Message, Team, Work } from "../../model/state.ts";
+import type { Member, Task, Team } from "../../model/state.ts";
 import { awakeNow } from "../../process/clock.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
-import { mailForModel } from "../../views/mail.ts";
-import { saveEdits } from "../attempt/save.ts";
-import type { Executor } from "../commands/executor.ts";
 import type { Runner } from "../context.ts";
-import type { Activity } from "./activity.ts";
-import { rightsOf } from "./rights.ts";
+import { MemberConversation } from "./conversation.ts";
+import { MemberFolder } from "./folder.ts";
+import { Inbox } from "./inbox.ts";
+import { Operation } from "./operation.ts";
+import { type Rights, rightsOf } from "./rights.ts";
+import { Watchdog } from "./watchdog.ts";
 
-/** A conversation that is open. */
-export interface Talk {
-  conversation: Conversation;
-  /** All that it was opened with, and cannot change. */
-  shape: string;
-  /** Whether its model was last told that it can only read. */
-  readOnly?: boolean;
+/** Who a member is for the length of one turn. */
+export interface Identity {
+  readonly role: Role;
+  /** The mode in which the turn began. */
+  readonly mode: PermissionMode;
+  readonly profile: Profile | null;
+  readonly proposing: boolean;
 }
 
-/** A member, as the runner that holds its lease knows it. */
-export class MemberSession implements Session {
+/** All that a member's turns know of the attempt that it holds. `attempt/attempt.ts` implements it. */
+export interface HeldAttempt {
+  readonly ticket: Ticket;
+  /** The task whose mail the member reads, if any. */
+  readonly mailTask: string | null;
+  /** The tool that hands the attempt in. */
+  readonly submitTool: string;
+  /** The member is ending the attempt itself, or has done so. */
+  handingIn: boolean;
+  /** Takes a later turn of the attempt. */
+  resume(operation: Operation, member: Member, claim: Claim, agent: Agent): Promise<void>;
+  checkpoint(): Promise<void>;
+  /** Told of each tool call. False ends the turn. */
+  allowsToolCall(): boolean;
+  /** What to tell an agent whose turn has ended with the attempt still open. */
+  reminder(claim: Claim): Promise<string>;
+  /** Ends what the attempt left running, and saves the work that it has not handed in. */
+  close(): Promise<void>;
+}
+
+/** A member, as the runner that holds its lease knows it. Each of its parts owns its own state. */
+export class MemberSession {
   readonly runner: Runner;
   readonly name: string;
   readonly team: string;
-  readonly gateway: { token: string; revoke(): void };
-  /** The lead is not one of the workers. */
-  readonly needsSlot: boolean;
-  /** It forgets each task when the task is over. */
+  /** A pool worker has a fresh conversation for each task. */
   readonly pooled: boolean;
+  /** Lets the `teamwright` on the member's PATH through the runner's gateway. */
+  readonly token: string;
+  readonly folder = new MemberFolder(this);
+  readonly conversation = new MemberConversation(this);
+  readonly inbox = new Inbox();
+  readonly watchdog = new Watchdog();
+  readonly #isLead: boolean;
+  readonly #revokeToken: () => void;
+  readonly #onClaim: (claim: Claim) => HeldAttempt;
+  #identity: Identity;
+  #attempt: HeldAttempt | null = null;
+  #operation: Operation | null = null;
+  #idleSince = awakeNow();
 
-  // Who it is in this turn.
-  role: Role;
-  /** The mode in which its turn began. */
-  mode: PermissionMode = "read-only";
-  rights: PermissionMode = "read-only";
-  profile: Profile | null = null;
-  proposing = false;
-  hops = 0;
-
-  // The task that it holds.
-  ticket: Ticket | null = null;
-  /** It is ending its attempt itself, or has. */
-  handingIn = false;
-  /** The tools that it has called since, as a pool worker. */
-  lateCalls = 0;
-  /** The attempt whose work its workspace holds. */
-  attempt: Pick<Attempt, "id" | "task"> | null = null;
-
-  // Its folder.
-  workspace: Workspace | null = null;
-  /** The tip at which its workspace stands, if no task's work is in it. */
-  clearAt: string | null = null;
-  /** Its agent died or hung, so its workspace is made anew before the next use. */
-  unclean = false;
-  /** The caller whose folder it shares. */
-  lender: MemberSession | null = null;
-  /** Saved edits that belong to no task, and that its workspace still holds. */
-  edits: Work | null = null;
-  /** What keeps its workspace from following the tip, in words. */
-  behindFor: string[] = [];
-  /** The commit of the edits that it last gave its caller. */
-  handedUp: string | null = null;
-  executor: Executor | null = null;
-
-  // Its agent, and what that is doing or is to be told.
-  agent: Agent | null = null;
-  talk: Talk | null = null;
-  activity: Activity | null = null;
-  /** What the runtime has to say to it, which is worth a turn. */
-  reminder: string | null = null;
-  /** A reminder that is held back, since it has written to someone and may be waiting for the reply. */
-  laterReminder: string | null = null;
-  /** Turns in a row that ended in silence. */
-  silences = 0;
-  idleSince = awakeNow();
-
-  constructor(runner: Runner, member: Member) {
+  /** `onClaim` makes the attempt for a task that the member claims in the middle of a turn, by submitting its edits. */
+  constructor(runner: Runner, member: Member, onClaim: (claim: Claim) => HeldAttempt) {
     this.runner = runner;
     this.name = member.name;
     this.team = member.team;
-    this.role = member.role;
-    this.needsSlot = member.role !== "lead";
     this.pooled = member.role === "worker";
-    this.gateway = runner.gateway.admit((name, input, signal) => this.call(name, input, signal));
+    this.#isLead = member.role === "lead";
+    this.#onClaim = onClaim;
+    this.#identity = { role: member.role, mode: "read-only", profile: null, proposing: false };
+    const access = runner.gateway.admit((name, input, signal) => this.call(name, input, signal));
+    this.token = access.token;
+    this.#revokeToken = access.revoke;
   }
 
-  get folder(): string {
-    return this.executor?.folder ?? this.runner.team.folder;
+  get identity(): Identity {
+    return this.#identity;
   }
 
-  get env(): Record<string, string> {
-    return this.executor?.env ?? {};
+  get attempt(): HeldAttempt | null {
+    return this.#attempt;
   }
 
-  /** Mail that is on its way into the turn is read only when the tool returns, so then no tool may wait. */
-  get waitMs(): number {
-    return this.activity?.steering ? 0 : (this.agent?.toolWaitMs ?? 60_000);
+  get operation(): Operation | null {
+    return this.#operation;
   }
 
-  /** Mail to a task is for whoever works on it, and waits while another member reviews it. */
+  get idleMs(): number {
+    return awakeNow() - this.#idleSince;
+  }
+
   get mailbox(): Mailbox {
-    const reads = !this.handingIn && this.role !== "reviewer";
-    return { team: this.team, name: this.name, task: reads ? (this.ticket?.task ?? null) : null };
+    return { team: this.team, name: this.name, task: this.#attempt?.mailTask ?? null };
   }
 
-  takeUp({ attempt }: Claim, agent: Agent | null): void {
-    this.ticket = ticketOf(attempt);
-    this.handingIn = false;
-    this.agent = agent;
+  /** Gives the member the role, and the rights, that go with what it is about to do. */
+  actAs(role: Role, member: Member, task: Task | null): void {
+    const { settings } = this.runner;
+    const profile = role === "command" && member.profile === null ? null : memberProfile(settings, member);
+    this.#identity = { role, profile, mode: modeOf(settings, member, task), proposing: member.proposing };
   }
 
-  /** Forgets its task, once the work on that is saved. */
-  letGo(): void {
-    this.ticket = this.attempt = this.clearAt = null;
-    this.handingIn = false;
-    this.lateCalls = 0;
-    this.clearReminders();
+  hold(attempt: HeldAttempt): void {
+    this.#attempt = attempt;
   }
 
-  clearReminders(): void {
-    this.reminder = this.laterReminder = null;
+  /** Runs `job` beside the loop. The member is busy until it ends, and has a worker slot if it `works` and is no lead. */
+  start({ works }: { works: boolean }, job: (operation: Operation) => Promise<void>): void {
+    const operation = new Operation(works && !this.#isLead ? this.runner.slots : null);
+    this.#operation = operation;
+    this.runner.background(async () => {
+      try {
+        await job(operation);
+      } finally {
+        operation.end();
+        this.#operation = null;
+        this.#idleSince = awakeNow();
+      }
+    });
   }
 
-  async hasEdits(): Promise<boolean> {
-    if (this.ticket) return false;
-    await saveEdits(this);
-    return this.edits !== null;
+  /** Saves and forgets the member's attempt, if it has one. */
+  async closeAttempt(): Promise<void> {
+    if (!this.#attempt) return;
+    await this.#attempt.close();
+    this.#attempt = null;
+    this.folder.leaveTip();
+    this.inbox.remind(null);
+    this.watchdog.reset();
   }
 
-  readOut(mail: readonly Message[]): string {
-    const replies = mail.filter(({ kind }) => kind === "text" || kind === "idle");
-    if (replies.length > 0) this.hops = Math.max(...replies.map(({ hops }) => hops)) + 1;
-    return mailForModel(mail);
+  /** Saves what the member has done: its attempt, which is then over, or else the edits that it made without one. */
+  saveWork(): Promise<void> {
+    return this.#attempt ? this.closeAttempt() : this.folder.saveEdits();
   }
 
-  context(signal: AbortSignal): Context {
-    return { ...this.runner.installation, signal, actor: { role: this.role, name: this.name, session: this } };
+  /** Ends all that runs for the member, and saves its work. */
+  async close(): Promise<void> {
+    await this.conversation.close();
+    await this.folder.closeShell();
+    await this.closeAttempt();
+    await this.folder.close();
+    this.#revokeToken();
   }
 
   /** One transaction, with the member as it is inside it. Refused if the member is no longer this runner's. */
@@ -157,57 +163,84 @@ export class MemberSession implements Session {
     );
   }
 
+  /** What the member may do at this moment. A person may add a rule or change a mode in the middle of a turn. */
+  rights(): Promise<Rights> {
+    const attemptMode = this.#attempt && this.#identity.mode;
+    return this.runner.read((reader) => rightsOf(reader, this.team, this.name, attemptMode));
+  }
+
+  /** Gives up the member's slot while `work` runs, and shows on the board what it waits for. */
+  wait<T>(reason: string, work: () => Promise<T>): Promise<T> {
+    const operation = this.#operation;
+    if (!operation) return work();
+    return operation.wait(work, (waiting) =>
+      this.write(async (tx, _, member) => {
+        if (!operation.signal.aborted)
+          await moveMember(tx, member, waiting ? "waiting" : "working", waiting ? reason : null);
+      }),
+    );
+  }
+
   /** Does an action as this member, for its agent or for the `teamwright` on its PATH. */
   async call(name: ActionName, input: unknown, signal: AbortSignal): Promise<unknown> {
-    const { activity, handingIn } = this;
-    if (!activity || activity.signal.aborted) throw new Problem("stale", `the turn of ${this.name} is over.`);
+    const operation = this.#operation;
+    if (!operation || operation.signal.aborted) throw new Problem("stale", `the turn of ${this.name} is over.`);
     const declared = actions[name] as Action;
     const whole = declared.partOf ?? declared;
-    if (isWithheld(whole, this)) throw new Problem("refused", prompt("replies#withheld", { tool: whole.tool?.name }));
-    const endsAttempt = name.startsWith("task.") || name === "plan.submit" ? !!declared.tool?.last : false;
+    if (isWithheld(whole, this.#identity))
+      throw new Problem("refused", prompt("replies#withheld", { tool: whole.tool?.name }));
     // What an agent writes goes to the board, and on into reports and commits. A command's output may hold NUL.
     const safe = JSON.parse(JSON.stringify(input ?? {}), (_, value) =>
       typeof value === "string" ? this.runner.redact(value).replaceAll("\0", "\uFFFD") : value,
     );
-    if (endsAttempt) this.handingIn = true;
+    const handsIn = (name.startsWith("task.") || name === "plan.submit") && !!declared.tool?.last;
+    const wasHandingIn = this.#attempt?.handingIn ?? false;
+    if (handsIn && this.#attempt) this.#attempt.handingIn = true;
     try {
-      const output = await activity.track(this.#perform(declared, safe, AbortSignal.any([signal, activity.signal])));
-      if (name === "mail.send") for (const to of (output as Sent).recipients) activity.recipients.add(to);
+      const either = AbortSignal.any([signal, operation.signal]);
+      const performed = this.rights().then(({ mode }) => perform(declared, this.context(either, mode), safe));
+      const output = await operation.track(performed);
+      if (name === "mail.send") for (const to of (output as Sent).recipients) operation.recipients.add(to);
       return output;
     } catch (error) {
-      if (endsAttempt) this.handingIn = handingIn;
-      // No model can mend a full disk or a rejected push, and it must not lose attempts to one.
+      if (handsIn && this.#attempt) this.#attempt.handingIn = wasHandingIn;
+      // No model can mend a full disk or a rejected push, and its task must not lose attempts to one.
       const troubled = !signal.aborted && (!isProblem(error) || error.code === "unavailable");
-      if (endsAttempt && troubled) activity.halt({ why: "trouble", error });
+      if (handsIn && troubled) operation.halt({ stop: "trouble", error });
       throw error;
     } finally {
       this.runner.wake();
     }
   }
 
-  async #perform(declared: Action, input: unknown, signal: AbortSignal): Promise<unknown> {
-    this.rights = (await this.runner.read((reader) => rightsOf(reader, this))).mode;
-    return perform(declared, this.context(signal), input);
-  }
-
-  async wait<T>(reason: string, work: () => Promise<T>): Promise<T> {
-    const { activity, runner } = this;
-    if (!activity) return work();
-    const show = (status: "waiting" | "working", why: string | null): Promise<unknown> =>
-      this.write(async (tx, _, member) => activity.signal.aborted || moveMember(tx, member, status, why));
-    try {
-      if (activity.waits++ === 0) {
-        runner.slots.release(activity);
-        await show("waiting", reason);
-      }
-      return await work();
-    } finally {
-      const last = activity.waits === 1 && !activity.signal.aborted;
-      if (last) activity.returning = true;
-      if (last && this.needsSlot) await runner.slots.regain(activity);
-      activity.takeTime();
-      activity.returning = false;
-      if (--activity.waits === 0) await show("working", null);
-    }
+  /** The member as an action or a hook sees it. */
+  context(signal: AbortSignal, rights = this.#identity.mode): Context {
+    const { folder, inbox } = this;
+    const { role, profile, proposing } = this.#identity;
+    const session: Session = {
+      team: this.team,
+      rights,
+      profile,
+      proposing,
+      ticket: this.#attempt?.ticket ?? null,
+      folder: folder.path,
+      workspace: folder.workspace,
+      env: folder.executor?.env ?? {},
+      hops: inbox.hops,
+      // The model reads mail that is on its way into the turn only when the tool returns, so then no tool may wait.
+      waitMs: this.#operation?.turn?.steering ? 0 : (this.conversation.current?.agent.toolWaitMs ?? 60_000),
+      readMail: (mail) => inbox.read(mail),
+      wait: (reason, work) => this.wait(reason, work),
+      submitsAs: (claim) => {
+        this.#attempt = this.#onClaim(claim);
+        this.#attempt.handingIn = true;
+      },
+      hasEdits: async () => {
+        if (this.#attempt) return false;
+        await folder.saveEdits();
+        return folder.edits !== null;
+      },
+    };
+    return { ...this.runner.installation, signal, actor: { role, name: this.name, session } };
   }
 }

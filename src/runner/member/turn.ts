@@ -1,78 +1,134 @@
-import type { AgentEvent, Conversation, TurnEnd } from "../../agents/agent.ts";
-import type { Cost, Overrun } from "../../board/teams/spending.ts";
-import { awakeNow } from "../../process/clock.ts";
-import type { Transcript } from "./transcript.ts";
+import type { Agent } from "../../agents/agent.ts";
+import { membersOf } from "../../board/records.ts";
+import { notesIn, profileMemory, teamMemory } from "../../board/teams/notes.ts";
+import { type BegunTurn, beginTurn, chargeMember, recordTurn } from "../../board/turns/turns.ts";
+import { renderIndex } from "../../memory/notes.ts";
+import type { ConversationRef } from "../../model/state.ts";
+import { prompt, quote } from "../../prompts/prompt.ts";
+import type { Reader } from "../../store/store.ts";
+import type { Executor } from "../commands/executor.ts";
+import type { Ending } from "./ending.ts";
+import { sendPrompt, type TurnOutcome } from "./exchange.ts";
+import { type Opened, openConversation } from "./open.ts";
+import type { LiveTurn, Operation } from "./operation.ts";
+import type { MemberSession } from "./session.ts";
 
-export interface Turn {
-  conversation: Conversation;
-  text: string;
-  transcript: Transcript | null;
-  signal: AbortSignal;
-  /** Books what a request cost, and says if that used up a budget. */
-  charge(cost: Cost): Promise<Overrun | null>;
-  /** How long the agent may give no sign of life, while it is not waiting. */
-  silenceMs: number;
-  isWaiting(): boolean;
-  /** Told of each tool call. False ends the turn. */
-  mayCall?(): boolean;
+export interface TurnRequest {
+  agent: Agent;
+  executor: Executor;
+  /** The conversation to go on with, if it can be loaded. */
+  earlier: ConversationRef | null;
+  /** What the turn is about, besides its mail. `fresh` says that the model knows nothing yet. */
+  brief(reader: Reader, fresh: boolean): Promise<string | null>;
 }
 
-export type TurnOutcome = (TurnEnd | { stop: "silent" } | { stop: "overrun"; overrun: Overrun }) & {
-  tokens: number;
-  costUsd: number | null;
-};
+/** One turn of a member: opens its conversation, takes its mail, sends one prompt, and says how that ended. */
+export async function takeTurn(session: MemberSession, operation: Operation, request: TurnRequest): Promise<Ending> {
+  const { runner } = session;
+  const { agent, executor } = request;
+  const opened = await openConversation(session, request, operation.signal);
+  operation.signal.throwIfAborted();
+  const task = session.attempt?.ticket.task ?? null;
+  const start = { mailbox: session.mailbox, task, conversation: opened.ref, fresh: opened.fresh, host: runner.host };
+  const begun = await session.write((tx, team, member) => beginTurn(tx, team, member, start));
+  if ("overrun" in begun) return operation.halted ?? { stop: "overrun", overrun: begun.overrun };
+  const text = await writePrompt(session, request, opened, begun);
 
-/** Sends one prompt and sees it to its end: writes the transcript, books the cost, and cuts short what must stop. */
-export async function runTurn(turn: Turn): Promise<TurnOutcome> {
-  const { conversation, text, transcript, silenceMs } = turn;
-  const stop = new AbortController();
-  const spent: Pick<TurnOutcome, "tokens" | "costUsd"> = { tokens: 0, costUsd: 0 };
-  let cut: { stop: "silent" } | { stop: "overrun"; overrun: Overrun } | undefined;
-  let toolUses = 0;
-  let heard = awakeNow();
-
-  async function charge(cost: Cost): Promise<void> {
-    const uses = toolUses;
-    toolUses = 0;
-    const overrun = await turn.charge({ ...cost, toolUses: uses });
-    if (!overrun) return;
-    cut ??= { stop: "overrun", overrun };
-    stop.abort();
-  }
-
-  async function onEvent(event: AgentEvent): Promise<void> {
-    heard = awakeNow();
-    if (event.type === "text") transcript?.stream("text", event.text);
-    if (event.type === "result") transcript?.add("result", event.text);
-    if (event.type === "tool") {
-      toolUses++;
-      if (turn.mayCall?.() === false) stop.abort();
-      transcript?.add("tool", event.title.startsWith(event.name) ? event.title : `${event.name}: ${event.title}`);
-    }
-    if (event.type === "usage") {
-      const { tokens, costUsd } = event;
-      spent.tokens += tokens;
-      spent.costUsd = costUsd === null || spent.costUsd === null ? null : spent.costUsd + costUsd;
-      await charge({ tokens, usd: costUsd ?? 0, unpriced: costUsd === null ? Math.max(tokens, 1) : 0 });
-    }
-  }
-
-  const listening = setInterval(
-    () => {
-      if (turn.isWaiting()) heard = awakeNow();
-      if (awakeNow() - heard < silenceMs) return;
-      cut ??= { stop: "silent" };
-      stop.abort();
-    },
-    Math.min(silenceMs / 4, 5_000),
-  );
+  const transcript = runner.transcript(session.name, executor.task);
+  const turn: LiveTurn = { transcript, steering: null, steerable: true };
+  operation.turn = turn;
+  runner.wake();
+  let outcome: TurnOutcome = { stop: "cancelled", tokens: 0, costUsd: 0 };
+  let toolCalls = 0;
   try {
-    transcript?.add("prompt", text);
-    const end = await conversation.prompt(text, onEvent, AbortSignal.any([turn.signal, stop.signal]));
-    if (toolUses > 0) await charge({});
-    // A turn that reached its end has done its work, whatever its last request cost.
-    return { ...(end.stop === "finished" ? end : (cut ?? end)), ...spent };
+    outcome = await sendPrompt({
+      conversation: opened.open.conversation,
+      text,
+      transcript,
+      operation,
+      signal: operation.signal,
+      watchdog: session.watchdog,
+      silenceMs: runner.settings.timeouts.silence * 60_000,
+      charge: (cost) => runner.write((tx, team) => chargeMember(tx, team, session.name, cost)),
+      allowsToolCall() {
+        toolCalls++;
+        return session.attempt?.allowsToolCall() ?? true;
+      },
+    });
+    if ("message" in outcome) outcome.message = runner.redact(outcome.message);
+    if ("message" in outcome) transcript.add("note", outcome.message);
   } finally {
-    clearInterval(listening);
+    operation.turn = null;
+    operation.halt(null);
+    await Promise.allSettled([...operation.calls, turn.steering, transcript.close()]);
+    const record = { ...outcome, task, toolCalls, provider: agent.provider, activeMs: operation.takeTime() };
+    await runner.write((tx, team) => recordTurn(tx, team, session.name, record));
   }
+  session.watchdog.sawTurnEnd(outcome.stop);
+  if (outcome.stop === "died") await session.conversation.close();
+
+  // Once the attempt is handed in, nothing that befalls the rest of the turn can undo that.
+  const handedIn = session.attempt?.handingIn;
+  if (operation.halted?.stop === "trouble" && !handedIn) return operation.halted;
+  if (outcome.stop === "finished" || handedIn) {
+    runner.troubles = 0;
+    return { stop: "finished", text: outcome.stop === "finished" ? runner.redact(outcome.text) : "" };
+  }
+  if (operation.halted) return operation.halted;
+  // Some agents end their turn as "cancelled" when they are refused something.
+  if (outcome.stop === "cancelled") return { stop: "finished", text: "" };
+  if (outcome.stop !== "unavailable") return outcome;
+  return { ...outcome, provider: agent.provider, retryWith: outcome.tokens > 0 ? prompt("notices#go-on") : text };
+}
+
+/** Runs after the transaction that began the turn: that may be tried again, and this notes what the model was told. */
+async function writePrompt(
+  session: MemberSession,
+  { brief }: TurnRequest,
+  { open, fresh }: Opened,
+  begun: BegunTurn,
+): Promise<string> {
+  const { runner, inbox } = session;
+  const { member, mail, delegates, report } = begun;
+  const readOnly = !member.proposing && (await session.rights()).mode === "read-only";
+  // A conversation that has just been loaded may have been told either, if a person has set the member's mode.
+  const told = fresh ? false : (open.toldReadOnly ?? (member.permissions ? null : false));
+  const parts = [
+    fresh && (await runner.read((reader) => introduction(reader, session, begun))),
+    told !== readOnly && !member.proposing && prompt(readOnly ? "notices#read-only" : "notices#may-write"),
+    await runner.read((reader) => brief(reader, fresh)),
+    !fresh && inbox.dueReminder,
+    // The call that delegated may have been cut short, and the agent would then take the job for lost.
+    delegates.length > 0 && prompt("notices#delegated", { names: delegates.join(", ") }),
+    inbox.read(mail),
+    report && prompt(report === "stands" ? "notices#finished-already" : "notices#unfinished"),
+  ];
+  open.toldReadOnly = readOnly;
+  inbox.remind(null);
+  return parts.filter(Boolean).join("\n\n");
+}
+
+/** What opens a conversation: who the member is, and what its team knows. */
+async function introduction(reader: Reader, session: MemberSession, { member, mail }: BegunTurn): Promise<string> {
+  const { team, settings } = session.runner;
+  const { role, profile } = session.identity;
+  const named = (await membersOf(reader, team.name)).filter(
+    ({ name, role, status }) =>
+      name !== member.name && (role === "lead" || role === "teammate") && status !== "stopped",
+  );
+  const index = async (scope: string): Promise<string> => quote(renderIndex(await notesIn(reader, scope)));
+  return prompt("briefs#you", {
+    name: member.name,
+    role,
+    team: team.name,
+    proposing: member.proposing,
+    goal: member.role === "lead" || member.role === "subordinate" || role === "planner" ? "" : quote(team.goal),
+    members: named
+      .map(({ name, role, profile }) => `${name} (${role === "lead" ? role : (profile ?? role)})`)
+      .join(", "),
+    mandate: !mail.some(({ text }) => text === member.prompt) && quote(member.prompt ?? ""),
+    check: role !== "worker" && quote(settings.check ?? ""),
+    teamMemory: await index(teamMemory(team.name)),
+    profileMemory: profile && (await index(profileMemory(profile.name))),
+  });
 }

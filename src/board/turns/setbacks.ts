@@ -1,0 +1,99 @@
+import { limits } from "../../model/limits.ts";
+import type { Member, Team } from "../../model/state.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import type { Tx } from "../../store/store.ts";
+import { finishMail, returnMail, unreadMail } from "../mail/delivery.ts";
+import { bounce } from "../mail/post.ts";
+import { answerErrand, subordinatesOf } from "../members/errands.ts";
+import { moveMember } from "../members/members.ts";
+import { noticeIdle } from "../members/roster.ts";
+import { dismissSubordinates } from "../members/stopping.ts";
+import { attemptsOf } from "../records.ts";
+import { blockTask, type Setback, sendBack } from "../tasks/attempts.ts";
+import { claimOf } from "../tasks/claims.ts";
+import { pauseProvider } from "../teams/outages.ts";
+import { type Overrun, spendingOf } from "../teams/spending.ts";
+import { pauseTeam } from "../teams/teams.ts";
+import { goIdle } from "./completion.ts";
+
+// What follows when a turn or a command does not reach its end.
+
+/** How often a task's agent or command may be killed before that counts as the task's own failure. */
+const FREE_DEATHS = 5;
+
+/** Tries after which a provider that has never answered this team is taken to be wrongly set up. */
+const FIRST_TRIES = { login: 1, network: 6, "rate-limit": limits.providerTries };
+
+/** The task goes back in line and the mail comes again. Once the mail has had its tries, the failure is passed up. */
+export async function setBack(tx: Tx, team: Team, member: Member, setback: Setback): Promise<void> {
+  const { reason } = setback;
+  const claim = await claimOf(tx, member);
+  if (claim) {
+    const deaths = setback.killed ? (await attemptsOf(tx, claim.task)).filter(({ killed }) => killed).length : 0;
+    const outcome = deaths < FREE_DEATHS ? setback.outcome : "failed";
+    // The task's own caps bound its interruptions, and it must not go on without its mail.
+    await returnMail(tx, team.name, member.name, reason, outcome === "failed");
+    await sendBack(tx, team, claim, { ...setback, outcome });
+    return goIdle(tx, team, member);
+  }
+  await returnMail(tx, team.name, member.name, reason, setback.outcome !== "paused");
+  if (setback.outcome === "paused") return goIdle(tx, team, member);
+  const unread = await unreadMail(tx, { team: team.name, name: member.name, task: null });
+  if (!unread.some(({ wakes }) => wakes === "now")) {
+    if (member.errand) await answerErrand(tx, member, { status: "failed", text: reason });
+    if (member.role === "teammate") await noticeIdle(tx, team, member, { reason: "error", text: reason, wakes: "now" });
+  }
+  await goIdle(tx, team, member, reason);
+}
+
+/** A task's own budget holds up that task alone. Any other budget has paused the team. */
+export async function stopForBudget(tx: Tx, team: Team, member: Member, { task, question }: Overrun): Promise<void> {
+  const { name } = member;
+  const reason = "a budget ran out";
+  const claim = await claimOf(tx, member);
+  await returnMail(tx, team.name, name, reason, false);
+  if (claim?.task.id === task) await blockTask(tx, team, claim.task, claim.attempt, { ...question, from: name });
+  else if (claim) await sendBack(tx, team, claim, { outcome: "paused", reason });
+  else if (task !== null) {
+    // The budget is that of the caller's task, and the caller will find so too.
+    for (const message of await unreadMail(tx, { team: team.name, name, task: null }))
+      await bounce(tx, message, reason);
+    await answerErrand(tx, member, { status: "failed", text: question.text });
+  }
+  await goIdle(tx, team, member);
+}
+
+/** A person has cancelled the turn. Subordinates in the background go on, and the member keeps its task for them. */
+export async function cancelTurn(tx: Tx, team: Team, member: Member): Promise<"waits" | "goes-idle"> {
+  await finishMail(tx, team.name, member.name);
+  await dismissSubordinates(tx, team, member, ({ errand }) => errand?.background === false);
+  if (!(await subordinatesOf(tx, member)).some(({ errand }) => errand?.background)) return "goes-idle";
+  await moveMember(tx, member, "waiting", "for its subordinates", { wish: null });
+  return "waits";
+}
+
+/** After a cancelled turn, the member's task waits for a person to say how it should go on. */
+export async function cancelWork(tx: Tx, team: Team, member: Member): Promise<void> {
+  const claim = await claimOf(tx, member);
+  const text = prompt("notices#cancelled");
+  if (claim) await blockTask(tx, team, claim.task, claim.attempt, { kind: "question", from: member.name, text });
+  if (member.errand) await answerErrand(tx, member, { status: "killed", text });
+  await goIdle(tx, team, member, "its turn was cancelled");
+}
+
+/** Pauses the provider and has the member wait for it. After too many tries, the team pauses for a person. */
+export async function waitForProvider(
+  tx: Tx,
+  team: Team,
+  member: Member,
+  outage: { provider: string; cause: keyof typeof FIRST_TRIES; message: string; retryAfterMs?: number },
+): Promise<void> {
+  const { provider, cause, message, retryAfterMs } = outage;
+  const { tries } = await pauseProvider(tx, team.name, provider, message, retryAfterMs);
+  const hasAnswered = (await spendingOf(tx, team.name, "team")).tokens > 0;
+  if (tries >= (hasAnswered ? limits.providerTries : FIRST_TRIES[cause])) {
+    const text = `The provider "${provider}" does not answer: ${message}\nMend that, then approve or resume to go on.`;
+    await pauseTeam(tx, team.name, { kind: "question", subject: `provider ${provider}`, text });
+  }
+  await moveMember(tx, member, "waiting", `for the provider "${provider}"`);
+}

@@ -1,0 +1,111 @@
+import { toolsFor } from "../../actions/tools.ts";
+import { type Agent, abilities, type ConversationOptions } from "../../agents/agent.ts";
+import { openMasked } from "../../agents/masked.ts";
+import { fillVariables } from "../../guard/environment.ts";
+import type { Shell } from "../../guard/shell.ts";
+import { messageOf, Problem } from "../../model/errors.ts";
+import type { McpServer, Profile } from "../../model/settings.ts";
+import type { ConversationRef } from "../../model/state.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import { agentEnv, type Executor } from "../commands/executor.ts";
+import type { OpenConversation } from "./conversation.ts";
+import { withMail } from "./mail.ts";
+import { permit } from "./permit.ts";
+import type { MemberSession } from "./session.ts";
+
+// Opening a member's conversation, with the tools, servers and rights that its role and profile give it.
+
+export interface Opened {
+  open: OpenConversation;
+  ref: ConversationRef;
+  /** The model knows nothing yet. */
+  fresh: boolean;
+}
+
+/** The conversation that is open if it still fits, or else `earlier` if that can be loaded here, or else a new one. */
+export async function openConversation(
+  session: MemberSession,
+  { executor, agent, earlier }: { executor: Executor; agent: Agent; earlier: ConversationRef | null },
+  signal: AbortSignal,
+): Promise<Opened> {
+  const { role, proposing, profile } = session.identity;
+  const { folder, shell } = executor;
+  const place = { agent: agent.name, member: session.name, machine: session.runner.machine, folder };
+  const setup = JSON.stringify([agent.description, folder, role, proposing, profile, shell.confinement]);
+  const { current } = session.conversation;
+  if (current?.setup === setup) {
+    const { id } = current.conversation;
+    return { open: current, ref: { ...place, id }, fresh: earlier?.id !== id };
+  }
+  const loadable = earlier && Object.entries(place).every(([key, value]) => earlier[key as "agent"] === value);
+  const options = { ...optionsFor(session, executor, agent), signal, resume: loadable ? earlier.id : undefined };
+  const open = await session.conversation.replace(async () => ({
+    agent,
+    setup,
+    conversation: await openMasked(agent, session.runner.secrets, options),
+  }));
+  return { open, ref: { ...place, id: open.conversation.id }, fresh: !open.conversation.resumed };
+}
+
+function optionsFor(session: MemberSession, executor: Executor, agent: Agent): Omit<ConversationOptions, "signal"> {
+  const { runner, identity } = session;
+  const { role, profile } = identity;
+  const profiles = Object.values(runner.settings.profiles);
+  const tools = toolsFor({ ...identity, profiles }, (name, input, signal) => session.call(name, input, signal));
+  return {
+    folder: executor.folder,
+    stateFolder: executor.stateFolder,
+    // The same for every member of one role and profile, byte for byte, so that a provider can cache it.
+    instructions: [prompt(`roles#${role}`), prompt("roles#common"), profile?.prompt.trim()]
+      .filter(Boolean)
+      .join("\n\n"),
+    tools: tools.map((tool) => withMail(session, tool)),
+    abilities: abilities.filter((ability) => isGranted(profile, ability)),
+    mcpServers: serversOf(session),
+    skills: profile?.skills ?? [],
+    env: agentEnv(runner, executor, agent),
+    shell: currentShell(session, executor),
+    permit: (request) =>
+      request.kind === "tool" && request.name.startsWith("mcp__") && !isGranted(profile, request.name)
+        ? Promise.resolve({ allowed: false, reason: prompt("replies#withheld", { tool: request.name }) })
+        : permit(session, request),
+  };
+}
+
+/** In a profile's lists, `mcp__SERVER` stands for each of that server's tools. */
+function isGranted(profile: Profile | null, tool: string): boolean {
+  const covers = (listed: string): boolean => tool === listed || tool.startsWith(`${listed}__`);
+  const ownServer = Object.keys(profile?.mcpServers ?? {}).some((server) => covers(`mcp__${server}`));
+  return !profile?.disallowedTools?.some(covers) && (ownServer || (profile?.tools?.some(covers) ?? true));
+}
+
+function serversOf({ runner, identity: { profile } }: MemberSession): Record<string, McpServer> {
+  const wanted = Object.entries({ ...runner.settings.mcpServers, ...profile?.mcpServers }).filter(
+    ([name]) => isGranted(profile, `mcp__${name}`) || profile?.tools?.some((tool) => tool.startsWith(`mcp__${name}__`)),
+  );
+  const fill = (_: string, value: unknown): unknown =>
+    typeof value === "string" ? fillVariables(value, runner.installation.env) : value;
+  const filled = wanted.flatMap(([name, server]) => {
+    try {
+      return [[name, JSON.parse(JSON.stringify(server), fill)]];
+    } catch (error) {
+      runner.warn(`The MCP server "${name}" is left out: ${messageOf(error)}`);
+      return [];
+    }
+  });
+  return Object.fromEntries(filled);
+}
+
+/** A named member keeps its conversation from task to task, but gets a new shell for each. This is always the latest. */
+function currentShell({ folder, name }: MemberSession, { shell: first }: Executor): Shell {
+  const shell = (): Shell => {
+    if (folder.executor) return folder.executor.shell;
+    throw new Problem("stale", `the turn of ${name} is over.`);
+  };
+  return {
+    confinement: first.confinement,
+    run: async (command, options) => shell().run(command, options),
+    program: async () => shell().program(),
+    close: async () => folder.executor?.shell.close(),
+  };
+}

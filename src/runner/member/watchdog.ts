@@ -1,0 +1,43 @@
+import { hash } from "node:crypto";
+import { limits } from "../../model/limits.ts";
+
+/** Notices an agent that gets nowhere: it stays silent, or it makes the same tool calls with the same results. */
+export class Watchdog {
+  #silentTurns = 0;
+  #recentCalls: string[] = [];
+  #repeats = 0;
+
+  /** How many turns in a row have ended in silence. */
+  get silentTurns(): number {
+    return this.#silentTurns;
+  }
+
+  /** The agent has gone on repeating itself after it was told so. */
+  get isStuck(): boolean {
+    return this.#repeats >= limits.repeatedCalls;
+  }
+
+  /** Notes a tool call with its result. Returns true if the turn must stop, to tell the agent so or to give up on it. */
+  sawCall(call: { name: string; input: unknown; text: string }): boolean {
+    const digest = hash("sha256", JSON.stringify([call.name, call.input, call.text]));
+    this.#repeats = this.#recentCalls.includes(digest) ? this.#repeats + 1 : 0;
+    this.#recentCalls = [...this.#recentCalls, digest].slice(-limits.callCycle);
+    return this.#repeats === limits.repeatedCallsUntold || this.isStuck;
+  }
+
+  /** Counts carry over only into a turn that is taken because this one was cut short. */
+  sawTurnEnd(stop: string): void {
+    this.#silentTurns = stop === "silent" ? this.#silentTurns + 1 : 0;
+    if (stop !== "repeating" && stop !== "unavailable") this.forgetCalls();
+  }
+
+  forgetCalls(): void {
+    this.#recentCalls = [];
+    this.#repeats = 0;
+  }
+
+  reset(): void {
+    this.#silentTurns = 0;
+    this.forgetCalls();
+  }
+}
