@@ -87,7 +87,7 @@ export async function undoChangedData({ repository, files, state }: Site): Promi
 export async function scrubFolder(site: Site): Promise<void> {
   const provided = [...(await readInventory(site)), ...site.state.included];
   const keep = new Set([...provided, ...[...new Set(provided.map(dirname))].flatMap((at) => foldersAbove(`${at}/`))]);
-  const caches = buildCaches(site.files.folder, await site.files.tracked());
+  const caches = await buildCaches(site.files.folder, await site.files.tracked());
   const untracked = await untrackedPaths(site, (folder) => keep.has(folder) || caches.mayBeIn(folder));
   const cached = new Set<string>();
   for (const path of untracked) if (await caches.has(path)) cached.add(path);

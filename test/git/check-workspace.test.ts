@@ -79,7 +79,14 @@ test("what a check rewrites in tracked files is seen, and nothing else", async (
 });
 
 test("between checks, unchanged files keep their times and build caches stay, but no product does", async () => {
-  const manifests = { "api/Cargo.toml": "", "app/build.gradle": "", "turbo.json": "", same: "", edited: "" };
+  const manifests = {
+    "api/Cargo.toml": '[package]\nname = "app"',
+    "tsconfig.json": "",
+    "app/build.gradle": "",
+    "turbo.json": "",
+    same: "",
+    edited: "",
+  };
   const { root, started } = await team({
     ".gitignore": "target\nbuild\n.gradle\n.turbo\n*.tsbuildinfo\n",
     ...manifests,
@@ -90,12 +97,19 @@ test("between checks, unchanged files keep their times and build caches stay, bu
   const caches = {
     ".turbo/cache/x.tar.zst": "",
     "api/target/debug/.fingerprint/x/y": "",
+    "api/target/debug/build/libc-0a/out/x.rs": "",
     "api/target/debug/deps/x.rlib": "",
     "app/.gradle/x": "",
     "app/build/classes/X.class": "",
     "types.tsbuildinfo": '{"affectedFilesPendingEmit":[1]}',
   };
-  const products = ["api/target/debug/app", "app/build/libs/app.jar", "emit.tsbuildinfo", "build/classes/x"];
+  const products = [
+    "api/target/debug/app",
+    "api/target/debug/build/app-0b/out/x.rs",
+    "app/build/libs/app.jar",
+    "emit.tsbuildinfo",
+    "build/classes/x",
+  ];
   write(folder, { ...caches, ...Object.fromEntries(products.map((path) => [path, ""])) });
   const times = () => ["same", "edited"].map((path) => statSync(join(folder, path)).mtimeMs);
   const [same, edited] = times();
