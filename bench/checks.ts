@@ -36,7 +36,8 @@ async function run(bad: string | null): Promise<{ checks: number; sentBack: numb
   const tasks = ids.map((id) => ({ id, title: id, run: `echo > ${id}.txt; ${wait}`, attempts: 1 }));
   const check = `sleep 3 && test ! -e ${bad ?? "nothing"}.txt`;
   const { ended } = project.runPlan({ workers: SUBMISSIONS, check, tasks }, bad ? 1 : 0);
-  const written = (): string[] => globSync(".teamwright/teams/t/workspaces/*/t*.txt", { cwd: project.home });
+  const written = (): string[] =>
+    globSync("{.teamwright/teams/t/work,teamwright-workspaces/t}/*/*/*/t*.txt", { cwd: project.home });
   await project.until(async () => written().length === SUBMISSIONS);
   writeFileSync(go, "");
   await ended;

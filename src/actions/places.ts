@@ -1,4 +1,6 @@
-import { join } from "node:path";
+import { existsSync, mkdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, relative } from "node:path";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { Result, tipRefOf } from "../git/result.ts";
 import { Workspace } from "../git/workspace.ts";
@@ -7,6 +9,7 @@ import type { Team } from "../model/state.ts";
 import type { Installation } from "./context.ts";
 
 type Home = Pick<Installation, "home">;
+type Homes = Pick<Installation, "home" | "env">;
 
 /** A path inside the folder that holds all of a team's files on this machine. */
 export function teamPath({ home }: Home, team: Pick<Team, "name">, ...path: string[]): string {
@@ -55,9 +58,40 @@ async function cloneFor(cwd: string, team: Team, base: string): Promise<Reposito
   return ours?.some((commit) => theirs?.includes(commit)) ? here : original;
 }
 
+/** The folder in which each of a team's workspaces has an entry of its own name. */
+export function workspacesFolder(installation: Homes, team: Pick<Team, "name">): string {
+  const { home, env } = installation;
+  const userHome = env.HOME ?? homedir();
+  const [flat, inHome] = [teamPath(installation, team, FLAT_WORKSPACES), teamPath(installation, team, "work")];
+  // Many tools, such as Express's `sendFile`, pass over every file below a folder whose name starts with a dot.
+  const undotted = home === join(userHome, ".teamwright") ? join(userHome, "teamwright-workspaces", team.name) : inHome;
+  return [flat, inHome, undotted].find((folder) => existsSync(folder)) ?? (env.TEAMWRIGHT_HOME ? inHome : undotted);
+}
+
+/** Teams of format 1 keep their workspaces directly in this folder. */
+const FLAT_WORKSPACES = "workspaces";
+
+/**
+ * Where the workspace of this name is. Its path ends as the checkout's does: tools write a folder's name into
+ * lockfiles, and `../util` and `../../util` need a place beside it.
+ */
+export function workspaceFolder(installation: Homes, team: Pick<Team, "name" | "folder">, name: string): string {
+  const all = workspacesFolder(installation, team);
+  if (all === teamPath(installation, team, FLAT_WORKSPACES)) return join(all, name);
+  const parent = basename(dirname(team.folder)).replace(/^\.+/, "");
+  return join(all, name, parent || "root", basename(team.folder) || "root");
+}
+
+/** The name of the workspace at `folder`. It is ".." if the folder is none of this team's workspaces. */
+export function workspaceName(installation: Homes, team: Pick<Team, "name">, folder: string): string {
+  return relative(workspacesFolder(installation, team), folder).split("/")[0] ?? "";
+}
+
 /** The workspace of this name, whether or not it has been made. */
-export function workspaceOf(installation: Home, team: Team, result: Result, name: string): Workspace {
-  const folder = teamPath(installation, team, "workspaces", name);
+export function workspaceOf(installation: Homes, team: Team, result: Result, name: string): Workspace {
+  // Workspaces hold copies of the included files, which other users must not read.
+  mkdirSync(workspacesFolder(installation, team), { recursive: true, mode: 0o700 });
+  const folder = workspaceFolder(installation, team, name);
   return new Workspace({
     result,
     folder,

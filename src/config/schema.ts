@@ -21,6 +21,18 @@ const variable = z
   .overwrite((name) => name.replace(/^\$\{?(\w+)\}?$/, "$1"))
   .refine((name) => /^[A-Za-z_]\w*$/.test(name), "must be the name of an environment variable, such as MY_KEY");
 
+const paths = z
+  .array(
+    word
+      .overwrite((path) => path.replace(/^unix:\/\//, "").replace(/^\$(HOME|\{HOME\})(?=\/|$)/, "~"))
+      .refine(
+        (path) => !/[*$]|^~[^/]/.test(path),
+        "must be a plain path, such as ~/data or ../util. A folder covers all that is in it, so it needs no *",
+      )
+      .refine((path) => !/^\/+$/.test(path), "cannot be the whole machine. For that, set `permissions: bypass`"),
+  )
+  .default([]);
+
 const url = word.refine(
   (value) => /^https?:\/\//i.test(value) && URL.canParse(value),
   "must be an address that starts with http:// or https://",
@@ -96,6 +108,9 @@ export const configSchema = z.strictObject({
   deny: words.default([]).describe("Permission rules that win over `allow`"),
   protect: words.default([]).describe("Globs of files whose changes need a person's review"),
   hosts: words.default([]).describe("Hosts that sandboxed commands may reach"),
+  readable: paths.describe("More files and folders that sandboxed commands may read"),
+  writable: paths.describe("More folders that sandboxed commands may write to"),
+  sockets: paths.describe("This machine's Unix sockets that sandboxed commands may connect to"),
   env: z.array(variable).default([]).describe("Secret variables that commands may have. Their values are still masked"),
   review: word.optional().describe('"person", or the profile that reviews each change'),
   notify: filledText.optional().describe("A command that tells you when the team needs you"),

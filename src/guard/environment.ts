@@ -1,6 +1,3 @@
-import { existsSync } from "node:fs";
-import { homedir } from "node:os";
-import { join } from "node:path";
 import { Problem } from "../model/errors.ts";
 import type { PermissionMode, Settings } from "../model/settings.ts";
 import { boardVariables } from "../process/board-variables.ts";
@@ -88,41 +85,6 @@ export function withheldVariables(inherited: Env, settings: EnvSettings & Pick<S
 
 function defined(env: Env): Variables {
   return Object.fromEntries(Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined));
-}
-
-/** Points package managers at caches below `folder`, so that no agent can poison the user's own. */
-export function cacheEnv(folder: string): Record<string, string> {
-  const places = {
-    XDG_CACHE_HOME: "xdg",
-    npm_config_cache: "npm",
-    npm_package_config_node_gyp_devdir: "node-gyp",
-    SPAWN_WRAP_SHIM_ROOT: "spawn-wrap",
-    PNPM_HOME: "pnpm",
-    COREPACK_HOME: "corepack",
-    YARN_CACHE_FOLDER: "yarn",
-    YARN_GLOBAL_FOLDER: "yarn-global",
-    BUN_INSTALL_CACHE_DIR: "bun",
-    DENO_DIR: "deno",
-    PIP_CACHE_DIR: "pip",
-    UV_CACHE_DIR: "uv",
-    POETRY_CACHE_DIR: "poetry",
-    CARGO_HOME: "cargo",
-    GOCACHE: "go-build",
-    GOPATH: "go",
-    GOMODCACHE: "go/pkg/mod",
-    GRADLE_USER_HOME: "gradle",
-    BUNDLE_USER_HOME: "bundler",
-    BUNDLE_PATH: "gems",
-    COMPOSER_CACHE_DIR: "composer",
-    NUGET_PACKAGES: "nuget",
-  };
-  // Playwright looks for the browsers that the user installed below XDG_CACHE_HOME, which has just moved.
-  const browsers = process.env.PLAYWRIGHT_BROWSERS_PATH ?? join(homedir(), ".cache", "ms-playwright");
-  return {
-    ...Object.fromEntries(Object.entries(places).map(([name, place]) => [name, join(folder, place)])),
-    MAVEN_ARGS: `${process.env.MAVEN_ARGS ?? ""} -Dmaven.repo.local=${join(folder, "maven")}`.trim(),
-    ...(existsSync(browsers) && { PLAYWRIGHT_BROWSERS_PATH: browsers }),
-  };
 }
 
 /** Replaces `${NAME}`, and `${NAME:-default}` with its default if the variable is unset or empty. */

@@ -1,27 +1,29 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { quoted } from "../model/text.ts";
 import type { Env } from "../process/marks.ts";
 import { type RunResult, run } from "../process/run.ts";
 import { sweep } from "../process/sweep.ts";
-import type { Sandbox } from "./confine.ts";
 import { providerKeys } from "./keys.ts";
 import { realPath } from "./paths.ts";
 import { needProgram } from "./programs.ts";
-import type { Confinement, Shell } from "./shell.ts";
+import type { Confinement, Sandbox, Shell } from "./shell.ts";
 
 export interface ShellOptions {
   cwd: string;
   env: Env;
   confinement: Confinement | null;
-  /** Where the shell keeps its program and its TMPDIR. Opening shells in the same one again and again is cheapest. */
+  /** Where the shell keeps its program and its temporary files. */
   stateFolder: string;
 }
 
 /** Marks all that one shell has started. */
 const shellVariable = "TEAMWRIGHT_SHELL";
+
+/** Linux refuses an argument of more than 128 KiB. */
+const LONGEST_ARGUMENT_BYTES = 100_000;
 
 const foldersInUse = new Set<string>();
 
@@ -67,11 +69,19 @@ export async function openShell({ cwd, env, confinement, stateFolder }: ShellOpt
     return prepared;
   }
 
+  /** A command that is too long for an argument is read from a file. */
+  async function asArgument(command: string): Promise<string> {
+    if (Buffer.byteLength(command) <= LONGEST_ARGUMENT_BYTES) return command;
+    const file = join(dirname(await program()), randomBytes(12).toString("hex"));
+    writeFileSync(file, command, { mode: 0o600 });
+    return `eval "$(<${quoted(file)})"`;
+  }
+
   async function start(...[command, options]: Parameters<Shell["run"]>): Promise<RunResult> {
     if (closing.signal.aborted) return { code: null, ended: "aborted", output: "" };
     // Without --norc, bash takes a socket on its input for a remote login, and reads the user's .bashrc.
     const shell = confinement ? [await program()] : [bash, "--norc"];
-    return run([bash, "--norc", "-c", throughPipe, "bash", ...shell, "-c", command], {
+    return run([bash, "--norc", "-c", throughPipe, "bash", ...shell, "-c", await asArgument(command)], {
       ...options,
       cwd: resolve(cwd, options.cwd ?? "."),
       env: { ...env, [shellVariable]: id },

@@ -1,4 +1,5 @@
-import { lstatSync, readlinkSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { type Dirent, existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
 
 /** A process's own folder holds its environment, and links that lead elsewhere for each reader. */
@@ -12,24 +13,35 @@ const mostLinks = 40;
  * follows a dangling link, as a write would. Unlike `resolve` it takes `..` after following the link before it.
  */
 export function realPath(path: string, from = process.cwd()): string {
+  return followPath(path, from).real;
+}
+
+export interface Link {
+  path: string;
+  target: string;
+}
+
+/** Like `realPath`, and also gives the links that were followed on the way. */
+export function followPath(path: string, from = process.cwd()): { real: string; links: Link[] } {
   const ahead = (isAbsolute(path) ? path : `${from}/${path}`).split("/").reverse();
   let at = "/";
-  let links = 0;
+  const links: Link[] = [];
   for (let name = ahead.pop(); name !== undefined && !processFolder.test(at); name = ahead.pop()) {
     if (name === "" || name === ".") continue;
     const next = name === ".." ? dirname(at) : `${at === "/" ? "" : at}/${name}`;
-    const target = links < mostLinks ? linkTarget(next) : null;
+    const target = links.length < mostLinks ? linkTarget(next) : null;
     if (target === null) at = next;
     else {
-      links++;
+      links.push({ path: next, target });
       ahead.push(...target.split("/").reverse());
       if (isAbsolute(target)) at = "/";
     }
   }
-  return at;
+  return { real: at, links };
 }
 
-function linkTarget(path: string): string | null {
+/** Null if `path` is no link. */
+export function linkTarget(path: string): string | null {
   try {
     return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : null;
   } catch {
@@ -47,4 +59,40 @@ export function isWithin(path: string, folder: string): boolean {
 /** macOS's file systems ignore letter case and Unicode form. */
 function folded(path: string): string {
   return process.platform === "darwin" ? path.normalize().toLowerCase() : path;
+}
+
+/** The real paths of those that exist. */
+export function existingPaths(paths: string[]): string[] {
+  return [...new Set(paths.filter((path) => existsSync(path)).map((path) => realPath(path)))];
+}
+
+/** Makes a folder if it is missing, and returns its real path. */
+export function madeFolder(path: string): string {
+  mkdirSync(path, { recursive: true });
+  return realPath(path);
+}
+
+/** Empty for what is missing, closed to this user, or no folder. */
+export function entriesIn(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** A short name for a folder that stands for `text`. */
+export function shortHash(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 10);
+}
+
+/** Makes a function that replaces the folder `from`, wherever a text names it or a path inside it, with `to`. */
+export function pathReplacer(from: string[], to: string, except: string[] = []): (text: string) => string {
+  const anyOf = (paths: string[]): string =>
+    `(?:${paths.map((path) => path.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|")})(?![\\p{L}\\p{N}_.@+-])`;
+  const spared = except.length > 0 ? `(?!${anyOf(except)})` : "";
+  // A path starts after a separator, after an option such as -I, or in a URL.
+  const start = "(?<=^|[^\\w./~-]|(?:^|\\s)-[A-Za-z]|:\\/\\/|:\\/\\/\\/)";
+  const pattern = new RegExp(`${start}${spared}${anyOf(from)}`, "gu");
+  return (text) => text.replace(pattern, () => to);
 }

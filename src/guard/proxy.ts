@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import type { Server as HttpServer } from "node:http";
@@ -13,9 +13,9 @@ export interface NetworkProxy {
   close(): Promise<void>;
 }
 
-/** Lets through only what is bound for `hosts`. On Linux the same `name` gets the same address again. */
-export async function startProxy(hosts: string[], env: Env, name: string): Promise<NetworkProxy> {
-  const socketPath = process.platform === "linux" ? takeSocketPath(name) : null;
+/** Lets through only what is bound for `hosts`. */
+export async function startProxy(hosts: string[], env: Env): Promise<NetworkProxy> {
+  const socketPath = process.platform === "linux" ? takeSocketPath() : null;
   const sockets = new Set<Socket>();
   // Most commands never use the network, and the library's proxy takes memory.
   let proxy: Promise<HttpServer> | undefined;
@@ -40,18 +40,18 @@ export async function startProxy(hosts: string[], env: Env, name: string): Promi
   };
 }
 
-// Below /tmp, because a socket's path must be short, and the library does not quote it.
+// Below /tmp, because a socket's path must be short.
 let socketFolder = `/tmp/teamwright-${randomUUID()}`;
 let socketsInUse = 0;
 
-function takeSocketPath(name: string): string {
+function takeSocketPath(): string {
   if (socketsInUse === 0) {
     // Someone else may have taken the name while it was free.
     if (existsSync(socketFolder)) socketFolder = `/tmp/teamwright-${randomUUID()}`;
     mkdirSync(socketFolder, { mode: 0o700 });
   }
   socketsInUse++;
-  return `${socketFolder}/${createHash("sha256").update(name).digest("hex").slice(0, 16)}`;
+  return `${socketFolder}/${randomUUID()}`;
 }
 
 async function filteringProxy(hosts: string[], env: Env): Promise<HttpServer> {
@@ -75,4 +75,18 @@ async function filteringProxy(hosts: string[], env: Env): Promise<HttpServer> {
       noProxy: env.NO_PROXY ?? env.no_proxy,
     }),
   });
+}
+
+/** The variables that send a sandboxed program's requests to the proxy at this loopback port. */
+export function proxyEnv(port: number, env: Env): Record<string, string> {
+  const names = ["http_proxy", "https_proxy", "all_proxy", "grpc_proxy"].flatMap((name) => [name, name.toUpperCase()]);
+  const direct = "localhost,127.0.0.1,::1";
+  // Java reads none of those variables.
+  const java = ["http", "https"].map((scheme) => `-D${scheme}.proxyHost=127.0.0.1 -D${scheme}.proxyPort=${port}`);
+  return {
+    ...Object.fromEntries(names.map((name) => [name, `http://127.0.0.1:${port}`])),
+    NO_PROXY: direct,
+    no_proxy: direct,
+    JAVA_TOOL_OPTIONS: [env.JAVA_TOOL_OPTIONS, ...java].filter(Boolean).join(" "),
+  };
 }

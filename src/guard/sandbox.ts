@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { run } from "../process/run.ts";
+import { isolation } from "./bubblewrap.ts";
 import { findProgram, needProgram } from "./programs.ts";
-import { libraryFile } from "./wrap.ts";
+import { hasSeccompFilter } from "./seccomp.ts";
 
 /** Null if commands can be sandboxed on this machine. Otherwise why not, and what would mend it. */
 export function sandboxFault(): Promise<string | null> {
@@ -14,18 +15,39 @@ export function sandboxFault(): Promise<string | null> {
 async function linuxFault(): Promise<string | null> {
   const packages = { bwrap: "bubblewrap", socat: "socat" };
   const missing = Object.entries(packages).flatMap(([program, name]) => (findProgram(program) ? [] : [name]));
-  if (missing.length > 0) {
-    return `the sandbox needs ${missing.join(" and ")}. On Debian or Ubuntu: sudo apt install ${missing.join(" ")}`;
-  }
-  // Without this filter a command could reach Docker's or tmux's socket, and through it the whole machine.
-  const filter = libraryFile(`vendor/seccomp/${process.arch}/apply-seccomp`);
-  if (!existsSync(filter)) return `the sandbox needs an x64 or arm64 processor, and this one is ${process.arch}.`;
-  const isolation = "--ro-bind / / --dev /dev --unshare-net --unshare-pid --unshare-user --cap-drop ALL --proc /proc";
-  const forRoot = process.geteuid?.() === 0 ? ["--cap-add", "CAP_SETFCAP"] : [];
-  return failure(
-    [needProgram("bwrap"), ...isolation.split(" "), ...forRoot, "--", filter, needProgram("true")],
-    "It needs user namespaces. A container must allow them; on Ubuntu 24.04 and later, AppArmor must (see kernel.apparmor_restrict_unprivileged_userns).",
-  );
+  if (missing.length > 0) return `the sandbox needs ${missing.join(" and ")}. ${installAdvice(missing)}`;
+  if (!hasSeccompFilter) return `the sandbox needs an x64 or arm64 processor, and this one is ${process.arch}.`;
+  const probe = [needProgram("bwrap"), "--ro-bind", "/", "/", ...isolation.split(" "), "--", needProgram("true")];
+  return failure(probe, isInContainer() ? adviceInContainer : adviceOnHost);
+}
+
+const adviceOnHost =
+  "It needs user namespaces. On Ubuntu 24.04 and later, allow them: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0";
+
+/** Docker's defaults refuse user namespaces (seccomp), mounts (AppArmor) and a new /proc (its masked paths). */
+const adviceInContainer =
+  "This is a container, and nothing inside it can allow the sandbox. Start it with `--security-opt seccomp=unconfined " +
+  "--security-opt apparmor=unconfined --security-opt systempaths=unconfined` (with Podman, `--security-opt unmask=ALL`). " +
+  "Or, if the container holds nothing that agents must not have, let it be the sandbox: --permissions bypass.";
+
+function isInContainer(): boolean {
+  const { container, KUBERNETES_SERVICE_HOST } = process.env;
+  return !!(container || KUBERNETES_SERVICE_HOST) || ["/.dockerenv", "/run/.containerenv"].some(existsSync);
+}
+
+/** The command that installs packages here. A container's user is often root, with no sudo and no package lists. */
+function installAdvice(packages: string[]): string {
+  const sudo = process.geteuid?.() !== 0 && findProgram("sudo") ? "sudo " : "";
+  const commands = {
+    "apt-get": `apt-get update && ${sudo}apt-get install`,
+    dnf: "dnf install",
+    apk: "apk add",
+    pacman: "pacman -S",
+    zypper: "zypper install",
+  };
+  const command = Object.entries(commands).find(([manager]) => findProgram(manager))?.[1];
+  if (!command) return "Install that with this system's package manager.";
+  return `${sudo || process.geteuid?.() === 0 ? "Run" : "As root, run"}: ${sudo}${command} ${packages.join(" ")}`;
 }
 
 async function failure(probe: string[], advice: string): Promise<string | null> {

@@ -1,14 +1,25 @@
 import type { RunOptions, RunResult } from "../process/run.ts";
 
-/** What a sandboxed command may touch. */
+/**
+ * What a sandboxed command may touch, beside the system's own folders. Of the lists below, the innermost path decides:
+ * a workspace inside a hidden folder is open, and a hidden folder inside a readable one is closed.
+ */
 export interface Confinement {
   writable: string[];
-  /** Folders that stay readable although they lie inside a hidden one. */
   readable: string[];
-  /** Hidden as well as the user's keys: Teamwright's home, for one. */
+  /** The user's keys are hidden in any case. */
   hidden: string[];
   /** Reachable as well as the package registries. `127.0.0.1:PORT` opens one port of this machine. */
   hosts: string[];
+  /** Unix sockets of this machine that a command may connect to, or folders of them. */
+  sockets?: string[];
+  /** The folder that stands in for the user's home. Without one, the shell gets an empty home that ends with it. */
+  home?: string;
+  /**
+   * Variables that are set only once a command is in the sandbox. They may lead to files that agents can write, which
+   * no program outside the sandbox may load.
+   */
+  env?: Record<string, string>;
   /** The runner's port, which `postToRunner` reaches. To forward it like the others would slow every command's start. */
   gateway?: number;
   /** Leaves git's settings and hooks writable. The caller must then restore them. */
@@ -24,4 +35,37 @@ export interface Shell {
   program(): Promise<string>;
   /** Ends whatever its commands have left running. */
   close(): Promise<void>;
+}
+
+/** A prepared sandbox, in which any number of commands can start. */
+export interface Sandbox {
+  /** Lines of bash that hand their arguments to a bash in the sandbox. */
+  script: string;
+  close(): Promise<void>;
+}
+
+/** A confinement, worked out in full for the sandbox of either system. */
+export interface SandboxPlan {
+  /** The shell's own folder. Commands can read its `bin`, and nothing else of it. */
+  folder: string;
+  userHome: string;
+  privateHome: string;
+  /** These three may lead through links. */
+  writable: string[];
+  readable: string[];
+  sockets: string[];
+  /** Real paths that exist. */
+  hidden: string[];
+  keys: string[];
+  /** Real paths inside writable folders that stay read-only. */
+  fixed: string[];
+  /** For a path of the user's, the file that commands see in its place. */
+  replaced: Record<string, string>;
+  /** The ports of this machine that commands may connect to. */
+  ports: number[];
+  /** The path of a Unix socket on Linux, and a loopback port on macOS. */
+  proxy: string | number;
+  env: Record<string, string>;
+  /** Lines of bash that end with the start of the command. They run in the sandbox, once `env` is set. */
+  start: string[];
 }

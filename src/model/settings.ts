@@ -124,6 +124,11 @@ export interface Config {
   protect: string[];
   /** Hosts that sandboxed commands may reach, beside the package registries. */
   hosts: string[];
+  /** More paths for sandboxed commands, as typed: absolute, from `~`, or from the repository. */
+  readable: string[];
+  writable: string[];
+  /** This machine's Unix sockets that sandboxed commands may connect to. */
+  sockets: string[];
   /** Names of secret variables that agents and commands may have. Their values are still masked. */
   env: string[];
   /** Who reviews each change before it lands: `person`, or a profile. */

@@ -39,6 +39,9 @@ export type StoredSettings = Pick<Settings, OriginalKey> & Partial<Settings>;
 export function upgradeSettings(stored: StoredSettings): Settings {
   return {
     env: [],
+    readable: [],
+    writable: [],
+    sockets: [],
     ...stored,
   };
 }

@@ -86,7 +86,7 @@ test.skipIf(skipPostgres)(
     expect(git(p.repo, "rev-parse", "teamwright/t")).toBe(resumed.json().tip);
 
     expect((await equipped.cli("clean", "--json")).json()).toMatchObject({ kept: [] });
-    expect(existsSync(join(equipped.env.TEAMWRIGHT_HOME, "teams/t/workspaces/worker-2"))).toBe(false);
+    expect(existsSync(join(equipped.env.TEAMWRIGHT_HOME, "teams/t/work/worker-2"))).toBe(false);
     expect(git(p.remote, "for-each-ref", "refs/teamwright/*/work/**")).toBe("");
   },
 );

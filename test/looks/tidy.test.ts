@@ -4,6 +4,7 @@ import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { assistant } from "../../src/actions/context.ts";
+import { workspaceFolder } from "../../src/actions/places.ts";
 import { git, scratch, write } from "../support/repo.ts";
 import { setUp } from "./support.ts";
 
@@ -15,7 +16,7 @@ test("clean and delete keep all that has not landed, until a person discards it"
   const notes = { id: "notes", title: "Notes", run: "echo three > notes.txt", workspace: "scratch" };
   await p.runTeam({ tasks: [lands, held, notes], options: { workers: 1 } });
   const folder = join(p.home, "teams", "t");
-  const workspace = join(folder, "workspaces", "worker-1");
+  const workspace = workspaceFolder(p.app.installation, { name: "t", folder: p.repo }, "worker-1");
   write(workspace, { "unsaved.txt": "Typed by hand.\n" });
   write(folder, { "cache/go/mod/file": "" });
   chmodSync(join(folder, "cache/go/mod"), 0o555);
@@ -33,7 +34,7 @@ test("clean and delete keep all that has not landed, until a person discards it"
     workspace,
     join(folder, "outputs", "notes"),
   ]);
-  expect(readdirSync(join(folder, "workspaces"))).toEqual(["worker-1"]);
+  expect(readdirSync(join(folder, "work"))).toEqual(["worker-1"]);
   expect(existsSync(join(folder, "cache"))).toBe(false);
   expect(refs().match(/\S+\/task\/lands\/\S+/g)).toEqual([refused]);
   expect(await p.call("team.diff", { task: "held" })).toMatchObject({

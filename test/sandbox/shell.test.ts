@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { postToRunner } from "../../src/guard/gateway.ts";
 import { openShell } from "../../src/guard/open-shell.ts";
 import { sandboxFault } from "../../src/guard/sandbox.ts";
+import { ownPaths, toolchainPaths } from "../../src/guard/toolchains.ts";
 import { quoted } from "../../src/model/text.ts";
 import { capture, run } from "../../src/process/run.ts";
 import { escaper, gone, source } from "../process/support.ts";
@@ -23,6 +24,8 @@ function makeWorld() {
   write(hidden, { "board.db": "SECRET", "skills/a.md": "skill" });
   const env = { PATH: process.env.PATH, HOME: home };
 
+  const needed = [...toolchainPaths(env), ...ownPaths(), join(repo, ".git/objects")];
+
   async function open(name, confinement) {
     const cwd = join(hidden, `${name} 한글`);
     git(home, "clone", "--quiet", "--shared", repo, cwd);
@@ -30,7 +33,13 @@ function makeWorld() {
       cwd,
       env,
       stateFolder: join(hidden, "state"),
-      confinement: confinement && { writable: [cwd], readable: [], hidden: [hidden], hosts: [], ...confinement },
+      confinement: confinement && {
+        writable: [cwd],
+        hidden: [hidden],
+        hosts: [],
+        ...confinement,
+        readable: [...needed, ...(confinement.readable ?? [])],
+      },
     });
     onTestFinished(() => shell.close());
     return { cwd, shell, sh: (command, options = {}) => shell.run(command, { timeoutMs, ...options }) };
@@ -97,7 +106,7 @@ describe.skipIf(fault)("the sandbox", () => {
       one.sh(`touch mine "$TMPDIR/t" && echo wrote
         touch ${targets.map((folder) => quoted(`${folder}/escaped`)).join(" ")}
         cat ~/.ssh/id ~/.netrc ~/.bashrc ../board.db ../two*/private.txt ~/notes.txt ../skills/a.md`),
-      two.sh(`ls -A "$TMPDIR"; cat private.txt`),
+      two.sh(`ls "$TMPDIR" | grep -x t; cat private.txt`),
     ]);
     expect(first.output).toMatch(/^wrote\n.*notesskill$/s);
     expect(first.output).not.toContain("SECRET");
@@ -171,7 +180,7 @@ describe.skipIf(fault)("the sandbox", () => {
         await ask({ socketPath: process.env.HOME + "/s" }),
       ]));`;
       const answer = { status: 201, body: { a: "한" } };
-      expect(JSON.parse((await sh(node(script))).output)).toEqual([answer, 200, "ECONNREFUSED", 403, "EPERM"]);
+      expect(JSON.parse((await sh(node(script))).output)).toEqual([answer, 200, "ECONNREFUSED", 403, "ENOENT"]);
       expect(reached).toBe(0);
       expect(await postToRunner(`http://${gateway}/`, "t", { a: "한" })).toEqual(answer);
     },

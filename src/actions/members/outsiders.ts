@@ -1,5 +1,4 @@
 import { mkdir } from "node:fs/promises";
-import { basename } from "node:path";
 import * as z from "zod";
 import { addMember, isReserved } from "../../board/members/members.ts";
 import { attemptsOf, findMember, updateAttempt } from "../../board/records.ts";
@@ -14,7 +13,7 @@ import { Attempt, type Task, type Team } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { type TeamContext, teamAction } from "../action.ts";
-import { resultOf, workspaceOf } from "../places.ts";
+import { resultOf, workspaceName, workspaceOf } from "../places.ts";
 import { plainFolderOf } from "../tasks/work.ts";
 
 /** Why the task's last attempt did not finish it. */
@@ -85,7 +84,7 @@ async function claimAs(tx: Tx, context: TeamContext, name: string): Promise<Take
 }
 
 /** The folder of the member's last attempt if that was handed in. One that was not may still be written to. */
-async function chooseWorkspace(tx: Tx, team: Team, { attempt }: Claim): Promise<string> {
+async function chooseWorkspace(context: TeamContext, tx: Tx, team: Team, { attempt }: Claim): Promise<string> {
   const own = tx.db
     .selectFrom("attempts")
     .selectAll()
@@ -95,7 +94,7 @@ async function chooseWorkspace(tx: Tx, team: Team, { attempt }: Claim): Promise<
   const inUse =
     last && (await own.where("status", "=", "running").where("folder", "=", last.folder).executeTakeFirst());
   return last?.folder && last.submittedAt !== null && !inUse
-    ? basename(last.folder)
+    ? workspaceName(context, team, last.folder)
     : `${attempt.member}@${attempt.id}`;
 }
 
@@ -107,7 +106,7 @@ async function prepareWorkspace(
   try {
     const result = await resultOf(context, context.team);
     const { workspace, tip } = await context.write(async (tx, team) => {
-      const workspace = workspaceOf(context, team, result, await chooseWorkspace(tx, team, claim));
+      const workspace = workspaceOf(context, team, result, await chooseWorkspace(context, tx, team, claim));
       await updateAttempt(tx, claim.attempt, { folder: workspace.folder, base: team.tip });
       return { workspace, tip: team.tip ?? "" };
     });

@@ -1,5 +1,5 @@
 import { readdir } from "node:fs/promises";
-import { dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import * as z from "zod";
 import { attemptsIn } from "../../board/records.ts";
 import { entryAt, removeAll } from "../../git/files.ts";
@@ -7,7 +7,7 @@ import type { Result } from "../../git/result.ts";
 import { CHECK } from "../../model/names.ts";
 import { eventsOf } from "../../views/events.ts";
 import type { TeamContext } from "../action.ts";
-import { teamPath, workspaceOf } from "../places.ts";
+import { teamPath, workspaceFolder, workspaceOf, workspacesFolder } from "../places.ts";
 import { baseWork } from "./handover.ts";
 
 // Telling the work that has not landed from all else that a team leaves behind.
@@ -68,14 +68,21 @@ export async function removeSavedWorkspaces(
   const running = await store.read((reader) => attemptsIn(reader, team.name, "running"));
   const removed: string[] = [];
   const kept: Unlanded[] = [];
-  for (const name of await entriesOf(teamPath(context, team, "workspaces"))) {
-    const where = teamPath(context, team, "workspaces", name);
+  const all = workspacesFolder(context, team);
+  for (const name of await entriesOf(all)) {
+    const where = workspaceFolder(context, team, name);
     // An outsider is at work in it, or the next runner will take a dead one's work from it.
     const held = running.find(({ folder }) => folder === where);
     const workspace = result && !held ? workspaceOf(context, team, result, name) : null;
     if (workspace && (await workspace.remove({ discard: name === CHECK })).kept === null) removed.push(where);
     else if (held) kept.push({ where, what: `the workspace in which ${held.member} holds task "${held.task}"` });
     else if (name !== CHECK) kept.push({ where, what: "a workspace with changes that no snapshot holds" });
+    if (where === join(all, name)) continue;
+    // Beside a workspace lie the links to its path dependencies, and its earlier folders if any were moved aside.
+    const aside = (await entriesOf(dirname(where))).filter((entry) => entry.startsWith(`${basename(where)}.kept-`));
+    for (const entry of aside)
+      kept.push({ where: join(dirname(where), entry), what: "a workspace with changes that no snapshot holds" });
+    if (removed.includes(where) && aside.length === 0) await removeAll(join(all, name));
   }
   return { removed, kept };
 }

@@ -13,7 +13,7 @@ import type { Reader } from "../../store/store.ts";
 import { commandLine } from "../../views/command-line.ts";
 import { liveRunners } from "../../views/liveness.ts";
 import { action, inTeam, leads, type TeamContext, teamAction } from "../action.ts";
-import { repositoryOf, resultOf, teamPath } from "../places.ts";
+import { repositoryOf, resultOf, teamPath, workspacesFolder } from "../places.ts";
 import { baseWork } from "./handover.ts";
 import { outputsOf, removeFolders, removeSavedWorkspaces, sortRefs, Unlanded } from "./tidy-work.ts";
 
@@ -53,7 +53,10 @@ async function clean(context: TeamContext, discard: boolean): Promise<Cleaned> {
     });
     const refs = [...spent, ...unlanded.map(({ where }) => where)];
     await result?.drop(refs);
-    const folders = await remove(["workspaces", "git", "outputs", ...renewable]);
+    const folders = [
+      ...(await removeFolders([workspacesFolder(context, team)])),
+      ...(await remove(["git", "outputs", ...renewable])),
+    ];
     return { team: team.name, removed: [...folders, ...refs], kept: [] };
   }
   const workspaces = await removeSavedWorkspaces(context, result);
@@ -140,7 +143,7 @@ async function removeTeam(context: TeamContext, discard: boolean): Promise<void>
     refuseLoss(context, (await removeSavedWorkspaces(context, result)).kept);
   }
   await result?.dropAll();
-  await removeFolders([teamPath(context, team)]);
+  await removeFolders([workspacesFolder(context, team), teamPath(context, team)]);
   await context.write(async (tx, team) => {
     await refuseClaimed(tx, team);
     await deleteTeam(tx, team);

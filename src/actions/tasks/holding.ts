@@ -1,6 +1,5 @@
 // Holding a task: a member does so by its session, and an outsider by its token.
 
-import { basename } from "node:path";
 import * as z from "zod";
 import { unreadMail } from "../../board/mail/delivery.ts";
 import { changeMember } from "../../board/members/members.ts";
@@ -16,7 +15,7 @@ import { Attempt, Task } from "../../model/state.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { doers, type TeamContext, teamAction } from "../action.ts";
-import { resultOf, workspaceOf } from "../places.ts";
+import { resultOf, workspaceName, workspaceOf } from "../places.ts";
 import { briefly, id, onTask } from "./tasks.ts";
 import { type Saved, saveWork } from "./work.ts";
 
@@ -42,7 +41,8 @@ export async function saveClaim(context: TeamContext, { attempt }: Claim): Promi
   const result = await resultFor(context);
   return saveWork(
     result,
-    context.actor.session?.workspace ?? workspaceOf(context, context.team, result, basename(attempt.folder)),
+    context.actor.session?.workspace ??
+      workspaceOf(context, context.team, result, workspaceName(context, context.team, attempt.folder)),
     attempt,
   );
 }

@@ -27,7 +27,7 @@ export async function detach(context: TeamContext, args: string[]): Promise<{ pi
   const log = teamPath(context, team, "runner.log");
   const cursor = await store.horizon();
   const argv = [...selfCommand(), ...args, "--team", team.name, "--stay"];
-  const pid = startDetached(argv, { cwd, env: { ...env, TEAMWRIGHT_HOME: home }, logFile: log });
+  const pid = startDetached(argv, { cwd, env: { ...env, TEAMWRIGHT_HOME: env.TEAMWRIGHT_HOME && home }, logFile: log });
   const joined = await waitFor(store, team.name, AbortSignal.timeout(START_MS), () =>
     store.read(({ db }) =>
       db

@@ -1,16 +1,20 @@
 import { createHash } from "node:crypto";
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { delimiter } from "node:path";
+import type { Installation } from "../../actions/context.ts";
 import { teamPath } from "../../actions/places.ts";
 import { checkoutOf } from "../../actions/secrets.ts";
 import type { Agent } from "../../agents/agent.ts";
-import { type ChildEnvOptions, cacheEnv, childEnv, fillVariables } from "../../guard/environment.ts";
+import { type ChildEnvOptions, childEnv, fillVariables } from "../../guard/environment.ts";
 import { openShell } from "../../guard/open-shell.ts";
 import type { Confinement, Shell } from "../../guard/shell.ts";
+import { CHECK } from "../../model/names.ts";
 import type { PermissionMode, Profile } from "../../model/settings.ts";
+import type { Team } from "../../model/state.ts";
 import { quoted } from "../../model/text.ts";
 import { selfCommand } from "../../process/self.ts";
 import type { Runner } from "../context.ts";
+import { prepareSurroundings, type TeamHere } from "./surroundings.ts";
 
 /** Who works where, and with what rights. */
 export interface Occupant {
@@ -31,54 +35,76 @@ export interface Executor extends Occupant {
   /** What it may reach. The sandbox enforces this if there is one, and the guard in any case. */
   fence: Confinement;
   shell: Shell;
+  /** The variables that differ for its commands. They are in `env` too, unless the sandbox sets them. */
+  changes: Record<string, string>;
   /** For its conversations. */
   stateFolder: string;
 }
 
+/** What an executor needs of a runner. `doctor` has no runner, and makes its own. */
+export interface ExecutorHost extends TeamHere {
+  team: Team;
+  installation: Installation;
+  gateway: { port: number };
+}
+
 export async function openExecutor(runner: Runner, occupant: Occupant): Promise<Executor> {
-  const { installation, team, settings, result } = runner;
-  const { name, folder, mode } = occupant;
-  const path = (...parts: string[]): string => teamPath(installation, team, ...parts);
-  const confined = mode === "sandbox" || (settings.sandboxed && mode !== "bypass");
-  const stateFolder = path("state", name);
-  for (const needed of [stateFolder, path("cache"), path("outputs")]) await mkdir(needed, { recursive: true });
-  const fence = {
-    writable: mode === "read-only" && occupant.borrowed ? [path("cache")] : [folder, path("cache")],
-    readable: [folder, path("bin"), path("outputs"), ...(result?.repository.objects ?? [])],
-    hidden: [installation.home],
-    hosts: settings.hosts,
-    gateway: runner.gateway.port,
-  };
   // The workspace has just been given its copies of the included files, which may be new.
   await runner.secrets.findFiles();
-  const env = environment(runner, occupant, {}, confined ? cacheEnv(path("cache")) : {});
-  const shell = await openShell({ cwd: folder, env, confinement: confined ? fence : null, stateFolder });
-  return { ...occupant, env, fence, shell, stateFolder };
+  return equip(runner, occupant);
+}
+
+export async function equip(host: ExecutorHost, occupant: Occupant): Promise<Executor> {
+  const { installation, team, settings } = host;
+  const { name, folder, mode, profile } = occupant;
+  const confined = mode === "sandbox" || (settings.sandboxed && mode !== "bypass");
+  const stateFolder = teamPath(installation, team, "state", name);
+  await mkdir(stateFolder, { recursive: true });
+  const start = environment(host, occupant, {});
+  const { fence, changes } = await prepareSurroundings(host, {
+    folder,
+    mayWrite: mode !== "read-only" || !occupant.borrowed,
+    confined,
+    isCheck: name.startsWith(CHECK),
+    env: start,
+    chosen: Object.keys(profile?.env ?? {}),
+  });
+  const confinement = confined ? { ...fence, env: changes, gateway: host.gateway.port } : null;
+  const env = confined ? start : { ...start, ...changes };
+  const shell = await openShell({ cwd: folder, env, confinement, stateFolder });
+  return { ...occupant, env, fence, shell, changes, stateFolder };
 }
 
 /** The environment of an agent's program: that of its commands, and its own keys. */
-export function agentEnv(runner: Runner, executor: Executor, agent: Agent): Record<string, string> {
-  return environment(runner, executor, { keys: agent.keys }, {});
+export function agentEnv(host: ExecutorHost, executor: Executor, agent: Agent): Record<string, string> {
+  return environmentWith(host, executor, { keys: agent.keys });
 }
 
-/** The environment of `setup`: that of other commands, and the logins to package registries. */
-export function setupEnv(runner: Runner, executor: Executor): Record<string, string> {
-  const caches = executor.shell.confinement ? cacheEnv(teamPath(runner.installation, runner.team, "cache")) : {};
-  return environment(runner, executor, { setup: true }, caches);
+/**
+ * A shell for `setup`, which also gets the logins to package registries. Many a `setup` installs git hooks, and fails if
+ * it cannot, so it may write the clone's settings. The workspace restores them afterwards.
+ */
+export function openSetupShell(host: ExecutorHost, executor: Executor): Promise<Shell> {
+  const { folder: cwd, shell, stateFolder } = executor;
+  const confinement = shell.confinement && { ...shell.confinement, opensGit: true };
+  return openShell({ cwd, env: environmentWith(host, executor, { setup: true }), confinement, stateFolder });
+}
+
+type Needs = Pick<ChildEnvOptions, "keys" | "setup">;
+
+function environmentWith(host: ExecutorHost, executor: Executor, needs: Needs): Record<string, string> {
+  return { ...environment(host, executor, needs), ...(!executor.shell.confinement && executor.changes) };
 }
 
 function environment(
-  runner: Runner,
+  { installation, team, settings, gateway }: ExecutorHost,
   { name, task, folder, mode, profile, token }: Occupant,
-  needs: Pick<ChildEnvOptions, "keys" | "setup">,
-  caches: Record<string, string>,
+  needs: Needs,
 ): Record<string, string> {
-  const { installation, team, settings } = runner;
   const inherited = installation.env;
   const own = Object.entries(profile?.env ?? {}).map(([key, value]) => [key, fillVariables(value, inherited)]);
   const chosen: Record<string, string> = Object.fromEntries(own);
   const add = {
-    ...caches,
     ...chosen,
     PATH: [teamPath(installation, team, "bin"), chosen.PATH ?? inherited.PATH].filter(Boolean).join(delimiter),
     PWD: folder,
@@ -87,7 +113,7 @@ function environment(
     TEAMWRIGHT_TASK: task ?? "",
     TEAMWRIGHT_WORKSPACE: folder,
     TEAMWRIGHT_PORT_BASE: String(portBase(folder)),
-    TEAMWRIGHT_RUNNER: `http://127.0.0.1:${runner.gateway.port}`,
+    TEAMWRIGHT_RUNNER: `http://127.0.0.1:${gateway.port}`,
     TEAMWRIGHT_TOKEN: token,
   };
   return childEnv({ inherited, settings, checkout: checkoutOf(installation, team), mode, ...needs, add });

@@ -1,7 +1,6 @@
 import { maskTail } from "../../agents/masked.ts";
-import { openShell } from "../../guard/open-shell.ts";
 import type { Runner } from "../context.ts";
-import { type Executor, setupEnv } from "./executor.ts";
+import { type Executor, openSetupShell } from "./executor.ts";
 
 export interface Ran {
   passed: boolean;
@@ -49,14 +48,9 @@ export async function runAt(
   }
 }
 
-/**
- * Runs `setup` in a workspace. Many install git hooks, and fail if they cannot, so it may write the clone's settings.
- * The workspace restores them afterwards.
- */
+/** Runs `setup` in a workspace. */
 export async function runSetup(runner: Runner, executor: Executor, setup: string, signal: AbortSignal): Promise<Ran> {
-  const { folder: cwd, stateFolder } = executor;
-  const confinement = executor.shell.confinement && { ...executor.fence, opensGit: true };
-  const shell = await openShell({ cwd, env: setupEnv(runner, executor), confinement, stateFolder });
+  const shell = await openSetupShell(runner, executor);
   try {
     return await runAt(runner, { ...executor, shell }, setup, runner.settings.timeouts.setup, signal);
   } finally {

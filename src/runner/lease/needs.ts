@@ -11,7 +11,6 @@ export async function needSandbox({ settings, options }: Runner): Promise<void> 
   if (!settings.sandboxed) return;
   const fault = options.joins && (await (await import("../../guard/sandbox.ts")).sandboxFault());
   if (fault) throw new Problem("invalid", `this team runs its commands in the sandbox, and ${fault}`);
-  (await import("../../guard/wrap.ts")).startWrapper();
 }
 
 /** A runner that cannot get at the team's code would only set back the tasks that it took. */

@@ -1,0 +1,108 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import type { Env } from "../process/marks.ts";
+import { packageFile } from "../prompts/prompt.ts";
+import { entriesIn, isWithin, realPath } from "./paths.ts";
+
+// What a build needs from the user's home, and from other folders that the sandbox does not show by itself.
+
+const inHome = [
+  // Toolchains and their version managers.
+  ".rustup .nvm .fnm .volta .nodenv .bun/bin .deno/bin .pyenv .rbenv .rvm .rubies .gem/ruby .goenv .jenv .sdkman .jdks",
+  ".asdf .tool-versions .proto .dotnet .ghcup .opam .elan .juliaup .swiftly .nix-profile .local/lib Android/Sdk",
+  ".python-version .ruby-version .node-version Library/Android/sdk Library/Java Library/Python Library/Developer/Toolchains",
+  // Browsers that test tools have installed.
+  "Library/Caches/ms-playwright Library/Caches/Cypress .cache/puppeteer .cache/selenium",
+  // Where packages come from.
+  ".yarnrc .yarnrc.yml .bunfig.toml .pip/pip.conf .cargo/config.toml .gemrc .condarc",
+  ".m2/settings.xml .m2/toolchains.xml .m2/repository",
+  // The skills that the user offers to agents.
+  ".claude/skills .agents/skills",
+].flatMap((line) => line.split(" "));
+
+/** Each of these variables, the folder in the home that it stands for, and what is needed of that folder. */
+const inXdgFolders = [
+  ["XDG_DATA_HOME", ".local/share", "mise/installs fnm uv/python gem/ruby"],
+  ["XDG_CACHE_HOME", ".cache", "ms-playwright Cypress"],
+  ["XDG_CONFIG_HOME", ".config", "pip/pip.conf uv/uv.toml go/env mise/config.toml git/ignore git/attributes"],
+] as const;
+
+/** Variables whose values are paths, or lists of paths, that a build reads. */
+const namesPaths = new RegExp(
+  `^(${[
+    "VIRTUAL_ENV CONDA_PREFIX GOROOT (JAVA|MAVEN|M2|GRADLE|RUSTUP|VOLTA|GEM|ANDROID|ANDROID_NDK|CUDA)_HOME",
+    "(PYENV|RBENV|DOTNET|ANDROID_SDK|FLUTTER|VCPKG)_ROOT (NVM|FNM|SDKMAN|ASDF|ASDF_DATA)_DIR",
+    "PYTHONPATH CLASSPATH CPATH PERL5LIB RUBYLIB (NODE|GEM|LIBRARY|LD_LIBRARY|PKG_CONFIG|CMAKE_PREFIX)_PATH",
+    "PLAYWRIGHT_BROWSERS_PATH CYPRESS_CACHE_FOLDER PUPPETEER_(CACHE_DIR|EXECUTABLE_PATH) CHROME_(BIN|PATH)",
+    "SSL_CERT_(FILE|DIR) NODE_EXTRA_CA_CERTS \\w+_(CA_BUNDLE|CAINFO) PIP_(CERT|CONFIG_FILE|FIND_LINKS)",
+    "npm_config_(cafile|globalconfig)",
+  ]
+    .join(" ")
+    .replaceAll(" ", "|")})$`,
+);
+
+/** A folder with one of these is a whole toolchain: a virtualenv, a conda environment, a JDK, Go or Flutter. */
+const toolchainMarks = ["pyvenv.cfg", "conda-meta", "lib/modules", "pkg/tool", "bin/cache"];
+
+/** Programs in these need nothing from elsewhere. The folders are large, and on WSL slow to list. */
+const systemPrograms = /^(\/usr)?\/s?bin$|^\/mnt\/[a-z]\//;
+
+/** The folders of the programs on PATH with what those load, known toolchains and installed browsers. */
+export function toolchainPaths(env: Env): string[] {
+  const home = env.HOME ?? homedir();
+  const programFolders = pathList(env.PATH);
+  const paths = [
+    ...inHome.map((path) => join(home, path)),
+    ...inXdgFolders.flatMap(([name, usual, needed]) =>
+      needed.split(" ").map((path) => join(env[name] || join(home, usual), path)),
+    ),
+    ...Object.entries(env).flatMap(([name, value]) => (namesPaths.test(name) ? pathList(value) : [])),
+    ...(env.CARGO_HOME ? [join(env.CARGO_HOME, "config.toml")] : []),
+    ...programFolders.flatMap((folder) => [folder, ...besidePrograms(realPath(folder), home)]),
+    ...linksOnPath(env).flatMap((link) => [link, ...neededBy(realPath(link), home)]),
+  ];
+  // A variable may name a folder that holds much else, as PYTHONPATH=~ would.
+  const isTooWide = (path: string): boolean =>
+    isWithin(realPath(home), realPath(path)) || /^\/(private\/)?(var\/)?(tmp|run|var)$/.test(realPath(path));
+  return [...new Set(paths)].filter((path) => existsSync(path) && !isTooWide(path));
+}
+
+/** What the `teamwright` on a command's PATH runs. */
+export function ownPaths(): string[] {
+  const parts = ["package.json", "bin", "dist", "src", "schemas", "node_modules"].map((part) => packageFile(part));
+  return [process.execPath, ...parts].filter((path) => existsSync(path));
+}
+
+/** The programs on PATH that are links, as `npm link`, pipx and version managers make them. */
+export function linksOnPath(env: Env): string[] {
+  return pathList(env.PATH)
+    .filter((folder) => !systemPrograms.test(folder))
+    .flatMap((folder) =>
+      entriesIn(folder).flatMap((entry) => (entry.isSymbolicLink() ? join(folder, entry.name) : [])),
+    );
+}
+
+function pathList(value: string | undefined): string[] {
+  return [...new Set(value?.split(delimiter))].filter((path) => isAbsolute(path));
+}
+
+/** What a program needs that is on PATH through a link. `path` is where that link leads. */
+function neededBy(path: string, home: string): string[] {
+  const packages = /^.*?\/node_modules(?=\/)/.exec(path)?.[0];
+  return packages ? [packages] : besidePrograms(dirname(path), home);
+}
+
+/** What the programs in a `bin` folder load. Its parent may be a project with secrets, so that is not shown whole. */
+function besidePrograms(folder: string, home: string): string[] {
+  const root = dirname(folder);
+  if (!/^(s?bin|shims)$/.test(basename(folder)) || root === realPath(home)) return [];
+  if (toolchainMarks.some((mark) => existsSync(join(root, mark)))) {
+    // A virtualenv's Python is a link to the one that made it.
+    const python = dirname(realPath(join(folder, "python")));
+    return [root, join(folder, "python"), ...(python === folder ? [] : besidePrograms(python, home))];
+  }
+  const parts = ["lib", "lib64", "libexec", "include", "boot", "conf"];
+  // All kinds of programs keep their data in ~/.local/share.
+  return [folder, ...[...parts, ...(basename(root) === ".local" ? [] : ["share"])].map((part) => join(root, part))];
+}
