@@ -5,10 +5,12 @@ import { type Actor, type Installation, person } from "./actions/context.ts";
 import { type ActionName, actions, type Call } from "./actions/index.ts";
 import type { Agent } from "./agents/agent.ts";
 import type { Event } from "./model/events.ts";
+import { machineId } from "./process/identity.ts";
 import type { Env } from "./process/marks.ts";
 import type { RunOptions } from "./runner/options.ts";
 import { openStore } from "./store/open.ts";
 import { type EventQuery, followEvents } from "./views/events.ts";
+import { isAlive } from "./views/liveness.ts";
 import type { Status } from "./views/status.ts";
 
 export interface OpenOptions {
@@ -18,6 +20,8 @@ export interface OpenOptions {
   env?: Env;
   /** Agents of your own, which settings and profiles may then name. The first is the default. */
   agents?: readonly Agent[];
+  /** Told when a change has to wait long for a process that has locked the board. */
+  say?(text: string): void;
 }
 
 /** An open board. */
@@ -47,9 +51,14 @@ function consulting(parts: Omit<Installation, "consult">): Installation {
   return installation;
 }
 
-export async function open({ cwd = ".", env = process.env, agents = [] }: OpenOptions = {}): Promise<Teamwright> {
+export async function open({ cwd = ".", env = process.env, agents = [], say }: OpenOptions = {}): Promise<Teamwright> {
   const home = homeOf(cwd, env);
-  const store = await openStore({ home, url: env.TEAMWRIGHT_DB });
+  const store = await openStore({
+    home,
+    url: env.TEAMWRIGHT_DB,
+    say,
+    isAlive: (lease) => isAlive(lease, machineId(home), Date.now()),
+  });
   const installation = consulting({ store, home, cwd: resolve(cwd), env, agents });
   function as(actor: Actor, signal = new AbortController().signal): Call {
     const context = { ...installation, actor, signal };

@@ -14,6 +14,7 @@ import {
 } from "./members/members.ts";
 import { taskClaim } from "./members/outsiders.ts";
 import { profileAdd, profileDescribe, profileList, profileShow } from "./members/profiles.ts";
+import { boardBackup } from "./results/backup.ts";
 import { teamMerge, teamPr, teamSync } from "./results/handover.ts";
 import { eventList, logList } from "./results/history.ts";
 import { teamDiff, teamReport, teamTimeline, teamWhy } from "./results/reports.ts";
@@ -93,6 +94,7 @@ export const actions = {
   "memory.write": memoryWrite,
   "event.list": eventList,
   "log.list": logList,
+  "board.backup": boardBackup,
 };
 
 export type ActionName = keyof typeof actions;

@@ -116,6 +116,8 @@ export const Task = z.object({
   /** How many of its prerequisites are not done. */
   unmet: z.number(),
   notBefore: z.number().nullable(),
+  /** `notBefore` was given as a delay, and so moves if the clock is set back. */
+  delayed: z.boolean(),
   partOf: z.string().nullable(),
   /** It was split into parts, and is done when they are. */
   split: z.boolean(),

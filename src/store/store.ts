@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { EventData, EventSubject } from "../model/events.ts";
+import type { RunnerLease } from "../model/state.ts";
 import type { Tables } from "./tables.ts";
 
 /** Rows go in and come out as the model's own types: the drivers convert JSON, booleans and big integers. */
@@ -33,5 +34,16 @@ export interface Store {
   horizon(): Promise<number>;
   /** Calls `listener` after any process commits an event (of `team`, where the store can tell), and on a slow poll. */
   watch(team: string | null, listener: () => void): () => void;
+  /** Reads the whole board, and fails with what is wrong if it is damaged. */
+  verify(): Promise<void>;
+  /** Writes one consistent view of the board into an empty file. */
+  copyTo(file: string): Promise<void>;
   close(): Promise<void>;
+}
+
+export interface StoreOptions {
+  /** Whether the holder of a lease still runs. Default: whether the lease has time left. */
+  isAlive?(lease: RunnerLease): boolean;
+  /** Tells the user why a write is taking long. */
+  say?(text: string): void;
 }

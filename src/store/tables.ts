@@ -19,7 +19,8 @@ export interface Tables {
   comments: Numbered<state.Comment, "id">;
   spending: state.Spending;
   runners: state.RunnerLease;
-  outages: state.Outage;
+  /** `seenAt` is the last time that a runner saw the pause go on. It is in the future if the clock has been set back. */
+  outages: state.Outage & { seenAt: number };
   logs: Numbered<state.LogEntry, "id">;
   notes: state.Note;
   events: {

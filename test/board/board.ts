@@ -31,6 +31,8 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
     write: (team, work) => real.write(team, shifted(work)),
     horizon: () => real.horizon(),
     watch: (team, listener) => real.watch(team, listener),
+    verify: () => real.verify(),
+    copyTo: (file) => real.copyTo(file),
     close: () => real.close(),
   };
   const context = {

@@ -51,6 +51,7 @@ test("the results of a team's whole life fit the OpenAPI document, and have no f
   for (const step of ["sync", "merge", "stop", "clean"]) await call(`team.${step}`);
   await call("team.delete", { discard: true });
   await call("team.prune", { olderThan: "1d" });
+  await call("board.backup", { file: "board.copy" });
 });
 
 test("the document refuses a result of another shape", () => {

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
@@ -84,6 +85,20 @@ describe.skipIf(skipPostgres)("PostgreSQL", () => {
     expect((await open(await server.newDatabase())).location).toMatch(
       /^postgres:\/\/teamwright@127.0.0.1:\d+\/board\d$/,
     );
+  });
+
+  test("a backup loads into a new database, and a board that lacks a table is found to be damaged", async () => {
+    const store = await open(await server.newDatabase());
+    await store.write("a", (tx) => comment(tx, "kept"));
+    const [file, url] = [join(home, "board.sql"), await server.newDatabase()];
+    await store.copyTo(file);
+    execFileSync("psql", [url, "--single-transaction", "--file", file]);
+    const restored = await open(url);
+    await restored.verify();
+    await restored.write("a", (tx) => comment(tx, "later"));
+    expect(await comments(restored)).toEqual(["kept", "later"]);
+    execFileSync("psql", [url, "--command", "drop table notes"]);
+    await expect(restored.verify()).rejects.toThrow('is damaged (notes: relation "notes" does not exist)');
   });
 
   test("many may open a new board at once", async () => {

@@ -1,12 +1,14 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { promisify } from "node:util";
 import { type Compilable, CompiledQuery, sql } from "kysely";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { openStore } from "../../src/store/open.ts";
-import { comment, comments } from "./rows.ts";
+import { comment, comments, notice, row } from "./rows.ts";
 
 function newHome() {
   const folder = mkdtempSync(join(tmpdir(), "teamwright-home-"));
@@ -52,6 +54,64 @@ test("a writer that waits for the lock leaves the event loop free, and gets a tu
   served = true;
   await flatOut;
   expect(await comments(busy)).toEqual(["busy", "other"]);
+});
+
+test("a writer waits for a suspended runner however long it takes, names it, and goes on", async () => {
+  const home = newHome();
+  const said = Promise.withResolvers<string>();
+  const store = await openStore({ home, say: said.resolve });
+  onTestFinished(() => store.close());
+  const holder = spawn(process.execPath, [join(import.meta.dirname, "holder.ts"), home]);
+  onTestFinished(() => void holder.kill("SIGKILL"));
+  await once(holder.stdout, "data");
+
+  vi.useFakeTimers({ toFake: ["hrtime"] });
+  const hurry = setInterval(() => vi.advanceTimersByTime(3_600_000), 1);
+  onTestFinished(() => {
+    clearInterval(hurry);
+    vi.useRealTimers();
+  });
+  const written = store.write("a", (tx) => comment(tx, "waiter"));
+  expect(await said.promise).toContain(`the runner of team "slow" (process ${holder.pid})`);
+  // The signal is sent until it is heeded, since the holder may not have stopped yet.
+  const wake = setInterval(() => holder.kill("SIGCONT"), 50);
+  await written.finally(() => clearInterval(wake));
+  expect(await comments(store)).toEqual(["holder", "waiter"]);
+});
+
+test("another program's lock is not blamed on the last writer", async () => {
+  const said = Promise.withResolvers<string>();
+  const store = await openStore({ home: newHome(), say: said.resolve });
+  onTestFinished(() => store.close());
+  const other = new DatabaseSync(store.location);
+  other.exec("begin immediate");
+  const written = store.write("a", (tx) => comment(tx, "waiter"));
+  expect(await said.promise).toContain("another program");
+  other.close();
+  await written;
+});
+
+test.each([
+  ["a page of zeros", "", "damaged"],
+  ["a missing table", "drop table notes", "the table notes is missing"],
+  ["broken JSON", "update events set data = '{'", "events.data cannot be read in row 1"],
+])("a board with %s opens, and is found to be damaged", async (_what, harm, words) => {
+  const home = newHome();
+  const store = await open(home);
+  await store.write("a", async (tx) => {
+    notice(tx, "a");
+    await tx.db
+      .insertInto("logs")
+      .values(row("logs", { text: "MARK" }))
+      .execute();
+  });
+  await store.verify();
+  await store.write("a", async ({ db }) => void (harm && (await sql.raw(harm).execute(db))));
+  await store.close();
+  const bytes = readFileSync(store.location);
+  const page = Math.floor(bytes.indexOf("MARK") / 4096) * 4096;
+  if (!harm) writeFileSync(store.location, bytes.fill(0, page, page + 4096));
+  await expect((await open(home)).verify()).rejects.toMatchObject(problem(words));
 });
 
 test("a damaged file is named, and left as it is", async () => {

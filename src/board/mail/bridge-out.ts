@@ -25,6 +25,11 @@ export interface Fate {
   reason: string | null;
 }
 
+/** A time that is further off than the longest pause dates from before the clock was set back. */
+export function isDue(due: number, now: number): boolean {
+  return due <= now || due > now + 2 * LONGEST_PAUSE_MS;
+}
+
 function parcelOf(message: Message): Parcel | undefined {
   const { to, from, status, key, data } = message;
   const due = Number(data?.relayAt ?? 0);
@@ -108,7 +113,7 @@ export async function settleParcel(tx: Tx, { kind, message }: Parcel, fate: Fate
 export async function postponeParcels(tx: Tx, ids: readonly number[], reason: string): Promise<void> {
   for (const parcel of await parcelsAmong(tx, ids)) {
     const { kind, message, due } = parcel;
-    if (due > tx.now) continue;
+    if (!isDue(due, tx.now)) continue;
     const tries = Number(message.data?.relayTries ?? 0) + 1;
     if (tries >= RELAY_TRIES) {
       const last = `${tries} tries failed, the last because ${reason}`;

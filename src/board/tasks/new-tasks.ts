@@ -7,7 +7,7 @@ import type { TaskSpec } from "../../model/plan.ts";
 import { findProfile, PERSON, profileNames, readerNames } from "../../model/rights.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Task, Team } from "../../model/state.ts";
-import { parseTime } from "../../model/time.ts";
+import { parseDuration, parseTime } from "../../model/time.ts";
 import type { TaskStatus } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
@@ -132,6 +132,7 @@ export function fieldsOf(spec: TaskSpec, writing: Writing): Partial<Task> & Pick
     budget: spec.budget,
     profile: profile?.name,
     notBefore: notBefore !== undefined && notBefore <= now ? null : notBefore,
+    delayed: spec.at === undefined ? undefined : parseDuration(spec.at) !== null,
     review: spec.review && reviewerName(settings, spec.review),
     workspace: spec.workspace && workspaceOf(spec.workspace, writing),
     vetted: writing.createdBy !== USER && (spec.run || spec.check) ? false : undefined,
@@ -170,6 +171,7 @@ function blank(team: Team, now: number): Omit<Task, "seq" | "id" | "title" | "ex
     rank: 0,
     unmet: 0,
     notBefore: null,
+    delayed: false,
     partOf: null,
     split: false,
     checksParts: false,

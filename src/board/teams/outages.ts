@@ -4,8 +4,18 @@ import type { Reader, Tx } from "../../store/store.ts";
 const FIRST_WAIT_MS = 1_000;
 const LONGEST_WAIT_MS = 5 * 60_000;
 
-function outagesOf({ db }: Reader): Promise<Outage[]> {
-  return db.selectFrom("outages").selectAll().execute();
+/** Each pause, with its end moved back as far as the clock has been since a runner last saw it. */
+async function outagesOf({ db, now }: Reader): Promise<Outage[]> {
+  const rows = await db.selectFrom("outages").selectAll().execute();
+  return rows.map(({ seenAt, until, ...outage }) => ({ ...outage, until: until - Math.max(0, seenAt - now) }));
+}
+
+/** Notes the time on each pause that goes on, so that a clock which is set back later does not make it longer. */
+export async function timeOutages(tx: Tx): Promise<void> {
+  if (!(await tx.db.selectFrom("outages").select("provider").where("until", ">", tx.now).executeTakeFirst())) return;
+  await tx.lock("(outages)");
+  for (const { provider, until } of await outagesOf(tx))
+    await tx.db.updateTable("outages").set({ until, seenAt: tx.now }).where("provider", "=", provider).execute();
 }
 
 /** Pauses a provider for every team, twice as long as the last time, or as long as it asked for. */
@@ -26,10 +36,11 @@ export async function pauseProvider(
     Math.min(FIRST_WAIT_MS * 2 ** (tries - 1), LONGEST_WAIT_MS),
   );
   const outage = { provider, reason, tries, until: tx.now + Math.round(wait) };
+  const stored = { ...outage, seenAt: tx.now };
   await tx.db
     .insertInto("outages")
-    .values(outage)
-    .onConflict((row) => row.column("provider").doUpdateSet(outage))
+    .values(stored)
+    .onConflict((row) => row.column("provider").doUpdateSet(stored))
     .execute();
   tx.emit({ team }, { type: "provider.paused", provider, until: outage.until, reason });
   return outage;
@@ -45,7 +56,7 @@ export async function resumeProvider(tx: Tx, team: string, provider: string): Pr
 export async function cutLongPauses({ db, now }: Tx): Promise<void> {
   await db
     .updateTable("outages")
-    .set({ until: now })
+    .set({ until: now, seenAt: now })
     .where("until", ">", now + LONGEST_WAIT_MS)
     .execute();
 }

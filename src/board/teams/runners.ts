@@ -4,8 +4,11 @@ import type { Reader, Tx } from "../../store/store.ts";
 import { returnMail } from "../mail/delivery.ts";
 import { moveMember } from "../members/members.ts";
 import { stopMember } from "../members/roster.ts";
-import { attemptsIn, getMember, getTask, getTeam, membersOf, updateTeam } from "../records.ts";
+import { attemptsIn, getMember, getTask, getTeam, membersOf, updateAttempt, updateTeam } from "../records.ts";
 import { type Setback, sendBack } from "../tasks/attempts.ts";
+import { OUTSIDE_LEASE_MS } from "../tasks/claims.ts";
+import { changeTask } from "../tasks/tasks.ts";
+import { timeOutages } from "./outages.ts";
 
 /** How long a runner on another machine may stay silent before its work is taken up. */
 export const LEASE_MS = 30_000;
@@ -16,6 +19,8 @@ export function runnersOf({ db }: Reader, team: string): Promise<RunnerLease[]> 
 }
 
 export async function addRunner(tx: Tx, runner: Omit<RunnerLease, "expiresAt">): Promise<void> {
+  await shortenLeases(tx, runner.team);
+  await timeOutages(tx);
   await tx.db
     .insertInto("runners")
     .values({ ...runner, expiresAt: tx.now + LEASE_MS })
@@ -53,13 +58,20 @@ export async function heldLease({ db }: Reader, id: string): Promise<RunnerLease
 
 export async function renewLease(tx: Tx, id: string): Promise<void> {
   const lease = await heldLease(tx, id);
+  const sinceRenewal = tx.now - (lease.expiresAt - LEASE_MS);
+  if (sinceRenewal < 0) {
+    // The clock has been set back. The team's other runners will not see that too, once their leases are shortened.
+    await shiftDelays(tx, lease.team, sinceRenewal);
+    await shortenLeases(tx, lease.team);
+  }
+  await timeOutages(tx);
   await tx.db
     .updateTable("runners")
     .set({ expiresAt: tx.now + LEASE_MS })
     .where("id", "=", id)
     .execute();
   // A gap between renewals means that the machine slept, which counts against no one's lease.
-  const asleep = tx.now - (lease.expiresAt - LEASE_MS) - 2 * RENEW_MS;
+  const asleep = sinceRenewal - 2 * RENEW_MS;
   if (asleep > 0) {
     const outside = tx.db.updateTable("attempts").set((row) => ({ expiresAt: row("expiresAt", "+", asleep) }));
     await outside.where("team", "=", lease.team).where("status", "=", "running").where("runner", "is", null).execute();
@@ -67,10 +79,32 @@ export async function renewLease(tx: Tx, id: string): Promise<void> {
   await expireOutsiders(tx, lease.team);
 }
 
+/** After the clock has been set back, leaves no runner's lease with more than its full length to go. */
+async function shortenLeases({ db, now }: Tx, team: string): Promise<void> {
+  const expiresAt = now + LEASE_MS;
+  await db
+    .updateTable("runners")
+    .set({ expiresAt })
+    .where("team", "=", team)
+    .where("expiresAt", ">", expiresAt)
+    .execute();
+}
+
+/** Moves the start of each task that waits out a delay. One that was given a time of day keeps that time. */
+async function shiftDelays(tx: Tx, team: string, byMs: number): Promise<void> {
+  const scheduled = tx.db.selectFrom("tasks").selectAll().where("team", "=", team).where("notBefore", "is not", null);
+  for (const task of await scheduled.where("delayed", "=", true).execute())
+    await changeTask(tx, task, { notBefore: Number(task.notBefore) + byMs }, "the clock was set back");
+}
+
 /** Takes back the tasks of outsiders whose heartbeats have stopped. Their folders are left as they are. */
 export async function expireOutsiders(tx: Tx, name: string): Promise<void> {
   for (const attempt of await attemptsIn(tx, name, "running")) {
-    if (attempt.expiresAt === null || attempt.expiresAt > tx.now) continue;
+    if (attempt.expiresAt === null) continue;
+    // A claim has more than its full length to go only if the clock has been set back.
+    const latest = tx.now + OUTSIDE_LEASE_MS;
+    if (attempt.expiresAt > latest) await updateAttempt(tx, attempt, { expiresAt: latest });
+    if (attempt.expiresAt > tx.now) continue;
     const reason = `${attempt.member} sent no heartbeat${attempt.folder ? `; its files are in ${attempt.folder}` : ""}`;
     const claim = { task: await getTask(tx, name, attempt.task), attempt };
     await sendBack(tx, await getTeam(tx, name), claim, { outcome: "interrupted", reason });

@@ -1,6 +1,6 @@
 import type { Installation } from "../../actions/context.ts";
 import type { Teamwright } from "../../app.ts";
-import { postponeParcels, settleParcel } from "../../board/mail/bridge-out.ts";
+import { isDue, postponeParcels, settleParcel } from "../../board/mail/bridge-out.ts";
 import { isProblem } from "../../model/errors.ts";
 import { Outbox, type Queue } from "./outbox.ts";
 
@@ -30,7 +30,7 @@ export async function relayMail({ installation }: Teamwright, team: string | nul
     let next = Number.POSITIVE_INFINITY;
     for (const queue of await outbox.queues()) {
       if (busy.has(queue.name)) continue;
-      if (queue.due > Date.now()) next = Math.min(next, queue.due);
+      if (!isDue(queue.due, Date.now())) next = Math.min(next, queue.due);
       else carrying.set(queue.name, start(queue));
     }
     clearTimeout(timer);

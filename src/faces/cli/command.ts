@@ -3,7 +3,7 @@ import type { Call } from "../../actions/index.ts";
 import type { Teamwright } from "../../app.ts";
 import { Problem, type ProblemCode } from "../../model/errors.ts";
 import { exit } from "./exit.ts";
-import { onTerminal, print, printJson } from "./output.ts";
+import { onTerminal, print, printJson, say } from "./output.ts";
 
 // How a command is declared:
 //
@@ -71,7 +71,7 @@ export function handler<Options = object, Args extends unknown[] = []>(
     let opened: Promise<Teamwright> | undefined;
     const open = async (): Promise<Teamwright> => {
       if (gateway) throw new Problem("refused", `a member cannot use \`${commandPath(this)}\`. That is for a person.`);
-      opened ??= import("../../app.ts").then((app) => app.open());
+      opened ??= import("../../app.ts").then((app) => app.open({ say }));
       return opened;
     };
     const invocation: Invocation<Options> = {

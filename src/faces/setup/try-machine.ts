@@ -48,9 +48,10 @@ export async function trySandbox(): Promise<string> {
 
 /** Opening a board brings its schema up to date, and refuses a newer one. */
 export async function tryBoard({ installation: { store } }: Teamwright): Promise<string> {
+  await store.verify();
   const note = { scope: "(doctor)", path: "probe.md", author: RUNTIME };
   for (const text of ["Written.", ""]) await store.write(note.scope, (tx) => writeNote(tx, { ...note, text }, false));
-  return `${store.location} can be written (${store.kind}, schema ${schemaVersion})`;
+  return `${store.location} is sound and can be written (${store.kind}, schema ${schemaVersion})`;
 }
 
 export function tryTmux(): Promise<string> {

@@ -1,3 +1,4 @@
+import { unescape as percentDecode } from "node:querystring";
 import { Problem } from "../../model/errors.ts";
 
 export interface Address {
@@ -5,6 +6,8 @@ export interface Address {
   location: string;
   /** Connection strings for `pg`. The second is for a server that refuses the first's choice of TLS. */
   ways: [string, string?];
+  /** For PostgreSQL's own programs: the URL without its password, and that password. */
+  forLibpq: { url: string; password: string };
 }
 
 /** What each of libpq's modes tries, in `pg`'s terms: its `prefer` is TLS that verifies nothing, with no second try. */
@@ -38,6 +41,14 @@ export function parseAddress(text: string): Address {
     throw new Problem("invalid", "TEAMWRIGHT_DB has sslmode=verify-ca, which needs sslrootcert=FILE.");
   }
 
+  const bare = new URL(url);
+  bare.password = "";
+  for (const name of ["password", "ssl", "uselibpqcompat"]) bare.searchParams.delete(name);
+  bare.searchParams.set("sslmode", mode);
+  // libpq does not read a plus as a space.
+  bare.search = bare.search.replaceAll("+", "%20");
+  const forLibpq = { url: bare.href, password: parameters.get("password") ?? percentDecode(url.password) };
+
   if (systemRoots) parameters.delete("sslrootcert");
   parameters.set("uselibpqcompat", "true");
   const way = (sslmode: string): string => {
@@ -46,6 +57,7 @@ export function parseAddress(text: string): Address {
   };
   return {
     location: `postgres://${url.username && `${url.username}@`}${url.host}${url.pathname}`,
+    forLibpq,
     ways: [way(tries[0]), tries[1] && way(tries[1])],
   };
 }

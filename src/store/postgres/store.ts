@@ -4,22 +4,23 @@ import { limits } from "../../model/limits.ts";
 import { Disconnected } from "../disconnected.ts";
 import { Listeners } from "../listeners.ts";
 import { Pool } from "../pool.ts";
-import type { Reader, Store, Tx } from "../store.ts";
+import type { Reader, Store, StoreOptions, Tx } from "../store.ts";
 import { type Address, parseAddress } from "./address.ts";
 import { Connection } from "./connection.ts";
 import { explain, isDeadlock } from "./errors.ts";
 import { Notifications } from "./notifications.ts";
 import { hasCommitted, horizon, migrate, type Receipt, read, write } from "./transaction.ts";
+import { dump, findDamage } from "./upkeep.ts";
 
 const CONNECTIONS = 8;
 
 /** Does not wait for a server that is away: at the start, a wrong address is the likelier cause. */
-export async function openPostgres(url: string): Promise<Store> {
+export async function openPostgres(url: string, options: StoreOptions): Promise<Store> {
   const address = parseAddress(url);
   const pool = new Pool(CONNECTIONS, () => Connection.open(address));
   try {
     await pool.use(async (connection) => {
-      await migrate(connection, address.location);
+      await migrate(connection, address.location, options);
       await connection.query("delete from receipts where at < now() - interval '7 days'");
     });
     return new PostgresStore(address, pool);
@@ -32,12 +33,14 @@ export async function openPostgres(url: string): Promise<Store> {
 class PostgresStore implements Store {
   readonly kind = "postgres";
   readonly location: string;
+  readonly #address: Address;
   readonly #pool: Pool<Connection>;
   readonly #listeners: Listeners;
   #closed = false;
 
   constructor(address: Address, pool: Pool<Connection>) {
     this.location = address.location;
+    this.#address = address;
     this.#pool = pool;
     this.#listeners = new Listeners(new Notifications(address, (team) => this.#listeners.wake(team)));
   }
@@ -60,6 +63,19 @@ class PostgresStore implements Store {
 
   watch(team: string | null, listener: () => void): () => void {
     return this.#listeners.add(team, listener);
+  }
+
+  async verify(): Promise<void> {
+    const faults = await this.#persist(() => this.#pool.use(findDamage));
+    if (faults.length === 0) return;
+    throw new Problem(
+      "unavailable",
+      `The board at ${this.location} is damaged (${faults.join("; ")}). Restore it from a backup.`,
+    );
+  }
+
+  copyTo(file: string): Promise<void> {
+    return dump(this.#address, file);
   }
 
   close(): Promise<void> {

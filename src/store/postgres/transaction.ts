@@ -1,8 +1,8 @@
 import { type CompiledQuery, PostgresQueryCompiler, type QueryResult } from "kysely";
 import { Disconnected } from "../disconnected.ts";
-import { migrationScript, schemaVersion } from "../migrations.ts";
+import { migrationScript, refuseLiveRunners, schemaVersion } from "../migrations.ts";
 import { type Emitted, inSession, toParameter } from "../session.ts";
-import type { Reader, Tx } from "../store.ts";
+import type { Reader, StoreOptions, Tx } from "../store.ts";
 import type { Connection } from "./connection.ts";
 import { CHANNEL } from "./notifications.ts";
 
@@ -144,12 +144,18 @@ export async function hasCommitted(connection: Connection, team: string, receipt
 }
 
 /** Brings the board up to date in one transaction. Of several processes that try at once, the first does the work. */
-export async function migrate(connection: Connection, location: string): Promise<void> {
+export async function migrate(connection: Connection, location: string, options: StoreOptions): Promise<void> {
   if ((await versionOf(connection)) === schemaVersion) return;
   await connection.query(`${BEGIN_WRITE}; select pg_advisory_xact_lock(${MIGRATION_LOCK})`);
+  const version = await versionOf(connection);
+  const script = migrationScript("postgres", version, location);
+  if (script && version > 0) {
+    await connection.query("lock table runners");
+    refuseLiveRunners((await connection.query("select * from runners")).rows, options);
+  }
   await connection.query(`
     create table if not exists teamwright_migrations (version integer primary key);
-    ${migrationScript("postgres", await versionOf(connection), location)}
+    ${script}
     insert into teamwright_migrations values (${schemaVersion}) on conflict do nothing;
     commit`);
 }

@@ -27,7 +27,7 @@ function adviceFor(error: unknown): string | undefined {
       return "cannot be written, because the disk is full. Free some space and try again.";
     case codes.corrupt:
     case codes.notADatabase:
-      return `is damaged (${messageOf(error)}). Restore it from a backup, or move it aside to start an empty board. Work that is in git is not affected.`;
+      return damaged(messageOf(error));
     case codes.io:
     case codes.readOnly:
     case codes.cannotOpen:
@@ -41,6 +41,10 @@ function adviceFor(error: unknown): string | undefined {
 export function explainOpening(error: unknown, file: string): unknown {
   if (!(error instanceof Error && "syscall" in error)) return explain(error, file);
   return new Problem("unavailable", `The board at ${file} ${unusable(error)}`, { cause: error });
+}
+
+export function damaged(how: string): string {
+  return `is damaged (${how}). Restore it from a backup, or move it aside to start an empty board. Work that is in git is not affected.`;
 }
 
 function unusable(error: unknown): string {

@@ -10,14 +10,15 @@ export class Hints {
     this.#fd = openSync(path, constants.O_RDWR | constants.O_CREAT, 0o600);
   }
 
-  read(count: number): Float64Array {
-    const numbers = new Float64Array(count);
-    readSync(this.#fd, numbers, 0, numbers.byteLength, 0);
-    return numbers;
+  /** A number that was never written is 0. */
+  read(index: number): number {
+    const numbers = new Float64Array(1);
+    readSync(this.#fd, numbers, 0, numbers.byteLength, index * numbers.BYTES_PER_ELEMENT);
+    return numbers[0] ?? 0;
   }
 
-  write(index: number, ...values: number[]): void {
-    const numbers = Float64Array.from(values);
+  write(index: number, value: number): void {
+    const numbers = Float64Array.of(value);
     try {
       writeSync(this.#fd, numbers, 0, numbers.byteLength, index * numbers.BYTES_PER_ELEMENT);
     } catch {

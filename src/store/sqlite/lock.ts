@@ -7,37 +7,66 @@ import type { Hints } from "./hints.ts";
 const PATIENCE_MS = 40;
 /** A request to stand back lapses after this long, since the process that made it may have died. */
 const REQUEST_MS = 50;
+/** A wait this long is no mere queue: the user is told of it, and the lock is polled slowly from then on. */
+const LONG_WAIT_MS = 2_000;
+
+/** Where the shared file holds the time of the last request to stand back, and the id of the lock's holder. */
+const REQUEST = 0;
+const HOLDER = 1;
 
 /**
  * Takes SQLite's write lock without blocking the event loop. SQLite keeps no queue, so a process that writes flat out
  * would starve those that poll. A writer that has waited too long therefore asks newer writers to stand back.
  */
 export class WriteLock {
-  /** Holds the time at which a writer last asked the others to stand back. */
-  readonly #request: Hints;
+  readonly #hints: Hints;
 
-  constructor(request: Hints) {
-    this.#request = request;
+  constructor(hints: Hints) {
+    this.#hints = hints;
   }
 
-  /** Calls `begin` until it is not refused as busy. */
-  async take(begin: () => void): Promise<void> {
+  /**
+   * Calls `begin` until it is not refused as busy, however long that takes: the holder may be suspended, and the system
+   * frees the lock of one that dies. `onLongWait` is called once, with the holder's process id if that is known.
+   */
+  async take(begin: () => void, onLongWait: (holder: number | null) => void): Promise<void> {
     // SQLite answers at once, so a run of transactions would otherwise keep timers and I/O waiting.
     await setImmediate();
     const since = clock();
+    let isLong = false;
     for (let tries = 1; ; tries++) {
       const overdue = clock() - since > PATIENCE_MS;
-      if (overdue || Math.abs(clock() - (this.#request.read(1)[0] ?? 0)) > REQUEST_MS) {
+      if (overdue || Math.abs(clock() - this.#hints.read(REQUEST)) > REQUEST_MS) {
         try {
           begin();
-          if (overdue) this.#request.write(0, 0);
+          this.#hints.write(HOLDER, process.pid);
+          if (overdue) this.#hints.write(REQUEST, 0);
           return;
         } catch (error) {
-          if (!isBusy(error) || (clock() - since > limits.storeWaitMs && tries > 500)) throw error;
+          if (!isBusy(error)) throw error;
         }
       }
-      if (overdue) this.#request.write(0, clock());
-      await setTimeout(Math.min(tries, 10));
+      if (overdue) this.#hints.write(REQUEST, clock());
+      if (!isLong && clock() - since > LONG_WAIT_MS) {
+        isLong = true;
+        onLongWait(this.#liveHolder());
+      }
+      await setTimeout(isLong ? REQUEST_MS / 2 : Math.min(tries, 10));
+    }
+  }
+
+  /** To be called when the transaction has ended, so that this process is not blamed for another program's lock. */
+  released(): void {
+    if (this.#hints.read(HOLDER) === process.pid) this.#hints.write(HOLDER, 0);
+  }
+
+  #liveHolder(): number | null {
+    const pid = this.#hints.read(HOLDER);
+    try {
+      // Signal 0 only asks whether the process exists.
+      return pid > 0 && process.kill(pid, 0) ? pid : null;
+    } catch {
+      return null;
     }
   }
 }

@@ -23,7 +23,7 @@ export class Signal implements ChangeSource {
     try {
       this.#watcher = watch(this.#hints.path, () => {
         // If the last word is ours, `send` woke the listeners after it, and so after any word that it replaced.
-        if (this.#hints.read(1)[0] !== this.#self) this.#wake();
+        if (this.#hints.read(0) !== this.#self) this.#wake();
       }).on("error", () => this.stop());
     } catch {
       // The system has no watches left. The poll still wakes the listeners.

@@ -1,12 +1,15 @@
 import { join } from "node:path";
 import { type CompiledQuery, type QueryResult, SqliteQueryCompiler } from "kysely";
+import { Problem } from "../../model/errors.ts";
+import type { RunnerLease } from "../../model/state.ts";
 import { Listeners } from "../listeners.ts";
-import { migrationScript, schemaVersion } from "../migrations.ts";
+import { migrationScript, refuseLiveRunners, schemaVersion } from "../migrations.ts";
 import { Pool } from "../pool.ts";
 import { type Emitted, inSession } from "../session.ts";
-import type { Db, Reader, Store, Tx } from "../store.ts";
+import type { Db, Reader, Store, StoreOptions, Tx } from "../store.ts";
 import { Connection } from "./connection.ts";
-import { explain, explainOpening } from "./errors.ts";
+import { findDamage } from "./damage.ts";
+import { damaged, explain, explainOpening } from "./errors.ts";
 import { Hints } from "./hints.ts";
 import { WriteLock, whenFree } from "./lock.ts";
 import { Signal } from "./signal.ts";
@@ -14,11 +17,11 @@ import { Signal } from "./signal.ts";
 const compiler = new SqliteQueryCompiler();
 const insertEvent = "insert into events (at, team, task, member, type, data) values (?, ?, ?, ?, ?, ?)";
 
-export async function openSqlite(home: string): Promise<Store> {
+export async function openSqlite(home: string, options: StoreOptions): Promise<Store> {
   const file = join(home, "board.db");
   let store: SqliteStore | undefined;
   try {
-    store = new SqliteStore(file);
+    store = new SqliteStore(file, options);
     await store.migrate();
     return store;
   } catch (error) {
@@ -38,12 +41,14 @@ class SqliteStore implements Store {
   readonly #lock: WriteLock;
   readonly #signal: Signal;
   readonly #listeners: Listeners;
+  readonly #options: StoreOptions;
   #closed: Promise<void> | undefined;
 
-  constructor(file: string) {
+  constructor(file: string, options: StoreOptions) {
     const queue = new Hints(`${file}-queue`);
     const signal = new Hints(`${file}-signal`);
     this.location = file;
+    this.#options = options;
     this.#connections = new Pool(5, () => whenFree(() => new Connection(file)));
     this.#hints = [queue, signal];
     this.#lock = new WriteLock(queue);
@@ -53,56 +58,55 @@ class SqliteStore implements Store {
 
   migrate(): Promise<void> {
     return this.#connections.use(async (connection) => {
-      const pending = (): string => {
-        const version = connection.run<{ user_version: number }>("pragma user_version").rows[0]?.user_version ?? 0;
-        return migrationScript(this.kind, version, this.location);
-      };
+      const version = (): number =>
+        Number(connection.run<{ user_version: number }>("pragma user_version").rows[0]?.user_version);
       await whenFree(() => connection.script("pragma journal_mode = wal"));
-      if (!(await whenFree(pending))) return;
-      await this.#lock.take(() => connection.run("begin immediate"));
-      connection.script(`${pending()} pragma user_version = ${schemaVersion}; commit`);
+      if ((await whenFree(version)) === schemaVersion) return;
+      await this.#locked(connection, async () => {
+        const script = migrationScript(this.kind, version(), this.location);
+        if (script && version() > 0) refuseLiveRunners(leasesOn(connection), this.#options);
+        connection.script(`${script} pragma user_version = ${schemaVersion}; commit`);
+      });
       // Another process may have made the tables, after this one had loaded an empty schema.
       await whenFree(() => connection.run("select 1 from teams limit 0"));
     });
   }
 
   read<T>(work: (reader: Reader) => Promise<T>): Promise<T> {
-    return whenFree(() =>
-      this.#connections.use(async (connection) => {
-        connection.run("begin");
-        try {
-          return await withDb(connection, "read", (db) => work({ db, now: Date.now() }));
-        } finally {
-          connection.rollBack();
-        }
-      }),
-    ).catch((error) => this.#fail(error));
-  }
-
-  write<T>(_team: string, work: (tx: Tx) => Promise<T>): Promise<T> {
-    const write = async (connection: Connection): Promise<T> => {
-      await this.#lock.take(() => connection.run("begin immediate"));
+    return this.#use(async (connection) => {
+      connection.run("begin");
       try {
-        return await this.#commit(connection, work);
+        return await withDb(connection, "read", (db) => work({ db, now: Date.now() }));
       } finally {
         connection.rollBack();
       }
-    };
+    });
+  }
+
+  write<T>(_team: string, work: (tx: Tx) => Promise<T>): Promise<T> {
+    const write = (connection: Connection): Promise<T> =>
+      this.#locked(connection, () => this.#commit(connection, work));
     return this.#writers.use(() => this.#connections.use(write)).catch((error) => this.#fail(error));
   }
 
   /** With one writer at a time, ids become visible in order. */
   horizon(): Promise<number> {
-    return whenFree(() =>
-      this.#connections.use(async (connection) => {
-        const { rows } = connection.run<{ seq: number }>("select seq from sqlite_sequence where name = 'events'");
-        return rows[0]?.seq ?? 0;
-      }),
-    ).catch((error) => this.#fail(error));
+    const lastId = "select seq from sqlite_sequence where name = 'events'";
+    return this.#use((connection) => connection.run<{ seq: number }>(lastId).rows[0]?.seq ?? 0);
   }
 
   watch(team: string | null, listener: () => void): () => void {
     return this.#listeners.add(team, listener);
+  }
+
+  async verify(): Promise<void> {
+    const faults = await this.#use(findDamage);
+    if (faults.length > 0)
+      throw new Problem("unavailable", `The board at ${this.location} ${damaged(faults.join("; "))}`);
+  }
+
+  async copyTo(file: string): Promise<void> {
+    await this.#use((connection) => connection.run("vacuum into ?", [file]));
   }
 
   close(): Promise<void> {
@@ -112,6 +116,27 @@ class SqliteStore implements Store {
       for (const hints of this.#hints) hints.close();
     });
     return this.#closed;
+  }
+
+  /** Lends a connection to work that needs no write lock. */
+  #use<T>(work: (connection: Connection) => T | Promise<T>): Promise<T> {
+    return whenFree(() => this.#connections.use(async (connection) => work(connection))).catch((error) =>
+      this.#fail(error),
+    );
+  }
+
+  /** Runs `work` in a transaction that holds the write lock. What it does not commit is undone. */
+  async #locked<T>(connection: Connection, work: () => Promise<T>): Promise<T> {
+    await this.#lock.take(
+      () => connection.run("begin immediate"),
+      (holder) => this.#options.say?.(waitingFor(holder, connection, this.location)),
+    );
+    try {
+      return await work();
+    } finally {
+      connection.rollBack();
+      this.#lock.released();
+    }
   }
 
   async #commit<T>(connection: Connection, work: (tx: Tx) => Promise<T>): Promise<T> {
@@ -138,6 +163,18 @@ class SqliteStore implements Store {
   #fail(error: unknown): never {
     throw explain(error, this.location);
   }
+}
+
+function leasesOn(connection: Connection): RunnerLease[] {
+  const hasTables = connection.run("select 1 from sqlite_schema where name = 'runners'").rows.length > 0;
+  return hasTables ? connection.run<RunnerLease>("select * from runners").rows : [];
+}
+
+function waitingFor(pid: number | null, connection: Connection, file: string): string {
+  if (pid === null) return `Waiting for another program, which has locked the board at ${file}.`;
+  const team = leasesOn(connection).find((lease) => lease.pid === pid)?.team;
+  const holder = team ? `the runner of team "${team}" (process ${pid})` : `process ${pid}`;
+  return `Waiting for ${holder}, which has locked the board. If it is suspended, let it go on with \`fg\` or \`kill -CONT ${pid}\`.`;
 }
 
 function withDb<T>(connection: Connection, access: "read" | "write", work: (db: Db) => Promise<T>): Promise<T> {

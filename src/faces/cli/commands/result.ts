@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { Problem } from "../../../model/errors.ts";
 import { drawCleaned, drawMerged, drawProposed, drawPruned } from "../../text/result.ts";
-import { handler, sureTeamCommand, teamCommand } from "../command.ts";
+import { command, handler, sureTeamCommand, teamCommand } from "../command.ts";
 import { warn } from "../output.ts";
 import { filled } from "../values.ts";
 
@@ -54,4 +54,10 @@ export function declare(program: Command): void {
         return show(await call("team.prune", { olderThan }), drawPruned);
       }),
     );
+
+  command(program, "backup <file>", "Copy the whole board to a new file, also while teams run").action(
+    handler(async ({ call, show }, file: string) =>
+      show(await call("board.backup", { file }), (saved) => `The board is saved in ${saved.file}.`),
+    ),
+  );
 }

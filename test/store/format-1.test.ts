@@ -1,0 +1,103 @@
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import pg from "pg";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { open } from "../../src/app.ts";
+import { machineId, thisProcess } from "../../src/process/identity.ts";
+import { call, say, startModel, steps, writeFile } from "../support/model.ts";
+import { skipPostgres, startPostgres } from "../support/postgres.ts";
+import { about } from "../support/project.ts";
+import { git, scratch } from "../support/repo.ts";
+import { replaceBelow, unpack } from "./format-1/archive.ts";
+
+/** A board that 0.1.0 left, with its folders and its repository. `format-1/make.ts` says what is on it. */
+async function oldBoard(kind: string) {
+  const model = await startModel((request) =>
+    request.tools.includes("report_submit")
+      ? say("Done.")
+      : steps(
+          request,
+          writeFile(`${about(request).task}.later.txt`, "later\n"),
+          call("task_submit", { summary: "Done." }),
+        ),
+  );
+  const server = kind === "postgres" ? await startPostgres() : undefined;
+  onTestFinished(async () => void (await Promise.all([model.close(), server?.stop()])));
+  const root = scratch();
+  const [repo, home] = [join(root, "repo"), join(root, "home", ".teamwright")];
+  unpack(kind, root);
+  replaceBelow(root, { "@ROOT@": root, "@MODEL@": model.url, "@MACHINE@": machineId(home) });
+
+  async function runSql(script: string) {
+    if (server) {
+      const client = await new pg.Client(server.url).connect();
+      await client.query(script).finally(() => client.end());
+    } else {
+      const db = new DatabaseSync(join(home, "board.db"));
+      db.exec(`begin; ${script}; commit`);
+      db.close();
+    }
+  }
+  await runSql(readFileSync(join(root, "board.sql"), "utf8"));
+  const path = `${dirname(process.execPath)}:/usr/bin:/bin`;
+  const env = { PATH: path, HOME: dirname(home), LOCAL_KEY: "dummy-key-for-tests", TEAMWRIGHT_DB: server?.url };
+  return { repo, model, runSql, open: () => open({ cwd: repo, env }) };
+}
+
+for (const kind of ["sqlite", "postgres"]) {
+  describe.skipIf(kind === "postgres" && skipPostgres)(`a board of format 1, on ${kind}`, () => {
+    test("shows its teams, and each goes on with none of its work lost or done again", async () => {
+      const board = await oldBoard(kind);
+      const app = await board.open();
+      onTestFinished(() => app.close());
+      const statuses = async (team: string) => (await app.call("task.list", { team })).map(({ status }) => status);
+      const branchOf = (team: string) => `teamwright/${team}`;
+      const landed = (team: string) =>
+        git(board.repo, "log", "--reverse", "--format=%(trailers:key=Teamwright-Task,valueonly)", branchOf(team)).split(
+          /\s+/,
+        );
+
+      expect(await statuses("done")).toEqual(["done", "done", "done"]);
+      expect(await statuses("paused")).toEqual(["done", "blocked", "todo"]);
+      expect(await statuses("killed")).toEqual(["done", "running", "todo"]);
+      expect(await app.call("team.status", { team: "done" })).toMatchObject({ status: "done", verified: true });
+      for (const team of ["done", "paused", "killed"]) {
+        for (const look of ["team.why", "team.report", "team.timeline", "team.diff", "log.list"] as const)
+          await app.call(look, { team });
+        expect(await app.call("event.list", { team })).toContainEqual(
+          expect.objectContaining({ type: "task.landed", task: "first" }),
+        );
+      }
+
+      const [question] = await app.call("ask.list", { team: "paused" });
+      await app.call("ask.answer", { id: Number(question?.id), text: "Yes." });
+      await app.call("task.add", { team: "done", id: "fourth", title: "Write the fourth file" });
+      for (const team of ["done", "paused", "killed"]) {
+        const before = git(board.repo, "rev-parse", branchOf(team));
+        expect(await app.run(team), team).toMatchObject({ status: "done", verified: true });
+        expect(landed(team)).toEqual(["first", "second", "third", ...(team === "done" ? ["fourth"] : [])]);
+        expect(git(board.repo, "merge-base", before, branchOf(team))).toBe(before);
+        expect(git(board.repo, "show", `${branchOf(team)}:second.txt`)).toBe("written by 0.1.0");
+      }
+      expect(new Set(board.model.requests.flatMap((request) => about(request).task ?? []))).toEqual(
+        new Set(["fourth", "second"]),
+      );
+
+      await app.call("team.merge", { team: "killed" });
+      expect(readFileSync(join(board.repo, "third.txt"), "utf8")).toBe("third\n");
+    });
+
+    test("is not migrated under a runner that is still alive", async () => {
+      const board = await oldBoard(kind);
+      const { pid, started } = thisProcess();
+      await board.runSql(`update runners set pid = ${pid}, started = '${started}'`);
+      await expect(board.open()).rejects.toMatchObject({
+        code: "refused",
+        message: expect.stringContaining(`team "killed" (process ${pid} on old-host)`),
+      });
+      await board.runSql("update runners set started = 'dead'");
+      await (await board.open()).close();
+    });
+  });
+}
