@@ -22,7 +22,7 @@ export const everyone: Role[] = [
   "check",
 ];
 export const leads: Role[] = ["assistant", "lead"];
-/** Those that can hold a task and work on it. */
+/** The roles that can hold a task and work on it. */
 export const doers: Role[] = ["lead", "teammate", "worker", "command"];
 
 /** How an action appears to a model. Its description is the part of `prompts/tools.md` that has the action's name. */
@@ -32,27 +32,30 @@ export interface ToolFace<Output> {
   fields: string[];
   /** Further fields that a lead is shown. */
   leadFields?: string[];
-  /** Those of `who` that are shown it. The rest can still reach it through the `teamwright` command. */
+  /** The roles in `who` that get the tool. The other roles can still use the `teamwright` command. */
   shownTo?: Role[];
-  /** Shown whatever the profile's `tools` lists. */
+  /** A profile's `tools` and `disallowedTools` cannot take this tool away. */
   kept?: boolean;
-  /** Its success ends the job. */
+  /** A successful call ends the agent's turn. */
   last?: boolean;
-  /** The result in words. Without this, it is given as JSON. */
+  /** Words the result for the model. Without this, the model gets the result as JSON. */
   say?(output: Output): string;
 }
 
 /** One thing that can be done. Each face (a command, a route, a tool, a library call) is made from this. */
 export interface Action<Input extends z.ZodType = z.ZodType, Output = unknown> {
   summary: string;
-  /** Below `/api`. `GET` means that it changes nothing. `:name` stands for that field of the input. */
+  /**
+   * The HTTP route, below `/api`. Only an action that changes nothing may use `GET`. `:name` stands for that input
+   * field.
+   */
   route: `${"GET" | "POST" | "DELETE"} /${string}`;
   who: Role[];
   input: Input;
   /** The source of the result's type in the library and the web board, and of its schema in the OpenAPI document. */
   output: z.ZodType<Output>;
   tool?: ToolFace<NoInfer<Output>>;
-  /** The action whose tool does this too. A member that is denied that tool is denied this. */
+  /** Another action whose tool covers this one. A member that is denied that tool is denied this action too. */
   partOf?: Action;
   handle(context: Context, input: z.output<Input>): Promise<NoInfer<Output>>;
 }
@@ -63,13 +66,13 @@ export function action<Input extends z.ZodType, Output>(declared: Action<Input, 
 
 export interface TeamContext extends Context {
   team: Team;
-  /** One transaction, with the team as it is inside it. */
+  /** Runs `work` in one transaction, and gives it the team as read inside that transaction. */
   write<T>(work: (tx: Tx, team: Team) => Promise<T>): Promise<T>;
 }
 
 interface TeamAction<Shape extends z.ZodRawShape, Output> extends Omit<Action<z.ZodType, Output>, "input" | "handle"> {
   input: Shape;
-  /** Refuses to pick one of several teams. */
+  /** Whether the team must be named when the folder has several, because the action is hard to undo. */
   neverGuess?(input: z.output<z.ZodObject<Shape>>): boolean;
   handle(context: TeamContext, input: z.output<z.ZodObject<Shape>>): Promise<NoInfer<Output>>;
 }
@@ -110,7 +113,7 @@ export function keyword<const Words extends readonly [string, ...string[]]>(
   return z.preprocess((word: string) => (typeof word === "string" ? nameKey(word) : word), z.enum(words));
 }
 
-/** Checks who calls and with what, then does it. */
+/** Checks the caller's role and the input, and then runs the action. */
 export async function perform<Input extends z.ZodType, Output>(
   declared: Action<Input, Output>,
   context: Context,
@@ -130,7 +133,7 @@ export async function perform<Input extends z.ZodType, Output>(
   throw new Problem("invalid", faults.join("; "));
 }
 
-/** In place of zod's own words, which are for programmers. */
+/** The message for a text of the wrong length. zod's own is written for programmers. */
 function lengthFault(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.origin !== "string") return undefined;
   if (issue.code === "too_big") return `must be at most ${issue.maximum} characters`;

@@ -8,17 +8,17 @@ import type { Message } from "../model/state.ts";
 import type { Env } from "../process/marks.ts";
 import type { Store } from "../store/store.ts";
 
-/** A board, and the surroundings from which it is used. */
+/** An open board, with the home, folder and environment of the process that uses it. */
 export interface Installation {
   store: Store;
   /** Teamwright's home. */
   home: string;
   cwd: string;
-  /** The user's whole environment. No child gets it as it is. */
+  /** The user's whole environment, keys included. It is filtered before any child process gets it. */
   env: Env;
   /** Agents that a program has plugged in, which settings and profiles may name. */
   agents: readonly Agent[];
-  /** This machine's own agent or model, in place of the team's. A profile's still holds. */
+  /** The agent or model that this machine uses in place of the team's. One that a profile names still wins. */
   prefers?: Preference | undefined;
   consult: Consult;
 }
@@ -33,7 +33,7 @@ export interface Consultation<T> {
   settings: Settings;
   /** The team that pays for it. */
   team: string | null;
-  /** Whose transcript it goes to. */
+  /** The name under which its transcript is logged. */
   name: string;
   /** A folder that the model may read. */
   folder: string | null;

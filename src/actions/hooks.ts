@@ -13,7 +13,10 @@ import type { Context, Session } from "./context.ts";
 import { teamPath } from "./places.ts";
 import { teamSecrets } from "./secrets.ts";
 
-/** A hook's no. It is `final` if the hook wants no further try, or has refused this member too often. */
+/**
+ * A hook refused an action. It is `final` if the hook allows no further try, or hooks have refused this member too
+ * often.
+ */
 class HookRefusal extends Problem {
   readonly final: boolean;
 
@@ -25,7 +28,7 @@ class HookRefusal extends Problem {
 
 const verdict = z.strictObject({ ok: z.boolean(), reason: z.string().optional() });
 
-export interface Occasion {
+export interface HookCall {
   team: Pick<Team, "name" | "folder" | "base" | "remote">;
   settings: Settings;
   input: HookInput;
@@ -36,7 +39,7 @@ export interface Occasion {
 /** Runs the team's hooks for an event, and returns their refusal, if any. */
 export async function fireHooks(
   context: Context,
-  { team, settings, input, ...where }: Occasion,
+  { team, settings, input, ...where }: HookCall,
 ): Promise<HookRefusal | null> {
   if (!settings.hooks.handlers[input.hook_event_name]?.length) return null;
   const { actor, store, signal } = context;
@@ -92,9 +95,9 @@ export function taskInput(
 }
 
 /** Refuses new tasks if a `TaskCreated` hook refuses one of them. */
-export async function vetNewTasks(
+export async function runTaskCreatedHooks(
   context: Context,
-  team: Occasion["team"],
+  team: HookCall["team"],
   settings: Settings,
   specs: readonly TaskSpec[],
 ): Promise<void> {

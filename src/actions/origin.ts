@@ -5,7 +5,7 @@ import { ceilingFor } from "../model/rights.ts";
 import type { PermissionMode, Settings } from "../model/settings.ts";
 import type { Actor } from "./context.ts";
 
-/** The rights that bind whatever this actor creates. Null leaves it to the team's mode. */
+/** The highest permission mode for a task or member that this actor creates. Null means the team's mode. */
 export function ceilingOf({ session }: Actor, settings: Settings): PermissionMode | null {
   return session ? ceilingFor(settings, session.rights) : null;
 }

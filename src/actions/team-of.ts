@@ -8,7 +8,7 @@ import type { Team } from "../model/state.ts";
 import type { Reader } from "../store/store.ts";
 import type { Context } from "./context.ts";
 
-/** The team that an action is about. A member reaches only its own, and those that it made. */
+/** Finds the team that an action is about. A member may act only on its own team, and on teams that it made. */
 export function teamOf({ store, actor, cwd }: Context, named: string | undefined, neverGuess: boolean): Promise<Team> {
   return store.read(async (reader) => {
     const own = actor.session?.team;

@@ -12,7 +12,7 @@ export interface Audience {
   role: Role;
   profile: Profile | null;
   proposing: boolean;
-  /** The profiles that it may hand work to. */
+  /** The profiles that the model may hand work to. */
   profiles: Profile[];
 }
 
@@ -61,7 +61,7 @@ export function isWithheld(declared: Action, { role, profile }: Pick<Audience, "
   if (!tool || tool.kept || role === "command" || !isOffered(declared, role)) return false;
   if (profile?.disallowedTools?.includes(tool.name)) return true;
   if (leads.includes(role)) return false;
-  // A pool worker keeps to its task, unless its profile says otherwise.
+  // A pool worker cannot delegate, unless its profile lists that tool.
   return profile?.tools ? !profile.tools.includes(tool.name) : tool.name === "delegate" && role === "worker";
 }
 
@@ -71,7 +71,9 @@ function fieldsOf({ fields, leadFields = [] }: ToolFace<unknown>, input: z.ZodTy
   return role === "assistant" && "team" in (input as z.ZodObject).shape ? [...shown, "team"] : shown;
 }
 
-/** Limits and patterns cost tokens in every request, and the action says so when one is broken. */
+/**
+ * Keywords that are left out of a tool's schema. They cost tokens in every request, and the action still enforces them.
+ */
 const unsaid = new Set([
   "$schema",
   "maxLength",

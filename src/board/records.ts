@@ -6,7 +6,8 @@ import { upgradeSettings } from "../model/stored-settings.ts";
 import type { TaskStatus } from "../model/transitions.ts";
 import type { Reader, Store, Tx } from "../store/store.ts";
 
-// Reading and writing single records. `find` may come back empty; `get` says what is missing.
+// Reading and writing single records. `findX` returns undefined for a missing record, and `getX` throws an error that
+// names it.
 
 export function findTeam({ db }: Reader, name: string): Promise<Team | undefined> {
   return db.selectFrom("teams").selectAll().where("name", "=", name).executeTakeFirst();
@@ -53,7 +54,7 @@ export async function settingsOf(reader: Reader, team: Team): Promise<Settings> 
   return settings;
 }
 
-/** The same, from outside a transaction. */
+/** Like `settingsOf`, for use outside a transaction. */
 export async function readSettings(store: Store, team: Team): Promise<Settings> {
   return knownSettings(team) ?? store.read((reader) => settingsOf(reader, team));
 }
@@ -150,7 +151,7 @@ export async function updateAttempt(tx: Tx, attempt: Attempt, patch: Partial<Att
   return { ...attempt, ...patch };
 }
 
-/** Pieces small enough for one statement's parameters. */
+/** Splits a list into batches that fit the limit on one SQL statement's parameters. */
 export function* batches<T>(items: readonly T[], size = 500): Generator<T[]> {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }

@@ -1,6 +1,9 @@
 import type { Store } from "../store/store.ts";
 
-/** Looks at the board after each change to it, until `look` finds something. Undefined if `signal` comes first. */
+/**
+ * Calls `look` now and after each change to the board, until it finds something. Returns undefined if `signal` aborts
+ * first.
+ */
 export async function waitFor<T>(
   store: Store,
   team: string | null,

@@ -12,7 +12,9 @@ export interface EventQuery {
   limit?: number;
 }
 
-/** Events after a cursor, oldest first. A later call with the last one's id skips none. */
+/**
+ * Events after a cursor, oldest first. It stops before any id that is still uncommitted, so a later call misses none.
+ */
 export async function readEvents(store: Store, { team, after = 0, limit = 1_000 }: EventQuery): Promise<Event[]> {
   const horizon = await store.horizon();
   const rows = await store.read(({ db }) => {
@@ -25,7 +27,8 @@ export async function readEvents(store: Store, { team, after = 0, limit = 1_000 
 /** Every event after a cursor, as it happens, until `signal` is aborted. */
 export async function* followEvents(store: Store, query: EventQuery, signal: AbortSignal): AsyncGenerator<Event> {
   let { after } = query;
-  // With no watcher between two waits, PostgreSQL's listening connection would be made anew for each.
+  // Keep one watcher throughout. Otherwise PostgreSQL's listening connection would be closed and reopened for each
+  // wait.
   const unwatch = store.watch(query.team, () => {});
   try {
     for (;;) {

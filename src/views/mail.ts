@@ -48,7 +48,7 @@ export function mailForModel(mail: readonly Message[]): string {
     .join("\n");
 }
 
-/** A tag with the attributes that have a value, round text that has been quoted. */
+/** An XML-like tag for a prompt, without its empty attributes. `inner` must be quoted already. */
 export function tag(
   name: string,
   attributes: Record<string, string | number | null | undefined>,

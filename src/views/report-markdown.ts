@@ -23,7 +23,7 @@ export function costText(usage: Usage): string {
   return `${formatCost(usage).replace(/^u/, "U")}, for ${used}.`;
 }
 
-/** What qualifies the verdict of the checks, a sentence each. */
+/** Caveats on the checks' verdict, one sentence each. */
 export function caveatsOf({ verification }: Report): string[] {
   const { taskChecks, flaky, deletedTests, editedTests, filesWithKeys, withheld } = verification;
   const some = (names: string[]): string =>
@@ -74,7 +74,7 @@ function answersOf({ outputs }: Report): string {
 function outputsOf({ outputs }: Report): string {
   const items = outputs.map(({ id, title, summary, commit, output }) => {
     const head = `${code(id)} ${line(title, 120)}${commit ? ` (${commit.slice(0, 7)})` : ""}`;
-    // With no commit, what it said is all that it made.
+    // A task that made no commit has only its summary to show.
     const said = prose(summary ?? "", commit ? SUMMARY_LENGTH : 4 * SUMMARY_LENGTH);
     return [head, said.replace(/^(?=.)|^$(?=\n)/gm, "> "), output && `> Files: ${code(output)}`]
       .filter(Boolean)

@@ -31,7 +31,7 @@ export const Report = z.object({
     "passing",
     "verified",
   ),
-  /** Its outputs are answers, and are shown in full. */
+  /** The team was read-only, so its outputs are answers, and the report shows them in full. */
   readOnly: z.boolean(),
   summary: z.string(),
   /** The tasks that are done. */
@@ -58,7 +58,7 @@ export const Report = z.object({
   /** Saved work that no task will land. */
   kept: z.array(z.object({ where: z.string(), reason: z.string() })),
   usage: Usage,
-  /** The commands that take the result, or go on to one. */
+  /** The commands to suggest next. */
   next: z.array(z.object({ command: z.string(), does: z.string() })),
 });
 export type Report = z.infer<typeof Report>;
@@ -79,7 +79,7 @@ const reported = [
 ] as const;
 type Reported = Pick<Task, (typeof reported)[number]>;
 
-/** The report, less what only git knows. */
+/** The part of the report that the board knows. `withChanges` adds the rest. */
 export async function readReport(reader: Reader, team: Team, home: string): Promise<Report> {
   const view = await teamView(reader, team, home);
   const { usage, check } = view;
@@ -99,7 +99,7 @@ export async function readReport(reader: Reader, team: Team, home: string): Prom
   return narrowTo(Report, {
     ...view,
     missing,
-    // An agent that counts no tokens has not worked for nothing.
+    // If the agent reported no tokens, the cost is unknown, not zero.
     usage: usage.turns > 0 && usage.tokens === 0 && usage.costUsd === 0 ? { ...usage, costUsd: null } : usage,
     readOnly: (await settingsOf(reader, team)).permissions === "read-only",
     summary: team.prose?.summary ?? summaryOf(view, done, missing.length),

@@ -43,7 +43,9 @@ export const TeamView = z.object({
   ...pickFields(Team, "taskCount", "createdAt", "endedAt"),
   /** The check has passed on the result as it is now, which may be no more than the base. */
   passing: z.boolean(),
-  /** It is passing, and the result is one to take: the team has ended or, if it stands, has landed something. */
+  /**
+   * The check has passed, and the result is ready to take: the team has ended, or is standing and has landed something.
+   */
   verified: z.boolean(),
   check: z.string().nullable(),
   setup: z.string().nullable(),
@@ -51,7 +53,7 @@ export const TeamView = z.object({
   workers: z.number(),
   asks: z.array(AskView),
   usage: Usage,
-  /** For a standing team, today's. */
+  /** How much of the budget is used. A standing team's budget is for the current day. */
   budget: z.array(Gauge),
   runners: z.array(z.object({ host: z.string(), pid: z.number() })),
 });
@@ -84,7 +86,7 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
 }
 
 export const Status = TeamView.extend({
-  /** Without those that are archived. */
+  /** The tasks that are not archived. */
   tasks: z.array(TaskView),
   members: z.array(MemberView),
   /** The providers that are paused now. */

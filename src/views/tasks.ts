@@ -50,7 +50,7 @@ function viewOf(task: Pick<Task, (typeof listed)[number]>, after: string[], now:
   return narrowTo(TaskView, {
     ...task,
     status: shownStatus(task, now),
-    // The board remembers who held it last, but a task that is in line again is anyone's.
+    // The record keeps the last owner, but a task that waits to start has no owner.
     owner: task.status === "ready" || task.status === "todo" ? null : task.owner,
     after,
     branch: task.work?.ref ?? null,

@@ -117,7 +117,7 @@ function spansOf(events: Event[], commands: Set<string>): Span[] {
     } else if (type === "task.landed") {
       Object.assign(begin("landing", event.commit.slice(0, 7)), { end: at, outcome: "landed" });
     } else {
-      // They stay on the list: one that another runner holds will still get its real end.
+      // A runner was lost. The spans stay in `busy`, since those of other runners will still get their real end.
       for (const span of busy.values()) cutShort(span, at);
     }
   }

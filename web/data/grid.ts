@@ -1,25 +1,25 @@
 import { chainLengths, type Graph } from "../../src/model/graph.ts";
 
-export interface Seat {
+export interface Position {
   column: number;
   row: number;
 }
 
 export interface Grid {
-  seats: Map<string, Seat>;
+  positions: Map<string, Position>;
   columns: number;
   rows: number;
 }
 
 /**
- * Seats each task to the right of its prerequisites, and as near to their rows as is free. `spine`, a longest chain,
+ * Places each task to the right of its prerequisites, and as near to their rows as is free. `spine`, a longest chain,
  * runs straight along the first row. A layout that minimises crossings takes far too long for thousands of tasks.
  */
 export function layOut(graph: Graph, spine: readonly string[]): Grid {
   const dependants = new Map([...graph.keys()].map((id): [string, string[]] => [id, []]));
   for (const [id, after] of graph) for (const prerequisite of after) dependants.get(prerequisite)?.push(id);
   const depths = chainLengths(dependants);
-  const grid: Grid = { seats: new Map(), columns: 0, rows: 0 };
+  const grid: Grid = { positions: new Map(), columns: 0, rows: 0 };
   const onSpine = new Set(spine);
   const loose: string[] = [];
   for (const island of islands(graph, dependants, spine)) {
@@ -30,11 +30,11 @@ export function layOut(graph: Graph, spine: readonly string[]): Grid {
     const top = grid.rows;
     const layers = [...Map.groupBy(island, (id) => depths.get(id) ?? 0)].sort(([a], [b]) => a - b);
     for (const [column, layer] of layers) {
-      const wishes = layer.map((id) => ({ id, row: onSpine.has(id) ? -1 : wishedRow(grid, graph.get(id), top) }));
+      const preferred = layer.map((id) => ({ id, row: onSpine.has(id) ? -1 : preferredRow(grid, graph.get(id), top) }));
       let free = top;
-      for (const { id, row } of wishes.sort((a, b) => a.row - b.row)) {
+      for (const { id, row } of preferred.sort((a, b) => a.row - b.row)) {
         const taken = Math.max(free, Math.floor(row));
-        seat(grid, id, { column, row: taken });
+        place(grid, id, { column, row: taken });
         free = taken + 1;
       }
     }
@@ -42,18 +42,18 @@ export function layOut(graph: Graph, spine: readonly string[]): Grid {
   // Tasks with no link at all fill rows at the bottom, where one column of them would be endless.
   const [top, across] = [grid.rows, Math.min(Math.max(grid.columns, 4), 8)];
   for (const [index, id] of loose.entries())
-    seat(grid, id, { column: index % across, row: top + Math.floor(index / across) });
+    place(grid, id, { column: index % across, row: top + Math.floor(index / across) });
   return grid;
 }
 
-function seat(grid: Grid, id: string, at: Seat): void {
-  grid.seats.set(id, at);
+function place(grid: Grid, id: string, at: Position): void {
+  grid.positions.set(id, at);
   grid.columns = Math.max(grid.columns, at.column + 1);
   grid.rows = Math.max(grid.rows, at.row + 1);
 }
 
-function wishedRow({ seats }: Grid, after: readonly string[] | undefined, top: number): number {
-  const rows = after?.flatMap((id) => seats.get(id)?.row ?? []) ?? [];
+function preferredRow({ positions }: Grid, after: readonly string[] | undefined, top: number): number {
+  const rows = after?.flatMap((id) => positions.get(id)?.row ?? []) ?? [];
   return rows.length === 0 ? top : rows.reduce((sum, row) => sum + row) / rows.length;
 }
 

@@ -23,14 +23,14 @@ export function stayLive(): void {
 
 async function keepFollowing(signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
-    // However the stream ends, the way on is to connect again.
+    // Whatever ended the stream, connect again.
     await readStream(signal).catch(() => {});
     if (!signal.aborted && connection.get() !== "locked") connection.set("away");
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }
 }
 
-/** `EventSource` cannot send a pass in a header. */
+/** Reads the event stream with `fetch`, since `EventSource` cannot send the pass in a header. */
 async function readStream(signal: AbortSignal): Promise<void> {
   const { body } = await request("/events", { signal });
   const reader = (body as ReadableStream)

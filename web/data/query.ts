@@ -10,7 +10,7 @@ export interface Query<T> {
   error?: string;
 }
 
-/** Spending and a runner's death emit no event. */
+/** Spending and a runner's death emit no event, so each query is also polled. */
 const POLL_MS = 2_000;
 const LEAST_REST_MS = 60;
 

@@ -5,7 +5,7 @@ import { counted } from "../../src/model/text.ts";
 import { hasEnded } from "../../src/model/transitions.ts";
 import type { TaskView } from "../../src/views/tasks.ts";
 import { matching, number } from "../data/format.ts";
-import { type Grid, layOut, type Seat } from "../data/grid.ts";
+import { type Grid, layOut, type Position } from "../data/grid.ts";
 import { linkOver } from "../data/place.ts";
 import { Dot, Empty, toneOf } from "../parts/marks.tsx";
 import { pixels, useViewport, type Viewport } from "../parts/viewport.ts";
@@ -16,12 +16,12 @@ const [WIDTH, HEIGHT, GAP, GUTTER, MARGIN] = [192, 50, 56, 24, 20];
 /** More lines than this in one view cannot be told apart. */
 const MOST_LINES = 1_500;
 
-function boxOf({ column, row }: Seat): Viewport {
+function boxOf({ column, row }: Position): Viewport {
   return { left: MARGIN + column * (WIDTH + GAP), top: MARGIN + row * (HEIGHT + GUTTER), width: WIDTH, height: HEIGHT };
 }
 
 /** A line that skips columns runs between the rows, so it never passes behind a task. */
-function line(from: Seat, to: Seat): string {
+function line(from: Position, to: Position): string {
   const [a, b] = [boxOf(from), boxOf(to)];
   const [x, y, endY] = [a.left + WIDTH, a.top + HEIGHT / 2, b.top + HEIGHT / 2];
   const bend = (drop: number): string => `c${GAP / 2} 0 ${GAP / 2} ${drop} ${GAP} ${drop}`;
@@ -59,26 +59,26 @@ function Scene({ drawing: { tasks, grid, spine }, sight, found }: SceneProps): V
     column: from.column + sight.width / (WIDTH + GAP) + 3,
     row: from.row + sight.height / (HEIGHT + GUTTER) + 3,
   };
-  const inSight = ({ column, row }: Seat): boolean =>
+  const inSight = ({ column, row }: Position): boolean =>
     column >= from.column && column <= to.column && row >= from.row && row <= to.row;
   const lines = { plain: [] as string[], critical: [] as string[], pointed: [] as string[] };
   const nodes: VNode[] = [];
   for (const task of tasks) {
-    const seat = grid.seats.get(task.id) as Seat;
-    const critical = spine[seat.column] === task.id;
+    const position = grid.positions.get(task.id) as Position;
+    const critical = spine[position.column] === task.id;
     for (const id of task.after) {
-      const start = grid.seats.get(id);
-      if (!start || !(inSight(start) || inSight(seat))) continue;
-      const onSpine = critical && spine[seat.column - 1] === id;
+      const start = grid.positions.get(id);
+      if (!start || !(inSight(start) || inSight(position))) continue;
+      const onSpine = critical && spine[position.column - 1] === id;
       const kind = pointed === id || pointed === task.id ? lines.pointed : onSpine ? lines.critical : lines.plain;
-      if (kind.length < MOST_LINES) kind.push(line(start, seat));
+      if (kind.length < MOST_LINES) kind.push(line(start, position));
     }
-    if (!inSight(seat)) continue;
+    if (!inSight(position)) continue;
     nodes.push(
       <a
         key={task.id}
         class={`node is-${task.status} ${toneOf(task.status)}${found?.has(task) === false ? " faded" : ""}`}
-        style={pixels(boxOf(seat))}
+        style={pixels(boxOf(position))}
         href={linkOver({ task: task.id })}
         title={task.title}
         onPointerEnter={() => setPointed(task.id)}
@@ -116,9 +116,9 @@ export function Graph({ status, search }: ViewProps): VNode {
   const found = useMemo(() => (search.trim() ? matching(drawing.tasks, search) : null), [drawing, search]);
   const sought = found?.[turn % found.length]?.id;
   useLayoutEffect(() => {
-    const seat = drawing.grid.seats.get(sought ?? "");
-    if (!seat) return;
-    const { left, top } = boxOf(seat);
+    const position = drawing.grid.positions.get(sought ?? "");
+    if (!position) return;
+    const { left, top } = boxOf(position);
     ref.current?.scrollTo((left + WIDTH / 2) * zoom - seen.width / 2, (top + HEIGHT / 2) * zoom - seen.height / 2);
   }, [sought]);
   const [before, setBefore] = useState({ left: 0, top: 0 });

@@ -89,13 +89,14 @@ export const mailInbox = teamAction({
       const task = member || isUser ? (member?.task ?? null) : ((await findTask(tx, team.name, name))?.id ?? null);
       if (!isUser && task === null) await getMember(tx, team.name, name);
       const box = { team: team.name, name: member?.name ?? (isUser ? USER : ""), task };
-      // No turn reads for a person, an outsider or a command, so to look is to receive.
+      // A person, an outside worker or a command has no turn that delivers mail, so listing their mail counts as
+      // delivery.
       const receives = isUser || (member?.outside && member.role === "worker") || actor.role === "command";
       const received: Message[] = [];
       for (const message of receives ? (await unreadMail(tx, box)).slice(0, limit) : [])
         received.push(await moveMessage(tx, message, "handled", { reader: box.name }));
       const latest = await latestMailOf(tx, box, limit);
-      // Whatever has just been received is shown, however old it is.
+      // Mail that this call has delivered must be shown, even if it is older than the latest `limit` messages.
       const shown = [...new Map([...received, ...latest].map((message) => [message.id, message])).values()];
       return shown
         .slice(0, limit)

@@ -65,7 +65,7 @@ export const delegate = teamAction({
     const arrived = (): Promise<boolean> =>
       store.read(async (reader) => (await unreadMail(reader, box)).some(isAnswer));
     await session.wait(`for ${member.name}`, () => waitFor(store, team.name, signal, arrived));
-    // A caller that has given up leaves the answer to come as mail.
+    // If the caller has stopped waiting, the answer stays unread and reaches it later as mail.
     context.signal.throwIfAborted();
     const answer = await write((tx) => takeMail(tx, box, isAnswer));
     return {

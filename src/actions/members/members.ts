@@ -54,7 +54,7 @@ export const memberSpawn = teamAction({
     const { actor, store } = context;
     const settings = await readSettings(store, context.team);
     const profile = input.profile ?? (input.lead ? "lead" : null);
-    // A person may be writing the board for another machine to run.
+    // Check now that the agent can run. A person is exempt, since another machine may be the one that runs the team.
     if (actor.role !== "person") await pickAgent(context, settings, profile ? findProfile(settings, profile) : {});
     return context.write(async (tx, team) => {
       if (input.lead && team.lead)
@@ -68,7 +68,8 @@ export const memberSpawn = teamAction({
         createdBy: actor.name,
         ceiling: ceilingOf(actor, settings),
       });
-      // Teammates may need their lead again after their last task, so it is the lead who ends the team.
+      // A batch ends with its last task, but teammates may need their lead after that. A led team ends when its lead
+      // says so.
       if (team.mode === "batch" && (input.lead || actor.name === team.lead))
         await changeTeam(tx, team, { mode: "led" }, "it is a led team now");
       return memberView(settings, member);

@@ -59,7 +59,8 @@ export const profileAdd = action({
     const root = await rootOf(context);
     const folder = home ? join(context.home, "profiles") : join(root, ".teamwright", "profiles");
     const file = await addProfile({ ...fields, folder });
-    // Only the whole configuration knows which agents there are, and one bad profile would stop every new team.
+    // Validate the profile by loading the whole configuration, which knows the agents. A bad profile would stop every
+    // new team.
     await readConfig(context, root).catch(async (error: unknown) => {
       await rm(file);
       throw error;

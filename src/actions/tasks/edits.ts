@@ -26,9 +26,9 @@ const edits = z.object({
 });
 type Edits = z.output<typeof edits>;
 
-/** What says how a task is run and judged. */
+/** The fields that decide how a task is run and judged. Only a person may change them. */
 const forPeople = ["run", "check", "expects", "review", "workspace", "budget", "attempts", "profile"];
-/** What any member may do to any task. */
+/** The fields that any member may change, on any task. */
 const forAnyone = ["after", "activeForm"];
 
 function refuseEdits({ role, name }: Actor, task: Task, fields: string[]): void {
@@ -49,7 +49,7 @@ async function patchOf(
   const settings = await settingsOf(tx, team);
   const written = fieldsOf({ title: task.title, ...spec }, { team, settings, createdBy: actor.name, now: tx.now });
   const { title, expects, ...patch } = written;
-  // New words are a new task, and have no more rights than their writer.
+  // Rewriting the title or body amounts to a new task, so the task gets no more rights than the editor has.
   const ceiling = spec.body !== undefined || spec.title ? ceilingOf(actor, settings) : null;
   return {
     ...patch,

@@ -17,11 +17,11 @@ import { startCommand } from "../../views/command-line.ts";
 import { TaskCard, TaskDetail, TaskView, taskCard, taskDetail, taskViews } from "../../views/tasks.ts";
 import { doers, everyone, keyword, type TeamContext, teamAction } from "../action.ts";
 import type { Actor } from "../context.ts";
-import { vetNewTasks } from "../hooks.ts";
+import { runTaskCreatedHooks } from "../hooks.ts";
 import { originOf } from "../origin.ts";
 import { readConfig } from "../teams/settings.ts";
 
-/** A model may write a number's id as a number. */
+/** A task's id. A model may send the id "3" as the number 3. */
 export const id = z.preprocess(
   (given: string | number) => (typeof given === "number" ? String(given) : given),
   z.string().min(1).max(limits.idLength),
@@ -84,7 +84,7 @@ export const taskAdd = teamAction({
         await checkGraph(reader, team, [spec]);
         return giveIds(reader, team, [spec]);
       });
-      await vetNewTasks(context, team, settings, fresh);
+      await runTaskCreatedHooks(context, team, settings, fresh);
     }
     return context.write(async (tx) => {
       const known = key ? await findByKey(tx, team.name, key) : undefined;

@@ -11,7 +11,7 @@ import { filledText, taskSpec, text } from "../../model/plan.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { teamAction } from "../action.ts";
-import { vetNewTasks } from "../hooks.ts";
+import { runTaskCreatedHooks } from "../hooks.ts";
 import { ticketFor } from "./holding.ts";
 
 // How a planner and a reviewer hand in their jobs.
@@ -46,7 +46,7 @@ export const planSubmit = teamAction({
       }
       return { specs, settings: await settingsOf(reader, team) };
     });
-    await vetNewTasks(context, team, settings, specs);
+    await runTaskCreatedHooks(context, team, settings, specs);
     const made = await context.write(async (tx, team) =>
       submitPlan(tx, team, await heldClaim(tx, ticket), rationale, specs),
     );

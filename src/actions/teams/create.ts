@@ -16,7 +16,7 @@ import type { Team } from "../../model/state.ts";
 import { Status, statusOf } from "../../views/status.ts";
 import { action, keyword, leads } from "../action.ts";
 import type { Context } from "../context.ts";
-import { vetNewTasks } from "../hooks.ts";
+import { runTaskCreatedHooks } from "../hooks.ts";
 import { pickAgent } from "../members/agents.ts";
 import { originOf } from "../origin.ts";
 import { resultOf } from "../places.ts";
@@ -76,7 +76,7 @@ export const teamCreate = action({
     const specs = maskProse([...(plan?.tasks ?? []), ...(input.tasks ?? [])], secrets);
     const goal = secrets.mask(input.goal ?? plan?.goal ?? "");
     if (input.lead && !goal) throw new Problem("invalid", "a lead needs a goal. Give one, or put `goal:` in the plan.");
-    // A lead that makes a team may mean to steer it, so its goal is planned only if `team_run` finds nothing else.
+    // A lead may want to add the tasks itself, so its goal is planned only later, if `team_run` finds the team empty.
     const planned = goal !== "" && specs.length === 0 && !input.lead && actor.role === "person";
     const agents = input.toRun ? await agentsFor(context, settings, { ...input, tasks: specs }, planned) : [];
     const notes = Object.entries(settings.inferred).map(
@@ -100,7 +100,7 @@ export const teamCreate = action({
       creator: parent ? { team: parent.name, member: actor.name } : null,
       ...place,
     };
-    await vetNewTasks(context, made, settings, specs);
+    await runTaskCreatedHooks(context, made, settings, specs);
     let team = await store.write(name, async (tx) => {
       await createTeam(tx, made, setup);
       await addTasks(tx, name, specs, originOf(actor, settings, specs));
@@ -115,7 +115,8 @@ export const teamCreate = action({
         });
       return getTeam(tx, name);
     });
-    // Until a ref holds it, git may collect the commit of the uncommitted files. No other machine may have the base.
+    // Make the result's ref now. Otherwise git could prune the commit of the uncommitted files, and other machines
+    // could not fetch the base.
     if (team.base && (input.includeDirty || team.remote)) await startResult(context, team, team.base);
     if (actor.role === "person") warnings.push(...freerProfiles(settings, specs));
     if (actor.role === "assistant") team = await leadFromOutside(context, team);
@@ -148,7 +149,7 @@ async function startResult(context: Context, team: Team, base: string): Promise<
   }
 }
 
-/** Rights, money and commands that run unasked are for a person to set. */
+/** Refuses the inputs that only a person may give: permissions, budgets, and commands that run without approval. */
 function refuseRights({ name, goal, tasks, toRun, options, ...rest }: Input, parent: Team | undefined): void {
   const [field] = Object.keys({ ...rest, ...options });
   if (field) throw new Problem("refused", `only a person may set a team's "${field}".`);

@@ -12,7 +12,7 @@ import type { Reader } from "../../store/store.ts";
 import { Status, statusOf } from "../../views/status.ts";
 import { action } from "../action.ts";
 import type { Context } from "../context.ts";
-import { vetNewTasks } from "../hooks.ts";
+import { runTaskCreatedHooks } from "../hooks.ts";
 import { resultOf } from "../places.ts";
 import { onBranch } from "./place.ts";
 import { readConfig, settle, teamOptions } from "./settings.ts";
@@ -59,7 +59,7 @@ export const importClaude = action({
       ? { made: earlier.team, setup: earlier.setup, notes: [], warnings: unusedOptions(input) }
       : await newTeam(context, name, from, input);
     const known = await store.read((reader) => importedTasks(reader, made.name));
-    await vetNewTasks(
+    await runTaskCreatedHooks(
       context,
       made,
       setup.settings,
@@ -69,7 +69,7 @@ export const importClaude = action({
       importTeam(tx, earlier ? await getTeam(tx, made.name) : await createTeam(tx, made, setup), from),
     );
     const team = await store.read((reader) => getTeam(reader, made.name));
-    // Until a ref holds it, git may collect the commit of the uncommitted files.
+    // Make the result's ref now, or git could prune the commit of the uncommitted files.
     if (!earlier && input.includeDirty && team.base) await (await resultOf(context, team)).create(team.base);
     return {
       ...(await store.read((reader) => statusOf(reader, team, context.home))),
@@ -81,7 +81,10 @@ export const importClaude = action({
   },
 });
 
-/** Refuses a team of that name that came from anywhere else, since the same ids would then stand for other tasks. */
+/**
+ * Finds the team that an earlier import made. Refuses any other team of that name, whose task ids would mean other
+ * tasks.
+ */
 async function earlierImport(
   reader: Reader,
   name: string,

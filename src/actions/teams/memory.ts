@@ -33,26 +33,23 @@ async function scopeOf(
   return profileMemory(validName("profile", name));
 }
 
-export const Remembered = z.object({
-  path: z.string(),
-  text: z.string(),
-  /** The paths of all the notes in this memory. */
-  notes: z.array(z.string()),
-});
-export type Remembered = z.infer<typeof Remembered>;
-
 export const memoryRead = action({
   summary: "Read a note, or the index of a memory",
   route: "GET /memory",
   who: everyone,
   input: z.strictObject({ ...where, path: z.string().default(INDEX) }),
-  output: Remembered,
+  output: z.object({
+    path: z.string(),
+    text: z.string(),
+    /** The paths of all the notes in this memory. */
+    notes: z.array(z.string()),
+  }),
   tool: {
     name: "memory_read",
     fields: ["path", "scope"],
-    say: ({ text }: Remembered) => quote(text) || prompt("replies#no-notes"),
+    say: ({ text }) => quote(text) || prompt("replies#no-notes"),
   },
-  async handle(context, input): Promise<Remembered> {
+  async handle(context, input) {
     const [scope, path] = [await scopeOf(context, input), notePath(input.path)];
     const all = await context.store.read((reader) => notesIn(reader, scope));
     const notes = all.map((note) => note.path);

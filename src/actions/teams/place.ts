@@ -9,7 +9,7 @@ import type { Context } from "../context.ts";
 
 // Where a new team works, and where its result goes.
 
-interface Wishes {
+interface PlaceOptions {
   base?: string | undefined;
   branch?: string | undefined;
   remote?: string | undefined;
@@ -18,7 +18,7 @@ interface Wishes {
 
 type Place = Pick<NewTeam, "folder" | "branch" | "baseRef" | "base" | "remote">;
 
-export function inFolder(cwd: string, repository: Repository | null, input: Wishes): Place {
+export function inFolder(cwd: string, repository: Repository | null, input: PlaceOptions): Place {
   const [option] = (["base", "branch", "remote"] as const).filter((key) => input[key] !== undefined);
   if (option)
     throw new Problem(
@@ -28,12 +28,15 @@ export function inFolder(cwd: string, repository: Repository | null, input: Wish
   return { folder: repository?.root ?? realpathSync(cwd), branch: null, baseRef: null, base: null, remote: null };
 }
 
-/** Adds to `notes` what the user should know of uncommitted files. */
+/**
+ * Chooses the base and the result branch of a team that works in workspaces. Adds a note about uncommitted files to
+ * `notes`.
+ */
 export async function onBranch(
   { store, cwd }: Context,
   repository: Repository | null,
   name: string,
-  input: Wishes,
+  input: PlaceOptions,
   notes: string[],
 ): Promise<Place> {
   const others = "To work in the folder as it is, pass --worktree off or --read-only.";
@@ -83,7 +86,7 @@ async function chooseBranch(
   const fault = await faultOf(given ?? `teamwright/${team}`);
   if (!fault) return given ?? `teamwright/${team}`;
   if (given) throw new Problem("invalid", `--branch: ${fault}`);
-  // A branch called "teamwright" leaves no room for any below it.
+  // If a branch is named "teamwright", git allows no branch "teamwright/…".
   const joint = (await faultOf(`teamwright/${crypto.randomUUID()}`)) ? "-" : "/";
   return freeName(`teamwright${joint}${slug(team, "team")}`, async (branch) => (await faultOf(branch)) !== null);
 }

@@ -99,7 +99,7 @@ export function describeChanges(old: Settings, next: Settings): string[] {
   const differs = (a: unknown, b: unknown): boolean => !isDeepStrictEqual(plain(a), plain(b));
   const brief = (value: unknown): string => JSON.stringify(value ?? null).slice(0, 300);
   const names = [...new Set([...Object.keys(old.profiles), ...Object.keys(next.profiles)])];
-  // Built-in profiles move with the package, and where a file lies says nothing of what it holds.
+  // Ignore each profile's path: that of a built-in one changes whenever the package moves.
   const profiles = names.filter((name) =>
     differs({ ...old.profiles[name], file: "" }, { ...next.profiles[name], file: "" }),
   );

@@ -17,7 +17,7 @@ export interface ForeignMail extends Pick<Message, "text" | "summary" | "hops"> 
 export async function acceptMail(tx: Tx, team: Team, mail: ForeignMail): Promise<Message> {
   const key = `${mail.from.scheme}:${mail.from.place}#${mail.key}`;
   await tx.lock(key);
-  // Mail that names no team may be meant for a newer one by the time that it is sent again.
+  // Search every team for an earlier copy: mail that names no team may resolve to a newer team when it is sent again.
   const stored = tx.db
     .selectFrom("messages")
     .selectAll()
@@ -30,7 +30,7 @@ export async function acceptMail(tx: Tx, team: Team, mail: ForeignMail): Promise
     throw new Problem("refused", "mail from another installation goes to one member, one task or the user.");
   }
   const { text, summary, hops } = mail;
-  // The ceiling binds a follow-up task: a peer may ask about finished work, and may not order a change.
+  // Any follow-up task is read-only: a peer may ask about finished work, but may not order a change.
   const from = formatAddress(mail.from);
   await sendMail(tx, team, { from, to, text, summary: summary ?? undefined, hops, key, ceiling: "read-only" });
   return stored.executeTakeFirstOrThrow();
@@ -41,7 +41,7 @@ async function defaultRecipient(tx: Tx, team: Team): Promise<string> {
   return lead && lead.status !== "stopped" ? lead.name : USER;
 }
 
-/** The name that its sender has for a message from another installation. */
+/** The key that the sending installation gave this message. */
 export function foreignKey({ key }: Message): string {
   return key?.slice(key.lastIndexOf("#") + 1) ?? "";
 }

@@ -66,7 +66,7 @@ export async function sendBack(tx: Tx, team: Team, { task, attempt }: Claim, set
     : releaseTask(tx, task, reason, patch);
 }
 
-/** What two failures of one cause have in common: their words, without ids, numbers and paths. */
+/** A failure's text without ids, numbers and paths, so that failures with one cause compare equal. */
 function signatureOf(task: Task, { reason, evidence = "" }: Setback): string {
   const words = `${reason.slice(0, 2_000)}\n${evidence.trim().slice(-2_000)}`;
   const inWord = (at: number): boolean => /[\p{L}\p{N}]/u.test(words[at] ?? "");
@@ -77,7 +77,7 @@ function signatureOf(task: Task, { reason, evidence = "" }: Setback): string {
     .slice(-400);
 }
 
-/** A review that came to nothing is tried again, and then left to a person. */
+/** Handles a review that ended with no verdict: it is tried again a few times, and then goes to a person. */
 async function endReview(tx: Tx, team: Team, task: Task, { outcome, reason }: Setback): Promise<Task> {
   const freed = await updateTask(tx, task, { attempt: null });
   const attempts = await attemptsOf(tx, task);

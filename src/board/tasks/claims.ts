@@ -50,7 +50,7 @@ export async function* claimable(tx: Tx, team: string, status: "review" | "triag
         if (busy.some((other) => touchesOverlap(task.touches, other.touches))) continue;
       }
       yield task;
-      // The caller may have taken it.
+      // The caller may have started this task, so the list of busy tasks must be read again.
       if (task.touches.length > 0) busy = undefined;
     }
     if (page.length < size) return;

@@ -27,7 +27,7 @@ export async function forgetWork(tx: Tx, team: Team, baseWork: (commit: string) 
   const tasks = tx.db.selectFrom("tasks").selectAll().where("team", "=", team.name);
   const withWork = tasks.where((row) => row.or([row("work", "is not", null), row("output", "is not", null)]));
   for (const task of await withWork.execute()) {
-    // A sync that started from nothing would land as a merge that leaves out all that the base has gained.
+    // A sync task keeps the base's commit as its work. Without it, its merge would drop all that the base has gained.
     const work = task.merges && task.status !== "done" ? baseWork(task.merges) : null;
     await changeTask(tx, task, { work, output: null, conversation: null }, reason);
   }

@@ -11,7 +11,7 @@ import { endTask, freeTask } from "./endings.ts";
 import { addComment, changeTask, partsOf, refuseIfSplit, releaseTask } from "./tasks.ts";
 
 const worded = new Set(["title", "body", "activeForm"]);
-/** What may change while a task is under way, since no attempt has been judged by it. */
+/** The fields that may change while a task is under way, since they do not affect how an attempt is judged. */
 const harmless = new Set([...worded, "priority", "touches", "maxAttempts", "budget"]);
 
 export async function editTask(tx: Tx, task: Task, patch: Partial<Task>, by: string): Promise<Task> {
@@ -83,7 +83,7 @@ export async function retryTask(tx: Tx, team: Team, task: Task): Promise<Task> {
   return freeTask(tx, team, task, { failures: 0, setbacks: 0, signature: null, archived: false });
 }
 
-/** Sends a blocked task on, to the member that knows it, with the answer as its first mail. */
+/** Puts a blocked task back in line, for the member that has its conversation. The answer becomes its first mail. */
 export async function unblockTask(tx: Tx, team: Team, task: Task, by: string, answer?: string): Promise<Task> {
   if (task.status !== "blocked")
     throw new Problem("refused", `task "${task.id}" is not blocked: it ${inWords(task.status)}.`);

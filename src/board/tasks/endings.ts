@@ -29,7 +29,7 @@ export async function completeTask(tx: Tx, team: Team, task: Task, patch: Partia
   return done;
 }
 
-/** Puts a task back in line. A card whose parts are all done has nothing left to do, and is done too. */
+/** Puts a task back in line. A task that was split is completed instead, once all its parts are done. */
 export async function freeTask(tx: Tx, team: Team, task: Task, patch: Partial<Task> = {}): Promise<Task> {
   const freed = await releaseTask(tx, task, null, patch);
   if (!freed.split || freed.unmet > 0) return freed;

@@ -9,7 +9,7 @@ import { bounce, moveMessage, post } from "../mail/post.ts";
 import { findMember, findTask } from "../records.ts";
 import { addTask } from "./new-tasks.ts";
 
-/** The last follow-up of a task's line, or the task itself: what mail to any of them goes on from. */
+/** The newest follow-up of the same original task, or the task itself if there is none. */
 export async function latestOf({ db }: Reader, task: Task): Promise<Task> {
   const line = db
     .selectFrom("tasks")
@@ -19,7 +19,7 @@ export async function latestOf({ db }: Reader, task: Task): Promise<Task> {
   return (await line.orderBy("seq", "desc").limit(1).executeTakeFirst()) ?? task;
 }
 
-/** A task that takes up a finished one again, in the same conversation where that can be had. */
+/** Adds a task that continues a finished one, in the same conversation if that can still be loaded. */
 export async function addFollowUp(
   tx: Tx,
   task: Task,
@@ -77,7 +77,7 @@ export async function forwardUnread(tx: Tx, task: Task): Promise<void> {
   let followUp: Task | undefined;
   for (const message of await mailForTask(tx, task.team, task.id)) {
     if (task.status === "done" && task.follows !== null && message.text === task.body) {
-      // It was read as the task's body.
+      // This message became the follow-up's body, so it has been read.
       await moveMessage(tx, message, "handled", { reader: task.owner });
     } else if (task.status === "done" && task.kind === "task" && message.kind === "text" && !message.data?.broadcast) {
       followUp ??= await addFollowUp(tx, task, message.from, message.text, ceilingOf(message));

@@ -25,7 +25,10 @@ export async function withFreeIds(reader: Reader, team: string, specs: readonly 
   return specs.map((spec) => ({ ...spec, id: spec.id && rename(spec.id), after: spec.after?.map(rename) }));
 }
 
-/** Puts a plan in the place of its card: as the team's tasks for a goal, and else as one sharper task or as parts. */
+/**
+ * Applies a plan. For a goal, its tasks become the team's. For a triage card, a single task replaces the card, and
+ * several become its parts.
+ */
 export async function submitPlan(
   tx: Tx,
   team: Team,
@@ -83,7 +86,7 @@ export async function submitPlan(
   return tasks;
 }
 
-/** What the writer of a card laid down, and a planner may not loosen. */
+/** The fields that the card's author set, which a planner may not change. */
 function setByWriter({ check, review, budget, workspace }: Task): Partial<Task> {
   const place = workspace !== "repository" && { workspace };
   return { ...(check && { check }), ...(review && { review }), ...(budget && { budget }), ...place };

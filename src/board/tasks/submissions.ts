@@ -55,7 +55,7 @@ export async function judge(tx: Tx, team: Team, task: Task, verdict: Verdict): P
   const attempt = await submissionOf(tx, task);
   if (verdict.comments) await addComment(tx, task, verdict.by, verdict.comments);
   if (!verdict.approved) {
-    // A command would only make the same change again.
+    // A task that is a command fails at once, since running it again would make the same change.
     const setback = {
       reason: `${verdict.by} rejected it in review`,
       evidence: verdict.comments,

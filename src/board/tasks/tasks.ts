@@ -23,7 +23,7 @@ export function changeTask(tx: Tx, task: Task, patch: Partial<Task>, what: strin
   return updateTask(tx, task, patch);
 }
 
-/** Where a task belongs while no one holds it and nothing is wrong with it. */
+/** The status of a task that no one holds, and that is neither blocked nor ended. */
 export function restingStatus(task: Pick<Task, "rough" | "split" | "unmet" | "notBefore">, now: number): TaskStatus {
   if (task.rough) return "triage";
   return task.split || task.unmet > 0 || (task.notBefore ?? 0) > now ? "todo" : "ready";
@@ -49,7 +49,7 @@ export async function nextDue({ db }: Reader, team: string): Promise<number | nu
   return (await scheduled.orderBy("notBefore").limit(1).executeTakeFirst())?.notBefore ?? null;
 }
 
-/** Lets go of the tasks whose time has come. */
+/** Releases the scheduled tasks whose time has come. */
 export async function releaseDue(tx: Tx, team: string): Promise<void> {
   const due = tx.db.selectFrom("tasks").selectAll().where("team", "=", team).where("notBefore", "<=", tx.now);
   for (const task of await due.execute()) {
@@ -87,7 +87,7 @@ export function commentsOf({ db }: Reader, task: Task): Promise<Comment[]> {
   return comments.orderBy("id").execute();
 }
 
-/** Refuses what would hold for a card alone, while the work is done by its parts. */
+/** Refuses to act on a task that was split while it has unfinished parts. `verb` names the action in the error. */
 export async function refuseIfSplit(reader: Reader, card: Task, verb: string): Promise<void> {
   const ids = (await partsOf(reader, card)).filter(({ status }) => status !== "done").map(({ id }) => id);
   if (ids.length > 0)

@@ -20,13 +20,13 @@ export function exitStatusOf({ status, check, verified }: Status): number {
   return exitStatusOfTask(status);
 }
 
-/** For work that did not get done. */
+/** The exit status for a task or team that is not done. */
 export function exitStatusOfTask(status: TaskView["status"] | Status["status"]): number {
   if (status === "failed" || status === "cancelled") return exit.failure;
   return status === "interrupted" ? exit.interrupted : exit.paused;
 }
 
-/** The report of a team that has ended. Of any other, why it stands still and the way on. */
+/** Prints the report of a team that has ended. For any other team, prints what it waits for and how to go on. */
 async function showOutcome(app: Teamwright, status: Status, json: boolean): Promise<void> {
   const { team } = status;
   if (json) printJson(status);

@@ -13,7 +13,9 @@ export function reportError(error: unknown, json: boolean): number {
   return code === "invalid" || code === "unknown" ? exit.usage : exit.failure;
 }
 
-/** A full disk or a missing right, whose message already names the call and the path. */
+/**
+ * Whether it is an error of the operating system, such as a full disk. Its message already names the call and the path.
+ */
 function isSystemError(error: unknown): boolean {
   return error instanceof Error && "syscall" in error;
 }

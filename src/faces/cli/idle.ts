@@ -2,7 +2,7 @@ import { startCommand } from "../../views/command-line.ts";
 import type { Invocation } from "./command.ts";
 import { say } from "./output.ts";
 
-/** Says how to get a team that has no runner to take up what was just written. */
+/** If the team has no runner to act on what was just written, says how to start one. */
 export async function sayIfIdle({ member, open }: Invocation, named: string | undefined): Promise<void> {
   if (member) return;
   const { hasRunner, teamContext } = await import("./team-context.ts");

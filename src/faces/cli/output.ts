@@ -1,7 +1,7 @@
 import { isatty } from "node:tty";
 import { literal, plain } from "../text/plain.ts";
 
-/** A person is there to answer, and nothing reads the output as data. */
+/** Whether standard input, output and error are all a terminal. */
 export function onTerminal(): boolean {
   return [0, 1, 2].every(isatty) && process.env.TERM !== "dumb";
 }
@@ -36,13 +36,13 @@ const closed = new AbortController();
 /** Aborts when standard output takes no more, as after `| head`. */
 export const outputClosed: AbortSignal = closed.signal;
 
-/** A reader that has gone away stops no work. */
+/** Keeps the process running when the reader of its output has closed the pipe. */
 export function outliveReaders(): void {
   process.stdout.on("error", (error) => closed.abort(error));
   process.stderr.on("error", () => {});
 }
 
-/** Ends the process once its output has been taken. */
+/** Exits once standard output and error have been flushed. */
 export async function leave(status: number): Promise<never> {
   const flush = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((done) => stream.write("", done));
   await flush(process.stdout);

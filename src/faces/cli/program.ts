@@ -64,7 +64,7 @@ export function makeProgram(write: (text: string) => void = print): Command {
 
 /** Does what the arguments say, and gives the exit status. */
 export async function runProgram(args: string[]): Promise<number> {
-  // An error in the arguments has to know this before they are parsed.
+  // Look for --json before parsing, since a usage error must be printed as JSON too.
   const json = args.slice(0, args.includes("--") ? args.indexOf("--") : undefined).includes("--json");
   // Commander's own `help` stops at the first word. Options are left out, since one could take `--help` for its value.
   const names = args.slice(1).filter((word) => !word.startsWith("-"));
@@ -89,7 +89,7 @@ const MESSAGE_LENGTH = 600;
 function usageMessage({ code, message }: CommanderError): string {
   if (code === "commander.help") return "name one of the commands above.";
   const whole = message.replace(/^error: /, "").replace(/\n\((Did you mean .*)\)$/, ". $1");
-  // Commander quotes what was typed, however long, between the thing and the cause.
+  // Commander's message quotes the bad value in full, however long it is.
   const half = MESSAGE_LENGTH / 2;
   const cause = whole.length > MESSAGE_LENGTH ? `${whole.slice(0, half)}…${whole.slice(-half)}` : whole;
   if (code === "commander.excessArguments") return `${cause} Put quotes round text that has spaces.`;

@@ -16,7 +16,10 @@ export interface Progress {
   close(): Promise<void>;
 }
 
-/** Passes on each event of a team from now on, with its line. `opening` gets what waits already, less the asks that are `moot`. */
+/**
+ * Calls `each` with every new event of a team and its progress line. First, `opening` gets what is already waiting:
+ * open asks (except the `moot` ones), outages and outside claims.
+ */
 export async function followProgress(
   app: Teamwright,
   team: string,

@@ -9,7 +9,9 @@ export interface Relay {
   close(): Promise<void>;
 }
 
-/** Carries mail to other installations beside a runner. Nothing of it is loaded until the team has such mail. */
+/**
+ * Relays mail to other installations while a runner works. The relay's code is loaded only once the team has such mail.
+ */
 export async function relayOnDemand(app: Teamwright, team: string): Promise<Relay> {
   const closed = new AbortController();
   let relaying: Promise<void> | undefined;

@@ -9,7 +9,7 @@ export class Screen {
   #viewing = false;
   /** Lines that came while a question was open. */
   #held: string[] | undefined;
-  /** Warnings that came while the view was up, which takes its screen with it when it goes. */
+  /** Warnings that came during the live view. They are printed when it closes, since its screen disappears. */
   readonly #missed: string[] = [];
 
   line(text: string, { lasting = false } = {}): void {

@@ -60,7 +60,7 @@ export async function supervise(app: Teamwright, team: string, supervision: Supe
     companions.push(relay);
     const show = (event: Event, line: string | null): void => {
       relay.notice(event);
-      // How the runner leaves the team is said at the end, or is no news if it came for one job.
+      // Skip the status changes that the final message reports, and all of them if the runner came only to plan.
       if (event.type === "team.moved" && (options.only || event.to === "interrupted")) return;
       if (event.type === "team.moved" && event.to === "paused" && !stay) return;
       if (line) screen.line(line, { lasting: event.type === "notice" && event.level === "warning" });
@@ -97,7 +97,7 @@ export async function supervise(app: Teamwright, team: string, supervision: Supe
     await screen.close();
     const keep = failed && !interrupted.aborted;
     if (panes) companions.push({ close: async () => panes?.close(keep ? "keep" : "remove") });
-    // No trouble of theirs may hide how the team ended.
+    // A failure to close one of these is only a warning, so that it cannot hide how the team ended.
     for (const companion of companions) await companion.close().catch((error) => warn([messageOf(error)]));
     if (keep && panes?.attach) say(`The panes stay, to be looked at: ${panes.attach}`);
     signals.release();

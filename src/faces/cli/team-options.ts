@@ -3,7 +3,7 @@ import type { InputOf } from "../../actions/index.ts";
 import { agentNames } from "../../agents/programs/index.ts";
 import { permissionModes } from "../../model/keywords.ts";
 import { limits } from "../../model/limits.ts";
-import type { Budget, PermissionMode } from "../../model/settings.ts";
+import type { Budget } from "../../model/settings.ts";
 import { amount, filled, keywordOption, wholeNumber } from "./values.ts";
 
 // The options that several commands share, and the inputs that they stand for.
@@ -31,17 +31,7 @@ export function budgetOf(flags: BudgetFlags): Budget | undefined {
   return given.length > 0 ? Object.fromEntries(given) : undefined;
 }
 
-export interface SettingFlags extends BudgetFlags {
-  workers?: number;
-  agent?: string;
-  model?: string;
-  check?: string;
-  setup?: string;
-  allowRed?: boolean;
-  readOnly?: boolean;
-  permissions?: PermissionMode;
-  config?: string;
-}
+export type SettingFlags = Omit<NonNullable<NewTeam["options"]>, "budget"> & BudgetFlags;
 
 export const workerCount = wholeNumber(1, limits.workers);
 
@@ -68,13 +58,7 @@ export function settingsOf(flags: SettingFlags): NewTeam["options"] {
   return { workers, agent, model, check, setup, allowRed, readOnly, permissions, config, budget: budgetOf(flags) };
 }
 
-export interface PlaceFlags {
-  base?: string;
-  branch?: string;
-  includeDirty?: boolean;
-  worktree?: "auto" | "on" | "off";
-  remote?: string;
-}
+export type PlaceFlags = Pick<NewTeam, "base" | "branch" | "includeDirty" | "worktree" | "remote">;
 
 /** Where a new team starts from, and where its result goes. */
 export function withPlace(command: Command): Command {

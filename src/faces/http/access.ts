@@ -6,7 +6,7 @@ import { timingSafeEqual } from "hono/utils/buffer";
 import { failure } from "./failure.ts";
 import { type Greeting, passOf, proofOf, type Start } from "./pass.ts";
 
-/** The same at every start, so that a page left open goes on after a restart. */
+/** The API's token. It is kept in a file, so that a page left open still works after a restart. */
 export function lastingToken(home: string): string {
   const file = join(home, "web-token");
   const kept = existsSync(file) ? readFileSync(file, "utf8").trim() : "";
@@ -43,7 +43,10 @@ export function requireToken(token: string, start: Start): MiddlewareHandler {
   };
 }
 
-/** A site can point its own name at 127.0.0.1, and then only this header gives it away. A tunnel may change the port. */
+/**
+ * Guards against DNS rebinding, in which a foreign site's name resolves to 127.0.0.1. Any port passes, since a tunnel
+ * may change it.
+ */
 export const requireLocalHost: MiddlewareHandler = async ({ req }, next) =>
   /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i.test(req.header("host") ?? "")
     ? next()

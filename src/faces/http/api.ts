@@ -11,13 +11,13 @@ import { openApi } from "./openapi.ts";
 import type { Start } from "./pass.ts";
 import { eventStream } from "./stream.ts";
 
-/** What is below `/api`. Whoever has the token is the user. */
+/** The routes below `/api`. Whoever has the token acts as the user. */
 export function apiRoutes(app: Teamwright, token: string, start: Start): Hono {
   const api = new Hono();
   const all = endpoints();
   api.use(
     requireToken(token, start),
-    // The largest honest body is a plan.
+    // The largest valid body is a plan, so the limit is that of a plan file.
     bodyLimit({
       maxSize: limits.fileBytes,
       onError: () => failure("too-large", `the body is over ${limits.fileBytes / 2 ** 20} MiB. Send it in parts.`),

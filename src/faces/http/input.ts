@@ -19,7 +19,7 @@ export async function inputOf(request: HonoRequest, { fields }: Endpoint): Promi
   return Object.fromEntries(input);
 }
 
-/** The path has only text, so a number in the body agrees with its digits. */
+/** Whether two values for one field are the same. A number in the body equals its digits in the path. */
 function agree(first: unknown, second: unknown): boolean {
   return typeof first === "object" ? isDeepStrictEqual(first, second) : String(first) === String(second);
 }
@@ -32,7 +32,10 @@ const flags = new Map([
   ["0", false],
 ]);
 
-/** What does not fit is left as it is, so that the action's own schema says what is wrong. */
+/**
+ * Converts query values to the field's type. A value that does not fit is left as text, for the action's schema to
+ * refuse.
+ */
 function convert(texts: string[], { type, items }: Schema = {}): unknown {
   if (type === "array") return texts.map((text) => convert([text], items as Schema));
   const [text = ""] = texts;

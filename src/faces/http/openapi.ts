@@ -86,7 +86,7 @@ export function openApi(endpoints: Endpoint[]): object {
     const path = endpoint.path.replace(/:(\w+)/g, "{$1}");
     paths[path] = { ...paths[path], [endpoint.method.toLowerCase()]: operation(endpoint, { $ref: reference(id) }) };
   }
-  // As inputs, objects stay open, so that a client made from this document accepts the fields of a later version.
+  // With `io: "input"`, zod allows further fields, so a generated client accepts those that a later version adds.
   const { schemas } = z.toJSONSchema(results, { io: "input", uri: reference });
   const { version } = JSON.parse(readFileSync(packageFile("package.json"), "utf8")) as { version: string };
   return {

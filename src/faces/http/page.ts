@@ -6,7 +6,7 @@ import { secureHeaders } from "hono/secure-headers";
 import { packageFile } from "../../prompts/prompt.ts";
 import { failure } from "./failure.ts";
 
-/** Nothing inline, nothing from outside, and no way to turn a string into markup. */
+/** The content security policy: no inline code, nothing from other origins, and no markup made from strings. */
 export const strictHeaders: MiddlewareHandler = secureHeaders({
   contentSecurityPolicy: {
     defaultSrc: ["'none'"],

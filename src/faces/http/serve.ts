@@ -60,9 +60,9 @@ export async function serve(app: Teamwright, { port, socket }: ServeOptions = {}
 
 function siteOf(app: Teamwright, token: string, start: Start, socket: string | undefined): Hono {
   const site = new Hono().use(strictHeaders, requireOwnOrigin);
-  // Peers prove themselves in their own way, and may come through a proxy that keeps its public name in `Host`.
+  // Peers have their own authentication, and may come through a proxy, so their routes come before the `Host` check.
   site.route("/peer", peerRoutes(app, socket));
-  // No name leads a browser to a socket, and its clients put what they like in `Host`.
+  // A browser cannot reach a Unix socket, and its clients send any `Host`, so only a port needs the check.
   if (socket === undefined) site.use(requireLocalHost);
   return site
     .get("/hello", greet(token, start))
@@ -74,7 +74,10 @@ function siteOf(app: Teamwright, token: string, start: Start, socket: string | u
     .onError(failureOf);
 }
 
-/** The adapter's request only looks like one, and Node refuses to copy it, as the body limit does for a chunked body. */
+/**
+ * Makes a real `Request` of the adapter's stand-in. Hono's body limit copies a chunked request, which Node allows only
+ * for a real one.
+ */
 function genuine({ url, method, headers, body, signal }: Request): Request {
   return new Request(url, { method, headers, body, signal, duplex: "half" });
 }

@@ -16,14 +16,14 @@ export async function eventStream(app: Teamwright, context: Context): Promise<Re
     throw new Problem("invalid", "the cursor must be an event's id, or 0 for the beginning.");
   const named = req.query("team");
   const team = named === undefined ? null : (await store.read((reader) => getTeam(reader, named))).name;
-  // A cursor from a board that has since been replaced could lie ahead, and would hide all that happens.
+  // Cap the cursor: one from a board that has been replaced could lie in the future, and would hide every event.
   const after = Math.min(Number(given ?? Number.POSITIVE_INFINITY), await store.horizon());
   return streamSSE(
     context,
     async (stream) => {
       const pulse = setInterval(() => stream.write(":\n\n"), PULSE_MS);
       try {
-        // With no data this is no event, yet it gives the client a cursor to come back with.
+        // A message with an id and no data is not an event, but it gives the client a cursor for reconnecting.
         await stream.write(`id: ${after}\n\n`);
         for await (const event of app.events({ team, after }, req.raw.signal))
           await stream.writeSSE({ id: String(event.id), data: JSON.stringify(event) });

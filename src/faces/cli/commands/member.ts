@@ -1,16 +1,10 @@
 import type { Command } from "commander";
+import type { InputOf } from "../../../actions/index.ts";
 import { permissionModes } from "../../../model/keywords.ts";
 import { drawMembers } from "../../text/status.ts";
 import { group, handler, teamCommand } from "../command.ts";
 import { sayIfIdle } from "../idle.ts";
 import { keywordArgument } from "../values.ts";
-
-interface SpawnFlags {
-  profile?: string;
-  prompt?: string;
-  proposeFirst?: boolean;
-  lead?: boolean;
-}
 
 export function declare(program: Command): void {
   const members = group(program, "member", "Spawn, list and stop members");
@@ -21,7 +15,7 @@ export function declare(program: Command): void {
     .option("--propose-first", "it only reads until its proposal is approved")
     .option("--lead", "it leads the team")
     .action(
-      handler<SpawnFlags, [string]>(async (cli, name) => {
+      handler<Omit<InputOf<"member.spawn">, "name">, [string]>(async (cli, name) => {
         const { call, team, show, options } = cli;
         show(await call("member.spawn", { team, name, ...options }), ({ name }) => `${name} has joined the team.`);
         await sayIfIdle(cli, team);

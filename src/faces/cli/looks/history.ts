@@ -12,7 +12,7 @@ export interface HistoryFlags {
   limit?: number;
 }
 
-/** A list that grows at its end. */
+/** The events or a transcript: a list that only grows, and is read a page at a time. */
 interface History<Entry> {
   /** Without a cursor, gives the page to start with. */
   page(team: string | undefined, after: number | undefined, limit?: number): Promise<Entry[]>;

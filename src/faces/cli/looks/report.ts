@@ -14,7 +14,7 @@ export async function report({ call, open, team, json, show, options }: Invocati
   const { reportHtml } = await import("../../html/report.ts");
   const html = reportHtml(found, await call("team.timeline", { team: found.team }));
   if (options.html === true && !json && !process.stdout.isTTY) return void process.stdout.write(html);
-  // Left in the repository unasked, it would be one more uncommitted file.
+  // By default the page stays out of the repository, where it would be an uncommitted file.
   const file =
     options.html === true
       ? teamPath((await open()).installation, { name: found.team }, "report.html")

@@ -12,7 +12,7 @@ import { type PlaceFlags, type RunnerFlags, type SettingFlags, settingsOf } from
 
 // The steps that `run`, `resume`, `up` and `worker` share.
 
-/** Fails if a back end was asked for and is missing, so it comes before anything is made. */
+/** Chooses where panes open. It fails if the named back end is missing, so call it before a team is made. */
 export async function backendFor({ options, terminal }: Invocation<RunnerFlags>): Promise<Backend> {
   const wanted = options.backend ?? (options.stay || options.detach ? "native" : "auto");
   const { backend, note } = await chooseBackend(wanted, { env: process.env, terminal });
@@ -35,7 +35,7 @@ export async function inBackground(
   return exit.success;
 }
 
-/** In place of a second runner in the background. */
+/** Says that the team has a runner already, instead of starting a second one in the background. */
 export async function alreadyRunning({ call, show }: Invocation, team: string): Promise<number> {
   show(await call("team.status", { team }), () => `Team "${team}" is running already.\n${waysOn(team)}`);
   return exit.success;
@@ -45,7 +45,7 @@ function waysOn(team: string): string {
   return indent(`teamwright watch --team ${team}\nteamwright stop --team ${team}`);
 }
 
-/** Gives a team the options that were typed. Files that have changed are taken only on a person's word. */
+/** Gives a team the options that were typed. Changed configuration files are taken only if a person agrees. */
 export async function reconfigure(
   { call, options: flags, terminal }: Invocation<SettingFlags & RunnerFlags>,
   team: string,
@@ -61,7 +61,10 @@ export async function reconfigure(
   say(adopt ? "The team has taken these changes." : "The team keeps its own copy. --yes takes the changes.");
 }
 
-/** A script or a service starts with the same line every time, so these are refused only where they say something new. */
+/**
+ * Refuses an option that would change where an existing team works. The same value is accepted, since scripts repeat
+ * their options.
+ */
 export function refuseMove(team: TeamView, { base, branch, worktree, includeDirty }: PlaceFlags): void {
   const differs = {
     base: base !== undefined && base !== team.baseRef,

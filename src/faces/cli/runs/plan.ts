@@ -50,7 +50,7 @@ export async function plan(cli: Invocation<PlanFlags>, goal: string): Promise<nu
 
   const planned: Plan = { goal, check, setup, workers, tasks: await specsOf(app, status) };
   const text = /\.json$/i.test(output ?? "") ? `${JSON.stringify(planned, null, 2)}\n` : formatPlan(planned);
-  // The team goes only once the plan is safe elsewhere.
+  // Write the file before the team is deleted, so that a failed write does not lose the plan.
   if (output !== undefined) write(output, text, replace, team);
   show(planned, () =>
     output === undefined ? text : `${drawPlan(status.tasks)}\nTo run it: teamwright run --plan ${output}`,
@@ -92,7 +92,8 @@ async function specsOf(app: Teamwright, { team, tasks }: Status): Promise<TaskSp
     settings: await settingsOf(reader, await getTeam(reader, team)),
   }));
   const [card, ...parts] = rows.sort((a, b) => a.seq - b.seq);
-  // In a file, the planner's choice would pass for the user's.
+  // A profile in a plan file counts as the user's choice, and would get its full rights. So drop those that exceed the
+  // team's.
   for (const task of parts.filter(({ profile }) => profile && isFreer(settings, findProfile(settings, profile)))) {
     warn([`Task "${task.id}" is written without the profile "${task.profile}", which has more rights than the team.`]);
     task.profile = null;

@@ -26,7 +26,7 @@ export async function run(cli: Invocation<RunFlags>, goal: string | undefined): 
   const ask = terminal && !options.yes;
   if (!options.detach) return driveTeam(app, team, { json, terminal, backend, plan: ask ? "ask" : "show" });
 
-  // Nobody will be there once a planner has finished, so the question comes now.
+  // Ask now: a background runner cannot ask once the planner has finished.
   say(drawPlan(made.tasks));
   if (!ask || (await confirm("Start in the background?", true))) return inBackground(cli, app, team, ["resume"]);
   say(`Nothing was started. \`teamwright resume --team ${team}\` starts it.`);
