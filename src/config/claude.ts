@@ -15,7 +15,8 @@ import { fault, isMapping, parseSource, part, readText, type Source, sameWord } 
 /** What Claude Code's files in a repository add to the configuration. */
 export interface ClaudeFiles {
   allow: string[];
-  deny: string[];
+  /** One list for each file. */
+  deny: string[][];
   hooks: Partial<Record<HookEvent, DeclaredHook[]>>;
   mcpServers: Record<string, McpServer>;
 }
@@ -23,7 +24,12 @@ export interface ClaudeFiles {
 type Warn = (warning: string) => void;
 
 /** Rules that only restrict are taken from any repository; the rest only from one that is `trusted`. */
-export async function readClaudeFiles(root: string, trusted: boolean, warn: Warn): Promise<ClaudeFiles> {
+export async function readClaudeFiles(
+  root: string,
+  userHome: string,
+  trusted: boolean,
+  warn: Warn,
+): Promise<ClaudeFiles> {
   const gates = new RegExp(`["'](${["deny", ...(trusted ? hookEvents : [])].join("|")})["']`, "i");
   const settings: Source[] = [];
   for (const name of ["settings.json", "settings.local.json"]) {
@@ -43,7 +49,7 @@ export async function readClaudeFiles(root: string, trusted: boolean, warn: Warn
     }
     warnOfOthers(source, ["allow", "deny", "ask"], "is ignored", warn);
   }
-  const deny = permissions.flatMap((source) => list(part(source, "deny"), "deny").map((rule) => denyRule(rule, warn)));
+  const deny = [...permissions.map((source) => denyRules(source, warn)), await userDenyRules(userHome, warn)];
   if (!trusted) return { allow: [], deny, hooks: {}, mcpServers: {} };
   const disabled = settings.flatMap((source) => list(part(source, "disabledMcpjsonServers"), "disabledMcpjsonServers"));
   return {
@@ -100,6 +106,19 @@ function warnOfOthers(source: Source, known: readonly string[], verdict: string,
     const hint = suggest(key, known);
     warn(`${source.at([key])}: "${key}" ${verdict}.${hint.includes("?") ? hint : ""}`);
   }
+}
+
+function denyRules(permissions: Source, warn: Warn): string[] {
+  return list(part(permissions, "deny"), "deny").map((rule) => denyRule(rule, warn));
+}
+
+/** The user's own deny rules hold in every project. In that file, `/path` starts at `~/.claude`. */
+async function userDenyRules(userHome: string, warn: Warn): Promise<string[]> {
+  const source = await readJson(join(userHome, ".claude", "settings.json"), warn, /["']deny["']/i);
+  const rules = source ? denyRules(part(source, "permissions"), warn) : [];
+  return rules.map((rule) =>
+    /^(Read|Edit)$/.test(parseRule(rule)?.tool ?? "") ? rule.replace(/^(\w+\()\/(?!\/)/, "$1~/.claude/") : rule,
+  );
 }
 
 /** Claude Code takes patterns for more tools than the guard does. Denying all of such a tool errs on the safe side. */

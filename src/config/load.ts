@@ -11,7 +11,7 @@ import { declaredHooks } from "./hooks.ts";
 import { readServer, serverEntries } from "./mcp.ts";
 import { agentName, modelName } from "./profile.ts";
 import { loadProfiles } from "./profiles.ts";
-import { checkHost, checkRule } from "./rules.ts";
+import { checkHost, checkRule, mergeDenyRules } from "./rules.ts";
 import { configSchema } from "./schema.ts";
 import { refuseSecrets } from "./secrets.ts";
 import { fault, parseSource, part, readText, type Source } from "./source.ts";
@@ -40,7 +40,7 @@ export async function loadConfig(options: ConfigOptions): Promise<{ config: Conf
   const rules = (key: "allow" | "deny"): string[] =>
     own[key].map((value, index) => checkRule({ value, at: () => source.at([key, index]) }));
 
-  const claude = await readClaudeFiles(root, trusted, warn);
+  const claude = await readClaudeFiles(root, userHome, trusted, warn);
   const ownServers = serverEntries(part(source, "mcpServers")).map(([name, server]) => [
     name,
     readServer(name, server),
@@ -70,7 +70,7 @@ export async function loadConfig(options: ConfigOptions): Promise<{ config: Conf
     setup: own.setup ?? null,
     permissions: own.permissions ?? null,
     allow: [...new Set([...rules("allow"), ...claude.allow])],
-    deny: [...new Set([...rules("deny"), ...claude.deny])],
+    deny: mergeDenyRules([rules("deny"), ...claude.deny]).flat(),
     hosts: own.hosts.map((value, index) => checkHost({ value, at: () => source.at(["hosts", index]) })),
     review: own.review ? reviewer(source, own.review, profiles) : null,
     notify: own.notify ?? null,

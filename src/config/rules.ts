@@ -1,4 +1,5 @@
-import { ruleFault } from "../guard/rules.ts";
+import { parseRule, ruleFault } from "../guard/rules.ts";
+import type { DenyRules } from "../model/settings.ts";
 import { holdsSecret } from "./secrets.ts";
 import { fault, type Source } from "./source.ts";
 
@@ -8,6 +9,12 @@ export function checkRule(rule: Source & { value: string }): string {
   const wrong = ruleFault(rule.value);
   if (wrong !== null) throw fault(rule, [], wrong);
   return rule.value;
+}
+
+/** Joins the deny rules of several files. Those of a file with a `!` rule stay together, since it reaches only them. */
+export function mergeDenyRules(files: string[][]): DenyRules {
+  const negates = (rules: string[]): boolean => rules.some((rule) => parseRule(rule)?.pattern?.startsWith("!"));
+  return [...files.filter(negates), ...new Set(files.filter((rules) => !negates(rules)).flat())];
 }
 
 /** Returns an entry of `hosts` if it could ever match one. */

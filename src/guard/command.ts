@@ -74,7 +74,9 @@ function byDenyRules(command: string, script: Script, policy: Policy, files: Fil
   const withoutPath = runs.map((args) =>
     args.map((arg, index) => (index === 0 && arg.value ? { ...arg, value: basename(arg.value) } : arg)),
   );
-  const texts = [command, ...[...runs, ...withoutPath].flatMap(spellings)];
+  const texts = [command, ...[...runs, ...withoutPath].flatMap(spellings)].map((text) =>
+    script.hereDocuments.reduce((rest, body) => rest.replace(`\n${body}`, "\n"), text),
+  );
   const rule = rules.find((one) => texts.some((text) => matchesCommand(one, text)));
   if (rule) return deniedByRule("This command", rule);
 

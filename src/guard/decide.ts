@@ -25,8 +25,9 @@ function judge(request: PermissionRequest, policy: Policy): Verdict {
     case "command":
       return judgeCommand(request, policy, judgeFiles(policy));
     case "read":
+      return judgePaths(request.searches ? "search" : "read", request.paths, policy);
     case "edit":
-      return judgePaths(request.kind, request.paths, policy);
+      return judgePaths("edit", request.paths, policy);
     case "fetch":
       return judgeFetch(request.url, policy);
     case "tool":
@@ -34,14 +35,15 @@ function judge(request: PermissionRequest, policy: Policy): Verdict {
   }
 }
 
-function judgePaths(kind: "read" | "edit", typed: string[], policy: Policy): Verdict {
+function judgePaths(kind: "read" | "search" | "edit", typed: string[], policy: Policy): Verdict {
   if (kind === "edit" && typed.length === 0) return { kind: "ask", text: "Edit files that it did not name", rules: [] };
   const files = judgeFiles(policy);
   // Agents' file tools expand `~` themselves, and a search with no path looks at the workspace.
   const paths = (typed.length > 0 ? typed : ["."]).map((path) => path.replace(/^~(?=\/|$)/, homedir));
   // Some tools tidy `link/..` away before they open a path, and some leave it to the system.
   const readings = paths.flatMap((path) => [path, resolve(files.workspace, path)]);
-  const verdicts = readings.map((path) => (kind === "read" ? files.search : files.edit)(path, files.workspace));
+  const verdicts = readings.map((path) => (kind === "edit" ? files.edit : files.search)(path, files.workspace));
+  if (kind === "search") verdicts.push(...paths.flatMap((path) => files.forbiddenBelow(path) ?? []));
   const asked = new Set(verdicts.flatMap((verdict) => (verdict.kind === "ask" ? [verdict.text] : [])));
   return together(verdicts, [...asked].join("; "));
 }

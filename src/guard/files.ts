@@ -1,16 +1,23 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { relative, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { programs } from "../agents/programs/index.ts";
 import { keyPaths } from "./keys.ts";
-import { pathMatcher, ruleForPath, rulesFor } from "./matching.ts";
+import { allowsPath, pathDenier, ruleForPath, rulesFor } from "./matching.ts";
 import { isWithin, processFolder, realPath } from "./paths.ts";
 import { allowed, denied, deniedByRule, type Policy, type Verdict } from "./policy.ts";
+import type { Rule } from "./rules.ts";
+import { loginFiles } from "./secrets/logins.ts";
+import { isEnvFile } from "./secrets/settings-files.ts";
+import { namesIn } from "./words.ts";
 
 /** Judges paths by where they really lead. `from` is the folder that a relative one starts at. */
 export interface FileJudge {
   workspace: string;
   /** By the deny rules alone. */
   forbidden(tool: "Read" | "Edit", path: string, from: string): Verdict | null;
+  /** By the deny rules alone: searching a folder, by its path from the workspace, that holds a file they name. */
+  forbiddenBelow(path: string): Verdict | null;
   read(path: string, from: string): Verdict;
   /** Reading everything below a folder. */
   search(path: string, from: string): Verdict;
@@ -24,34 +31,68 @@ function runsCode(path: string): boolean {
   return codeSettings.some((name) => `/${path.toLowerCase()}/`.includes(`/${name}/`));
 }
 
+/** How many files and folders are looked at before a search is allowed. */
+const MOST_ENTRIES = 5_000;
+
+/** What is below a folder, nearest first, less what is in `.git` and `node_modules`. */
+function entriesBelow(folder: string): string[] {
+  const entries = [folder];
+  for (const entry of entries) {
+    if (entries.length > MOST_ENTRIES) break;
+    if (/\/(\.git|node_modules)$/.test(entry) || !existsSync(`${entry}/.`) || realPath(entry) !== entry) continue;
+    for (const name of namesIn(entry)) entries.push(join(entry, name));
+  }
+  return entries.slice(1, MOST_ENTRIES);
+}
+
 export function judgeFiles(policy: Policy): FileJudge {
   const real = (paths: string[]): string[] => paths.map((path) => realPath(path));
   const workspace = realPath(policy.workspace);
   const writable = [workspace, ...real(policy.writable)];
   const open = [...writable, ...real(policy.readable)];
-  const keys = real(keyPaths(homedir(), process.env));
+  const keys = real([...keyPaths(homedir(), process.env), ...loginFiles(homedir(), process.env)]);
   const closed = [...keys, ...real(policy.hidden)];
-  const denying = (tool: string): { text: string; matches(path: string): boolean }[] =>
-    rulesFor(tool, policy.deny).map((rule) => ({ text: rule.text, matches: pathMatcher(rule, workspace) }));
-  const denyRules = { Read: denying("Read"), Edit: denying("Edit") };
+  // A rule about the project's files also covers the user's own copies of them.
+  const roots = [...new Set([workspace, realPath(policy.checkout ?? workspace)])];
+  const deniers = (tool: string): ReturnType<typeof pathDenier>[] =>
+    roots.map((root) => pathDenier(tool, policy.deny, root));
+  const [readDeniers, editDeniers] = [deniers("Read"), deniers("Edit")];
 
   /** The innermost folder decides: a workspace inside a hidden folder is open, and keys inside a workspace are not. */
   function secret(path: string, typed: string): Verdict | null {
     const cover = closed.find(
       (folder) => isWithin(path, folder) && !open.some((one) => isWithin(path, one) && isWithin(one, folder)),
     );
-    if (cover === undefined && !processFolder.test(path)) return null;
+    // The secrets of another project are not known, and so could not be masked.
+    const isForeignEnv = isEnvFile(path) && existsSync(path) && !open.some((one) => isWithin(path, one));
+    if (cover === undefined && !isForeignEnv && !processFolder.test(path)) return null;
     const why = cover === undefined || keys.includes(cover) ? "may hold the user's keys" : "is in a private folder";
     return denied(`${typed} ${why}, and is closed to agents. Keep to the workspace, ${policy.workspace}.`);
   }
 
   function forbidden(tool: "Read" | "Edit", path: string, from: string): Verdict | null {
-    const rule = denyRules[tool].find(({ matches }) => matches(resolve(from, path)) || matches(realPath(path, from)));
+    const readings = [resolve(from, path), realPath(path, from)];
+    const find = (list: typeof readDeniers): Rule[] =>
+      list.flatMap((denier) => readings.flatMap((one) => denier(one) ?? []));
+    // A path that may not be read may not be edited either. A bare `Read` only takes the reading tools away.
+    const [rule] =
+      tool === "Read"
+        ? find(readDeniers)
+        : [...find(editDeniers), ...find(readDeniers).filter(({ pattern }) => pattern)];
     return rule ? deniedByRule(`${tool === "Read" ? "Reading" : "Editing"} ${path}`, rule) : null;
   }
 
+  function forbiddenBelow(path: string): Verdict | null {
+    if (rulesFor("Read", policy.deny).length === 0) return null;
+    for (const entry of entriesBelow(realPath(path, workspace))) {
+      const rule = readDeniers.map((denier) => denier(entry)).find(Boolean);
+      if (rule) return deniedByRule(`Searching ${path}, which holds ${entry},`, rule);
+    }
+    return null;
+  }
+
   function byRule(tool: "Read" | "Edit", path: string): Verdict {
-    if (rulesFor(tool, policy.allow).some((rule) => pathMatcher(rule, workspace)(path))) return allowed;
+    if (rulesFor(tool, policy.allow).some((rule) => allowsPath(rule, path, workspace))) return allowed;
     return { kind: "ask", text: `${tool} ${path}`, rules: [ruleForPath(tool, path, workspace)] };
   }
 
@@ -82,5 +123,5 @@ export function judgeFiles(policy: Policy): FileJudge {
     return refusal ?? (ordinary ? allowed : byRule("Edit", target));
   }
 
-  return { workspace, forbidden, read, search, edit };
+  return { workspace, forbidden, forbiddenBelow, read, search, edit };
 }

@@ -1,12 +1,14 @@
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import picomatch from "picomatch";
+import type { DenyRules } from "../model/settings.ts";
 import { isWithin, realPath } from "./paths.ts";
 import { parseRule, type Rule } from "./rules.ts";
 
 /** The rules that speak of a tool. One that names an MCP server speaks of all its tools. */
-export function rulesFor(tool: string, texts: readonly string[]): Rule[] {
+export function rulesFor(tool: string, texts: DenyRules): Rule[] {
   return texts
+    .flat()
     .flatMap((text) => parseRule(text) ?? [])
     .filter(
       (rule) => fits(rule.tool.split("*"), tool) || (/^mcp__./.test(rule.tool) && tool.startsWith(`${rule.tool}__`)),
@@ -49,32 +51,74 @@ export function ruleForCommand(command: string): string {
   return `Bash(${command.trim().replaceAll("*", "\\*")})`;
 }
 
-/** As in .gitignore, from the workspace. `~/` starts at the user's home and `//` at the root. */
-export function pathMatcher({ pattern }: Rule, workspace: string): (path: string) => boolean {
-  if (pattern === null) return () => true;
-  const [, anchor = "", rest = ""] = /^(\/\/|~\/|\.?\/)?(.*?)\/?$/s.exec(pattern) ?? [];
-  const start = anchor === "//" ? "/" : anchor === "~/" ? homedir() : workspace;
-  const glob = anchor === "" && !rest.includes("/") ? `**/${rest}` : rest;
-  const names = glob.split("/");
-  const plain = names.findIndex((name) => /[*?[\\]/.test(name));
-  const base = join(start, ...(plain < 0 ? names : names.slice(0, plain)));
+/** Whether an `allow` rule names this path or a folder above it. */
+export function allowsPath({ pattern }: Rule, path: string, workspace: string): boolean {
+  return pattern === null || withFoldersAbove(path).some(pathMatcher(pattern, workspace, "allow"));
+}
+
+/**
+ * Makes a function that finds the rule which denies a path. As in .gitignore, a `!` rule takes what it names out of the
+ * relative rules before it in its own list, and cannot reopen anything in a folder that is denied as a whole.
+ */
+export function pathDenier(tool: string, deny: DenyRules, root: string): (path: string) => Rule | undefined {
+  const lists = deny.map((list) =>
+    rulesFor(tool, [list]).map((rule) => {
+      const pattern = rule.pattern ?? "//";
+      const negated = pattern.startsWith("!");
+      const matches = pathMatcher(negated ? pattern.slice(1).replace(/^(~\/|\/\/)/, "/") : pattern, root, "deny");
+      return { rule, negated, anchored: /^~?\//.test(pattern), matches };
+    }),
+  );
+  return (path) => {
+    for (const step of withFoldersAbove(path)) {
+      for (const list of lists) {
+        const matching = list.filter(({ matches }) => matches(step));
+        const deciding = matching.find(({ anchored }) => anchored) ?? matching.at(-1);
+        if (deciding && !deciding.negated) return deciding.rule;
+      }
+    }
+    return undefined;
+  };
+}
+
+function withFoldersAbove(path: string): string[] {
+  const names = path.split("/");
+  return names.map((_, index) => names.slice(0, index + 1).join("/") || "/");
+}
+
+/**
+ * Matches the files and folders that a pattern names, but not what is in those folders. The syntax is that of
+ * .gitignore, from `root`; `~/` starts at the user's home and `//` at the top of the file system. A deny rule errs on
+ * the wide side: `./name` and `name/**` match at any depth, and letter case does not count.
+ */
+function pathMatcher(pattern: string, root: string, use: "allow" | "deny"): (path: string) => boolean {
+  const [, anchor = "", typed = ""] = /^(\/\/|~\/|\.?\/)?(.*?)\/?$/s.exec(pattern) ?? [];
+  const start = anchor === "//" ? "/" : anchor === "~/" ? homedir() : root;
+  const rest = typed.replace(/\/\*\*$/, "");
+  const isBareName = use === "deny" ? /^(\.\/)?$/.test(anchor) && !rest.includes("/") : !(anchor + typed).includes("/");
+  const names = (isBareName && !/^\.{0,2}$/.test(rest) ? `**/${rest}` : rest).split("/");
+  const firstGlob = names.findIndex((name) => /[*?[\\]/.test(name));
+  const base = join(start, ...(firstGlob < 0 ? names : names.slice(0, firstGlob)));
   // In .gitignore these characters are plain, and to picomatch they are not.
-  const below =
-    plain < 0
-      ? "**"
+  const glob =
+    firstGlob < 0
+      ? ""
       : names
-          .slice(plain)
+          .slice(firstGlob)
           .join("/")
           .replace(/[()|+"]/g, "\\$&");
-  const options = { dot: true, nobrace: true, noextglob: true, nonegate: true, nocase: process.platform === "darwin" };
-  const isMatch = picomatch([below, `${below}/**`], options);
-  const bases = [...new Set([base, realPath(base)])];
-  return (path) =>
-    bases.some((folder) => {
-      if (!isWithin(path, folder)) return false;
-      const inside = relative(folder, path);
-      return inside === "" ? below === "**" : isMatch(inside);
-    });
+  const nocase = use === "deny" || process.platform === "darwin";
+  const options = { dot: true, nobrace: true, noextglob: true, nonegate: true, nocase };
+  const isMatch = glob ? picomatch(glob, options) : (): boolean => false;
+  const fold = (path: string): string => (nocase ? path.normalize().toLowerCase() : path);
+  const bases = [...new Set([base, realPath(base)])].map(fold);
+  // A name such as `[draft] notes` was more likely meant as it stands than as a pattern.
+  const literal = use === "deny" ? fold(join(start, rest)) : null;
+  return (typedPath) => {
+    const path = fold(typedPath);
+    const insides = bases.filter((folder) => isWithin(path, folder)).map((folder) => relative(folder, path));
+    return path === literal || insides.some((inside) => (inside === "" ? /^(\*\*)?$/.test(glob) : isMatch(inside)));
+  };
 }
 
 export function ruleForPath(tool: "Read" | "Edit", path: string, workspace: string): string {

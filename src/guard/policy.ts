@@ -1,8 +1,10 @@
-import type { PermissionMode } from "../model/settings.ts";
+import type { DenyRules, PermissionMode } from "../model/settings.ts";
 
 export interface Policy {
   mode: PermissionMode;
   workspace: string;
+  /** The user's own copy of the project, if the workspace is another. */
+  checkout?: string;
   /** Folders that may be edited as well as the workspace. */
   writable: string[];
   /** Folders that stay readable although they lie inside a hidden one. */
@@ -10,7 +12,7 @@ export interface Policy {
   /** Hidden as well as the user's keys. */
   hidden: string[];
   allow: string[];
-  deny: string[];
+  deny: DenyRules;
   /** Exact commands that a person chose: setup and the checks. */
   trusted: string[];
   hosts: string[];

@@ -24,6 +24,8 @@ export interface Script {
   parsed: boolean;
   /** False if the parts may not do what they seem to: it defines a function, say, or goes to a computed folder. */
   clear: boolean;
+  /** The text of each here-document, which is a command's input and no part of the command. */
+  hereDocuments: string[];
 }
 
 type Folders = readonly string[];
@@ -36,7 +38,7 @@ const noFile = /^\/dev\/(null|stdin|stdout|stderr)$/;
 
 /** Takes a shell command apart, through substitutions, `bash -c` and `find -exec`. Runs nothing. */
 export function readScript(source: string, folder: string): Script {
-  const script: Script = { parts: [], parsed: true, clear: true };
+  const script: Script = { parts: [], parsed: true, clear: true, hereDocuments: [] };
   let depth = 0;
 
   /** Returns the folders that the shell may be in afterwards. */
@@ -52,6 +54,7 @@ export function readScript(source: string, folder: string): Script {
 
   function enter(node: SyntaxNode, folders: Folders): Folders {
     if (node.type === "Script" && node.errors?.length) script.parsed = false;
+    if (node.type === "HereDocBody") script.hereDocuments.push(node.text);
     if (isUnclear(node)) script.clear = false;
     if (node.type === "Command") return visitCommand(node, folders);
     if (node.type === "Redirected") {
@@ -82,7 +85,16 @@ export function readScript(source: string, folder: string): Script {
       one.type === "Assignment" && !harmlessVariable.test(one.name) ? [one.text] : [],
     );
     addPart({ assignments, args, ...filesOf(node.redirects, folders), folders });
+    // To a shell, a here-document is more commands.
+    if (/(^|\/)(ba|z|da)?sh$/.test(unwrap(args)[0]?.value ?? ""))
+      for (const input of node.redirects) if (input.type === "HereDoc") visitInput(input.body.text, folders);
     return afterCd(args, folders);
+  }
+
+  function visitInput(text: string, folders: Folders): void {
+    if (++depth > deepest) script.parsed = false;
+    else visit(parse(text), folders);
+    depth--;
   }
 
   function addPart(part: Part): void {

@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
 import type { Word, WordPart } from "unbash";
@@ -47,7 +47,10 @@ function glob(pattern: string, folder: string): string[] | null {
   for (const name of pattern.split("/")) {
     const next: string[] = [];
     for (const path of paths) {
-      const names = name.includes(star) ? namesIn(isAbsolute(pattern) ? path : `${folder}/${path}`) : [name];
+      const parent = isAbsolute(pattern) ? path : `${folder}/${path}`;
+      // Before 5.2, bash matches `.` and `..` as well.
+      const dots = name.includes(star) && existsSync(`${parent}/.`) ? [".", ".."] : [];
+      const names = name.includes(star) ? [...dots, ...namesIn(parent)] : [name];
       seen += names.length;
       if (seen > mostNames) return null;
       const matching = names.filter((one) => fits(name.split(star), one) && (name[0] === "." || one[0] !== "."));
@@ -58,10 +61,10 @@ function glob(pattern: string, folder: string): string[] | null {
   return paths.map((path) => path.slice(0, -1));
 }
 
-function namesIn(folder: string): string[] {
+/** None if the folder cannot be read. */
+export function namesIn(folder: string): string[] {
   try {
-    // Before 5.2, bash matches these two as well.
-    return [".", "..", ...readdirSync(folder)];
+    return readdirSync(folder);
   } catch {
     return [];
   }

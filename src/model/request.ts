@@ -1,7 +1,7 @@
 /** Something that an agent wants to do, in the terms that the guard judges. Relative paths start at its folder. */
 export type PermissionRequest =
-  /** `namesOnly` says that it lists files, and opens none. */
-  | { kind: "read"; paths: string[]; namesOnly?: boolean }
+  /** `searches` says that it opens the files below a folder. Otherwise it only lists their names. */
+  | { kind: "read"; paths: string[]; searches?: boolean }
   | { kind: "edit"; paths: string[] }
   /** `confined` says that the command will run inside the sandbox. */
   | { kind: "command"; command: string; cwd?: string; confined: boolean }

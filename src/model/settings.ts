@@ -17,6 +17,12 @@ export const Budget = z.strictObject({
 });
 export type Budget = z.infer<typeof Budget>;
 
+/**
+ * Permission rules that forbid. The rules of a settings file that has a `!` rule are a list of their own, since such a
+ * rule makes an exception only to those before it in its file.
+ */
+export type DenyRules = readonly (string | readonly string[])[];
+
 export interface Provider {
   api: "openai-chat" | "openai-responses" | "anthropic" | "gemini";
   baseUrl: string;

@@ -268,6 +268,58 @@ test("path rules are anchored as in Claude Code", async () => {
   expect(await kindOf({ kind: "edit", paths: ["~/i (1)x.txt"] }, { allow })).toBe("ask");
 });
 
+test("a deny rule for a path is at least as strong as in Claude Code", async () => {
+  const table = [
+    [["Read(./.env)"], "~/checkout/.env", "deny"],
+    [["Read(/src/**)"], "~/checkout/src/b.ts", "deny"],
+    [["Read(secrets/**)"], "vendor/pkg/secrets/a/b", "deny"],
+    [["Read(./secrets/**)"], "vendor/pkg/Secrets/a", "deny"],
+    [["Read(/secrets/**)"], "vendor/pkg/secrets/a", "allow"],
+    [["Read(src/keys/**)"], "vendor/src/keys/a", "allow"],
+    [["Read(//**/*.pem)"], "/srv/a.pem", "deny"],
+    [["Read(./[draft] notes/**)"], "[draft] notes/a", "deny"],
+    [[["Read(*.env)", "Read(!sample.env)"]], "a/prod.env", "deny"],
+    [[["Read(*.env)", "Read(!sample.env)"]], "a/sample.env", "allow"],
+    [[["Read(!sample.env)", "Read(*.env)"]], "sample.env", "deny"],
+    [["Read(*.env)", ["Read(*.pem)", "Read(!sample.env)"]], "sample.env", "deny"],
+    [[["Read(/*.env)", "Read(!sample.env)"]], "sample.env", "deny"],
+    [[["Read(~/notes/**)", "Read(!~/notes/public/**)"]], "~/notes/public/a", "deny"],
+    [[["Read(secrets/**)", "Read(!secrets/public/**)"]], "secrets/public/a", "deny"],
+    [[["Read(*.env)", "Read(!public)"]], "public/a.env", "deny"],
+  ];
+  for (const [deny, path, kind] of table) {
+    const policy = { deny, checkout: join(home, "checkout"), mode: "bypass" };
+    const got = await Promise.all(["read", "edit"].map((use) => kindOf({ kind: use, paths: [path] }, policy)));
+    expect([deny, path, ...got]).toEqual([deny, path, kind, kind]);
+  }
+  expect(await kindOf({ kind: "edit", paths: ["a.txt"] }, { deny: ["Grep"] })).toBe("allow");
+  expect(await kindOf(command("echo x > .env.local", true), { mode: "sandbox", deny: ["Read(.env.*)"] })).toBe("deny");
+  const outside = { kind: "edit", paths: ["lib/.claude/settings.json"] };
+  expect(await kindOf(outside, { allow: ["Edit(.claude/**)"] })).toBe("ask");
+});
+
+test("a folder that holds a denied file can be listed, and not searched", async () => {
+  const policy = { deny: ["Read(b.ts)"] };
+  expect(await kindOf({ kind: "read", paths: ["."] }, policy)).toBe("allow");
+  expect(await kindOf({ kind: "read", paths: ["."], searches: true }, policy)).toBe("deny");
+  expect(await kindOf({ kind: "read", paths: ["odd"], searches: true }, policy)).toBe("allow");
+});
+
+test("a rule for commands does not match the text of a here-document, unless a shell runs it", async () => {
+  const policy = { mode: "sandbox", deny: ["Bash(cat *.env*)"] };
+  const writes = ["cat > README.md <<'EOF'\nCopy .env.example\nEOF", "cat <<-EOF >> a.txt\n\tSee .env\n\tEOF"];
+  await expectAll("allow", writes, policy, true);
+  const reads = ["cat .env", "cat < .env", "cat <<EOF\n$(cat .env)\nEOF", "bash <<'EOF'\ncat .env\nEOF"];
+  await expectAll("deny", reads, policy, true);
+});
+
+test("another project's .env and the logins of build tools are closed to file tools", async () => {
+  write(home, { "other/.env": "", "other/.env.example": "", ".m2/settings.xml": "" });
+  const paths = ["~/other/.env", "~/.m2/settings.xml", "~/other/.env.example", ".env"];
+  const got = await Promise.all(paths.map((path) => kindOf({ kind: "read", paths: [path] })));
+  expect(got).toEqual(["deny", "deny", "allow", "allow"]);
+});
+
 test("fetches and other tools are asks until a rule or a host names them", async () => {
   const fetch = (url) => ({ kind: "fetch", url });
   const allow = ["WebFetch(domain:example.com)", "mcp__docs"];

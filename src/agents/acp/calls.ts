@@ -78,7 +78,7 @@ export function requestFor(call: Call, servers: readonly string[]): PermissionRe
     case "search":
       // A search of the web has the same kind as a search of the folder.
       if (input.query || /web_?search/i.test(call.name ?? call.toolCallId)) return { ...unknown, name: "WebSearch" };
-      return { kind: "read", paths: paths.length > 0 ? paths : ["."], ...(listsNames(call) && { namesOnly: true }) };
+      return { kind: "read", paths: paths.length > 0 ? paths : ["."], searches: !listsNames(call) };
     case "edit":
     case "delete":
     case "move":

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { filesRead } from "../../guard/command.ts";
 import type { PermissionRequest } from "../../model/request.ts";
@@ -19,5 +21,8 @@ export function withoutSecretFiles({ permit, secrets, folder }: ConversationOpti
 
 function pathsOpened(request: PermissionRequest, folder: string): string[] {
   if (request.kind === "command") return filesRead(request.command, resolve(folder, request.cwd ?? "."));
-  return request.kind === "edit" || (request.kind === "read" && !request.namesOnly) ? request.paths : [];
+  if (request.kind !== "read" && request.kind !== "edit") return [];
+  const searches = request.kind === "read" && request.searches;
+  const paths = request.paths.map((path) => resolve(folder, path.replace(/^~(?=\/|$)/, homedir)));
+  return paths.filter((path) => searches || !existsSync(`${path}/.`));
 }

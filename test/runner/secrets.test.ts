@@ -1,0 +1,210 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: settings refer to variables in this way
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { findAgent } from "../../src/agents/find.ts";
+import { call, type ModelRequest, say, shell, steps, writeFile } from "../support/model.ts";
+import { programEnv } from "../support/programs.ts";
+import { about, type Project, project } from "../support/project.ts";
+import { git, scratch, write } from "../support/repo.ts";
+import { profileFile, submit } from "./support.ts";
+
+// Every secret here is made up, and has the mark in it.
+const MARK = "s3cr3t";
+const variables = {
+  GITHUB_TOKEN: `github-${MARK}-1`,
+  AWS_SECRET_ACCESS_KEY: `aws-${MARK}-2`,
+  PGPASSWORD: `pg-${MARK}-3`,
+  DATABASE_URL: `postgres://app:db-${MARK}-4@db.example/app`,
+  MYSQL_PWD: `mysql-${MARK}-5`,
+  GITLAB_PAT: `gitlab-${MARK}-6`,
+  ALERTS: `https://hooks.slack.com/services/T000/B000/${MARK}0123456789`,
+};
+const logins = {
+  ".m2/settings.xml": `<settings><password>maven-${MARK}-7</password></settings>\n`,
+  ".gradle/gradle.properties": `nexusPassword=gradle-${MARK}-8\n`,
+  ".yarnrc.yml": `npmAuthToken: yarn-${MARK}-9\n`,
+};
+const including = { ".gitignore": ".env\n", ".worktreeinclude": ".env\n" };
+const dotEnv = { ".env": `STRIPE_KEY=stripe-${MARK}-10\nDB_USER=postgres\nDEBUG=true\n` };
+const task = { id: "a", title: "A", attempts: 1 };
+
+const resultsOf = (p: Project) =>
+  p.model.requests.findLast((request) => about(request).task)?.results.map(({ text }) => text) ?? [];
+
+/** All that reached the model, the board and the result's commit messages. */
+async function everything(p: Project) {
+  const board = await Promise.all(
+    ["event.list", "log.list", "mail.list", "team.report"].map((name) => p.call(name, {})),
+  );
+  const requests = p.model.requests.map(({ text, results }) => [text, results]);
+  return JSON.stringify([requests, board, await p.call("task.show", { id: "a" }), git(p.repo, "log", "--all")]);
+}
+
+test("by default no command gets a secret, `run` names them, and the report names one that the project mentions", async () => {
+  const p = await project({
+    env: variables,
+    files: { "db.test.js": "if (!process.env.DATABASE_URL) skip();\n", ".github/workflows/ci.yml": "GITHUB_TOKEN" },
+    config: { check: "env", setup: "env" },
+    script: (request) => (about(request).task ? steps(request, shell("env; touch a"), submit()) : say("No prose.")),
+  });
+  write(p.repo, { "plan.json": JSON.stringify({ tasks: [task, { id: "b", title: "B", run: "env > b" }] }) });
+  const { code, stdout, stderr } = await p.cli("run", "--plan", "plan.json", "--team", "t");
+
+  expect(code, stderr).toBe(0);
+  expect(stdout + stderr).toContain(`as secrets: ${Object.keys(variables).sort().join(", ")}.`);
+  expect((await p.cli("report")).stdout).toContain("put `env: [DATABASE_URL]` in teamwright.yaml");
+  const seen = (await everything(p)) + p.landed("b");
+  expect(resultsOf(p)[0]).toContain("TEAMWRIGHT_TASK=a");
+  expect(Object.keys(variables).filter((name) => seen.includes(`${name}=`))).toEqual([]);
+});
+
+test("a red base gives the line that mends it", async () => {
+  const p = await project({ env: variables, config: { check: 'test -n "$DATABASE_URL"', env: ["PGPASSWORD"] } });
+  const { asks } = await p.runTeam({ tasks: [{ ...task, run: "touch a" }] });
+  expect(asks[0]?.text).toContain("`env: [PGPASSWORD, DATABASE_URL]`");
+});
+
+test("setup gets a registry's token, and a profile and a hook get what they name", async () => {
+  const log = join(scratch(), "log");
+  const note = (who: string) => `echo "${who} $NPM_TOKEN $GITHUB_TOKEN $MINE" >> ${log}`;
+  const p = await project({
+    env: { NPM_TOKEN: "npm-token", GITHUB_TOKEN: "github-token" },
+    files: {
+      ".npmrc": "//registry.example/:_authToken=${NPM_TOKEN}\n",
+      ...profileFile("own", "env: { MINE: '${GITHUB_TOKEN}' }"),
+    },
+    config: {
+      permissions: "ask",
+      allow: ["Bash"],
+      setup: note("setup"),
+      check: note("check"),
+      hooks: { TaskCompleted: [{ hooks: [{ type: "command", command: note("hook") }] }] },
+    },
+    script: (request) => steps(request, shell(`${note("agent")}; touch a`), submit()),
+  });
+  await p.runTeam({ tasks: [{ ...task, profile: "own" }] });
+  expect(readFileSync(log, "utf8").split("\n")).toEqual(
+    expect.arrayContaining([
+      "setup npm-token  ",
+      "check   ",
+      "agent   github-token",
+      "hook npm-token github-token github-token",
+    ]),
+  );
+});
+
+test("a secret that is passed on, included or in a login reaches no model, record or commit message", async () => {
+  const spill = `env; cat .env ~/.m2/settings.xml ~/.gradle/gradle.properties ~/.yarnrc.yml; git -C "$CHECKOUT" remote -v`;
+  const late = `late-${MARK}-11`;
+  const p = await project({
+    env: variables,
+    files: including,
+    config: { permissions: "bypass", check: spill },
+    script(request) {
+      if (!about(request).task) return say("No prose.");
+      if (request.step === 3) write(p.repo, { ".env": `LATE_TOKEN=${late}\n` });
+      const reads = [shell(spill), call("read", { path: ".env" }), writeFile(".env", "STRIPE_KEY=[redacted]\n")];
+      return steps(request, ...reads, shell('cat "$CHECKOUT/.env"; touch a'), submit(`Used ${late}.`));
+    },
+  });
+  p.env.CHECKOUT = p.repo;
+  write(p.env.HOME, logins);
+  write(p.repo, dotEnv);
+  git(p.repo, "remote", "add", "origin", `https://ada:remote-${MARK}-12@git.example/a.git`);
+  const tasks = [{ ...task, title: `Use ${variables.GITLAB_PAT}` }];
+  await p.call("team.create", { name: "t", goal: `Log in with ${variables.PGPASSWORD}`, tasks });
+  await p.call("task.add", { id: "b", title: `Try ${variables.MYSQL_PWD}`, run: `${spill}; touch b` });
+  expect(await p.run("t")).toMatchObject({ status: "done", verified: true });
+
+  const [printed, read, written, later] = resultsOf(p);
+  for (const line of [
+    "GITHUB_TOKEN=",
+    "<password>",
+    "nexusPassword=",
+    "npmAuthToken: ",
+    "https://ada:",
+    "postgres://app:",
+  ])
+    expect(printed).toContain(`${line}[redacted]`);
+  expect(read).toBe("STRIPE_KEY=[redacted]\nDB_USER=postgres\nDEBUG=true\n");
+  expect(written).toContain("would lose it");
+  expect(later).toBe("LATE_TOKEN=[redacted]");
+  expect(await everything(p)).not.toContain(MARK);
+});
+
+test("pr pushes no secret that came from an included file, even one that a later commit removed", async () => {
+  const p = await project({ files: including });
+  const remote = scratch();
+  git(remote, "init", "--bare", "--quiet");
+  git(p.repo, "remote", "add", "origin", remote);
+  write(p.repo, dotEnv);
+  const tasks = [
+    { ...task, run: "cp .env config.txt" },
+    { id: "b", title: "B", run: "rm config.txt; echo postgres > user.txt", after: ["a"] },
+  ];
+  await p.runTeam({ tasks });
+  await expect(p.call("team.pr", {})).rejects.toThrow(/nothing was pushed.* in config\.txt\./);
+  expect(git(remote, "for-each-ref")).toBe("");
+});
+
+const ownTools = {
+  claude: { read: ["Read", "file_path"], grep: ["Grep", { glob: ".env", output_mode: "content" }], glob: "Glob" },
+  gemini: { read: ["read_file", "file_path"], grep: ["grep_search", { include_pattern: ".env" }], glob: "glob" },
+  opencode: { read: ["read", "filePath"], grep: ["grep", { include: ".env" }], glob: "glob" },
+} as const;
+
+test.each(["claude", "codex", "gemini", "opencode"] as const)(
+  "%s cannot read a secret with its own tools, and still reads and lists other files",
+  async (name) => {
+    function ownCalls(request: ModelRequest) {
+      if (name === "codex") return [shell("cat README.md")];
+      const folder = /WORKSPACE=(\S+)/.exec(request.results[0]?.text ?? "")?.[1] ?? "";
+      const { read, grep, glob } = ownTools[name];
+      const reading = (file: string) => call(read[0], { [read[1]]: join(folder, file) });
+      const searching = call(grep[0], { pattern: "STRIPE", ...grep[1] });
+      return [reading("copy.txt"), reading(".env"), searching, reading("README.md"), call(glob, { pattern: "*.yaml" })];
+    }
+    const p = await project({
+      files: including,
+      config: { agent: name, model: undefined, allow: ["Bash"] },
+      env: (url) => ({ ...programEnv(scratch(), url, [name]), ...variables }),
+      script(request) {
+        if (!about(request).task) return say("No prose.");
+        const look = shell('echo "WORKSPACE=$PWD"; cat .env; env; cp .env copy.txt');
+        return steps(request, look, ...ownCalls(request), shell("rm copy.txt; touch a"), submit());
+      },
+    });
+    write(p.repo, dotEnv);
+    expect((await p.runTeam({ tasks: [task] })).status).toBe("done");
+
+    const results = resultsOf(p).join("\n");
+    expect(results).toContain("STRIPE_KEY=[redacted]\nDB_USER=postgres");
+    expect(results).toContain("A project.");
+    if (name !== "codex") {
+      expect(results).toContain("teamwright.yaml");
+      expect(results).toContain("copy.txt holds one of the user's secrets");
+    }
+    expect(await everything(p)).not.toContain(MARK);
+  },
+);
+
+test("an agent program keeps the variables of its own login, and of no other", async () => {
+  const home = scratch();
+  const env = { ...programEnv(home, "http://127.0.0.1:9"), ...variables, GATEWAY_TOKEN: "made-up" };
+  const keysOf = async (agent: string, more = {}) =>
+    (await findAgent({ agent, model: null, providers: {}, agents: {}, env: { ...env, ...more } })).keys;
+  expect(await keysOf("claude")).not.toContain("AWS_SECRET_ACCESS_KEY");
+  expect(await keysOf("claude", { CLAUDE_CODE_USE_BEDROCK: "1" })).toContain("AWS_SECRET_ACCESS_KEY");
+  write(home, {
+    ".claude/settings.json": JSON.stringify({ apiKeyHelper: 'echo "$GATEWAY_TOKEN"' }),
+    ".codex/config.toml": 'model_provider = "ours"\n[model_providers.ours]\nenv_key = "GATEWAY_TOKEN"\n',
+    ".config/opencode/opencode.json": JSON.stringify({
+      provider: { ours: { options: { apiKey: "{env:GATEWAY_TOKEN}" } } },
+    }),
+  });
+  for (const agent of ["claude", "codex", "opencode"]) {
+    expect(await keysOf(agent)).toContain("GATEWAY_TOKEN");
+    expect(await keysOf(agent)).not.toContain("GITHUB_TOKEN");
+  }
+});
