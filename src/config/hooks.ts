@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import type { HookHandler } from "../model/settings.ts";
+import { refuseLongValue } from "./long-values.ts";
 import type { hookGroups } from "./schema.ts";
 import { fault, type Source } from "./source.ts";
 
@@ -29,10 +30,9 @@ export function declaredHooks(source: Source, groups: z.infer<typeof hookGroups>
       }
       if (handler.type !== "command") return { handler, place };
       const { args, shell: _bash, ...rest } = handler;
-      return {
-        handler: args ? { ...rest, command: [rest.command, ...args].map(quoteArgument).join(" ") } : rest,
-        place,
-      };
+      const command = args ? [rest.command, ...args].map(quoteArgument).join(" ") : rest.command;
+      refuseLongValue(source, [...path, "command"], command);
+      return { handler: { ...rest, command }, place };
     }),
   );
 }

@@ -8,6 +8,7 @@ import { readClaudeFiles } from "./claude.ts";
 import { conform } from "./conform.ts";
 import { pinScripts } from "./hook-scripts.ts";
 import { declaredHooks } from "./hooks.ts";
+import { refuseLongValue } from "./long-values.ts";
 import { readServer, serverEntries } from "./mcp.ts";
 import { agentName, modelName } from "./profile.ts";
 import { loadProfiles } from "./profiles.ts";
@@ -37,6 +38,7 @@ export async function loadConfig(options: ConfigOptions): Promise<{ config: Conf
   const source = file === null ? parseSource("", "") : parseSource(file, await readText(file));
   const { $schema: _schema, ...own } = conform(source, configSchema, { name: "the configuration" });
   refuseSecrets(source);
+  refuseLongValue(source, ["notify"], own.notify ?? "");
   const rules = (key: "allow" | "deny"): string[] =>
     own[key].map((value, index) => checkRule({ value, at: () => source.at([key, index]) }));
 

@@ -7,6 +7,7 @@ import { PERSON } from "../model/rights.ts";
 import { type McpServer, type PermissionMode, type Profile, strictest } from "../model/settings.ts";
 import { conform } from "./conform.ts";
 import { parseMarkdown } from "./front-matter.ts";
+import { refuseLongValue } from "./long-values.ts";
 import { readServer, serverEntries } from "./mcp.ts";
 import { profileSchema, subagentSchema } from "./schema.ts";
 import { refuseSecrets } from "./secrets.ts";
@@ -53,6 +54,7 @@ export function parseProfile(file: string, text: string, context: ProfileContext
   const { tools, disallowedTools, permissionMode, permissions } = fields;
   const mcpServers = readServers(part(head, "mcpServers"), context);
   refuseSecrets({ ...head, value: { env: fields.env } });
+  for (const [variable, value] of Object.entries(fields.env)) refuseLongValue(head, ["env", variable], value);
   const mode = claudeModes[permissionMode ?? ""];
   const profile: Profile = {
     name: profileName(head, fields.name ?? basename(file, extname(file)), foreign),

@@ -10,6 +10,8 @@ export interface GitOptions {
   signal?: AbortSignal;
   /** Runs with the user's hooks and settings, as if they had typed it. Only for handing over. */
   asUser?: boolean;
+  /** Variables that it does not inherit. */
+  withheld?: readonly string[];
 }
 
 /** Of git's variables, these say who the user is and how to reach remotes. The rest could point at another repository. */
@@ -45,10 +47,10 @@ export class Git {
   }
 
   /** For commands whose exit status is an answer. */
-  attempt(args: string[], { input, env, signal, asUser }: GitOptions = {}): Promise<Captured> {
+  attempt(args: string[], { input, env, signal, asUser, withheld }: GitOptions = {}): Promise<Captured> {
     const argv = ["git", ...(asUser ? [] : runnerSettings), ...this.#flags, ...args];
     const own = { ...this.#env, ...env };
-    const options = { cwd: this.folder, env: cleanEnvironment(), timeoutMs: limits.gitMs, input };
+    const options = { cwd: this.folder, env: cleanEnvironment(withheld), timeoutMs: limits.gitMs, input };
     // These reach for a remote or run the user's hooks, and so may leave a process behind.
     if (signal || asUser) return capture(argv, { ...options, env: { ...options.env, ...own }, signal });
     return captureQuickly(argv, { ...options, own });
@@ -95,8 +97,8 @@ export function wasKilled(error: unknown): boolean {
   return isProblem(error) && error.cause === "killed";
 }
 
-export function cleanEnvironment(): Record<string, string> {
-  const withheld = boardVariables(process.env);
+export function cleanEnvironment(without: readonly string[] = []): Record<string, string> {
+  const withheld = [...boardVariables(process.env), ...without];
   const inherited = Object.entries(process.env).filter(
     ([name]) => !withheld.includes(name) && (!name.startsWith("GIT_") || harmless.test(name)),
   );

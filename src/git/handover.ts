@@ -21,6 +21,8 @@ export interface PullRequest {
   title: string;
   body: string;
   draft: boolean;
+  /** Variables that the user's hooks and `gh` do not get. */
+  withheld?: string[];
 }
 
 export const Pushed = z.object({
@@ -46,7 +48,7 @@ const github = { titleLength: 256, bodyLength: 65_536 };
 /** Merges the result, which the user knows as `branch`, into their checkout. A refusal changes nothing. */
 export async function mergeIntoCurrent(
   repository: Repository,
-  { tip, branch, message }: { tip: string; branch: string; message: string },
+  { tip, branch, message, withheld }: Pick<PullRequest, "tip" | "branch" | "withheld"> & { message: string },
 ): Promise<{ commit: string; fastForward: boolean }> {
   const refuse = (cause: string): Problem =>
     new Problem("refused", `${branch} was not merged, and nothing was changed: ${cause}`);
@@ -70,7 +72,11 @@ export async function mergeIntoCurrent(
   // The merge exists by now. Git moves to it only if no uncommitted or ignored file is in the way.
   const args = ["merge", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", commit];
   const undo = fastForward ? await commitIncluded(repository, head, commit) : null;
-  const moved = await repository.git.attempt(args, { asUser: true, env: { GIT_REFLOG_ACTION: `merge ${branch}` } });
+  const moved = await repository.git.attempt(args, {
+    asUser: true,
+    withheld,
+    env: { GIT_REFLOG_ACTION: `merge ${branch}` },
+  });
   if (moved.code === 0) return { commit, fastForward };
   await undo?.();
   if (!/would be (overwritten|removed)|would lose/.test(moved.stderr)) throw repository.git.failure(args, moved);
@@ -80,7 +86,7 @@ export async function mergeIntoCurrent(
 
 /** Pushes the result as `branch`, never by force, and opens a pull request if `gh` can. */
 export async function openPullRequest(repository: Repository, request: PullRequest): Promise<Pushed> {
-  const { base, tip, branch, baseBranch } = request;
+  const { base, tip, branch, baseBranch, withheld } = request;
   if (!(await repository.hasRemote(request.remote))) {
     const way = "Add it with `git remote add`, or take the result with `teamwright merge`.";
     throw new Problem("unknown", `${repository.root} has no remote ${JSON.stringify(request.remote)}. ${way}`);
@@ -95,7 +101,10 @@ export async function openPullRequest(repository: Repository, request: PullReque
   const bases = [base, ...heads.filter((head) => head !== null)];
   const commit = (await userSigns(repository)) ? await signedCopy(repository, bases, tip) : tip;
   await remote.uploadLargeFiles(commit);
-  await repository.git.text(["push", "--no-follow-tags", "--", remote.name, `${commit}:${ref}`], { asUser: true });
+  await repository.git.text(["push", "--no-follow-tags", "--", remote.name, `${commit}:${ref}`], {
+    asUser: true,
+    withheld,
+  });
   // A push sets this by itself, except in a clone of a single branch.
   await updateRefs(repository.git, [`update ${pushedRef} ${commit}`]);
 
@@ -119,7 +128,7 @@ async function createWithGh(repository: Repository, request: PullRequest, site: 
   ];
   const outcome = await capture(["gh", "pr", "create", ...options], {
     cwd: repository.root,
-    env: { ...cleanEnvironment(), GH_PROMPT_DISABLED: "1" },
+    env: { ...cleanEnvironment(request.withheld), GH_PROMPT_DISABLED: "1" },
     timeoutMs: limits.gitMs,
     input: request.body.slice(0, github.bodyLength).toWellFormed(),
   });

@@ -1,5 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: settings refer to variables in this way
-import { readFileSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findAgent } from "../../src/agents/find.ts";
@@ -81,7 +81,8 @@ test("setup gets a registry's token, and a profile and a hook get what they name
       check: note("check"),
       hooks: { TaskCompleted: [{ hooks: [{ type: "command", command: note("hook") }] }] },
     },
-    script: (request) => steps(request, shell(`${note("agent")}; touch a`), submit()),
+    script: (request) =>
+      about(request).task ? steps(request, shell(`${note("agent")}; touch a`), submit()) : say("No prose."),
   });
   await p.runTeam({ tasks: [{ ...task, profile: "own" }] });
   expect(readFileSync(log, "utf8").split("\n")).toEqual(
@@ -129,7 +130,7 @@ test("a secret that is passed on, included or in a login reaches no model, recor
     expect(printed).toContain(`${line}[redacted]`);
   expect(read).toBe("STRIPE_KEY=[redacted]\nDB_USER=postgres\nDEBUG=true\n");
   expect(written).toContain("would lose it");
-  expect(later).toBe("LATE_TOKEN=[redacted]");
+  expect(later).toMatch(/^LATE_TOKEN=\[redacted\]/);
   expect(await everything(p)).not.toContain(MARK);
 });
 
@@ -148,6 +149,37 @@ test("pr pushes no secret that came from an included file, even one that a later
   expect(git(remote, "for-each-ref")).toBe("");
 });
 
+test("pr pushes no secret that the user committed on the result branch", async () => {
+  const p = await project({ env: variables });
+  git(p.repo, "remote", "add", "origin", scratch());
+  await p.runTeam({ tasks: [{ ...task, run: "touch a" }] });
+  git(p.repo, "switch", "--quiet", "teamwright/t");
+  write(p.repo, { a: variables.GITLAB_PAT });
+  git(p.repo, "commit", "--quiet", "--all", "--message=Mine");
+  await expect(p.call("team.pr", {})).rejects.toThrow(/nothing was pushed.* in a\./);
+});
+
+test("the user's git hooks and gh get their own token, and no provider's key", async () => {
+  const [bin, remote] = [scratch(), scratch()];
+  const p = await project({ env: { ANTHROPIC_API_KEY: "made-up-key", GITHUB_TOKEN: "made-up-token" } });
+  await p.runTeam({ tasks: [{ ...task, run: "touch a" }] });
+  git(remote, "init", "--bare", "--quiet");
+  git(p.repo, "remote", "add", "origin", remote);
+  const hooks = join(p.repo, ".git/hooks");
+  for (const [folder, name] of [
+    [hooks, "pre-push"],
+    [hooks, "post-merge"],
+    [bin, "gh"],
+  ]) {
+    write(folder, { [name]: `#!/bin/sh\necho ${name} $GITHUB_TOKEN $ANTHROPIC_API_KEY $LOCAL_KEY >> ${bin}/log\n` });
+    chmodSync(join(folder, name), 0o755);
+  }
+  for (const command of ["pr", "merge"]) await p.start([command], { env: { PATH: `${bin}:${p.env.PATH}` } }).ended;
+  expect(readFileSync(join(bin, "log"), "utf8")).toBe(
+    "pre-push made-up-token\ngh made-up-token\npost-merge made-up-token\n",
+  );
+});
+
 const ownTools = {
   claude: { read: ["Read", "file_path"], grep: ["Grep", { glob: ".env", output_mode: "content" }], glob: "Glob" },
   gemini: { read: ["read_file", "file_path"], grep: ["grep_search", { include_pattern: ".env" }], glob: "glob" },
@@ -159,7 +191,7 @@ test.each(["claude", "codex", "gemini", "opencode"] as const)(
   async (name) => {
     function ownCalls(request: ModelRequest) {
       if (name === "codex") return [shell("cat README.md")];
-      const folder = /WORKSPACE=(\S+)/.exec(request.results[0]?.text ?? "")?.[1] ?? "";
+      const folder = /WORKSPACE=([^\s\\]+)/.exec(request.results[0]?.text ?? "")?.[1] ?? "";
       const { read, grep, glob } = ownTools[name];
       const reading = (file: string) => call(read[0], { [read[1]]: join(folder, file) });
       const searching = call(grep[0], { pattern: "STRIPE", ...grep[1] });
@@ -179,7 +211,7 @@ test.each(["claude", "codex", "gemini", "opencode"] as const)(
     expect((await p.runTeam({ tasks: [task] })).status).toBe("done");
 
     const results = resultsOf(p).join("\n");
-    expect(results).toContain("STRIPE_KEY=[redacted]\nDB_USER=postgres");
+    expect(results).toMatch(/STRIPE_KEY=\[redacted\].{1,2}DB_USER=postgres/s);
     expect(results).toContain("A project.");
     if (name !== "codex") {
       expect(results).toContain("teamwright.yaml");

@@ -1,10 +1,13 @@
 import * as z from "zod";
+import { readSettings } from "../../board/records.ts";
 import { queueSync } from "../../board/tasks/syncing.ts";
 import { mergeIntoCurrent, openPullRequest, Pushed } from "../../git/handover.ts";
 import { withoutOrders } from "../../git/host-words.ts";
+import { filesWithKeys } from "../../git/leaks.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
 import type { Result } from "../../git/result.ts";
 import { carryOver, removedCommits, removedUpstream } from "../../git/rewritten-base.ts";
+import { keyVariables } from "../../guard/secrets/variables.ts";
 import { plain } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
 import type { Team, Work } from "../../model/state.ts";
@@ -15,6 +18,7 @@ import type { Report } from "../../views/report.ts";
 import { reportMarkdown } from "../../views/report-markdown.ts";
 import { type TeamContext, teamAction } from "../action.ts";
 import { resultOf } from "../places.ts";
+import { teamSecrets } from "../secrets.ts";
 import { reportOf } from "./reports.ts";
 
 interface Landed {
@@ -139,7 +143,8 @@ export const teamMerge = teamAction({
     const before = await checkout.resolve("HEAD");
     const { report, branch, tip, warnings } = await withoutRemoved(landed, context.team, before);
     const message = `${[`Merge ${branch}`, plain(report.goal).trim()].filter(Boolean).join("\n\n")}\n`;
-    const { commit, fastForward } = await mergeIntoCurrent(checkout, { tip, branch, message });
+    const withheld = await providerKeysOf(context);
+    const { commit, fastForward } = await mergeIntoCurrent(checkout, { tip, branch, message, withheld });
     if (checkout !== here) warnings.push(`The team's repository is ${checkout.root}, and it was merged there.`);
     const how = commit === before ? "up-to-date" : fastForward ? "fast-forward" : "merge-commit";
     if (how === "merge-commit" && report.passing && (await checkout.treeOf(commit)) !== (await checkout.treeOf(tip))) {
@@ -223,11 +228,6 @@ export const teamPr = teamAction({
   async handle(context, input): Promise<Proposed> {
     const landed = await landedResult(context);
     const { repository, branch } = landed;
-    const [leak] = landed.report.verification.filesWithKeys;
-    if (leak) {
-      const way = `Take it out of the history of ${branch}, and push that with git.`;
-      throw new Problem("refused", `nothing was pushed: one of your keys is written out in ${leak}. ${way}`);
-    }
     const remote = input.remote ?? context.team.remote ?? "origin";
     const baseBranch = input.base ?? (await baseBranchOf(repository, context.team, remote));
     if (baseBranch === branch)
@@ -235,14 +235,30 @@ export const teamPr = teamAction({
     const tracking = `refs/remotes/${remote}/${baseBranch}`;
     const target = await repository.resolve(tracking);
     const { report, base, tip, partial, warnings } = await withoutRemoved(landed, context.team, target, tracking);
+    await refuseSecrets(context, { ...landed, base, tip });
     const draft = partial || input.draft === true;
     if (partial && !input.draft) warnings.push("It is proposed as a draft.");
     const title = firstLine(plain(report.goal)) || `The result of team ${report.team}`;
     const request = { tip, base, branch, baseBranch, remote, title, body: bodyOf(report), draft };
-    const pushed = await openPullRequest(repository, request);
+    const pushed = await openPullRequest(repository, { ...request, withheld: await providerKeysOf(context) });
     return { team: report.team, branch, remote, base: baseBranch, draft, ...pushed, warnings };
   },
 });
+
+/** Looks at the very commits that would be pushed, which may be more than the report covers. */
+async function refuseSecrets(context: TeamContext, { repository, branch, base, tip }: Landed): Promise<void> {
+  const secrets = await teamSecrets(context, context.team, await readSettings(context.store, context.team)).findFiles();
+  const [leak] = await filesWithKeys(repository, base, tip, secrets.spellings());
+  if (leak === undefined) return;
+  const way = `Take it out of the history of ${branch}, and push that with git.`;
+  throw new Problem("refused", `nothing was pushed: one of your keys is written out in ${leak}. ${way}`);
+}
+
+/** The user's git hooks may run the agents' code, outside the sandbox, and have no use for a provider's key. */
+async function providerKeysOf({ store, team }: TeamContext): Promise<string[]> {
+  const settings = await readSettings(store, team);
+  return keyVariables(settings).filter((name) => !settings.env.includes(name));
+}
 
 /** The branch that the team started from or, if it started from none, the remote's default. */
 async function baseBranchOf({ git }: Repository, team: Team, remote: string): Promise<string> {

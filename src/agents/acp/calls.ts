@@ -7,14 +7,17 @@ import { programs } from "../programs/index.ts";
 import { SERVER } from "./preset.ts";
 
 /** A call to a tool, with all that the agent has said of it so far. */
-export type Call = ToolCallUpdate;
+export type Call = ToolCallUpdate & {
+  /** Some agents name the tool in a call's first title, and later put the call's input there. */
+  firstTitle?: string | null;
+};
 
 /** An update leaves out what has not changed, or sends it as null or empty. */
 export function merge(known: Call | undefined, update: ToolCallUpdate): Call {
   const changes = Object.entries(update).filter(([, value]) =>
     typeof value === "object" ? Object.keys(value ?? {}).length > 0 : value !== undefined,
   );
-  return { ...known, ...Object.fromEntries(changes), toolCallId: update.toolCallId };
+  return { firstTitle: update.title, ...known, ...Object.fromEntries(changes), toolCallId: update.toolCallId };
 }
 
 const text = z.string().optional().catch(undefined);
@@ -95,8 +98,8 @@ export function requestFor(call: Call, servers: readonly string[]): PermissionRe
 }
 
 /** Whether a search is for the names of files, and not for what they hold. */
-function listsNames({ name, toolCallId, title }: Call): boolean {
-  return /^(glob|list_directory)(__|$)/i.test(name ?? toolCallId) || title === "glob";
+function listsNames({ name, toolCallId, firstTitle }: Call): boolean {
+  return /^(glob|list_directory)(__|$)/i.test(name ?? toolCallId) || firstTitle === "glob";
 }
 
 function pathsOf(call: Call): string[] {

@@ -24,7 +24,7 @@ export function bashTool(shell: Shell): Callable {
           turn.alive();
         },
       });
-      const values = { [ended]: true, code, seconds, output: output.trimEnd(), cut: printed > output.length };
+      const values = { [ended]: true, code, seconds, output: output.trimEnd(), cut: printed > limits.outputTail };
       return { text: prompt("builtin#command-result", values).trim(), error: code !== 0 };
     },
   );
