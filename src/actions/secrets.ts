@@ -1,16 +1,20 @@
 import { join, relative } from "node:path";
+import { readSettings } from "../board/records.ts";
+import { leakedBlobs } from "../board/teams/leaks.ts";
 import { includedFiles } from "../git/included.ts";
-import { trackedValues, wordsInTree } from "../git/leaks.ts";
+import { holdingSecrets, trackedValues, versionsAdded, wordsInTree } from "../git/leaks.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { withheldVariables } from "../guard/environment.ts";
 import { KnownSecrets } from "../guard/secrets/known.ts";
 import { envFilesIn, likeliestSettings } from "../guard/secrets/settings-files.ts";
 import { type KeySettings, keyVariables, projectRegistryFiles } from "../guard/secrets/variables.ts";
+import { Problem } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Team } from "../model/state.ts";
 import { withheldAdvice } from "../views/withheld.ts";
 import type { Installation } from "./context.ts";
 
+type OfTeam = Pick<Installation, "env" | "cwd" | "store"> & { team: Team };
 type Surroundings = Pick<Installation, "env" | "cwd">;
 type Project = Pick<Team, "folder" | "base" | "remote">;
 
@@ -37,6 +41,30 @@ export function teamSecrets(installation: Surroundings, team: Project, settings:
     },
     tracked: (values) => trackedValues(checkout, team.base ?? "HEAD", values),
   });
+}
+
+/** Refuses to push the commits after `base` if one holds a secret that is known now, or was when it landed. */
+export async function refuseSecrets(
+  context: OfTeam,
+  repository: Repository,
+  { branch, base, tip }: { branch: string; base: string; tip: string },
+): Promise<void> {
+  const { store, team } = context;
+  const secrets = await teamSecrets(context, team, await readSettings(store, team)).findFiles();
+  const recorded = await store.read((reader) => leakedBlobs(reader, team.name));
+  const versions = await versionsAdded(repository, base, tip);
+  const leak =
+    versions.find(({ blob }) => recorded.includes(blob)) ??
+    (await holdingSecrets(repository, versions, secrets.spellings(), base))[0];
+  if (!leak) return;
+  const way = `Take it out of the history of ${branch}, and push that with git.`;
+  throw new Problem("refused", `nothing was pushed: one of your keys is written out in ${leak.path}. ${way}`);
+}
+
+/** What the user's git hooks and `gh` do not get. Hooks may run the agents' code, and have no use for these keys. */
+export async function providerKeysOf({ store, team }: OfTeam): Promise<string[]> {
+  const settings = await readSettings(store, team);
+  return keyVariables(settings).filter((name) => !settings.env.includes(name));
 }
 
 /** The fields in which people and agents write sentences. Ids, tokens and commands are left as they are. */

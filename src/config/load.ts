@@ -72,7 +72,7 @@ export async function loadConfig(options: ConfigOptions): Promise<{ config: Conf
     setup: own.setup ?? null,
     permissions: own.permissions ?? null,
     allow: [...new Set([...rules("allow"), ...claude.allow])],
-    deny: mergeDenyRules([rules("deny"), ...claude.deny]).flat(),
+    deny: mergeDenyRules([rules("deny"), ...claude.deny]),
     hosts: own.hosts.map((value, index) => checkHost({ value, at: () => source.at(["hosts", index]) })),
     review: own.review ? reviewer(source, own.review, profiles) : null,
     notify: own.notify ?? null,

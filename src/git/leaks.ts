@@ -15,27 +15,48 @@ function asPatterns(values: string[]): string {
   return values.filter((value) => !value.includes("\n")).join("\n");
 }
 
+/** One version of a file. */
+export interface FileVersion {
+  path: string;
+  blob: string;
+}
+
 /** The files in which any commit after `from` has one of these secrets, unless `from` had that secret already. */
 export async function filesWithKeys(
-  { git }: Repository,
+  repository: Repository,
   from: string,
   to: string,
   secrets: string[],
 ): Promise<string[]> {
-  const input = asPatterns(secrets);
-  if (input === "") return [];
+  const leaks = await holdingSecrets(repository, await versionsAdded(repository, from, to), secrets, from);
+  return [...new Set(leaks.map(({ path }) => path))];
+}
+
+/** Every version of a file that the commits after `from` bring, including those that a later commit replaces. */
+export async function versionsAdded({ git }: Repository, from: string, to: string): Promise<FileVersion[]> {
   const objects = await git.text(["rev-list", "--objects", "--filter=object:type=blob", to, `^${from}`]);
-  const paths = new Map([...objects.matchAll(/^(\w+) (.+)$/gm)].map(([, blob = "", path = ""]) => [blob, path]));
-  const blobs = [...paths.keys()];
+  return [...objects.matchAll(/^(\w+) (.+)$/gm)].map(([, blob = "", path = ""]) => ({ path, blob }));
+}
+
+/** Those of `versions` that hold one of these secrets, other than a secret that the commit `base` holds too. */
+export async function holdingSecrets(
+  { git }: Repository,
+  versions: FileVersion[],
+  secrets: string[],
+  base: string,
+): Promise<FileVersion[]> {
+  const input = asPatterns(secrets);
   const matches: { blob: string; secret: string }[] = [];
-  for (let at = 0; at < blobs.length; at += FILES_AT_ONCE) {
-    const found = await git.answer([...GREP, ...blobs.slice(at, at + FILES_AT_ONCE), "--"], { input });
+  for (let at = 0; input !== "" && at < versions.length; at += FILES_AT_ONCE) {
+    const blobs = versions.slice(at, at + FILES_AT_ONCE).map(({ blob }) => blob);
+    const found = await git.answer([...GREP, ...blobs, "--"], { input });
     for (const [, blob = "", secret = ""] of (found ?? "").matchAll(/^(\w+):(.*)$/gm)) matches.push({ blob, secret });
   }
   if (matches.length === 0) return [];
   const found = asPatterns([...new Set(matches.map(({ secret }) => secret))]);
-  const inBase = (await git.answer([...GREP, "-h", from, "--"], { input: found })) ?? "";
-  return [...new Set(matches.flatMap(({ blob, secret }) => (inBase.includes(secret) ? [] : (paths.get(blob) ?? []))))];
+  const inBase = (await git.answer([...GREP, "-h", base, "--"], { input: found })) ?? "";
+  const leaking = new Set(matches.filter(({ secret }) => !inBase.includes(secret)).map(({ blob }) => blob));
+  return versions.filter(({ blob }) => leaking.has(blob));
 }
 
 /**

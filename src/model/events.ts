@@ -73,6 +73,7 @@ export const EventData = z.lazy(() =>
     /** Work that belongs to no task was saved, on a ref or in a folder. `edits` marks what its member may go on from. */
     z.object({ type: z.literal("work.kept"), where: z.string(), reason: z.string(), edits: z.boolean().optional() }),
     /** Edits that were kept have been submitted or undone since. */
+    z.object({ type: z.literal("secret.landed"), files: z.array(z.object({ path: z.string(), blob: z.string() })) }),
     z.object({ type: z.literal("work.released"), where: z.string() }),
     z.object({ type: z.literal("notice"), level: z.enum(["info", "warning"]), text: z.string() }),
   ]),

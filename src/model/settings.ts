@@ -126,7 +126,7 @@ export interface Config {
   /** Null leaves it to the machine: `sandbox` where that works, else `ask`. */
   permissions: PermissionMode | null;
   allow: string[];
-  deny: string[];
+  deny: DenyRules;
   protect: string[];
   /** Hosts that sandboxed commands may reach, beside the package registries. */
   hosts: string[];

@@ -149,6 +149,37 @@ test("pr pushes no secret that came from an included file, even one that a later
   expect(git(remote, "for-each-ref")).toBe("");
 });
 
+test("pr pushes no secret that only the shell which ran the team had", async () => {
+  const p = await project({ config: { env: ["GITLAB_PAT"] } });
+  git(p.repo, "remote", "add", "origin", scratch());
+  await p.call("team.create", { name: "t", tasks: [{ ...task, run: "echo $GITLAB_PAT > a" }] });
+  const { stdout, stderr } = await p.start(["resume"], { env: variables }).ended;
+  expect(stdout + stderr).toContain("one of your keys is written out in a");
+  await expect(p.call("team.pr", {})).rejects.toThrow(/nothing was pushed.* in a\./);
+});
+
+test("Claude Code's deny rules hold for the checkout's copy too, each file's with its own exceptions", async () => {
+  const denying = (...deny: string[]) => JSON.stringify({ permissions: { deny } });
+  const p = await project({
+    files: {
+      ".claude/settings.json": denying("Read(./*.pem)", "Read(!public.pem)", "Read(!notes.txt)"),
+      "public.pem": "open",
+    },
+    config: { permissions: "bypass" },
+    script(request) {
+      const paths = [join(p.repo, "a.pem"), "notes.txt", "public.pem"];
+      const reads = paths.map((path) => call("read", { path }));
+      return about(request).task ? steps(request, ...reads, shell("touch a"), submit()) : say("No prose.");
+    },
+  });
+  write(p.env.HOME, { ".claude/settings.json": denying("Read(notes.txt)") });
+  await p.runTeam({ tasks: [task] });
+  expect(resultsOf(p).slice(0, 3)).toEqual([
+    ...Array(2).fill(expect.stringContaining("forbidden by the rule")),
+    "open",
+  ]);
+});
+
 test("pr pushes no secret that the user committed on the result branch", async () => {
   const p = await project({ env: variables });
   git(p.repo, "remote", "add", "origin", scratch());

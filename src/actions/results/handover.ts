@@ -1,13 +1,10 @@
 import * as z from "zod";
-import { readSettings } from "../../board/records.ts";
 import { queueSync } from "../../board/tasks/syncing.ts";
 import { mergeIntoCurrent, openPullRequest, Pushed } from "../../git/handover.ts";
 import { withoutOrders } from "../../git/host-words.ts";
-import { filesWithKeys } from "../../git/leaks.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
 import type { Result } from "../../git/result.ts";
 import { carryOver, removedCommits, removedUpstream } from "../../git/rewritten-base.ts";
-import { keyVariables } from "../../guard/secrets/variables.ts";
 import { plain } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
 import type { Team, Work } from "../../model/state.ts";
@@ -18,7 +15,7 @@ import type { Report } from "../../views/report.ts";
 import { reportMarkdown } from "../../views/report-markdown.ts";
 import { type TeamContext, teamAction } from "../action.ts";
 import { resultOf } from "../places.ts";
-import { teamSecrets } from "../secrets.ts";
+import { providerKeysOf, refuseSecrets } from "../secrets.ts";
 import { reportOf } from "./reports.ts";
 
 interface Landed {
@@ -235,7 +232,7 @@ export const teamPr = teamAction({
     const tracking = `refs/remotes/${remote}/${baseBranch}`;
     const target = await repository.resolve(tracking);
     const { report, base, tip, partial, warnings } = await withoutRemoved(landed, context.team, target, tracking);
-    await refuseSecrets(context, { ...landed, base, tip });
+    await refuseSecrets(context, repository, { branch, base, tip });
     const draft = partial || input.draft === true;
     if (partial && !input.draft) warnings.push("It is proposed as a draft.");
     const title = firstLine(plain(report.goal)) || `The result of team ${report.team}`;
@@ -244,21 +241,6 @@ export const teamPr = teamAction({
     return { team: report.team, branch, remote, base: baseBranch, draft, ...pushed, warnings };
   },
 });
-
-/** Looks at the very commits that would be pushed, which may be more than the report covers. */
-async function refuseSecrets(context: TeamContext, { repository, branch, base, tip }: Landed): Promise<void> {
-  const secrets = await teamSecrets(context, context.team, await readSettings(context.store, context.team)).findFiles();
-  const [leak] = await filesWithKeys(repository, base, tip, secrets.spellings());
-  if (leak === undefined) return;
-  const way = `Take it out of the history of ${branch}, and push that with git.`;
-  throw new Problem("refused", `nothing was pushed: one of your keys is written out in ${leak}. ${way}`);
-}
-
-/** The user's git hooks may run the agents' code, outside the sandbox, and have no use for a provider's key. */
-async function providerKeysOf({ store, team }: TeamContext): Promise<string[]> {
-  const settings = await readSettings(store, team);
-  return keyVariables(settings).filter((name) => !settings.env.includes(name));
-}
 
 /** The branch that the team started from or, if it started from none, the remote's default. */
 async function baseBranchOf({ git }: Repository, team: Team, remote: string): Promise<string> {

@@ -66,6 +66,8 @@ function words(event: Event): string | null {
       return `${event.provider} is back`;
     case "work.kept":
       return `work was kept at ${event.where}${because(event.reason)}`;
+    case "secret.landed":
+      return `warning: one of your keys is written out in ${oneLine(event.files.map(({ path }) => path).join(", "), 300)}`;
     case "notice":
       return event.level === "warning" ? `warning: ${event.text}` : event.text;
     default:

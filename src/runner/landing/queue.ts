@@ -1,6 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { getTeam } from "../../board/records.ts";
 import { completeLanding, heldQueue, intendLanding, landingQueue } from "../../board/tasks/landings.ts";
+import { recordLeaks } from "../../board/teams/leaks.ts";
+import { holdingSecrets, versionsAdded } from "../../git/leaks.ts";
 import type { LandingIntent, Team } from "../../model/state.ts";
 import { awakeNow } from "../../process/clock.ts";
 import type { Runner } from "../context.ts";
@@ -94,6 +96,7 @@ async function intend(runner: Runner, team: Team, links: Link[], verified: boole
 async function fulfil(runner: Runner, intent: LandingIntent): Promise<void> {
   if (intent.to !== intent.from) {
     await runner.result?.advance(intent.from, intent.to);
+    await noteLeaks(runner, intent);
     // Whoever sees a task as done must find it on the branch.
     await publish(runner, intent.to);
   }
@@ -101,6 +104,14 @@ async function fulfil(runner: Runner, intent: LandingIntent): Promise<void> {
     const team = await heldQueue(tx, name, runner.id);
     if (team.intent) await completeLanding(tx, team, team.intent);
   });
+}
+
+async function noteLeaks(runner: Runner, { from, to }: LandingIntent): Promise<void> {
+  const { result, team, secrets } = runner;
+  if (!result) return;
+  const added = await versionsAdded(result.repository, from, to);
+  const leaks = await holdingSecrets(result.repository, added, secrets.spellings(), team.base ?? from);
+  if (leaks.length > 0) await runner.write(async (tx) => recordLeaks(tx, team.name, leaks));
 }
 
 /** Lets the public branch follow, and says once if it cannot. */

@@ -1,3 +1,4 @@
+import { checkoutOf } from "../../actions/secrets.ts";
 import { getAsk } from "../../board/asks/asks.ts";
 import { askPermission, closePermission } from "../../board/turns/permissions.ts";
 import { waitFor } from "../../board/waiting.ts";
@@ -44,7 +45,8 @@ async function policyOf(
   const commands = own === "read-only" && borrowed ? [] : [settings.setup, settings.check, task?.vetted && task.check];
   const { allow, deny, hosts } = settings;
   const trusted = commands.filter((command) => typeof command === "string");
-  return { ...fence, mode: mode ?? own, workspace: folder, allow, deny, hosts, trusted };
+  const checkout = checkoutOf(session.runner.installation, session.runner.team);
+  return { ...fence, mode: mode ?? own, workspace: folder, checkout, allow, deny, hosts, trusted };
 }
 
 /** Waits for a person's decision. It may have been given while no runner was there, or take the form of a new rule or mode. */
