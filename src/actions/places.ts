@@ -88,7 +88,12 @@ export function workspaceName(installation: Homes, team: Pick<Team, "name">, fol
 }
 
 /** The workspace of this name, whether or not it has been made. */
-export function workspaceOf(installation: Homes, team: Team, result: Result, name: string): Workspace {
+export function workspaceOf(
+  installation: Homes,
+  team: Pick<Team, "name" | "folder" | "base">,
+  result: Result,
+  name: string,
+): Workspace {
   // Workspaces hold copies of the included files, which other users must not read.
   mkdirSync(workspacesFolder(installation, team), { recursive: true, mode: 0o700 });
   const folder = workspaceFolder(installation, team, name);

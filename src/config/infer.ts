@@ -1,6 +1,9 @@
+import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join, relative } from "node:path";
+import { Git, splitFields } from "../git/command.ts";
 import { isProblem } from "../model/errors.ts";
+import { shellWord } from "../model/text.ts";
 import { readText } from "./source.ts";
 
 /** A command, and the file that suggests it. */
@@ -15,21 +18,46 @@ export interface Commands {
 }
 
 interface Project {
-  /** The first of `names` that is at the root. */
+  /** The first of `names` that is in the project's folder. */
   find(...names: string[]): string | undefined;
   names: string[];
+  /** The repository's root, if this project is in a folder below it. */
+  outer?: Project;
   /** Empty if the file is missing or is no text. */
   read(name: string): Promise<string>;
 }
 
-/** The check and `setup` that a project's files suggest. The first kind of project that has a check decides both. */
+/**
+ * The check and `setup` that a repository's files suggest. If its root suggests no check, as with projects in `web/` and
+ * `api/`, the check runs those of all its projects in turn.
+ */
 export async function inferCommands(root: string): Promise<Commands> {
-  const names = (await readdir(root)).sort();
-  const project: Project = {
+  const top = await openProject(root);
+  const own = await commandsOf(top);
+  if (own.check) return own;
+  const parts: [folder: string, commands: Commands][] = [[".", own]];
+  for (const folder of await projectFolders(root)) {
+    if (parts.some(([outer]) => folder.startsWith(`${outer}/`))) continue;
+    const commands = await commandsOf({ ...(await openProject(join(root, folder))), outer: top });
+    if (commands.check || commands.setup) parts.push([folder, commands]);
+  }
+  const [check, setup] = (["check", "setup"] as const).map((key) =>
+    inTurn(parts.flatMap(([folder, commands]) => (commands[key] ? { folder, ...commands[key] } : []))),
+  );
+  return check ? { check, ...(setup && { setup }) } : own;
+}
+
+async function openProject(folder: string): Promise<Project> {
+  const names = (await readdir(folder)).sort();
+  return {
     names,
     find: (...wanted) => wanted.find((name) => names.includes(name)),
-    read: (name) => readText(join(root, name)).catch((error) => (isProblem(error) ? "" : Promise.reject(error))),
+    read: (name) => readText(join(folder, name)).catch((error) => (isProblem(error) ? "" : Promise.reject(error))),
   };
+}
+
+/** The first kind of project that has a check decides both commands. */
+async function commandsOf(project: Project): Promise<Commands> {
   let setup: Inferred | undefined;
   for (const kind of [node, python, byMarker, ruby, php, recipes]) {
     const found = await kind(project);
@@ -37,6 +65,27 @@ export async function inferCommands(root: string): Promise<Commands> {
     if (found.check) return { check: found.check, ...(setup && { setup }) };
   }
   return setup ? { setup } : {};
+}
+
+/** The projects in these folders are someone else's, or are not what the repository is about. */
+const isAside =
+  /(^|\/)(\.[^/]*|node_modules|vendor|third[-_]?party|external|deps|(example|sample|demo|template|fixture|doc|test|benchmark)s?|testdata)(\/|$)/i;
+
+/** The folders one or two levels down that hold tracked files. An untracked one would be missing from a workspace. */
+async function projectFolders(root: string): Promise<string[]> {
+  const { stdout } = await new Git(root).attempt(["ls-files", "-z", "--", ":(glob)*/*", ":(glob)*/*/*"]);
+  const folders = new Set(splitFields(stdout).map((file) => dirname(file)));
+  return [...folders].filter((folder) => !isAside.test(folder) && existsSync(join(root, folder))).sort();
+}
+
+/** One line that runs each command in its folder, and stops at the first that fails. */
+function inTurn(parts: (Inferred & { folder: string })[]): Inferred | undefined {
+  if (parts.length === 0) return undefined;
+  const steps = parts.flatMap(({ folder, command }, index) => {
+    const way = relative(parts[index - 1]?.folder ?? ".", folder).replace(/^-/, "./-");
+    return way ? [`cd ${shellWord(way)}`, command] : [command];
+  });
+  return { command: steps.join(" && "), from: parts.map(({ folder, from }) => join(folder, from)).join(", ") };
 }
 
 /** The fields of a JSON manifest. One that is broken suggests nothing. */
@@ -51,22 +100,19 @@ async function manifest(project: Project, name: string): Promise<Record<string, 
 async function node(project: Project): Promise<Commands> {
   const from = project.find("package.json");
   if (!from) return {};
-  const { scripts, packageManager, dependencies, devDependencies, workspaces } = await manifest(project, from);
-  const locks = {
-    pnpm: project.find("pnpm-lock.yaml"),
-    yarn: project.find("yarn.lock"),
-    bun: project.find("bun.lock", "bun.lockb"),
-    npm: project.find("package-lock.json", "npm-shrinkwrap.json"),
-  };
-  const tools = Object.keys(locks) as (keyof typeof locks)[];
-  const tool =
-    tools.find((name) => String(packageManager).startsWith(`${name}@`)) ?? tools.find((name) => locks[name]) ?? "npm";
+  const { scripts, dependencies, devDependencies, workspaces } = await manifest(project, from);
+  // A package of a monorepo is installed from the root, by the root's package manager.
+  const { outer } = project;
+  const isMonorepo = outer && (outer.find("pnpm-workspace.yaml") || (await manifest(outer, from)).workspaces);
+  const own = await packageManagerOf(project);
+  const isMember = isMonorepo && !own.lock;
+  const { tool, lock } = isMember ? await packageManagerOf(outer) : own;
   const commands: Commands = {};
   // `npm init` writes a test script that only fails.
   if (typeof scripts?.test === "string" && !/no test specified|^\s*$/.test(scripts.test)) {
     commands.check = { command: tool === "bun" ? "bun run test" : `${tool} test`, from };
   }
-  const lock = locks[tool];
+  if (isMember) return commands;
   if (lock) {
     const berry = tool === "yarn" && /^__metadata:/m.test(await project.read(lock));
     const command = tool === "npm" ? "npm ci" : `${tool} install ${berry ? "--immutable" : "--frozen-lockfile"}`;
@@ -77,6 +123,20 @@ async function node(project: Project): Promise<Commands> {
     commands.setup = { command: `${tool} install ${flag}`, from };
   }
   return commands;
+}
+
+async function packageManagerOf(project: Project): Promise<{ tool: "pnpm" | "yarn" | "bun" | "npm"; lock?: string }> {
+  const { packageManager } = await manifest(project, "package.json");
+  const locks = {
+    pnpm: project.find("pnpm-lock.yaml"),
+    yarn: project.find("yarn.lock"),
+    bun: project.find("bun.lock", "bun.lockb"),
+    npm: project.find("package-lock.json", "npm-shrinkwrap.json"),
+  };
+  const tools = Object.keys(locks) as (keyof typeof locks)[];
+  const tool =
+    tools.find((name) => String(packageManager).startsWith(`${name}@`)) ?? tools.find((name) => locks[name]) ?? "npm";
+  return { tool, lock: locks[tool] };
 }
 
 async function python(project: Project): Promise<Commands> {

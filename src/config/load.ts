@@ -64,6 +64,12 @@ export async function loadConfig(options: ConfigOptions): Promise<{ config: Conf
     }
   }
 
+  if (own.sockets.length > 0)
+    warn(
+      `\`sockets\` lets commands reach ${own.sockets.join(", ")}. Through a service such as Docker they can do all ` +
+        "that you can, so that is as good as no sandbox.",
+    );
+
   const config: Config = {
     ...own,
     agent: own.agent ? agentName(source, own.agent, agents) : null,

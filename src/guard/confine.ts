@@ -34,7 +34,7 @@ export async function confine(confinement: Confinement, env: Env, folder: string
   const gitconfig = copy("gitconfig", gitconfigWithoutLogins(userHome, env));
 
   const gateway = confinement.gateway ? [`127.0.0.1:${confinement.gateway}`] : [];
-  const proxy = await startProxy([...hosts, ...gateway], env);
+  const proxy = await startProxy([...hosts, ...gateway], env, confinement.onRefused);
   // Linux gets a /tmp of its own. On macOS this folder stands in, and its path is short enough for a socket's.
   const tmp = process.platform === "linux" ? null : realPath(mkdtempSync("/tmp/tw-"));
   async function close(): Promise<void> {

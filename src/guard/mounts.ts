@@ -6,7 +6,7 @@ import type { SandboxPlan } from "./shell.ts";
 // The file system of a sandbox on Linux. It starts empty, and gets only what is listed. A command may use any Unix
 // socket that it can see, so the folders in which services keep theirs (/run, /tmp, /var, the home) are never listed.
 
-const systemPaths = [
+export const systemPaths = [
   "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /sys /snap /home/linuxbrew",
   "/nix/store /run/current-system /gnu/store",
   "/var/cache/fontconfig /var/lib/ca-certificates /var/lib/dpkg /var/lib/gems /var/lib/ghc /var/lib/texmf",

@@ -14,7 +14,7 @@ export interface NetworkProxy {
 }
 
 /** Lets through only what is bound for `hosts`. */
-export async function startProxy(hosts: string[], env: Env): Promise<NetworkProxy> {
+export async function startProxy(hosts: string[], env: Env, onRefused?: (host: string) => void): Promise<NetworkProxy> {
   const socketPath = process.platform === "linux" ? takeSocketPath() : null;
   const sockets = new Set<Socket>();
   // Most commands never use the network, and the library's proxy takes memory.
@@ -22,7 +22,7 @@ export async function startProxy(hosts: string[], env: Env): Promise<NetworkProx
   const server = createServer({ pauseOnConnect: true, allowHalfOpen: true }, (socket) => {
     sockets.add(socket);
     socket.on("close", () => sockets.delete(socket)).on("error", () => socket.destroy());
-    proxy ??= filteringProxy(hosts, env);
+    proxy ??= filteringProxy(hosts, env, onRefused);
     proxy.then(
       (http) => http.emit("connection", socket) && socket.resume(),
       (error) => socket.end(`HTTP/1.1 502 Bad Gateway\r\n\r\nThe sandbox's proxy did not start: ${error}\n`),
@@ -54,7 +54,7 @@ function takeSocketPath(): string {
   return `${socketFolder}/${randomUUID()}`;
 }
 
-async function filteringProxy(hosts: string[], env: Env): Promise<HttpServer> {
+async function filteringProxy(hosts: string[], env: Env, onRefused?: (host: string) => void): Promise<HttpServer> {
   const [{ createHttpProxyServer }, { resolveParentProxy }, { createResolvedAddressGuard }] = await Promise.all([
     import("@anthropic-ai/sandbox-runtime/dist/sandbox/http-proxy.js"),
     import("@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js"),
@@ -65,6 +65,7 @@ async function filteringProxy(hosts: string[], env: Env): Promise<HttpServer> {
   return createHttpProxyServer({
     filter(port, host, _socket, _command, explain) {
       if (hosts.some((pattern) => matchesHost(pattern, host, port))) return true;
+      onRefused?.(`${host}:${port}`);
       explain?.(`${host}:${port} is not a package registry or one of the team's hosts`);
       return false;
     },

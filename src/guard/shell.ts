@@ -21,7 +21,9 @@ export interface Confinement {
    */
   env?: Record<string, string>;
   /** The runner's port, which `postToRunner` reaches. To forward it like the others would slow every command's start. */
-  gateway?: number;
+  gateway?: number | undefined;
+  /** Is told each `host:port` that a command was not allowed to reach. */
+  onRefused?: ((host: string) => void) | undefined;
   /** Leaves git's settings and hooks writable. The caller must then restore them. */
   opensGit?: boolean;
 }

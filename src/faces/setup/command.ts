@@ -19,6 +19,7 @@ export function declare(program: Command): void {
   command(program, "doctor", "Try each piece, and say how to mend what fails")
     .option("--config <file>", "a trusted configuration file, in place of the repository's", filled)
     .option("--download", "fetch the programs of logged-in agents that are not installed, and try them too")
+    .option("--no-check", "do not run `setup` and the check")
     .action(handler<DoctorOptions>(async (invocation) => (await import("./doctor.ts")).doctor(invocation)));
 
   const from = program.command("import").description("Take over a team from another program");

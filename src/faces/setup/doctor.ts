@@ -1,22 +1,25 @@
 import { resolve } from "node:path";
-import { readConfig } from "../../actions/teams/settings.ts";
+import { readConfig, settle } from "../../actions/teams/settings.ts";
 import { homeOf } from "../../app.ts";
-import { inferCommands } from "../../config/infer.ts";
 import { findConfigFile } from "../../config/load.ts";
-import { openRepository } from "../../git/repository.ts";
+import { openRepository, type Repository } from "../../git/repository.ts";
 import { messageOf, Problem } from "../../model/errors.ts";
 import type { Config } from "../../model/settings.ts";
 import { counted } from "../../model/text.ts";
 import type { Invocation } from "../cli/command.ts";
 import { exit } from "../cli/exit.ts";
+import { say } from "../cli/output.ts";
 import { fields, paragraphs } from "../text/layout.ts";
 import { type Finding, tryPiece } from "./finding.ts";
 import { type AgentConfig, tryAgents } from "./try-agents.ts";
+import { checkFault } from "./try-check.ts";
 import { tryBash, tryBoard, tryGh, tryGit, tryNode, tryRepository, trySandbox, tryTmux } from "./try-machine.ts";
 
 export interface DoctorOptions {
   config?: string;
   download?: boolean;
+  /** False with --no-check. */
+  check: boolean;
 }
 
 interface Diagnosis {
@@ -39,7 +42,7 @@ export async function doctor({ options, open, show }: Invocation<DoctorOptions>)
     tryPiece("board", true, async () => tryBoard(await open())),
     tryPiece("repository", false, async () => tryRepository(await repository)),
     finding,
-    config ? tryPiece("check", false, () => tryCheck(config, root)) : [],
+    config ? tryCheck(config, await repository.catch(() => null), options).catch(failedCheck) : [],
     tryPiece("sandbox", config?.permissions === "sandbox", trySandbox),
     tryPiece("tmux", false, tryTmux),
     tryPiece("gh", false, tryGh),
@@ -64,12 +67,33 @@ async function tryConfig(root: string, file: string | undefined): Promise<{ conf
   }
 }
 
-/** Names the check. Running it is for a team, which does so in a workspace. */
-async function tryCheck({ check }: Config, root: string): Promise<string> {
-  if (check) return check;
-  const inferred = (await inferCommands(root)).check;
-  if (inferred) return `${inferred.command}, inferred from ${inferred.from}`;
-  throw new Problem("unknown", "None was found, so work would land unverified. Set `check` in teamwright.yaml.");
+/** A check that fails on the base stops a team. One that is missing does not. */
+async function tryCheck(config: Config, repository: Repository | null, options: DoctorOptions): Promise<Finding> {
+  const name = "check";
+  const [cwd, { env }] = [process.cwd(), process];
+  const settings = await settle(config, repository?.root ?? cwd, {});
+  const { check, setup, inferred } = settings;
+  const none = "None was found, so work would land unverified. Set `check` in teamwright.yaml.";
+  const found: Finding = check
+    ? { name, status: "ok", detail: inferred.check ? `${check}, inferred from ${inferred.check}` : check }
+    : { name, status: "warning", detail: none };
+  const base = await repository?.resolve("HEAD");
+  if (!options.check || !repository || !base || (check ?? setup) === null) return found;
+
+  say(`Running ${[setup, check].flatMap((line) => (line ? `\`${line}\`` : [])).join(" and ")} in a new workspace.`);
+  const interrupted = new AbortController();
+  const interrupt = (): void => interrupted.abort(new Problem("unavailable", "It was interrupted."));
+  process.once("SIGINT", interrupt);
+  const place = { installation: { home: homeOf(cwd, env), env, cwd }, repository, base, signal: interrupted.signal };
+  const fault = await checkFault(place, settings, !options.config).finally(() => process.off("SIGINT", interrupt));
+  if (fault) return { name, status: "failed", detail: fault };
+  return check
+    ? { ...found, detail: `${found.detail}. It passes${settings.sandboxed ? " in the sandbox" : ""}` }
+    : found;
+}
+
+function failedCheck(error: unknown): Finding {
+  return { name: "check", status: "failed", detail: messageOf(error) };
 }
 
 function drawDiagnosis({ ok, findings }: Diagnosis): string {

@@ -43,9 +43,10 @@ export interface Executor extends Occupant {
 
 /** What an executor needs of a runner. `doctor` has no runner, and makes its own. */
 export interface ExecutorHost extends TeamHere {
-  team: Team;
-  installation: Installation;
-  gateway: { port: number };
+  team: Pick<Team, "name" | "folder" | "base" | "remote">;
+  installation: Pick<Installation, "home" | "env" | "cwd">;
+  gateway?: { port: number };
+  onRefused?: Confinement["onRefused"];
 }
 
 export async function openExecutor(runner: Runner, occupant: Occupant): Promise<Executor> {
@@ -69,7 +70,9 @@ export async function equip(host: ExecutorHost, occupant: Occupant): Promise<Exe
     env: start,
     chosen: Object.keys(profile?.env ?? {}),
   });
-  const confinement = confined ? { ...fence, env: changes, gateway: host.gateway.port } : null;
+  const confinement = confined
+    ? { ...fence, env: changes, gateway: host.gateway?.port, onRefused: host.onRefused }
+    : null;
   const env = confined ? start : { ...start, ...changes };
   const shell = await openShell({ cwd: folder, env, confinement, stateFolder });
   return { ...occupant, env, fence, shell, changes, stateFolder };
@@ -113,7 +116,7 @@ function environment(
     TEAMWRIGHT_TASK: task ?? "",
     TEAMWRIGHT_WORKSPACE: folder,
     TEAMWRIGHT_PORT_BASE: String(portBase(folder)),
-    TEAMWRIGHT_RUNNER: `http://127.0.0.1:${gateway.port}`,
+    TEAMWRIGHT_RUNNER: gateway && `http://127.0.0.1:${gateway.port}`,
     TEAMWRIGHT_TOKEN: token,
   };
   return childEnv({ inherited, settings, checkout: checkoutOf(installation, team), mode, ...needs, add });

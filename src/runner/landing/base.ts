@@ -7,8 +7,8 @@ import type { Runner } from "../context.ts";
 import { type Checked, checkTwice } from "./checks.ts";
 
 const IN_SANDBOX =
-  "It ran in the sandbox, where it can write only to its workspace and reach only package registries and `hosts`. " +
-  "If that is the cause, resume with --permissions ask.";
+  "It ran in the sandbox. `teamwright doctor` says whether that is the cause, and which of `readable`, `writable`, " +
+  "`sockets` and `hosts` mends it.";
 
 /** Starts the result, and tries `setup` and the check on it, so that nothing lands on a check that could never pass. */
 export async function prepareBase(runner: Runner, team: Team): Promise<void> {
