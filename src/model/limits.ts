@@ -63,6 +63,8 @@ export const limits = {
   repeatedCalls: 8,
   /** Conflicts and interruptions of one task. */
   setbacks: 20,
+  /** Setbacks after which no other task starts while this one is being worked on. */
+  setbacksToRunAlone: 6,
   deliveries: 3,
   /** Refusals in a row by one hook of the same thing. */
   hookRefusals: 5,

@@ -257,6 +257,8 @@ export const Member = z.object({
   errand: z.object({ message: z.number(), background: z.boolean(), startedAt: z.number() }).nullable(),
   /** A subordinate with a workspace of its own. */
   isolated: z.boolean(),
+  /** Why it has stopped, while it is stopped. `reason` says the same in words. */
+  stopCause: z.enum(["killed", "shutdown", "idle", "runner-left", "team-ended"]).nullable(),
   /** Who has asked it to shut down. */
   shutdownBy: z.string().nullable(),
   /** `cancel` ends its turn, `leave` stops it after its turn, and `kill` stops it now. */
@@ -383,6 +385,8 @@ export interface RunnerLease {
   pid: number;
   /** Tells the process from a later one with the same pid. */
   started: string;
+  /** Its own number of workers. Null if it follows the team's setting. */
+  workers: number | null;
   expiresAt: number;
 }
 

@@ -5,35 +5,27 @@ import { workspaceOf } from "../actions/places.ts";
 import { teamSecrets } from "../actions/secrets.ts";
 import { getTeam } from "../board/records.ts";
 import type { KeptWork } from "../board/tasks/kept-work.ts";
+import type { Departure } from "../board/teams/leases.ts";
 import { heldLease } from "../board/teams/runners.ts";
+import { warn } from "../board/teams/teams.ts";
 import type { Result } from "../git/result.ts";
 import type { Workspace } from "../git/workspace.ts";
 import type { KnownSecrets } from "../guard/secrets/known.ts";
 import { isProblem } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
+import type { BoardSnapshot } from "../model/snapshot.ts";
 import type { RunnerLease, Team } from "../model/state.ts";
 import { awakeNow } from "../process/clock.ts";
 import { machineId } from "../process/identity.ts";
 import type { Reader, Tx } from "../store/store.ts";
 import { isAlive } from "../views/liveness.ts";
-import { Cast } from "./cast.ts";
+import { AgentFinder } from "./agent-finder.ts";
 import type { Gateway } from "./commands/gateway.ts";
 import { Transcript } from "./member/transcript.ts";
 import type { RunOptions } from "./options.ts";
 import { Slots } from "./slots.ts";
 
-/** Why a runner leaves. */
-export type Departure =
-  /** The team's work is over, and this runner is to say how it went. */
-  | { why: "finished" }
-  /** Another runner has ended or stopped the team. */
-  | { why: "ended" }
-  | { why: "paused" | "interrupted"; reason: string }
-  /** It has lost its lease, the board or the remote, and will try to join again. */
-  | { why: "lost"; reason: string }
-  | { why: "crashed"; error: unknown };
-
-/** What lasts when a runner loses its lease and joins again. */
+/** One call of `runTeam`. It lasts when its runner loses the lease, and a new `Runner` joins in its place. */
 export interface Run {
   installation: Installation;
   options: RunOptions;
@@ -43,7 +35,7 @@ export interface Run {
   unrecorded: Map<string, KeptWork>;
   /** The plan has been confirmed, or needs no confirming. */
   confirmed: boolean;
-  /** It began while the team that made this one was going on, and stops with that team. */
+  /** The team that made this one was running when this run began, so the run stops when that team does. */
   tied: boolean;
 }
 
@@ -59,11 +51,11 @@ export class Runner {
   readonly gateway: Gateway;
   readonly unrecorded: Run["unrecorded"];
   readonly slots = new Slots();
-  readonly cast: Cast;
+  readonly agents: AgentFinder;
   readonly secrets: KnownSecrets;
   /** Masks the known secrets. All text that goes to the board passes through it. */
   readonly redact: (text: string) => string;
-  /** As the last look at the board found them. */
+  /** As of the last snapshot. */
   team: Team;
   settings: Settings;
   departure: Departure | null = null;
@@ -73,7 +65,7 @@ export class Runner {
   landingMs = 0;
   /** Members on other runners are at work. */
   othersWork = false;
-  /** Until then it takes no other machine for lost: what cut this one off may have cut off all. */
+  /** After joining again, it takes no other machine for dead until this time: the same fault may have cut off all. */
   patientUntil = 0;
   /** Why the public branch does not follow the result. */
   unpublished: string | null = null;
@@ -92,7 +84,8 @@ export class Runner {
     this.machine = machineId(this.installation.home);
     this.secrets = teamSecrets(this.installation, team, settings);
     this.redact = this.secrets.mask;
-    this.cast = new Cast(this.installation, (lack) => (lack ? this.warn(lack) : this.wake()));
+    this.agents = new AgentFinder(this.installation);
+    this.slots.capacity = this.options.workers ?? settings.workers;
   }
 
   /** Aborted once the runner is leaving. */
@@ -100,8 +93,14 @@ export class Runner {
     return this.#leaving.signal;
   }
 
-  get isLander(): boolean {
-    return this.team.lander === this.id;
+  /** Keeps what the rest of the runner needs of a snapshot. Returns false if the number of workers has changed. */
+  follow({ team, settings, members }: BoardSnapshot): boolean {
+    this.team = team;
+    this.settings = settings;
+    this.othersWork = members.some(({ status, runner }) => status === "working" && runner && runner !== this.id);
+    const workers = this.slots.capacity;
+    this.slots.capacity = this.options.workers ?? settings.workers;
+    return this.slots.capacity === workers;
   }
 
   depart(departure: Departure): void {
@@ -117,7 +116,7 @@ export class Runner {
     return !isAlive(other, this.machine, now) && (other.machine === this.machine || awakeNow() >= this.patientUntil);
   }
 
-  /** Asks for another look at the board. */
+  /** Makes the loop schedule again. */
   wake(): void {
     this.#news.resolve();
   }
@@ -144,7 +143,7 @@ export class Runner {
     return this.installation.store.read(work).catch((error) => this.#boardFailed(error));
   }
 
-  /** A server may come back. A file that cannot be written needs a person. */
+  /** A PostgreSQL server may come back, so the runner joins again. An SQLite file that fails needs a person. */
   #boardFailed(error: unknown): never {
     if (isProblem(error, "unavailable")) {
       const remote = this.installation.store.kind === "postgres";
@@ -183,8 +182,7 @@ export class Runner {
   }
 
   warn(text: string): void {
-    const notice = { type: "notice", level: "warning", text: this.redact(text) } as const;
-    this.background(() => this.write(async (tx, team) => tx.emit({ team: team.name }, notice)));
+    this.background(() => this.write(async (tx, team) => warn(tx, team.name, this.redact(text))));
   }
 
   /** Null in a team that works in its folder as it is. */

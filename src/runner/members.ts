@@ -1,10 +1,10 @@
 import type { Agent } from "../agents/agent.ts";
-import { stopMember } from "../board/members/roster.ts";
-import { KILLED } from "../board/members/stopping.ts";
+import { stopAsWished } from "../board/members/roster.ts";
 import { claimOf } from "../board/tasks/claims.ts";
 import type { Overrun } from "../board/teams/spending.ts";
 import { leaseMember, releaseMember } from "../board/turns/turns.ts";
 import { isProblem } from "../model/errors.ts";
+import type { SessionState } from "../model/snapshot.ts";
 import type { Member } from "../model/state.ts";
 import { type Assignment, RunningAttempt } from "./attempt/attempt.ts";
 import type { Runner } from "./context.ts";
@@ -51,10 +51,7 @@ export class Members implements Peers {
     this.#occupy(session, { works: false }, async () => {
       await this.#lease(session);
       await this.#close(session);
-      await session.write((tx, team, member) => {
-        const asked = `${member.shutdownBy ?? member.caller} shut it down`;
-        return stopMember(tx, team, member, member.wish === "kill" ? KILLED : member.wish ? asked : "it had no work");
-      });
+      await session.write(stopAsWished);
     });
   }
 
@@ -97,20 +94,39 @@ export class Members implements Peers {
   }
 
   haltAll(): void {
-    for (const { operation } of this.all) operation?.halt({ stop: "leaving" });
+    for (const { operation } of this.#all) operation?.halt({ stop: "leaving" });
   }
 
   async releaseAll(): Promise<void> {
-    await Promise.all(this.all.map((session) => this.#close(session)));
+    await Promise.all(this.#all.map((session) => this.#close(session)));
   }
 
   async checkpointAll(): Promise<void> {
-    for (const { attempt } of this.all) await attempt?.checkpoint();
+    for (const { attempt } of this.#all) await attempt?.checkpoint();
+  }
+
+  states(): SessionState[] {
+    return this.#all.map((session) => {
+      const { name, operation, attempt, inbox } = session;
+      return {
+        name,
+        busy: operation !== null,
+        token: attempt?.ticket.token ?? null,
+        submitting: attempt?.handingIn ?? false,
+        mailTask: session.mailbox.task,
+        blockedOn: operation?.isBlocked ? { asks: [...operation.asks] } : null,
+        asking: !!operation?.asks.size,
+        preparing: operation !== null && session.folder.executor === null,
+        lends: this.lends(session),
+        reminder: inbox.dueReminder !== null ? "due" : inbox.hasHeldReminder ? "held" : null,
+        idleMs: session.idleMs,
+      };
+    });
   }
 
   /** The members whose time counts towards a budget now. */
   working(): { name: string; takeTime(): number; halt(overrun: Overrun): void }[] {
-    return this.all.flatMap(({ name, operation }) => {
+    return this.#all.flatMap(({ name, operation }) => {
       if (!operation || operation.isWaiting || operation.signal.aborted) return [];
       const halt = (overrun: Overrun): void => operation.halt({ stop: "overrun", overrun });
       return { name, halt, takeTime: () => operation.takeTime() };
@@ -118,7 +134,7 @@ export class Members implements Peers {
   }
 
   submissionsUnderWay(): Promise<unknown>[] {
-    return this.all.flatMap(({ attempt, operation }) => (attempt?.handingIn && operation ? [...operation.calls] : []));
+    return this.#all.flatMap(({ attempt, operation }) => (attempt?.handingIn && operation ? [...operation.calls] : []));
   }
 
   find(name: string): MemberSession | undefined {
@@ -133,10 +149,10 @@ export class Members implements Peers {
   }
 
   lends({ folder }: MemberSession): boolean {
-    return this.all.some((other) => other.folder.sharedFrom === folder && other.operation);
+    return this.#all.some((other) => other.folder.sharedFrom === folder && other.operation);
   }
 
-  get all(): MemberSession[] {
+  get #all(): MemberSession[] {
     return [...this.#sessions.values()];
   }
 

@@ -2,27 +2,26 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { Installation } from "../actions/context.ts";
 import { resultOf } from "../actions/places.ts";
 import { getTeam, settingsOf } from "../board/records.ts";
+import { markInterrupted } from "../board/teams/leases.ts";
 import { RENEW_MS, runnersOf } from "../board/teams/runners.ts";
-import { moveTeam } from "../board/teams/teams.ts";
 import { isRemoteAway } from "../git/remote.ts";
 import { isProblem, messageOf } from "../model/errors.ts";
 import type { RunnerLease } from "../model/state.ts";
-import { hasEnded } from "../model/transitions.ts";
 import { awakeNow } from "../process/clock.ts";
 import { guardChildren } from "../process/orphans.ts";
 import { hasLostCreator } from "../views/liveness.ts";
 import { installCommand } from "./commands/executor.ts";
 import { openGateway } from "./commands/gateway.ts";
-import { type Departure, type Run, Runner } from "./context.ts";
+import { type Run, Runner } from "./context.ts";
 import { needRoom } from "./disk.ts";
 import { publish } from "./landing/queue.ts";
-import { disown, hasNoUseFor, join, leave, othersAlive } from "./lease/lease.ts";
+import { disown, hasNoUseFor, holderOf, join, leave } from "./lease/lease.ts";
 import { needCode, needSandbox } from "./lease/needs.ts";
 import { recover } from "./lease/recovery.ts";
 import { startUpkeep } from "./lease/upkeep.ts";
+import { runLoop } from "./loop.ts";
 import { Members } from "./members.ts";
 import type { RunOptions } from "./options.ts";
-import { reconcile } from "./reconcile.ts";
 
 /** Serves a team until it ends, pauses or is interrupted. The board then says which. */
 export async function runTeam(outer: Installation, name: string, options: RunOptions): Promise<void> {
@@ -30,7 +29,7 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
   const result = team.branch === null ? null : await resultOf(outer, team);
   const installation = { ...outer, cwd: result?.repository.root ?? team.folder };
   if (hasNoUseFor(team, options)) {
-    // A checkout may have held the public branch back, or other machines may have done the work.
+    // The public branch may be behind: it was checked out when work landed, or other machines did the work.
     if (team.tip && team.remote) await result?.fetch([team.tip]);
     if (team.tip) await result?.publish(team.tip);
     return;
@@ -65,7 +64,10 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
   }
 }
 
-/** Takes up what dead runners left, and joins. One that has lost a database or a remote tries until it is back. */
+/**
+ * Recovers what dead runners left, and joins the team. `former` is the lease that this run has lost, if any: then it
+ * keeps trying until the database or the remote is back. Returns null if there is nothing for a runner to do.
+ */
 async function enter(run: Run, name: string, former: string | null): Promise<Runner | null> {
   const { installation, options, result, unrecorded } = run;
   const { store } = installation;
@@ -83,14 +85,16 @@ async function enter(run: Run, name: string, former: string | null): Promise<Run
       else if (runner.team.wish !== "stop") await result?.reachRemote();
       await needRoom(runner);
       if (dead.length > 0) await recoverAll(runner, dead);
-      if (options.mode === "mark-interrupted") return await markInterrupted(runner);
+      if (options.mode === "mark-interrupted") {
+        await store.write(name, (tx) => markInterrupted(tx, holderOf(runner)));
+        return null;
+      }
       for (const { work } of unrecorded.values()) await result?.keep(work.ref, work.commit).catch(() => {});
       await join(runner, former);
-      unrecorded.clear();
       if (former !== null) options.say?.("This runner has joined again.");
       return runner;
     } catch (error) {
-      if (former === null || !mayPass(installation, error)) throw error;
+      if (former === null || !mayComeBack(installation, error)) throw error;
       if (tries === 0) options.say?.(`It cannot join yet, and keeps trying: ${messageOf(error)}`);
       await delay(RENEW_MS / 5);
     }
@@ -108,20 +112,11 @@ async function recoverAll(runner: Runner, dead: RunnerLease[]): Promise<void> {
 }
 
 /** Whether an error is that of a server which may come back. */
-function mayPass({ store }: Installation, error: unknown): boolean {
+function mayComeBack({ store }: Installation, error: unknown): boolean {
   return isRemoteAway(error) || (store.kind === "postgres" && isProblem(error, "unavailable"));
 }
 
-async function markInterrupted(runner: Runner): Promise<null> {
-  await runner.installation.store.write(runner.team.name, async (tx) => {
-    const team = await getTeam(tx, runner.team.name);
-    if (hasEnded(team.status) || (await othersAlive(tx, runner)).length > 0) return;
-    await moveTeam(tx, team, "interrupted", "it was marked as interrupted");
-  });
-  return null;
-}
-
-/** One lease, from its first look at the board to its last write. Returns false if the runner should join again. */
+/** One lease, from its first snapshot to its last write. Returns false if the runner should join again. */
 async function serve(runner: Runner): Promise<boolean> {
   const { signal, drain } = runner.options;
   const endChildren = await guardChildren(runner.id);
@@ -132,13 +127,13 @@ async function serve(runner: Runner): Promise<boolean> {
   const interrupt = (): void => runner.depart({ why: "interrupted", reason: "its runner was told to stop" });
   signal?.addEventListener("abort", interrupt, listening);
   drain?.addEventListener("abort", () => runner.wake(), listening);
-  // A look at the board may hang on a database that is away, and the agents must stop all the same.
+  // The loop may hang on a database that is away, and the agents must stop all the same.
   runner.signal.addEventListener("abort", () => members.haltAll());
   if (signal?.aborted) interrupt();
   try {
-    // Not before it has joined, or a `clean` could take the file away.
+    // This comes after joining, since `clean` removes the files of a team that has no runner.
     await installCommand(runner);
-    const departure = await loop(runner, members);
+    const departure = await runLoop(runner, members);
     members.haltAll();
     await runner.finishJobs();
     await members.releaseAll();
@@ -156,20 +151,6 @@ async function serve(runner: Runner): Promise<boolean> {
     endUpkeep();
     await endChildren();
   }
-}
-
-async function loop(runner: Runner, members: Members): Promise<Departure> {
-  while (!runner.departure) {
-    try {
-      const waitMs = await reconcile(runner, members);
-      const timer = setTimeout(() => runner.wake(), Math.min(Math.max(waitMs, 1), 2 ** 31 - 1));
-      if (!runner.departure) await runner.nextNews();
-      clearTimeout(timer);
-    } catch (error) {
-      runner.depart({ why: "crashed", error });
-    }
-  }
-  return runner.departure;
 }
 
 /**
@@ -191,6 +172,6 @@ async function showResult(runner: Runner): Promise<boolean> {
 }
 
 function rejoinIfLost({ installation }: Runner, error: unknown): false {
-  if (isProblem(error, "stale") || mayPass(installation, error)) return false;
+  if (isProblem(error, "stale") || mayComeBack(installation, error)) return false;
   throw error;
 }

@@ -10,7 +10,7 @@ export function isAlive(runner: RunnerLease, machine: string, now: number): bool
 }
 
 /** The teams that members of a team have made, and that a runner serves now. */
-export async function runningOffshoots(reader: Reader, team: string, home: string): Promise<Team[]> {
+export async function runningChildTeams(reader: Reader, team: string, home: string): Promise<Team[]> {
   const served = reader.db.selectFrom("runners").select("team").where("team", "!=", team);
   const running: Team[] = [];
   for (const other of await reader.db.selectFrom("teams").selectAll().where("name", "in", served).execute())

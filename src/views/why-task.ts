@@ -1,20 +1,12 @@
-import { isPooled } from "../board/mail/post.ts";
 import { PERSON, taskProfile } from "../model/rights.ts";
-import type { Attempt, Task } from "../model/state.ts";
-import { touchesOverlap } from "../model/touches.ts";
+import type { Reason } from "../model/scheduler/decisions.ts";
+import type { Attempt, Member, Task } from "../model/state.ts";
 import { inWords } from "../model/transitions.ts";
-import { commandLine, startCommand } from "./command-line.ts";
-import type { Cause, Scene, Wait } from "./why-scene.ts";
-import { askWait, because, remedy, type Shortages, when } from "./why-team.ts";
+import { commandLine } from "./command-line.ts";
+import { holdWait, teamWait } from "./why-team.ts";
+import { askWait, because, type Cause, remedy, resumeCommand, type Situation, type Wait, when } from "./why-wait.ts";
 
-export interface Outlook extends Scene {
-  halt: Wait | null;
-  shortages: Shortages;
-  /** Of some tasks, the one whose root cause most needs a person. */
-  worst(ids: string[]): string;
-}
-
-/** What a task waits for, and what lies behind that: another task, something that many share, or nothing. */
+/** What a task waits for, and what lies behind that: another task by its id, a reason that many share, or nothing. */
 export interface Step {
   wait: Wait;
   behind: string | Wait | null;
@@ -28,114 +20,141 @@ function nameOf({ kind, id }: Task): string {
   return kind === "goal" ? "The goal" : `Task "${id}"`;
 }
 
-export function stepOf(scene: Outlook, task: Task): Step {
-  const { id, status, reason } = task;
+/** Words the scheduler's reason for a task. `worst` picks, of several prerequisites, the one to follow. */
+export function stepOf(situation: Situation, task: Task, worst: (ids: string[]) => string): Step {
+  const { schedule, runners, unfinished, now } = situation;
+  const { id, status } = task;
   const name = nameOf(task);
   if (status === "done") return step(task, "done", `${name} is done, and waits for nothing.`, null);
-  if (status === "failed" || status === "cancelled") {
-    const text = because(`${name} ${inWords(status)}`, reason);
-    return step(task, status, text, null, remedy(scene, "task retry", id));
+  const reason = schedule.waits.get(id);
+  const hold = schedule.hold && holdWait(situation, schedule.hold);
+  switch (reason?.kind) {
+    case "ended":
+    case "blocked":
+    case "interrupted": {
+      const cause = status === "failed" || status === "cancelled" || status === "interrupted" ? status : "blocked";
+      const text = because(`${name} ${inWords(cause)}`, task.reason);
+      if (cause === "interrupted" && runners.length === 0) return step(task, cause, text, hold);
+      return step(task, cause, text, null, remedy(situation, cause === "blocked" ? "task unblock" : "task retry", id));
+    }
+    case "ask":
+      return { wait: askWait(situation, reason.ask, name), behind: null };
+    case "attempt": {
+      const outage = reason.outage && sharedWait(situation, { kind: "outage", outage: reason.outage });
+      return underWay(situation, task, reason.attempt, hold ?? outage);
+    }
+    case "landing": {
+      const place =
+        reason.ahead === 0 ? "first in the landing queue" : `in the landing queue, behind ${reason.ahead} more`;
+      return step(task, "landing", `${name} is ${place}.`, hold);
+    }
+    case "prerequisites": {
+      const unmet = situation.after.get(id) ?? [];
+      const first = worst(unmet);
+      const isPart = unfinished.get(first)?.partOf === id;
+      const more = unmet.length > 1 ? ` and ${unmet.length - 1} more` : "";
+      const text = `${name} ${isPart ? "waits for its part" : "comes after"} "${first}"${more}.`;
+      return step(task, isPart ? "parts" : "prerequisite", text, first);
+    }
+    case "scheduled": {
+      if (reason.until <= now) return inLine(situation, task, hold);
+      const text = `${name} is scheduled for ${when(reason.until, now)}.`;
+      return step(task, "scheduled", text, hold, remedy(situation, "task edit --at 0s", id));
+    }
+    case "touches":
+      return step(task, "touches", `${name} touches the same files as "${reason.task}".`, reason.task);
+    case "runs-alone":
+      return step(
+        task,
+        "touches",
+        `${name} waits while "${reason.task}", which was often set back, runs alone.`,
+        reason.task,
+      );
+    case "assignee":
+      return assigned(situation, task, reason.member, hold);
+    default:
+      return inLine(situation, task, reason ? sharedWait(situation, reason) : null);
   }
-  const ask = scene.askOf.get(id);
-  if (ask) return { wait: askWait(scene, ask, name), behind: null };
-  if (status === "blocked")
-    return step(task, "blocked", because(`${name} is blocked`, reason), null, remedy(scene, "task unblock", id));
-  if (status === "interrupted") {
-    const text = because(`${name} was interrupted`, reason);
-    if (scene.runners === 0) return step(task, "interrupted", text, scene.halt);
-    return step(task, "interrupted", text, null, remedy(scene, "task retry", id));
-  }
-  const attempt = scene.attempts.get(id);
-  if (attempt) return held(scene, task, attempt);
-  if (status !== "landing") return beforeItsTurn(scene, task) ?? inLine(scene, task);
-  const ahead = scene.queue.get(id) ?? 0;
-  const text = `${name} is ${ahead === 0 ? "first in the landing queue" : `in the landing queue, behind ${ahead} more`}.`;
-  return step(task, "landing", text, scene.halt);
 }
 
-function held(scene: Outlook, task: Task, { member, job, runner, expiresAt }: Attempt): Step {
-  const { team, now } = scene;
+/** Words a reason that can hold up many tasks at once. Null for those that end in a moment. */
+function sharedWait(situation: Situation, reason: Reason): Wait | null {
+  const names = "members" in reason ? reason.members.slice(0, 10).join(", ") : "";
+  switch (reason.kind) {
+    case "paused":
+    case "no-runner":
+    case "unconfirmed":
+    case "stopping":
+      return holdWait(situation, reason);
+    case "base":
+      return teamWait("preparing", "Setup and the check are being tried on the base.");
+    case "workers":
+      return teamWait("workers", `Every worker is busy${names && `: ${names}`}.`);
+    case "worker-kept":
+      return teamWait("workers", "The free workers are kept for tasks that a landing is about to make ready.");
+    case "teammates":
+      return teamWait("workers", `It is left to a teammate that fits it: ${names}.`);
+    case "pool-full":
+      return teamWait("workers", `Too many members wait with their agents open: ${names}.`);
+    case "lead":
+      return teamWait("lead", `The lead, ${reason.member}, is in its turn, and may yet say who takes what.`);
+    case "max-members":
+      return teamWait(
+        "max-members",
+        `Profile "${reason.profile}" allows ${reason.limit} at once (maxMembers), and has ${names}.`,
+      );
+    case "outage": {
+      const { provider, until, reason: cause } = reason.outage;
+      return teamWait(
+        "outage",
+        because(`The provider "${provider}" is paused until ${when(until, situation.now)}`, cause),
+      );
+    }
+    default:
+      return null;
+  }
+}
+
+function underWay(situation: Situation, task: Task, attempt: Attempt, behind: Wait | null): Step {
+  const { members, runners, now } = situation;
+  const { member, job, runner, expiresAt } = attempt;
   const name = nameOf(task);
   if (runner === null) {
     const claimed = `${name} is claimed by ${member}, from outside the team.`;
-    if ((expiresAt ?? 0) > now) {
-      const text = `${claimed} Without a heartbeat the claim ends at ${when(expiresAt ?? 0, now)}.`;
-      return step(task, "claimed", text, null);
-    }
-    const command = scene.runners > 0 ? null : startCommand(team.name, team.mode === "standing");
+    if (expiresAt !== null && expiresAt > now)
+      return step(task, "claimed", `${claimed} Without a heartbeat the claim ends at ${when(expiresAt, now)}.`, null);
+    const command = runners.length > 0 ? null : resumeCommand(situation);
     return step(task, "claimed", `${claimed} Its heartbeats have stopped, so a runner takes it back.`, null, command);
   }
-  const holder = scene.members.get(member);
+  const waiting = members.find(({ name, status }) => name === member && status === "waiting");
   const doing = { work: "running with", plan: "being planned by", review: "being reviewed by" }[job];
-  const waiting = holder?.status === "waiting";
-  const text = because(`${name} is ${doing} ${member}${waiting ? ", who waits" : ""}`, waiting ? holder.reason : null);
-  const cause = ({ work: "running", plan: "triage", review: "review" } as const)[job];
-  return step(task, cause, text, scene.halt ?? outageOf(scene, task) ?? null);
+  const text = because(`${name} is ${doing} ${member}${waiting ? ", who waits" : ""}`, waiting?.reason ?? null);
+  return step(task, ({ work: "running", plan: "triage", review: "review" } as const)[job], text, behind);
 }
 
-function outageOf({ shortages, settings }: Outlook, task: Task): Wait | undefined {
-  return isCommand(task) ? undefined : shortages.outages.get(taskProfile(settings, task).name);
-}
-
-function isCommand({ run, rough, status }: Task): boolean {
-  return run !== null && !rough && status !== "review";
-}
-
-/** What has to come to pass before anyone may take the task. */
-function beforeItsTurn(scene: Outlook, task: Task): Step | null {
+/** A task that lacks only a member. */
+function inLine({ settings }: Situation, task: Task, behind: Wait | null): Step {
   const name = nameOf(task);
-  const unmet = scene.after.get(task.id) ?? [];
-  if (unmet.length > 0) {
-    const first = scene.worst(unmet);
-    const isPart = scene.tasks.get(first)?.partOf === task.id;
-    const more = unmet.length > 1 ? ` and ${unmet.length - 1} more` : "";
-    const text = `${name} ${isPart ? "waits for its part" : "comes after"} "${first}"${more}.`;
-    return step(task, isPart ? "parts" : "prerequisite", text, first);
+  if (task.status === "review") {
+    const reviewer = task.reviewer === PERSON ? PERSON : taskProfile(settings, task).name;
+    return step(task, "review", `${name} waits for a review by ${reviewer}.`, behind);
   }
-  if (task.notBefore === null || task.notBefore <= scene.now) return null;
-  const text = `${name} is scheduled for ${when(task.notBefore, scene.now)}.`;
-  // With no runner its time would pass unseen.
-  return step(task, "scheduled", text, scene.halt, remedy(scene, "task edit --at 0s", task.id));
-}
-
-/** A task that could be taken now. */
-function inLine(scene: Outlook, task: Task): Step {
-  const { halt, shortages, settings } = scene;
-  const name = nameOf(task);
-  const profile = task.reviewer === PERSON ? PERSON : taskProfile(settings, task).name;
-  const lacking = outageOf(scene, task) ?? (isCommand(task) && !task.profile ? undefined : shortages.full.get(profile));
-  if (task.status === "review")
-    return step(task, "review", `${name} waits for a review by ${profile}.`, halt ?? lacking ?? shortages.workers);
-  if (task.status === "triage") {
-    const text = because(`${name} waits to be planned`, task.reason);
-    return step(task, "triage", text, halt ?? lacking ?? shortages.workers);
-  }
+  if (task.status === "triage")
+    return step(task, "triage", because(`${name} waits to be planned`, task.reason), behind);
   const ready = task.reason ? because(`${name} is ready to be tried again`, task.reason) : `${name} is ready.`;
-  const assigned = withAssignee(scene, task);
-  if (assigned) return assigned;
-  // This comes before `touches`, which is costly to compare for each task of a long queue.
-  if (shortages.workers) return step(task, "ready", ready, halt ?? shortages.workers);
-  const rival = scene.touching.find((other) => touchesOverlap(task.touches, other.touches));
-  if (rival) return step(task, "touches", `${name} touches the same files as "${rival.id}".`, rival.id);
-  const undecided = task.assignee === null && task.run === null ? shortages.lead : null;
-  const behind = halt ?? shortages.preparing ?? lacking ?? undecided;
   return step(task, "ready", behind ? ready : `${ready} It goes to the next member that is free and fits it.`, behind);
 }
 
-function withAssignee(scene: Outlook, task: Task): Step | null {
-  const member = task.assignee === null ? undefined : scene.members.get(task.assignee);
-  if (!member) return null;
-  const assigned = `${nameOf(task)} is assigned to ${member.name}`;
+function assigned(situation: Situation, task: Task, member: Member, hold: Wait | null): Step {
+  const start = `${nameOf(task)} is assigned to ${member.name}`;
   if (member.outside) {
-    const command = commandLine(scene.team.name, "task claim --as", member.name);
-    return step(task, "assignee", `${assigned}, who is outside the team and has to claim it.`, null, command);
+    const command = commandLine(situation.team.name, "task claim --as", member.name);
+    return step(task, "assignee", `${start}, who is outside the team and has to claim it.`, null, command);
   }
-  const unassign = remedy(scene, "task edit --assignee ''", task.id);
-  // A pool worker that has stopped is started again for its task.
-  if (member.status === "stopped" && !isPooled(member))
-    return step(task, "assignee", `${assigned}, who has stopped.`, null, unassign);
-  if (member.status === "idle" || member.status === "stopped") return null;
-  const other = member.task !== null && scene.attempts.get(member.task)?.member === member.name ? member.task : null;
-  const text = `${assigned}, who is busy${other === null ? "" : ` with "${other}"`}.`;
-  return step(task, "assignee", text, other ?? scene.halt, other === null ? null : unassign);
+  const unassign = remedy(situation, "task edit --assignee ''", task.id);
+  if (member.status === "stopped" && member.role !== "worker")
+    return step(task, "assignee", `${start}, who has stopped.`, null, unassign);
+  const other = situation.attempts.find((attempt) => attempt.member === member.name)?.task;
+  if (other === undefined) return step(task, "assignee", `${start}, who is busy.`, hold);
+  return step(task, "assignee", `${start}, who is busy with "${other}".`, other, unassign);
 }

@@ -119,7 +119,7 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
     /** A runner on another machine joins, and the team runs. */
     start: (id = RUNNER) =>
       write(async (tx, current) => {
-        await addRunner(tx, { id, team, machine: "elsewhere", host: "elsewhere", pid: 1, started: "1" });
+        await addRunner(tx, { id, team, machine: "elsewhere", host: "elsewhere", pid: 1, started: "1", workers: null });
         await moveTeam(tx, current, "running");
       }),
   };

@@ -2,6 +2,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { finishMail, returnMail, takeMail } from "../../src/board/mail/delivery.ts";
 import { stopMember } from "../../src/board/members/roster.ts";
+import { KILLED } from "../../src/board/members/stopping.ts";
 import { findMember, updateTeam } from "../../src/board/records.ts";
 import { sendBack } from "../../src/board/tasks/attempts.ts";
 import { claimOf, OUTSIDE_LEASE_MS } from "../../src/board/tasks/claims.ts";
@@ -177,7 +178,7 @@ const moves: Record<string, [weight: number, move: (world: World, pick: Pick) =>
       failed ? returnMail(tx, team.name, name, "it crashed", true) : finishMail(tx, team.name, name),
     ),
   ],
-  stop: [1, onMember((tx, team, member) => stopMember(tx, team, member, "it was killed"))],
+  stop: [1, onMember((tx, team, member) => stopMember(tx, team, member, KILLED))],
   wait: [
     1,
     ({ pass, write }) => {

@@ -3,6 +3,7 @@ import { assistant, person } from "../../src/actions/context.ts";
 import { wakeQuietMail } from "../../src/board/mail/delivery.ts";
 import { answerErrand } from "../../src/board/members/errands.ts";
 import { noticeIdle, stopMember } from "../../src/board/members/roster.ts";
+import { KILLED } from "../../src/board/members/stopping.ts";
 import { getMember, updateMember } from "../../src/board/records.ts";
 import { waitFor } from "../../src/board/waiting.ts";
 import { limits } from "../../src/model/limits.ts";
@@ -52,9 +53,7 @@ export function rosterRules(open: OpenBoard) {
     await call("member.kill", { name: "ann" });
     expect(await member("ann")).toMatchObject({ status: "working", wish: "kill" });
 
-    await onMember("ann", (tx, team, ann) =>
-      stopMember(tx, team, ann, "it was killed", { commit: "c", ref: "refs/a" }),
-    );
+    await onMember("ann", (tx, team, ann) => stopMember(tx, team, ann, KILLED, { commit: "c", ref: "refs/a" }));
     expect(await task("a")).toMatchObject({ status: "ready", assignee: null, work: { ref: "refs/a" } });
     expect((await task("b")).assignee).toBeNull();
     expect((await mail()).find(({ text }) => text === "Never read.").status).toBe("undeliverable");
@@ -132,7 +131,7 @@ export function rosterRules(open: OpenBoard) {
 
     await onMember(second, (tx, _, one) => updateMember(tx, one, { runner: RUNNER }));
     await call("member.kill", { name: "researcher" });
-    await onMember(second, (tx, team, one) => stopMember(tx, team, one, "it was killed"));
+    await onMember(second, (tx, team, one) => stopMember(tx, team, one, KILLED));
     expect((await member(third)).status).toBe("stopped");
     const waiting = (await mail()).filter(({ status }) => status === "queued").map(({ to }) => to);
     // Nothing waits for a member that has gone, and the user hears of the errands that were never read.

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { literal } from "../../src/faces/text/plain.ts";
 import { counted } from "../../src/model/text.ts";
-import type { Wait } from "../../src/views/why-scene.ts";
+import type { Wait } from "../../src/views/why-wait.ts";
 import { number } from "../data/format.ts";
 import { linkOver } from "../data/place.ts";
 import { useQuery } from "../data/query.ts";

@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { getAsk, leadMayDecide, openAsks } from "../../board/asks/asks.ts";
+import { getAsk, openAsks } from "../../board/asks/asks.ts";
 import { type Decision, decideAsk } from "../../board/asks/decisions.ts";
 import { getTeam } from "../../board/records.ts";
+import { leadMayDecide } from "../../model/asks.ts";
 import { Problem } from "../../model/errors.ts";
 import { filledText, text } from "../../model/plan.ts";
 import { prompt } from "../../prompts/prompt.ts";

@@ -5,12 +5,11 @@ import { currentOutages } from "../../board/teams/outages.ts";
 import { entryAt } from "../../git/files.ts";
 import type { Result } from "../../git/result.ts";
 import { isProblem, orProblem } from "../../model/errors.ts";
-import type { Outage, Task } from "../../model/state.ts";
+import type { Task } from "../../model/state.ts";
 import { commandLine } from "../../views/command-line.ts";
 import { Report, readReport, withChanges } from "../../views/report.ts";
 import { readTimeline, Timeline } from "../../views/timeline.ts";
-import { explain, Why } from "../../views/why.ts";
-import { readScene } from "../../views/why-scene.ts";
+import { explain, readSituation, Why } from "../../views/why.ts";
 import { everyone, type TeamContext, teamAction } from "../action.ts";
 import { pickAgent } from "../members/agents.ts";
 import { resultOf } from "../places.ts";
@@ -24,29 +23,27 @@ export const teamWhy = teamAction({
   input: { task: z.string().optional() },
   output: Why,
   async handle(context, input): Promise<Why> {
-    const outages = await outagesByProfile(context);
+    const providers = await providersInOutage(context);
     return context.store.read(async (reader) => {
-      const team = await getTeam(reader, context.team.name);
-      const task = input.task === undefined ? null : await getTask(reader, team.name, input.task);
-      return explain(await readScene(reader, team, context.home, outages), task);
+      const { name } = context.team;
+      const task = input.task === undefined ? null : await getTask(reader, name, input.task);
+      return explain(await readSituation(reader, name, context.home, providers), task);
     });
   },
 });
 
-/** An outage is of a provider, and only the agent that a profile gets knows which provider that is. */
-async function outagesByProfile(context: TeamContext): Promise<Map<string, Outage>> {
+/** The provider of each profile. Only its agent knows that, so it is looked up only while some provider is paused. */
+async function providersInOutage(context: TeamContext): Promise<Map<string, string>> {
   const { settings, paused } = await context.store.read(async (reader) => ({
     settings: await settingsOf(reader, context.team),
     paused: await currentOutages(reader),
   }));
-  const outages = new Map<string, Outage>();
+  const providers = new Map<string, string>();
   for (const profile of paused.length > 0 ? Object.values(settings.profiles) : []) {
     const agent = await orProblem(pickAgent(context, settings, profile));
-    if (isProblem(agent)) continue;
-    const outage = paused.find(({ provider }) => provider === agent.provider);
-    if (outage) outages.set(profile.name, outage);
+    if (!isProblem(agent)) providers.set(profile.name, agent.provider);
   }
-  return outages;
+  return providers;
 }
 
 export const teamReport = teamAction({

@@ -8,7 +8,7 @@ import { Problem } from "../../model/errors.ts";
 import { text } from "../../model/plan.ts";
 import { inWords } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import { runningOffshoots } from "../../views/liveness.ts";
+import { runningChildTeams } from "../../views/liveness.ts";
 import { Status, statusOf, TeamView, teamView } from "../../views/status.ts";
 import { action, everyone, leads, type TeamContext, teamAction } from "../action.ts";
 import { withHandCommits } from "../results/hand-commits.ts";
@@ -143,7 +143,7 @@ export const teamFinish = teamAction({
       const left = [
         ...busy.map(({ id, status }) => `task "${id}" ${inWords(status)}`),
         ...working.map((member) => `${member.name} is at work`),
-        ...(await runningOffshoots(tx, name, home)).map((other) => `team "${other.name}" is running`),
+        ...(await runningChildTeams(tx, name, home)).map((other) => `team "${other.name}" is running`),
       ];
       if (left.length > 0)
         throw new Problem(

@@ -8,7 +8,7 @@ import type { Team } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import { prompt, quoteJson } from "../../prompts/prompt.ts";
 import type { Reader } from "../../store/store.ts";
-import { isServed, runningOffshoots } from "../../views/liveness.ts";
+import { isServed, runningChildTeams } from "../../views/liveness.ts";
 import { mailForModel } from "../../views/mail.ts";
 import { AskView, TeamView, teamView } from "../../views/status.ts";
 import { leads, type TeamContext, teamAction } from "../action.ts";
@@ -92,7 +92,7 @@ async function stateOf(
   if (!actor.session && (await openAsks(reader, name)).some(({ id }) => id > cursor)) return "news";
   if (!(await isServed(reader, name, home))) return "no-runner";
   if (team.mode === "batch" || team.wish !== null || !(await isQuiet(reader, team, actor.name))) return undefined;
-  return (await runningOffshoots(reader, name, home)).length === 0 ? "quiet" : undefined;
+  return (await runningChildTeams(reader, name, home)).length === 0 ? "quiet" : undefined;
 }
 
 /** Whether nothing is under way but the lead's own turn, and what waits for the lead. */

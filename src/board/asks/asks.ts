@@ -1,3 +1,4 @@
+import { leadMayDecide } from "../../model/asks.ts";
 import { Problem } from "../../model/errors.ts";
 import type { Ask, Team } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
@@ -5,11 +6,6 @@ import { tellLead } from "../mail/post.ts";
 
 export type Question = Pick<Ask, "kind" | "from" | "text"> &
   Partial<Pick<Ask, "task" | "subject" | "rules" | "pauses">>;
-
-/** Whether a lead may decide it. Rights, money, reviews and a paused team are for a person alone. */
-export function leadMayDecide(ask: Ask): boolean {
-  return (ask.kind === "question" || ask.kind === "proposal") && !ask.pauses && ask.subject === null;
-}
 
 /** Opens an ask, unless the same thing is being asked already. */
 export async function openAsk(tx: Tx, team: Team, question: Question): Promise<Ask> {

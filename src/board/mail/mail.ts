@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { leadMayDecide } from "../../model/asks.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { asked, nameKey, RUNTIME, suggest, USER } from "../../model/names.ts";
@@ -6,10 +7,9 @@ import type { PermissionMode } from "../../model/settings.ts";
 import { type Member, Message, type Task, type Team } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
-import { leadMayDecide, openAsk, openAsks } from "../asks/asks.ts";
+import { openAsk, openAsks } from "../asks/asks.ts";
 import { decideAsk } from "../asks/decisions.ts";
 import { moveMember } from "../members/members.ts";
-import { TEAM_ENDED } from "../members/roster.ts";
 import { findMember, findTask, getTask, getTeam, membersOf, recentTaskIds, updateMember } from "../records.ts";
 import { claimOf } from "../tasks/claims.ts";
 import { retryTask } from "../tasks/edits.ts";
@@ -117,7 +117,7 @@ async function broadcast(tx: Tx, team: Team, letter: Letter): Promise<Receipt[]>
 
 async function toMember(tx: Tx, team: Team, member: Member, letter: Letter): Promise<Receipt> {
   if (member.status === "stopped") {
-    if (member.reason !== TEAM_ENDED || member.role === "subordinate" || letter.from !== USER) {
+    if (member.stopCause !== "team-ended" || member.role === "subordinate" || letter.from !== USER) {
       throw new Problem("refused", `member "${member.name}" has shut down (${member.reason}), and reads no mail.`);
     }
     await moveMember(tx, member, "idle");

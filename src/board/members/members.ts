@@ -43,6 +43,7 @@ export async function addMember(tx: Tx, team: Team, made: NewMember): Promise<Me
     depth: 0,
     errand: null,
     isolated: false,
+    stopCause: null,
     shutdownBy: null,
     wish: null,
     nudges: 0,
@@ -80,7 +81,8 @@ export function moveMember(
   if (to !== member.status) {
     tx.emit({ team: member.team, member: member.name }, { type: "member.moved", from: member.status, to, reason });
   }
-  return updateMember(tx, member, { ...(to !== "working" && { activity: null }), ...patch, status: to, reason });
+  const outdated = { ...(to !== "working" && { activity: null }), ...(to !== "stopped" && { stopCause: null }) };
+  return updateMember(tx, member, { ...outdated, ...patch, status: to, reason });
 }
 
 export function changeMember(tx: Tx, member: Member, patch: Partial<Member>, what: string): Promise<Member> {

@@ -1,4 +1,5 @@
 import { Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
 import { findProfile } from "../../model/rights.ts";
 import type { Ask, Member, Team, Work } from "../../model/state.ts";
@@ -6,17 +7,15 @@ import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
 import { isPooled, moveMessage, post, tellLead } from "../mail/post.ts";
-import { membersOf, settingsOf, updateTeam } from "../records.ts";
+import { getMember, membersOf, settingsOf, updateMember, updateTeam } from "../records.ts";
 import { sendBack } from "../tasks/attempts.ts";
 import { claimOf } from "../tasks/claims.ts";
 import { unsubmittedEdits } from "../tasks/kept-work.ts";
-import { reopenTeam } from "../teams/teams.ts";
+import { pauseTeam, reopenTeam } from "../teams/teams.ts";
 import { addMember, changeMember, type NewMember } from "./members.ts";
-import { KILLED, markStopped } from "./stopping.ts";
+import { KILLED, markStopped, type Stop } from "./stopping.ts";
 
 // Named members coming and going.
-
-export const TEAM_ENDED = "the team ended";
 
 /** Adds a lead or a teammate, with its prompt as its first mail. */
 export async function spawnMember(tx: Tx, name: string, made: NewMember): Promise<Member> {
@@ -46,7 +45,7 @@ export async function spawnMember(tx: Tx, name: string, made: NewMember): Promis
 export async function requestShutdown(tx: Tx, team: Team, member: Member, by: string, reason = ""): Promise<Member> {
   if (member.status === "stopped") throw new Problem("refused", `member "${member.name}" has shut down already.`);
   if (member.outside || (member.runner === null && member.conversation === null && member.status === "idle")) {
-    return stopMember(tx, team, member, `${by} shut it down`);
+    return stopMember(tx, team, member, shutDown(by));
   }
   if (member.role === "worker")
     return changeMember(tx, member, { wish: "leave", shutdownBy: by }, "it leaves after its task");
@@ -80,14 +79,26 @@ export function killMember(tx: Tx, team: Team, member: Member): Promise<Member> 
     : stopMember(tx, team, member, KILLED);
 }
 
+/** Stops a member as its wish says, or else because it has had no work for too long. */
+export function stopAsWished(tx: Tx, team: Team, member: Member): Promise<Member> {
+  if (member.wish === "kill") return stopMember(tx, team, member, KILLED);
+  const idle: Stop = { cause: "idle", reason: "it had no work" };
+  return stopMember(tx, team, member, member.wish ? shutDown(member.shutdownBy ?? member.caller ?? RUNTIME) : idle);
+}
+
+function shutDown(by: string): Stop {
+  return { cause: "shutdown", reason: `${by} shut it down` };
+}
+
 /** Takes a member out of the team. Its task goes back in line, and its unread mail back to the senders. */
 export async function stopMember(
   tx: Tx,
   team: Team,
   member: Member,
-  reason: string,
+  stop: Stop,
   work: Work | null = null,
 ): Promise<Member> {
+  const { cause, reason } = stop;
   const claim = await claimOf(tx, member);
   // What a task is blocked on outlasts the member that asked.
   const moot = (ask: Ask): boolean =>
@@ -95,13 +106,13 @@ export async function stopMember(
   await withdrawAsks(tx, team.name, (ask) => ask.from === member.name && moot(ask));
   if (claim)
     await sendBack(tx, team, claim, { outcome: "interrupted", reason: `${member.name} stopped: ${reason}`, work });
-  const stopped = await markStopped(tx, team, member, reason);
+  const stopped = await markStopped(tx, team, member, stop);
   if (isPooled(member)) return stopped;
   const assigned = tx.db.updateTable("tasks").set({ assignee: null }).where("team", "=", team.name);
   await assigned.where("assignee", "=", member.name).where("status", "!=", "done").execute();
-  if (member.role === "lead" && reason !== TEAM_ENDED) {
+  if (member.role === "lead" && cause !== "team-ended") {
     await updateTeam(tx, team, { lead: null, mode: team.mode === "led" ? "batch" : team.mode });
-  } else if (member.role === "teammate" && reason !== TEAM_ENDED) {
+  } else if (member.role === "teammate" && cause !== "team-ended") {
     const ref = await unsubmittedEdits(tx, team.name, member.name);
     const text = ref ? `${reason}\n\n${prompt("notices#unsubmitted-edits", { ref })}` : reason;
     await noticeIdle(tx, team, stopped, { reason: "shutdown", text, wakes: "quiet" });
@@ -144,4 +155,16 @@ export async function noticeIdle(
     data: { reason, digest: digest.join("\n") },
     wakes: wakes === "never" && outdated.some((notice) => notice.wakes === "quiet") ? "quiet" : wakes,
   });
+}
+
+/** Reminds a lead that neither gives out work nor finishes the team. When the reminders are used up, pauses the team. */
+export async function remindLead(tx: Tx, team: Team, name: string): Promise<void> {
+  const lead = await getMember(tx, team.name, name);
+  await updateMember(tx, lead, { nudges: lead.nudges < limits.reminders ? lead.nudges + 1 : 0 });
+  if (lead.nudges < limits.reminders) {
+    await post(tx, team.name, { kind: "reminder", from: RUNTIME, to: name, text: prompt("notices#stalled") });
+    return;
+  }
+  const text = `The lead neither gives out work nor finishes the team${lead.reason ? `: ${lead.reason}` : ""}. Write to it with \`teamwright send ${name} TEXT\`, then approve or resume.`;
+  await pauseTeam(tx, team.name, { kind: "question", subject: "idle lead", text });
 }

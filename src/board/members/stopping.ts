@@ -7,13 +7,21 @@ import { getMember } from "../records.ts";
 import { answerErrand, subordinatesOf } from "./errands.ts";
 import { changeMember, moveMember } from "./members.ts";
 
-export const KILLED = "it was killed";
+/** Why a member stops. Code reads only the `cause`; the `reason` is for people and agents. */
+export interface Stop {
+  cause: NonNullable<Member["stopCause"]>;
+  reason: string;
+}
+
+export const KILLED: Stop = { cause: "killed", reason: "it was killed" };
+export const TEAM_ENDED: Stop = { cause: "team-ended", reason: "the team ended" };
 
 /** Stops a member that holds no task: its caller is told, its subordinates stop, and its unread mail goes back. */
-export async function markStopped(tx: Tx, team: Team, member: Member, reason: string): Promise<Member> {
+export async function markStopped(tx: Tx, team: Team, member: Member, { cause, reason }: Stop): Promise<Member> {
   if (member.errand) await answerErrand(tx, member, { status: "killed", text: reason });
   await dismissSubordinates(tx, team, member);
   const stopped = await moveMember(tx, await getMember(tx, team.name, member.name), "stopped", reason, {
+    stopCause: cause,
     wish: null,
     shutdownBy: null,
     runner: null,

@@ -15,6 +15,10 @@ export async function takeQueue(tx: Tx, name: string, runner: string): Promise<v
   if (team.lander === null) await changeTeam(tx, team, { lander: runner }, "a runner took the landing queue");
 }
 
+export function giveUpQueue(tx: Tx, team: Team): Promise<Team> {
+  return changeTeam(tx, team, { lander: null }, "a runner gave up the landing queue");
+}
+
 /** The team, if this runner holds its landing queue. */
 export async function heldQueue(reader: Reader, name: string, runner: string): Promise<Team> {
   const team = await getTeam(reader, name);

@@ -1,29 +1,24 @@
 import { RUNTIME } from "../../model/names.ts";
+import { isOver } from "../../model/scheduler/outlook.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/state.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
-import { wakingMail } from "../mail/delivery.ts";
 import { tellMember } from "../mail/post.ts";
-import { stopMember, TEAM_ENDED } from "../members/roster.ts";
-import { KILLED } from "../members/stopping.ts";
+import { stopMember } from "../members/roster.ts";
+import { TEAM_ENDED } from "../members/stopping.ts";
 import { findMember, getMember, hasTaskIn, membersOf, tasksIn, updateTeam } from "../records.ts";
-import { nextDue, prerequisitesOf } from "../tasks/tasks.ts";
+import { readSnapshot } from "../snapshot.ts";
+import { prerequisitesOf } from "../tasks/tasks.ts";
 import { spendingOf } from "./spending.ts";
 import { moveTeam } from "./teams.ts";
 
-/** Whether no task could ever run again, and no member has anything left to read. */
-export async function isOver(reader: Reader, team: string): Promise<boolean> {
-  const open = ["triage", "ready", "running", "review", "landing", "blocked", "interrupted"] as const;
-  if ((await hasTaskIn(reader, team, [...open])) || (await nextDue(reader, team)) !== null) return false;
-  const members = (await membersOf(reader, team)).filter(({ outside, status }) => !outside && status !== "stopped");
-  const waking = await wakingMail(reader, team);
-  return members.every(({ name, status }) => status === "idle" && !waking.some(({ to }) => to === name));
-}
-
-/** Ends a team whose work is over, as done only if it truly is. */
-export async function endTeam(tx: Tx, team: Team, settings: Settings): Promise<void> {
+/** Ends a team, as done only if it truly is. Returns false, and changes nothing, if the team still has work. */
+export async function endTeamIfOver(tx: Tx, name: string): Promise<boolean> {
+  const snapshot = await readSnapshot(tx, name, 0);
+  if (!isOver(snapshot)) return false;
+  const { team, settings } = snapshot;
   const [status, reason] = await verdictOn(tx, team, settings);
   await withdrawAsks(tx, team.name, () => true);
   for (const { name, outside } of await membersOf(tx, team.name)) {
@@ -31,6 +26,7 @@ export async function endTeam(tx: Tx, team: Team, settings: Settings): Promise<v
     if (!outside && member.status !== "stopped") await stopMember(tx, team, member, TEAM_ENDED);
   }
   await tellCreator(tx, await moveTeam(tx, await updateTeam(tx, team, { wish: null }), status, reason));
+  return true;
 }
 
 /** The member that made a team is woken when it ends or is stopped. */
@@ -79,7 +75,9 @@ async function verdictOn(
   // A lead may well cancel a task that it has thought better of.
   const unwanted = team.mode === "led" ? stranded : cancelled?.concat(stranded ?? []);
   if (unwanted?.[0]) return ["cancelled", `task "${unwanted[0].id}" was not done${count(unwanted, "were not")}`];
-  const killed = (await membersOf(reader, team.name)).some(({ role, reason }) => role === "lead" && reason === KILLED);
+  const killed = (await membersOf(reader, team.name)).some(
+    ({ role, stopCause }) => role === "lead" && stopCause === "killed",
+  );
   if (killed && team.wish !== "finish" && !(await hasTaskIn(reader, team.name, ["done"])))
     return ["cancelled", "its lead was killed before any task was done"];
   if (check !== null && !team.verified) return ["failed", "the check does not pass on the result"];

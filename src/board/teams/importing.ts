@@ -9,7 +9,7 @@ import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { post } from "../mail/post.ts";
 import { isReserved, memberColors, moveMember } from "../members/members.ts";
-import { spawnMember, TEAM_ENDED } from "../members/roster.ts";
+import { spawnMember } from "../members/roster.ts";
 import { findMember, findTask, getMember, getTask, getTeam, settingsOf, updateMember, updateTask } from "../records.ts";
 import { completeTask } from "../tasks/endings.ts";
 import { linkTasks } from "../tasks/links.ts";
@@ -94,7 +94,7 @@ async function recall({ tx, team, names }: Importing, theirs: string): Promise<M
   const name = names.get(theirs);
   const member = name === undefined ? null : await getMember(tx, team.name, name);
   if (member?.status !== "stopped") return member;
-  return member.reason === TEAM_ENDED ? moveMember(tx, member, "idle") : null;
+  return member.stopCause === "team-ended" ? moveMember(tx, member, "idle") : null;
 }
 
 /** The tasks of earlier imports, by their ids there. */

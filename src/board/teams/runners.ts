@@ -4,6 +4,7 @@ import type { Reader, Tx } from "../../store/store.ts";
 import { returnMail } from "../mail/delivery.ts";
 import { moveMember } from "../members/members.ts";
 import { stopMember } from "../members/roster.ts";
+import type { Stop } from "../members/stopping.ts";
 import { attemptsIn, getMember, getTask, getTeam, membersOf, updateAttempt, updateTeam } from "../records.ts";
 import { type Setback, sendBack } from "../tasks/attempts.ts";
 import { OUTSIDE_LEASE_MS } from "../tasks/claims.ts";
@@ -31,8 +32,8 @@ export async function addRunner(tx: Tx, runner: Omit<RunnerLease, "expiresAt">):
 const TIDYING = "tidying-";
 
 /** Keeps runners out while a team's files are removed. It is a lease, so that a process that dies holds up no one. */
-export async function beginTidying(tx: Tx, holder: Omit<RunnerLease, "id" | "expiresAt">): Promise<string> {
-  const lease = { ...holder, id: `${TIDYING}${crypto.randomUUID()}`, expiresAt: tx.now + LEASE_MS };
+export async function beginTidying(tx: Tx, holder: Omit<RunnerLease, "id" | "workers" | "expiresAt">): Promise<string> {
+  const lease = { ...holder, workers: 0, id: `${TIDYING}${crypto.randomUUID()}`, expiresAt: tx.now + LEASE_MS };
   await tx.db.insertInto("runners").values(lease).execute();
   return lease.id;
 }
@@ -134,6 +135,8 @@ export async function adoptLease(
 export interface Parting extends Pick<Setback, "outcome" | "reason" | "hold"> {
   /** It did not leave of its own accord. */
   lost: boolean;
+  /** Why its pool workers stop, if not just because it leaves. */
+  cause?: Stop["cause"];
 }
 
 /** Gives back all that a runner held: its attempts, its members and their mail, and the landing queue. */
@@ -141,7 +144,7 @@ export async function removeRunner(
   tx: Tx,
   team: Team,
   lease: RunnerLease,
-  { lost, ...setback }: Parting,
+  { lost, cause = "runner-left", ...setback }: Parting,
 ): Promise<void> {
   for (const attempt of await attemptsIn(tx, team.name, "running")) {
     if (attempt.runner === lease.id)
@@ -156,7 +159,7 @@ export async function removeRunner(
     });
   }
   for (const { name } of held.filter(({ role }) => role === "worker")) {
-    await stopMember(tx, team, await getMember(tx, team.name, name), setback.reason);
+    await stopMember(tx, team, await getMember(tx, team.name, name), { cause, reason: setback.reason });
   }
   if (team.lander === lease.id) await updateTeam(tx, team, { lander: null });
   await tx.db.deleteFrom("runners").where("id", "=", lease.id).execute();

@@ -93,6 +93,27 @@ export async function charge(tx: Tx, team: Team, accounts: Account[], cost: Cost
   return newTurn ? null : findOverrun(tx, team, accounts, false);
 }
 
+/**
+ * Charges working time to the team and to some members, and returns by name the members whose budget has run out. A
+ * team's minutes are those in which any of it works, so only the runner that holds the landing queue charges them.
+ */
+export async function chargeTime(
+  tx: Tx,
+  team: Team,
+  runner: string,
+  elapsedMs: number,
+  members: { name: string; activeMs: number }[],
+): Promise<Map<string, Overrun>> {
+  const share = { activeMs: team.lander === runner ? elapsedMs : 0 };
+  const ofTeam = await charge(tx, team, await payingAccounts(tx, team, null), share);
+  const overruns = new Map<string, Overrun>();
+  for (const { name, activeMs } of members) {
+    const overrun = (await charge(tx, team, await memberAccounts(tx, team, name), { activeMs })) ?? ofTeam;
+    if (overrun) overruns.set(name, overrun);
+  }
+  return overruns;
+}
+
 async function findOverrun(tx: Tx, team: Team, accounts: Account[], newTurn: boolean): Promise<Overrun | null> {
   for (const account of accounts) {
     if (Object.keys(account.budget).length === 0) continue;

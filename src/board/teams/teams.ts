@@ -90,6 +90,11 @@ export function changeTeam(tx: Tx, team: Team, patch: Partial<Team>, what: strin
   return updateTeam(tx, team, patch);
 }
 
+/** Puts a warning in the team's event log. */
+export function warn(tx: Tx, team: string, text: string): void {
+  tx.emit({ team }, { type: "notice", level: "warning", text });
+}
+
 export function moveTeam(tx: Tx, team: Team, to: TeamStatus, reason: string | null = null): Promise<Team> {
   assertMove("team", team.name, team.status, to);
   if (to !== team.status || reason !== team.reason) {

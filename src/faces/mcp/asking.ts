@@ -2,8 +2,9 @@ import { type InputRequiredResult, inputRequired, type Server } from "@modelcont
 import { assistant } from "../../actions/context.ts";
 import { teamOf } from "../../actions/team-of.ts";
 import type { Teamwright } from "../../app.ts";
-import { leadMayDecide, openAsks } from "../../board/asks/asks.ts";
+import { openAsks } from "../../board/asks/asks.ts";
 import { waitFor } from "../../board/waiting.ts";
+import { leadMayDecide } from "../../model/asks.ts";
 import { isProblem, messageOf } from "../../model/errors.ts";
 import type { Ask } from "../../model/state.ts";
 import { plain } from "../text/plain.ts";

@@ -3,7 +3,7 @@ import { inWords } from "../../model/transitions.ts";
 import { commandLine } from "../../views/command-line.ts";
 import type { Status } from "../../views/status.ts";
 import type { Why } from "../../views/why.ts";
-import type { Wait } from "../../views/why-scene.ts";
+import type { Wait } from "../../views/why-wait.ts";
 import { drawAsk } from "./asks.ts";
 import { dollars, indent, paragraphs } from "./layout.ts";
 import { literal } from "./plain.ts";

@@ -1,22 +1,17 @@
 import { saveWork } from "../../actions/tasks/work.ts";
-import { attemptsIn, getTeam, membersOf } from "../../board/records.ts";
+import { attemptsIn, membersOf } from "../../board/records.ts";
 import { recordWork } from "../../board/tasks/kept-work.ts";
-import { adoptLease, refuseWhileTidying, removeRunner, runnersOf } from "../../board/teams/runners.ts";
+import { beginRecovery, endRecovery } from "../../board/teams/leases.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Member, RunnerLease, Work } from "../../model/state.ts";
-import { thisProcess } from "../../process/identity.ts";
 import { endChildrenOf } from "../../process/orphans.ts";
 import type { Runner } from "../context.ts";
 import { twice } from "../member/folder.ts";
-import { disown, othersAlive } from "./lease.ts";
+import { disown, holderOf } from "./lease.ts";
 
 /** Takes up what a dead runner held. On its own machine, that begins with its processes and its workspaces. */
 export async function recover(runner: Runner, dead: RunnerLease, hold: boolean): Promise<void> {
-  const heir = thisProcess();
-  const adopted = await runner.installation.store.write(dead.team, async (tx) => {
-    refuseWhileTidying(await othersAlive(tx, runner));
-    return adoptLease(tx, dead, heir);
-  });
+  const adopted = await runner.installation.store.write(dead.team, (tx) => beginRecovery(tx, holderOf(runner), dead));
   if (!adopted) return;
   try {
     await takeUp(runner, dead, hold);
@@ -37,12 +32,7 @@ async function takeUp(runner: Runner, dead: RunnerLease, hold: boolean): Promise
       await twice(() => salvage(runner, member)).catch((error) => warnings.push(messageOf(error)));
     }
   }
-  await store.write(name, async (tx) => {
-    if (!(await runnersOf(tx, name)).some(({ id }) => id === dead.id)) return;
-    for (const text of warnings) tx.emit({ team: name }, { type: "notice", level: "warning", text });
-    const parting = { outcome: "interrupted", reason: "its runner died", hold, lost: true } as const;
-    await removeRunner(tx, await getTeam(tx, name), dead, parting);
-  });
+  await store.write(name, (tx) => endRecovery(tx, dead, hold, warnings));
 }
 
 /** Saves what a member was doing, and removes its folder, in which anything may have been left half done. */

@@ -1,5 +1,5 @@
 import { LEASE_MS, RENEW_MS, renewLease } from "../../board/teams/runners.ts";
-import { charge, memberAccounts, payingAccounts } from "../../board/teams/spending.ts";
+import { chargeTime } from "../../board/teams/spending.ts";
 import { awakeNow, awakeTimeout } from "../../process/clock.ts";
 import { endChildrenOf } from "../../process/orphans.ts";
 import type { Runner } from "../context.ts";
@@ -57,15 +57,12 @@ export function startUpkeep(runner: Runner, members: Members): () => void {
   };
 }
 
-/** A team's minutes are those in which any of it works, so one runner alone books them. */
+/** Charges the time that has passed, and halts the members whose budget has run out. */
 async function bookTime(runner: Runner, members: Members, elapsed: number): Promise<void> {
   const working = members.working().map((member) => ({ ...member, activeMs: member.takeTime() }));
-  await runner.write(async (tx, team) => {
-    const share = { activeMs: runner.isLander ? elapsed : 0 };
-    const ofTeam = await charge(tx, team, await payingAccounts(tx, team, null), share);
-    for (const { name, halt, activeMs } of working) {
-      const overrun = (await charge(tx, team, await memberAccounts(tx, team, name), { activeMs })) ?? ofTeam;
-      if (overrun) halt(overrun);
-    }
-  });
+  const overruns = await runner.write((tx, team) => chargeTime(tx, team, runner.id, elapsed, working));
+  for (const { name, halt } of working) {
+    const overrun = overruns.get(name);
+    if (overrun) halt(overrun);
+  }
 }

@@ -1,0 +1,36 @@
+import { RUNTIME } from "../../model/names.ts";
+import type { Start } from "../../model/scheduler/decisions.ts";
+import type { Member, RunnerLease, Team } from "../../model/state.ts";
+import type { Tx } from "../../store/store.ts";
+import { addMember } from "../members/members.ts";
+import { getMember } from "../records.ts";
+import { beginAttempt, type Claim } from "./claims.ts";
+
+export interface Begun {
+  member: Member;
+  claim: Claim;
+  /** The commit to start from. */
+  base: string | null;
+  /** The profile whose agent does the work. Null for a command. */
+  profile: string | null;
+}
+
+/** Begins the attempts that the scheduler has chosen in this same transaction. A pool worker takes on its task's profile. */
+export async function beginScheduled(
+  tx: Tx,
+  team: Team,
+  { id, host }: Pick<RunnerLease, "id" | "host">,
+  starts: Start[],
+): Promise<Begun[]> {
+  const begun: Begun[] = [];
+  for (const { task, member: name, isNew, profile, agent } of starts) {
+    const chosen = await (isNew
+      ? addMember(tx, team, { name, role: "worker", createdBy: RUNTIME })
+      : getMember(tx, team.name, name));
+    const patch = { host, ...(chosen.role === "worker" && { profile, agent }) };
+    const claim = await beginAttempt(tx, task, chosen, { runner: id }, patch);
+    const member = await getMember(tx, team.name, chosen.name);
+    begun.push({ member, claim, base: team.tip, profile: agent === null ? null : profile });
+  }
+  return begun;
+}

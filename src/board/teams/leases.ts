@@ -1,0 +1,164 @@
+import { messageOf, Problem } from "../../model/errors.ts";
+import type { RunnerLease, Team } from "../../model/state.ts";
+import { hasEnded } from "../../model/transitions.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { openAsks, withdrawAsks } from "../asks/asks.ts";
+import { TEAM_ENDED } from "../members/stopping.ts";
+import { getTeam, tasksIn, updateTeam } from "../records.ts";
+import { type KeptWork, recordWork } from "../tasks/kept-work.ts";
+import { takeQueue } from "../tasks/landings.ts";
+import { releaseTask } from "../tasks/tasks.ts";
+import { endTeamIfOver, tellCreator } from "./ending.ts";
+import { cutLongPauses } from "./outages.ts";
+import {
+  addRunner,
+  adoptLease,
+  heldLease,
+  type Parting,
+  refuseWhileTidying,
+  removeRunner,
+  runnersOf,
+} from "./runners.ts";
+import { liftBudgetPause } from "./spending.ts";
+import { confirmPlan, moveTeam, warn } from "./teams.ts";
+
+// How a runner joins a team and leaves it, and what becomes of the team.
+
+/** Why a runner leaves. */
+export type Departure =
+  /** The team's work is over, and this runner is to say how it went. */
+  | { why: "finished" }
+  /** Another runner has ended or stopped the team. */
+  | { why: "ended" }
+  | { why: "paused" | "interrupted"; reason: string }
+  /** It has lost its lease, the board or the remote, and will try to join again. */
+  | { why: "lost"; reason: string }
+  | { why: "crashed"; error: unknown };
+
+/** The runner that makes one of these transactions. */
+export interface Holder {
+  lease: Omit<RunnerLease, "expiresAt">;
+  /** Whether another runner still lives, which the board alone cannot tell. */
+  isAlive(other: RunnerLease, now: number): boolean;
+  /** Work that it has saved, and that the board has not heard of. */
+  unrecorded: KeptWork[];
+  /** The user has yet to agree to the plan. */
+  awaitsConfirmation: boolean;
+}
+
+export interface Arrival {
+  /** The lease that this process had before, and lost. */
+  former: string | null;
+  /** A person has started this runner to resume the team, and not just to add a machine to it. */
+  resumes: boolean;
+  hasNoUseFor(team: Team): boolean;
+}
+
+async function othersAlive(reader: Reader, { lease, isAlive }: Holder): Promise<RunnerLease[]> {
+  return (await runnersOf(reader, lease.team)).filter((other) => other.id !== lease.id && isAlive(other, reader.now));
+}
+
+/** Takes a lease, and sets the team going. */
+export async function joinTeam(tx: Tx, holder: Holder, { former, resumes, hasNoUseFor }: Arrival): Promise<void> {
+  const { id, team: name, host } = holder.lease;
+  for (const kept of holder.unrecorded) await recordWork(tx, name, kept);
+  const lost = (await runnersOf(tx, name)).find((lease) => lease.id === former);
+  const parting = { outcome: "interrupted", reason: "its runner lost the board", lost: true } as const;
+  if (lost) await removeRunner(tx, await getTeam(tx, name), lost, parting);
+  const others = await othersAlive(tx, holder);
+  refuseWhileTidying(others);
+  await addRunner(tx, holder.lease);
+  await takeQueue(tx, name, id);
+  let team = await getTeam(tx, name);
+  const elsewhere = others.find((other) => other.host !== host);
+  if (elsewhere && team.remote === null) {
+    const cause = `team "${name}" runs on ${elsewhere.host}, and has no git remote through which its code could come here.`;
+    throw new Problem("refused", `${cause} To spread a team over machines, make it with --remote NAME.`);
+  }
+  // The team may have ended or been stopped while this runner was starting, or away.
+  if (former === null ? hasNoUseFor(team) : hasEnded(team.status) || team.status === "interrupted") return;
+  if (others.length === 0 && team.wish === "stop" && former === null) team = await updateTeam(tx, team, { wish: null });
+  if (resumes) {
+    team = await confirmPlan(tx, team);
+    // To resume is to say that the cause of a pause has been mended. Only a budget needs more than that.
+    await withdrawAsks(tx, name, ({ pauses, kind }) => pauses && kind !== "budget");
+    if (team.status !== "created") await cutLongPauses(tx);
+  }
+  await holdUnconfirmed(tx, holder);
+  await liftBudgetPause(tx, team);
+  for (const task of await tasksIn(tx, name, ["interrupted"])) await releaseTask(tx, task, task.reason);
+  const pause = (await openAsks(tx, name)).find(({ pauses }) => pauses);
+  team = await getTeam(tx, name);
+  if (!pause || team.status !== "paused") team = await moveTeam(tx, team, "running");
+  if (pause) await moveTeam(tx, team, "paused", pause.text);
+}
+
+/** Keeps workers from a plan that the user has not agreed to, until they do or resume the team. */
+async function holdUnconfirmed(tx: Tx, { lease, awaitsConfirmation }: Holder): Promise<void> {
+  if (!awaitsConfirmation) return;
+  const team = await getTeam(tx, lease.team);
+  if (team.wish === null && !hasEnded(team.status)) await updateTeam(tx, team, { wish: "confirm" });
+}
+
+/** Gives back all that a runner holds. Returns false if new work has come, so that it should join again. */
+export async function leaveTeam(tx: Tx, team: Team, holder: Holder, departure: Departure): Promise<boolean> {
+  for (const kept of holder.unrecorded) await recordWork(tx, team.name, kept);
+  const last = (await othersAlive(tx, holder)).length === 0;
+  await removeRunner(tx, team, await heldLease(tx, holder.lease.id), partingOf(departure, last));
+  const left = await getTeam(tx, team.name);
+  if (departure.why === "finished") return endTeamIfOver(tx, team.name);
+  if (departure.why === "ended") return left.status !== "created";
+  if (last) await haltTeam(tx, left, departure);
+  await holdUnconfirmed(tx, holder);
+  return true;
+}
+
+function partingOf(departure: Departure, last: boolean): Parting {
+  if (departure.why === "interrupted")
+    return { outcome: "interrupted", reason: departure.reason, hold: last, lost: false };
+  if (departure.why === "crashed")
+    return { outcome: "interrupted", reason: "its runner failed", hold: last, lost: true };
+  if (departure.why === "finished") return { outcome: "paused", ...TEAM_ENDED, lost: false };
+  return {
+    outcome: "paused",
+    reason: departure.why === "paused" ? "the team was paused" : "its runner left",
+    lost: false,
+  };
+}
+
+async function haltTeam(tx: Tx, team: Team, departure: Departure): Promise<void> {
+  if (hasEnded(team.status)) return;
+  const current = team.wish === "stop" ? await updateTeam(tx, team, { wish: null }) : team;
+  if (departure.why === "crashed") await moveTeam(tx, current, "interrupted", messageOf(departure.error));
+  else if (departure.why === "paused" || departure.why === "interrupted") {
+    const halted = await moveTeam(tx, current, departure.why, departure.reason);
+    if (departure.why === "interrupted") await tellCreator(tx, halted);
+  }
+}
+
+/** Marks a team as interrupted, unless it has ended or a runner serves it. */
+export async function markInterrupted(tx: Tx, holder: Holder): Promise<void> {
+  const team = await getTeam(tx, holder.lease.team);
+  if (hasEnded(team.status) || (await othersAlive(tx, holder)).length > 0) return;
+  await moveTeam(tx, team, "interrupted", "it was marked as interrupted");
+}
+
+/** Takes over a dead runner's lease, in order to save its work. False if another runner was first. */
+export async function beginRecovery(tx: Tx, holder: Holder, dead: RunnerLease): Promise<boolean> {
+  refuseWhileTidying(await othersAlive(tx, holder));
+  return adoptLease(tx, dead, { pid: holder.lease.pid, started: holder.lease.started });
+}
+
+/** Gives back what the dead runner held. With `hold`, its tasks stay interrupted until the team is resumed. */
+export async function endRecovery(tx: Tx, dead: RunnerLease, hold: boolean, warnings: string[]): Promise<void> {
+  if (!(await runnersOf(tx, dead.team)).some(({ id }) => id === dead.id)) return;
+  for (const text of warnings) warn(tx, dead.team, text);
+  const parting = { outcome: "interrupted", reason: "its runner died", hold, lost: true } as const;
+  await removeRunner(tx, await getTeam(tx, dead.team), dead, parting);
+}
+
+/** Makes a lease of the holder's process look dead, so that the next runner recovers its work. */
+export async function disownLease(tx: Tx, { lease: { team, pid } }: Holder, id: string): Promise<void> {
+  const lease = (await runnersOf(tx, team)).find((one) => one.id === id && one.pid === pid);
+  if (lease) await adoptLease(tx, lease, { pid, started: "disowned" });
+}

@@ -1,0 +1,151 @@
+import { nameKey } from "../names.ts";
+import { jobOf, memberProfile, modeOf, taskProfile } from "../rights.ts";
+import type { Profile } from "../settings.ts";
+import type { Snapshot } from "../snapshot.ts";
+import type { Member, Task } from "../state.ts";
+import type { Reason, Start } from "./decisions.ts";
+import { agentWait, isHere } from "./members.ts";
+
+/** A snapshot, with what has been decided on it so far. */
+export interface Round {
+  snapshot: Snapshot;
+  /** The lead and the teammates that would take a task. */
+  available: ReadonlySet<string>;
+  /** The members that have been given something to do. */
+  taken: ReadonlySet<string>;
+  starts: Start[];
+}
+
+/** A member that waits gives up its worker and keeps its agent open, so the pool has a limit of its own. */
+const MEMBERS_PER_WORKER = 4;
+const poolNames = { plan: "planner", review: "reviewer", work: "worker" };
+
+export function needsAgent(task: Task): boolean {
+  return jobOf(task) !== "work" || task.run === null;
+}
+
+function assigneeOf({ members }: Snapshot, task: Task): Member | undefined {
+  return task.assignee !== null && jobOf(task) === "work"
+    ? members.find(({ name }) => name === task.assignee)
+    : undefined;
+}
+
+/** Why the member that a task is assigned to cannot take it. A pool worker that has stopped is started again. */
+export function assigneeWait(snapshot: Snapshot, task: Task): Reason | null {
+  const member = assigneeOf(snapshot, task);
+  if (!member) return null;
+  const canTake = member.status === "idle" || (member.status === "stopped" && member.role === "worker");
+  return canTake && !member.outside ? null : { kind: "assignee", member };
+}
+
+/** Gives a task to its assignee, or else to a teammate that fits it, or else to the pool. */
+export function chooseMember(round: Round, task: Task): Start | Reason {
+  const { snapshot, starts } = round;
+  const { members, team, attempts } = snapshot;
+  const assignee = assigneeOf(snapshot, task);
+  if (assignee && assignee.role !== "worker")
+    return toNamed(round, task, [assignee]) ?? { kind: "assignee", member: assignee };
+  if (assignee || jobOf(task) !== "work" || task.run !== null) return toPool(round, task, assignee);
+
+  const fitting = members.filter((member) => fits(snapshot, member, task));
+  const chosen = toNamed(round, task, fitting);
+  if (chosen) return chosen;
+  const lead = members.find(({ name, status }) => name === team.lead && status !== "stopped");
+  // A lead that is in its turn may be about to spawn the teammate, or name the assignee, that the task is meant for.
+  if (lead?.status === "starting" || (lead?.status === "working" && !lead.outside))
+    return { kind: "lead", member: lead.name };
+  const holdsNoTask = ({ name }: Member): boolean => ![...attempts, ...starts].some(({ member }) => member === name);
+  const awaited = lead ? fitting : fitting.filter(holdsNoTask);
+  return awaited.length > 0 ? { kind: "teammates", members: awaited.map(({ name }) => name) } : toPool(round, task);
+}
+
+/** Whether a teammate may be given a task that was not assigned to it. */
+function fits({ settings }: Snapshot, member: Member, task: Task): boolean {
+  if (member.role !== "teammate" || member.outside || member.status === "stopped" || member.proposing) return false;
+  if (task.workspace !== "repository") return false;
+  if (task.profile !== null) return task.profile === memberProfile(settings, member).name;
+  return task.expects === "answer" || modeOf(settings, member, null) !== "read-only";
+}
+
+/** Null if none of the candidates is free. */
+function toNamed(round: Round, task: Task, candidates: Member[]): Start | Reason | null {
+  const free = candidates
+    .filter((member) => round.available.has(member.name) && isIdle(round, member))
+    .sort((a, b) => Number(knows(b, task)) - Number(knows(a, task)));
+  const waits: Reason[] = [];
+  for (const member of free) {
+    const profile = memberProfile(round.snapshot.settings, member);
+    const wait = needsAgent(task) ? agentWait(round.snapshot, profile) : null;
+    if (!wait) return startOf(round, task, profile, member.name);
+    waits.push(wait);
+  }
+  // Of several reasons, the one that ends soonest.
+  const find = (wanted: Reason["kind"]): Reason | undefined => waits.find(({ kind }) => kind === wanted);
+  return find("finding-agent") ?? find("outage") ?? waits[0] ?? null;
+}
+
+function toPool(round: Round, task: Task, assignee?: Member): Start | Reason {
+  const { snapshot, starts, taken } = round;
+  const { members, settings, runner } = snapshot;
+  const profile = taskProfile(settings, task);
+  const active = members.filter(({ status }) => status === "working" || status === "waiting");
+  const starting = starts.map(({ member, profile }) => ({ name: member, profile }));
+  const alike = [...active, ...starting].filter((member) => member.profile === profile.name).map(({ name }) => name);
+  const limit = profile.maxMembers;
+  if (limit !== undefined && alike.length >= limit && (needsAgent(task) || task.profile))
+    return { kind: "max-members", profile: profile.name, limit, members: alike };
+  const wait = needsAgent(task) ? agentWait(snapshot, profile) : null;
+  if (wait) return wait;
+  if (assignee && !wasDismissed(assignee))
+    return isFree(round, assignee)
+      ? startOf(round, task, profile, assignee.name)
+      : { kind: "assignee", member: assignee };
+
+  const pool = members.filter(({ role, outside }) => role === "worker" && !outside);
+  // The member that has the task's conversation may have given the task back a moment ago, and be all but free.
+  const knower = pool.find((member) => knows(member, task) && member.status === "idle");
+  if (knower && runner.sessions.get(knower.name)?.busy) return { kind: "member-busy", member: knower.name };
+  const open = pool.filter((member) => active.includes(member) && isHere(snapshot, member.runner));
+  if (open.length + starts.length >= MEMBERS_PER_WORKER * runner.workers)
+    return { kind: "pool-full", members: open.map(({ name }) => name) };
+
+  const job = jobOf(task);
+  const merit = (member: Member): number =>
+    Number(knows(member, task)) * 4 + Number(member.status === "idle") * 2 + Number(member.host === runner.host);
+  const [best] = pool
+    .filter((member) => member.name.startsWith(poolNames[job]) && isFree(round, member))
+    .sort((a, b) => merit(b) - merit(a));
+  if (best) return startOf(round, task, profile, best.name);
+  const nameOf = (number: number): string => poolNames[job] + (job === "work" || number > 1 ? `-${number}` : "");
+  let number = 1;
+  while (taken.has(nameOf(number)) || members.some(({ key }) => key === nameKey(nameOf(number)))) number++;
+  return { ...startOf(round, task, profile, nameOf(number)), isNew: true };
+}
+
+function startOf({ snapshot }: Round, task: Task, { name }: Profile, member: string): Start {
+  const search = needsAgent(task) ? snapshot.runner.agents.get(name) : undefined;
+  const agent = search?.state === "found" ? search.agent.name : null;
+  return { task, member, isNew: false, profile: agent === null ? task.profile : name, agent };
+}
+
+/** Whether a member has the conversation in which the task was last worked on. */
+function knows(member: Member, task: Task): boolean {
+  return task.conversation?.member === member.name;
+}
+
+/** A pool worker that someone has killed or shut down is never started again. */
+function wasDismissed({ stopCause }: Member): boolean {
+  return stopCause === "killed" || stopCause === "shutdown";
+}
+
+function isIdle({ snapshot, taken }: Round, { name, status, wish, runner }: Member): boolean {
+  const occupied = taken.has(name) || snapshot.runner.sessions.get(name)?.busy;
+  return status === "idle" && wish === null && !occupied && isHere(snapshot, runner);
+}
+
+function isFree(round: Round, member: Member): boolean {
+  const { members, runner } = round.snapshot;
+  const { name, status } = member;
+  if (status === "stopped") return !wasDismissed(member) && !runner.sessions.has(name) && !round.taken.has(name);
+  return isIdle(round, member) && !members.some((other) => other.caller === name && other.status !== "stopped");
+}

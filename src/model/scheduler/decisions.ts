@@ -1,0 +1,86 @@
+import type { Ask, Attempt, Member, Outage, RunnerLease, Task } from "../state.ts";
+
+/** The scheduler's answer. Everything in it is data: the runner carries it out, and `why` puts it into words. */
+export interface Schedule {
+  /** To be carried out in this order, before any attempt is started. */
+  decisions: Decision[];
+  starts: Start[];
+  /** By id, why each task of the snapshot that is not in `starts` waits. */
+  waits: Map<string, Reason>;
+  /** What keeps the whole team from starting anything. */
+  hold: Hold | null;
+  outlook: Outlook;
+  /** A worker is free, and a task that the snapshot left out might be able to use it. */
+  readFurther: boolean;
+  /** When to schedule again even if nothing has changed. */
+  wakeAt: number | null;
+}
+
+export type Decision =
+  /** `rest` closes an idle member's agent, and `release` lets go of a member that is no longer this runner's. */
+  | { kind: "stop" | "rest" | "release" | "withdraw" | "cancel" | "steer" | "remind" | "remind-lead"; member: Member }
+  | { kind: "halt"; member: Member; why: "killed" | "cancelled" | "withdrawn" }
+  | { kind: "turn"; member: Member; profile: string }
+  | { kind: "find-agent"; profile: string }
+  | { kind: "recover"; lease: RunnerLease }
+  | { kind: "notify"; command: string }
+  | { kind: "take-queue" | "give-up-queue" | "land" }
+  | { kind: "confirm-plan" | "release-due" | "recheck-budget" | "deliver-held-mail" };
+
+/** An attempt to begin. */
+export interface Start {
+  task: Task;
+  member: string;
+  /** The member must first be added to the pool. */
+  isNew: boolean;
+  profile: string | null;
+  /** Null for a command. */
+  agent: string | null;
+}
+
+export type Hold = { kind: "paused"; ask: Ask | null } | { kind: "no-runner" | "unconfirmed" | "stopping" };
+
+/** Why a task, or a member that has mail, waits. */
+export type Reason =
+  | Hold
+  | { kind: "ended" | "blocked" | "interrupted" | "prerequisites" }
+  | { kind: "scheduled"; until: number }
+  | { kind: "ask"; ask: Ask }
+  /** It is being worked on, unless its provider is paused. */
+  | { kind: "attempt"; attempt: Attempt; outage: Outage | null }
+  | { kind: "landing"; ahead: number }
+  /** This runner may not take it. */
+  | { kind: "elsewhere" }
+  /** The base has not passed `setup` and the check yet. */
+  | { kind: "base" }
+  /** `touches`: that task may change the same files. `runs-alone`: that task has been set back too often. */
+  | { kind: "touches" | "runs-alone"; task: string }
+  /** The free workers are kept for better tasks, which a landing is about to make ready. */
+  | { kind: "worker-kept"; until: number }
+  | { kind: "assignee"; member: Member }
+  /** `lead`: it may yet say who takes the task. `member-busy`: the right member is about to be free. */
+  | { kind: "lead" | "member-busy"; member: string }
+  /** `teammates`: the task is left to them. `pool-full`: too many members wait with their agents open. */
+  | { kind: "workers" | "teammates" | "pool-full"; members: string[] }
+  | { kind: "max-members"; profile: string; limit: number; members: string[] }
+  | { kind: "finding-agent"; profile: string }
+  | { kind: "no-agent"; reason: string }
+  | { kind: "outage"; outage: Outage };
+
+/** What becomes of the team, and so of its runner. */
+export type Outlook =
+  /** Work is under way, or will begin with no one's help. */
+  | { kind: "wait" }
+  /** No task can ever run again, so the team is to be ended. */
+  | { kind: "over" }
+  /** Nothing more happens until someone acts. The runner may `stay` for that, or else leaves the team paused. */
+  | { kind: "needs-person"; need: Need; stay: boolean }
+  | { kind: "leave"; why: "lease-lost" | "ended" | "stopped" | "creator-stopped" | "drained" };
+
+export type Need =
+  | { kind: "paused"; reason: string }
+  | { kind: "asks"; ids: number[] }
+  | { kind: "child-team"; team: string; ask: number }
+  | { kind: "no-agent"; reason: string }
+  | { kind: "task"; task: Pick<Task, "id" | "status" | "assignee"> }
+  | { kind: "resume" | "work" | "lead" };

@@ -1,0 +1,153 @@
+import { limits } from "../limits.ts";
+import { jobOf, PERSON, taskProfile } from "../rights.ts";
+import type { Snapshot } from "../snapshot.ts";
+import type { Member, Task } from "../state.ts";
+import { touchesOverlap } from "../touches.ts";
+import { hasEnded } from "../transitions.ts";
+import { assigneeWait, chooseMember, needsAgent, type Round } from "./choose-member.ts";
+import type { Hold, Reason, Schedule, Start } from "./decisions.ts";
+import { agentWait, isLander, type MemberSchedule } from "./members.ts";
+
+/** The share of the time that a task took for which its worker may stand idle while the task lands. */
+const PATIENCE = 1 / 3;
+
+/** Goes through the snapshot's tasks in order, and gives each either a member or the reason why it waits. */
+export function scheduleTasks(
+  snapshot: Snapshot,
+  now: number,
+  hold: Hold | null,
+  members: MemberSchedule,
+): Pick<Schedule, "starts" | "waits" | "readFurther"> {
+  const taken = new Set(members.decisions.flatMap((decision) => ("member" in decision ? decision.member.name : [])));
+  const round: Round = { snapshot, available: members.available, taken, starts: [] };
+  const stateWait = stateWaits(snapshot, now);
+  const kept = keptWorkers(snapshot, now);
+  const touching = snapshot.active.filter(({ touches }) => touches.length > 0);
+  let alone = snapshot.active.find((task) => runsAlone(snapshot, task));
+  let free = members.freeWorkers;
+  let allBusy: Reason | undefined;
+
+  function decide(task: Task): Start | Reason {
+    const wait = stateWait(task) ?? assigneeWait(snapshot, task) ?? hold ?? scopeWait(snapshot, task);
+    if (wait) return wait;
+    if (free <= 0) {
+      allBusy ??= { kind: "workers", members: workingNames(round) };
+      return allBusy;
+    }
+    if (needsBase(snapshot, task)) return { kind: "base" };
+    if (jobOf(task) !== "work") return chooseMember(round, task);
+    if (alone) return { kind: "runs-alone", task: alone.id };
+    const rival = task.touches.length > 0 && touching.find(({ touches }) => touchesOverlap(task.touches, touches));
+    if (rival) return { kind: "touches", task: rival.id };
+    const last = kept[free - 1];
+    if (last && byMerit(last, task) < 0)
+      return { kind: "worker-kept", until: Math.min(...kept.slice(0, free).map(({ until }) => until)) };
+    return chooseMember(round, task);
+  }
+
+  const waits = new Map<string, Reason>();
+  for (const task of snapshot.tasks) {
+    const decided = decide(task);
+    if ("kind" in decided) {
+      waits.set(task.id, decided);
+      continue;
+    }
+    round.starts.push(decided);
+    taken.add(decided.member);
+    free--;
+    if (jobOf(task) !== "work") continue;
+    if (task.touches.length > 0) touching.push(task);
+    if (task.setbacks >= limits.setbacksToRunAlone) alone = task;
+  }
+  const { runner, tasks, truncated } = snapshot;
+  const last = waits.get(tasks.at(-1)?.id ?? "")?.kind;
+  const holdsTheRest = last === "runs-alone" || last === "worker-kept" || (last === "base" && !runner.options.only);
+  const takesWork = !hold && !runner.draining && !runner.finishing;
+  return { starts: round.starts, waits, readFurther: truncated && takesWork && free > 0 && !holdsTheRest };
+}
+
+/** Returns a function that says why a task cannot start, whichever runner and member there may be for it. */
+function stateWaits(snapshot: Snapshot, now: number): (task: Task) => Reason | null {
+  const asks = new Map(snapshot.asks.toReversed().map((ask) => [ask.task, ask]));
+  const attempts = new Map(snapshot.attempts.map((attempt) => [attempt.task, attempt]));
+  const places = new Map(snapshot.submissions.map(({ task }, place) => [task, place]));
+  return (task) => {
+    const { id, status, notBefore } = task;
+    if (hasEnded(status)) return { kind: "ended" };
+    const [ask, attempt] = [asks.get(id), attempts.get(id)];
+    if (ask && (attempt || status === "blocked" || task.reviewer === PERSON)) return { kind: "ask", ask };
+    if (status === "blocked" || status === "interrupted") return { kind: status };
+    if (attempt) {
+      const wait = needsAgent(task) ? agentWait(snapshot, taskProfile(snapshot.settings, task)) : null;
+      return { kind: "attempt", attempt, outage: wait?.kind === "outage" ? wait.outage : null };
+    }
+    if (status === "landing") return { kind: "landing", ahead: places.get(id) ?? 0 };
+    if (task.unmet > 0) return { kind: "prerequisites" };
+    // A task whose time has come is still `todo` until a runner has released it.
+    if (notBefore !== null && (notBefore > now || status === "todo")) return { kind: "scheduled", until: notBefore };
+    return status === "todo" || task.reviewer === PERSON ? { kind: "blocked" } : null;
+  };
+}
+
+/** Why this runner may not take a task. */
+function scopeWait(snapshot: Snapshot, task: Task): Reason | null {
+  const { team, runner } = snapshot;
+  if ((runner.mustConfirm || team.wish === "confirm") && task.kind !== "goal") return { kind: "unconfirmed" };
+  const takes = !runner.draining && !runner.finishing && (runner.options.only?.(task) ?? true);
+  return takes && hasFolder(snapshot, task) ? null : { kind: "elsewhere" };
+}
+
+/** A folder outside the repository does not travel between machines, and it is the lander that runs its check. */
+function hasFolder(snapshot: Snapshot, { workspace, check }: Task): boolean {
+  if (workspace === "repository" || snapshot.team.remote === null) return true;
+  return check === null ? !snapshot.runner.missingFolders.includes(workspace) : isLander(snapshot);
+}
+
+/** Whether a task must wait for the base's check. A plan that is only to be written down need not. */
+function needsBase({ team, runner }: Snapshot, task: Task): boolean {
+  return !team.prepared && !(runner.options.only && task.rough);
+}
+
+/**
+ * A slow task can lose every race to quick ones that change the same lines, so after many setbacks no other task starts
+ * beside it. That holds only while it gets on: one that waits for a person, a reply or a provider holds up no one.
+ */
+function runsAlone({ attempts, members }: Snapshot, { id, status, setbacks }: Snapshot["active"][number]): boolean {
+  if (setbacks < limits.setbacksToRunAlone) return false;
+  const isWorking = ({ name, status, outside }: Member): boolean =>
+    !outside && (status === "working" || members.some((other) => other.caller === name && isWorking(other)));
+  const holds = ({ name }: Member): boolean => attempts.some(({ task, member }) => task === id && member === name);
+  return status === "landing" || members.some((member) => holds(member) && isWorking(member));
+}
+
+/**
+ * The upcoming tasks for which a worker is kept, best first. A worker is free as soon as it has submitted, but the next
+ * task of its chain is ready only once that has landed. If the worker took lesser work in between, the longest chain
+ * would lose a task's time at each link.
+ */
+function keptWorkers({ submissions, upcoming, runner }: Snapshot, now: number): (Merit & { until: number })[] {
+  const soon = new Map<string, number>();
+  for (const { task, startedAt, submittedAt } of submissions) {
+    const submitted = submittedAt ?? 0;
+    const until = submitted + PATIENCE * (submitted - startedAt);
+    if (until > submitted + runner.landingMs) soon.set(task, until);
+  }
+  return upcoming
+    .map((task) => ({ ...task, until: task.after.reduce((first, id) => Math.min(first, soon.get(id) ?? 0), Infinity) }))
+    .filter(({ until }) => until > now)
+    .sort(byMerit);
+}
+
+type Merit = Pick<Task, "priority" | "rank">;
+
+/** Sorts the higher priority first, and then the task with the longer chain after it. */
+function byMerit(a: Merit, b: Merit): number {
+  return b.priority - a.priority || b.rank - a.rank;
+}
+
+function workingNames({ snapshot, starts }: Round): string[] {
+  const working = snapshot.members.filter(
+    ({ status, role, outside }) => status === "working" && role !== "lead" && !outside,
+  );
+  return [...working.map(({ name }) => name), ...starts.map(({ member }) => member)];
+}

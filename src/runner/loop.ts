@@ -1,0 +1,165 @@
+import { wakeQuietMail } from "../board/mail/delivery.ts";
+import { remindLead } from "../board/members/roster.ts";
+import { giveUpQueue, takeQueue } from "../board/tasks/landings.ts";
+import { beginScheduled } from "../board/tasks/starts.ts";
+import { releaseDue } from "../board/tasks/tasks.ts";
+import type { Departure } from "../board/teams/leases.ts";
+import { liftBudgetPause } from "../board/teams/spending.ts";
+import { confirmPlan } from "../board/teams/teams.ts";
+import type { Decision, Need, Outlook } from "../model/scheduler/decisions.ts";
+import { schedule } from "../model/scheduler/schedule.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import { inWords } from "../model/transitions.ts";
+import type { Runner } from "./context.ts";
+import { wrapUp } from "./ending.ts";
+import { land } from "./landing/queue.ts";
+import { recover } from "./lease/recovery.ts";
+import type { Members } from "./members.ts";
+import { notify } from "./notify.ts";
+import { snapshotReader } from "./snapshot.ts";
+
+/** The longest that a timer can be set for. */
+const LONGEST_MS = 2 ** 31 - 1;
+
+/** Reads a snapshot, schedules, and carries out the result, again after each change, until the runner has to leave. */
+export async function runLoop(runner: Runner, members: Members): Promise<Departure> {
+  // The first few tasks in line nearly always fill the free workers. When they do not, the next snapshot has more.
+  let reach = 2;
+  while (!runner.departure) {
+    try {
+      const { readFurther, waitMs } = await runner.slots.offer(() => runOnce(runner, members, reach));
+      reach = readFurther ? reach * 16 : 2;
+      const timer = setTimeout(() => runner.wake(), Math.min(Math.max(waitMs, 1), LONGEST_MS));
+      if (!runner.departure && !readFurther) await runner.nextNews();
+      clearTimeout(timer);
+    } catch (error) {
+      runner.depart({ why: "crashed", error });
+    }
+  }
+  return runner.departure;
+}
+
+async function runOnce(
+  runner: Runner,
+  members: Members,
+  reach: number,
+): Promise<{ readFurther: boolean; waitMs: number }> {
+  const depth = runner.slots.free * reach;
+  const snapshot = await runner.read(snapshotReader(runner, members, depth));
+  if (!runner.follow(snapshot)) return { readFurther: false, waitMs: 0 };
+  const { decisions, starts, outlook, readFurther, wakeAt } = schedule(snapshot, snapshot.readAt);
+  for (const decision of decisions) await carryOut(runner, members, snapshot, decision);
+  if (starts.length > 0) await startAttempts(runner, members, depth);
+  followOutlook(runner, outlook);
+  return { readFurther, waitMs: (wakeAt ?? Infinity) - snapshot.readAt };
+}
+
+/** Starts what a decision calls for. Only changes to the board are waited for: all else goes on beside the loop. */
+function carryOut(runner: Runner, members: Members, snapshot: Snapshot, decision: Decision): unknown {
+  if (runner.departure) return;
+  switch (decision.kind) {
+    case "turn":
+      return members.startTurn(decision.member, runner.agents.agentOf(decision.profile));
+    case "stop":
+      return members.stop(decision.member);
+    case "halt":
+      return members.halt(decision.member.name, decision.why);
+    case "rest":
+    case "release":
+    case "withdraw":
+    case "cancel":
+    case "steer":
+      return members[decision.kind](decision.member.name);
+    case "remind":
+      members.remind(decision.member.name);
+      return runner.wake();
+    case "remind-lead":
+      return runner.write((tx, team) => remindLead(tx, team, decision.member.name));
+    case "find-agent":
+      return void findAgent(runner, decision.profile);
+    case "recover":
+      return runner.job(`recover ${decision.lease.id}`, () => recover(runner, decision.lease, false));
+    case "notify":
+      return runner.job("notify", () => notify(runner, decision.command));
+    case "land":
+      return runner.job("landing", () => land(runner, members.submissionsUnderWay()));
+    case "take-queue":
+      return runner.write((tx, team) => takeQueue(tx, team.name, runner.id));
+    case "give-up-queue":
+      return runner.write(giveUpQueue);
+    case "release-due":
+      return runner.write((tx, team) => releaseDue(tx, team.name));
+    case "recheck-budget":
+      return runner.write(liftBudgetPause);
+    case "deliver-held-mail":
+      return runner.write((tx, team) => wakeQuietMail(tx, team.name));
+    case "confirm-plan":
+      return confirm(runner, snapshot);
+  }
+}
+
+/**
+ * Another runner, or a person, may have changed the board since the snapshot. So the tasks are scheduled once more
+ * inside the transaction that claims them, where nothing can change.
+ */
+async function startAttempts(runner: Runner, members: Members, depth: number): Promise<void> {
+  const read = snapshotReader(runner, members, depth);
+  const begun = await runner.write(async (tx, team) =>
+    beginScheduled(tx, team, runner, schedule(await read(tx), tx.now).starts),
+  );
+  for (const { profile, ...assignment } of begun)
+    members.startAttempt({ ...assignment, agent: profile === null ? null : runner.agents.agentOf(profile) });
+}
+
+async function findAgent(runner: Runner, profile: string): Promise<void> {
+  const missing = await runner.agents.find(runner.settings, profile);
+  if (missing && !runner.departure) runner.warn(missing);
+  runner.wake();
+}
+
+/** Shows the plan to the user, unless the planning has failed and there is none. */
+async function confirm(runner: Runner, { goal }: Snapshot): Promise<void> {
+  runner.run.confirmed = (goal !== null && goal !== "done") || ((await runner.options.confirm?.()) ?? true);
+  if (runner.run.confirmed) await runner.write(confirmPlan);
+  else runner.depart({ why: "interrupted", reason: "its plan was not confirmed" });
+  runner.wake();
+}
+
+const departures: Record<Extract<Outlook, { kind: "leave" }>["why"], Departure> = {
+  "lease-lost": { why: "lost", reason: "it was given up for lost" },
+  ended: { why: "ended" },
+  stopped: { why: "interrupted", reason: "it was stopped" },
+  "creator-stopped": { why: "interrupted", reason: "the team that made it has stopped" },
+  drained: { why: "interrupted", reason: "its runner was drained" },
+};
+
+function followOutlook(runner: Runner, outlook: Outlook): void {
+  if (outlook.kind === "leave") runner.depart(departures[outlook.why]);
+  if (outlook.kind === "over" && !runner.departure) runner.job("ending", () => wrapUp(runner));
+  if (outlook.kind === "needs-person" && !outlook.stay)
+    runner.depart({ why: "paused", reason: needInWords(outlook.need) });
+}
+
+function needInWords(need: Need): string {
+  switch (need.kind) {
+    case "paused":
+    case "no-agent":
+      return need.reason;
+    case "asks":
+      return need.ids.length > 1
+        ? `${need.ids.length} asks wait for a decision`
+        : `ask ${need.ids[0]} waits for a decision`;
+    case "child-team":
+      return `its lead waits for team "${need.team}", which waits for ask ${need.ask}`;
+    case "task": {
+      const { id, status, assignee } = need.task;
+      return `task "${id}" ${inWords(status)}${assignee ? `, and waits for ${assignee}` : ""}`;
+    }
+    case "resume":
+      return "the rest of its work waits for `teamwright resume`";
+    case "work":
+      return "it has nothing to do; `teamwright up` keeps it running";
+    case "lead":
+      return "it waits for its lead";
+  }
+}

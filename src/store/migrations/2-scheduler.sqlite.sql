@@ -1,0 +1,11 @@
+alter table "runners" add column "workers" integer;
+alter table "members" add column "stopCause" text;
+update "members"
+  set "stopCause" = case
+    when "reason" = 'it was killed' then 'killed'
+    when "reason" = 'the team ended' then 'team-ended'
+    when "reason" = 'it had no work' then 'idle'
+    when "reason" like '% shut it down' then 'shutdown'
+    else 'runner-left'
+  end
+  where "status" = 'stopped';
