@@ -11,6 +11,7 @@ const packageOf = {
   ip: "iproute2",
   nft: "nftables",
   openssl: "openssl",
+  pgbouncer: "pgbouncer",
   ps: "procps",
   rg: "ripgrep",
   socat: "socat",

@@ -65,8 +65,29 @@ test.each([
   ["postgres://u:s3cret@127.0.0.1:port/db", "not a PostgreSQL URL"],
   ["postgres://localhost:12/s3cret@127.0.0.1/db", "percent-encode"],
   ["postgres://u:s3cret@127.0.0.1/db?sslmode=yes", "sslmode must be one of"],
+  ["postgres://u:s3cret@127.0.0.1/db?channel_binding=yes", "channel_binding must be one of"],
   ["postgres://u:s3cret@127.0.0.1/db?sslmode=verify-ca", "needs sslrootcert"],
 ])("the bad URL %s is refused, and its password is not shown", (url, text) => expectRefusal(url, "invalid", text));
+
+test.each([
+  ["in the clear", [3]],
+  ["as MD5", [5, 0]],
+])("with channel binding required, a server that asks for the password %s does not get it", async (_how, request) => {
+  const heard = Promise.withResolvers<string>();
+  const listener = createServer((client) => {
+    client.once("data", () => {
+      const body = Buffer.from(request.flatMap((number) => [0, 0, 0, number]));
+      client.write(Buffer.concat([Buffer.from("R\0\0\0"), Buffer.of(4 + body.length), body]));
+      client.on("data", () => heard.resolve("a password")).on("close", () => heard.resolve("nothing"));
+    });
+  }).listen(0, "127.0.0.1");
+  await once(listener, "listening");
+  onTestFinished(() => void listener.close());
+  const { port } = listener.address() as AddressInfo;
+  const url = `postgres://u:s3cret@127.0.0.1:${port}/db?sslmode=disable&channel_binding=require`;
+  await expectRefusal(url, "unavailable", "channel_binding is required");
+  expect(await heard.promise).toBe("nothing");
+});
 
 describe.skipIf(skipPostgres)("PostgreSQL", () => {
   let server: Postgres;
@@ -83,7 +104,7 @@ describe.skipIf(skipPostgres)("PostgreSQL", () => {
     await expectRefusal(`${server.url}_missing`, "unavailable", "createdb");
     await expectRefusal(`${server.url}?sslmode=require`, "unavailable", "does not support SSL");
     expect((await open(await server.newDatabase())).location).toMatch(
-      /^postgres:\/\/teamwright@127.0.0.1:\d+\/board\d$/,
+      /^postgres:\/\/teamwright@127.0.0.1:\d+\/board\d+$/,
     );
   });
 
@@ -99,6 +120,51 @@ describe.skipIf(skipPostgres)("PostgreSQL", () => {
     expect(await comments(restored)).toEqual(["kept", "later"]);
     execFileSync("psql", [url, "--command", "drop table notes"]);
     await expect(restored.verify()).rejects.toThrow('is damaged (notes: relation "notes" does not exist)');
+  });
+
+  test("a socket can be named in each of libpq's ways", async () => {
+    const { port, pathname } = new URL(await server.newDatabase());
+    const folder = encodeURIComponent(server.sockets);
+    for (const url of [
+      `postgresql://teamwright@${pathname}?host=${server.sockets}&port=${port}`,
+      `postgresql://teamwright:s3cret@:${port}${pathname}?host=${folder}&sslmode=require`,
+      `postgresql://${pathname}?host=${server.sockets}&port=${port}&user=teamwright`,
+      `postgresql://teamwright@${folder}:${port}${pathname}`,
+    ]) {
+      const store = await open(url);
+      expect(store.location).toContain(folder);
+      const { rows } = await store.read(({ db }) => sql`select inet_client_addr() as address`.execute(db));
+      expect(rows).toEqual([{ address: null }]);
+      await store.copyTo(join(home, "by-socket.sql"));
+    }
+  });
+
+  test("a pooler is refused in transaction mode, and works in session mode", async () => {
+    const url = await server.newDatabase();
+    for (const settings of ["transaction", "transaction\nserver_round_robin = 1\nmin_pool_size = 2", "statement"])
+      await expectRefusal(await server.behindPooler(url, `pool_mode = ${settings}`), "refused", "pool_mode=session");
+    const store = await open(await server.behindPooler(url, "pool_mode = session"));
+    await store.write("a", (tx) => comment(tx, "pooled"));
+    expect(await comments(store)).toEqual(["pooled"]);
+  });
+
+  test("the database's own lock_timeout fails no writer that waits its turn", async () => {
+    const url = await server.newDatabase();
+    execFileSync("psql", [url, "--command", `alter database ${new URL(url).pathname.slice(1)} set lock_timeout = 1`]);
+    const store = await open(url);
+    const slow = () =>
+      store.write("a", async (tx) => {
+        await sql`select count(*) from generate_series(1, 100000)`.execute(tx.db);
+        await comment(tx, "waited");
+      });
+    await Promise.all(Array.from({ length: 8 }, slow));
+    expect(await comments(store)).toHaveLength(8);
+  });
+
+  test("channel_binding=require refuses a login without TLS, or without a password", async () => {
+    const url = `${server.url}?channel_binding=require`;
+    await expectRefusal(url, "unavailable", "channel_binding is required");
+    await expectRefusal(`${url}&host=${server.sockets}`, "unavailable", "channel_binding is required");
   });
 
   test("many may open a new board at once", async () => {
@@ -216,7 +282,13 @@ describe.skipIf(skipPostgres)("PostgreSQL", () => {
         async ({ db }) => (await sql`select ssl from pg_stat_ssl where pid = pg_backend_pid()`.execute(db)).rows,
       );
 
-    for (const query of ["", "sslmode=allow", "sslmode=require", `sslmode=verify-ca&${root}`]) {
+    for (const query of [
+      "",
+      "sslmode=allow",
+      "sslmode=require",
+      "channel_binding=require",
+      `sslmode=verify-ca&${root}`,
+    ]) {
       expect(await usesTls(await open(`${secure.url}?${query}`))).toEqual([{ ssl: true }]);
     }
     expect(await usesTls(await open(`${byName}?sslmode=verify-full&${root}`))).toEqual([{ ssl: true }]);

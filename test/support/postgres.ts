@@ -1,11 +1,12 @@
-import { execFile, execFileSync } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, chownSync, existsSync, globSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
 import { promisify } from "node:util";
-import { afterAll, afterEach, describe } from "vitest";
+import { afterAll, afterEach, describe, onTestFinished } from "vitest";
 import { openStore } from "../../src/store/open.ts";
 import type { Store } from "../../src/store/store.ts";
 
@@ -23,6 +24,10 @@ export interface Postgres {
   url: string;
   /** With `tls`, the file of the server's self-signed certificate, which is for `localhost`. */
   certificate: string;
+  /** The folder of its socket, where it asks for no password. */
+  sockets: string;
+  /** Starts PgBouncer before a database, until the test ends, and returns the URL that goes through it. */
+  behindPooler(url: string, settings: string): Promise<string>;
   /** Makes an empty database and returns its URL. */
   newDatabase(): Promise<string>;
   /** `immediate` is a crash: the server recovers from its log. */
@@ -78,6 +83,22 @@ export async function startPostgres(options: { listen?: string | string[]; tls?:
   return {
     url: urlOf("postgres"),
     certificate: join(data, "server.crt"),
+    sockets: folder,
+    async behindPooler(url, settings) {
+      const pooled = Object.assign(new URL(url), { port: await freePort() });
+      writeFileSync(join(folder, "users.txt"), `"teamwright" "${password}"\n`);
+      const lines = ["[databases]", `* = host=${folder} port=${port}`, "[pgbouncer]", "listen_addr = 127.0.0.1"];
+      lines.push(`listen_port = ${pooled.port}`, "unix_socket_dir =", "auth_file = users.txt", settings);
+      writeFileSync(join(folder, "pgbouncer.ini"), lines.join("\n"));
+      const env = { PATH: `${process.env.PATH}${delimiter}/usr/sbin` };
+      const pooler = spawn("pgbouncer", ["pgbouncer.ini"], { ...asOwner, env });
+      onTestFinished(() => void pooler.kill("SIGKILL"));
+      await new Promise((resolve, reject) => {
+        createInterface(pooler.stderr).on("line", (line) => line.includes("process up") && resolve(line));
+        pooler.on("error", reject).on("exit", () => reject(new Error("PgBouncer did not start.")));
+      });
+      return pooled.href;
+    },
     async newDatabase() {
       const name = `board${++databases}`;
       await promisify(execFile)("createdb", ["-h", folder, "-p", `${port}`, "-U", "teamwright", name], asOwner);

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { unescape as percentDecode } from "node:querystring";
 import { Problem } from "../../model/errors.ts";
 
@@ -6,6 +7,7 @@ export interface Address {
   location: string;
   /** Connection strings for `pg`. The second is for a server that refuses the first's choice of TLS. */
   ways: [string, string?];
+  channelBinding: "disable" | "prefer" | "require";
   /** For PostgreSQL's own programs: the URL without its password, and that password. */
   forLibpq: { url: string; password: string };
 }
@@ -20,13 +22,29 @@ const sslModes = new Map<string, [string, string?]>([
   ["verify-full", ["verify-full"]],
 ]);
 
+/** Where Debian's and Red Hat's PostgreSQL has its socket, and where others have. */
+const SOCKET_FOLDERS = ["/var/run/postgresql", "/tmp"];
+/** Stands in for a host that was left out: libpq allows that after a user or before a port, and `URL` does not. */
+const NO_HOST = "no-host.invalid";
+
+/** Reads a URL as libpq does. */
 export function parseAddress(text: string): Address {
-  const url = URL.parse(text);
+  const url = URL.parse(text.replace(/^(\w+:\/\/(?:[^/?#]*@)?)(?=(?::\d+)?(?:[/?]|$))/, `$1${NO_HOST}`));
   if (!url || !/^postgres(ql)?:\/\//.test(url.href)) throw invalid("is not a PostgreSQL URL");
   // Such a URL parses, with a piece of the password as its host or database.
   if (`${url.pathname}${url.search}${url.hash}`.includes("@")) throw invalid("has a stray @, /, ? or #");
 
   const parameters = url.searchParams;
+  const host = hostOf(url);
+  const isSocket = host.startsWith("/");
+  if (isSocket || url.hostname === NO_HOST) {
+    url.hostname = "localhost";
+    parameters.set("host", host);
+  }
+  const channelBinding = parameters.get("channel_binding") ?? (process.env.PGCHANNELBINDING || "disable");
+  if (channelBinding !== "disable" && channelBinding !== "prefer" && channelBinding !== "require")
+    throw new Problem("invalid", "TEAMWRIGHT_DB's channel_binding must be one of disable, prefer, require.");
+
   const systemRoots = parameters.get("sslrootcert") === "system";
   const askedForTls = ["true", "1"].includes(parameters.get("ssl") ?? "") ? "require" : undefined;
   const mode =
@@ -55,11 +73,21 @@ export function parseAddress(text: string): Address {
     parameters.set("sslmode", sslmode);
     return url.href;
   };
+  const shownHost = isSocket ? encodeURIComponent(host) : host;
   return {
-    location: `postgres://${url.username && `${url.username}@`}${url.host}${url.pathname}`,
+    location: `postgres://${url.username && `${url.username}@`}${shownHost}${url.port && `:${url.port}`}${url.pathname}`,
+    channelBinding,
     forLibpq,
-    ways: [way(tries[0]), tries[1] && way(tries[1])],
+    // A socket never has TLS, whatever `sslmode` says.
+    ways: isSocket ? [way("disable")] : [way(tries[0]), tries[1] && way(tries[1])],
   };
+}
+
+/** A host name, or the folder of a socket. */
+function hostOf({ searchParams, hostname, port }: URL): string {
+  const named = searchParams.get("host") || (hostname === NO_HOST ? process.env.PGHOST : percentDecode(hostname));
+  const socket = `.s.PGSQL.${searchParams.get("port") || port || process.env.PGPORT || 5432}`;
+  return named || (SOCKET_FOLDERS.find((folder) => existsSync(`${folder}/${socket}`)) ?? "localhost");
 }
 
 /** The URL is never quoted: where it does not parse, there is no telling which part is the password. */

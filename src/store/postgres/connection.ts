@@ -4,6 +4,7 @@ import pg from "pg";
 import { Disconnected } from "../disconnected.ts";
 import type { Pooled } from "../pool.ts";
 import type { Address } from "./address.ts";
+import { requireChannelBinding } from "./channel-binding.ts";
 import { endsConnection, refusesTlsChoice } from "./errors.ts";
 
 const CONNECT_MS = 5_000;
@@ -27,6 +28,8 @@ types.setTypeParser(pg.types.builtins.NUMERIC, Number);
 
 const setUp = `
   set idle_in_transaction_session_timeout = ${SILENT_CLIENT_MS};
+  -- Writers queue for their team's lock, so a shorter limit that the server or the role has would fail them.
+  set lock_timeout = 0;
   set statement_timeout = ${STATEMENT_MS};
   set tcp_user_timeout = ${LOST_CLIENT_MS};
   set tcp_keepalives_idle = 2;
@@ -43,11 +46,11 @@ export class Connection implements Pooled {
   readonly #idle = setTimeout(() => this.close(), IDLE_MS).unref();
   #pending = 0;
 
-  static async open({ ways: [first, second] }: Address): Promise<Connection> {
-    const client = await connect(first)
+  static async open({ ways: [first, second], channelBinding }: Address): Promise<Connection> {
+    const client = await connect(first, channelBinding)
       .catch((error) => {
         if (!second || !refusesTlsChoice(error)) throw error;
-        return connect(second);
+        return connect(second, channelBinding);
       })
       .catch((error) => {
         throw new Disconnected(error);
@@ -67,6 +70,11 @@ export class Connection implements Pooled {
     this.#socket = client.connection.stream as Socket;
     this.ended = new Promise((resolve) => client.once("end", resolve));
     client.on("error", () => this.#drop()).on("end", () => this.#drop());
+  }
+
+  /** The id of the server's process, as the server gave it at login. */
+  get announcedPid(): unknown {
+    return Reflect.get(this.#client, "processID");
   }
 
   /** Without `values`, `sql` may be several statements. A connection that has failed throws `Disconnected`. */
@@ -112,10 +120,11 @@ export class Connection implements Pooled {
   }
 }
 
-async function connect(connectionString: string): Promise<pg.Client> {
+async function connect(connectionString: string, channelBinding: Address["channelBinding"]): Promise<pg.Client> {
   const client = new pg.Client({
     connectionString,
     types,
+    enableChannelBinding: channelBinding !== "disable",
     // Without this, `pg` warns of a query that is sent while another is under way, as in a `Promise.all`.
     pipeline: true,
     fallback_application_name: "teamwright",
@@ -124,6 +133,7 @@ async function connect(connectionString: string): Promise<pg.Client> {
     keepAlive: true,
     keepAliveInitialDelayMillis: SILENT_CLIENT_MS,
   });
+  if (channelBinding === "require") requireChannelBinding(client);
   try {
     await client.connect();
     return client;

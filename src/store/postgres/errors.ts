@@ -1,6 +1,7 @@
 import pg from "pg";
 import { messageOf, Problem } from "../../model/errors.ts";
 import { Disconnected } from "../disconnected.ts";
+import { NoChannelBinding } from "./channel-binding.ts";
 
 // https://www.postgresql.org/docs/current/errcodes-appendix.html
 
@@ -10,11 +11,11 @@ function sqlState(error: unknown): string | undefined {
 
 /**
  * Whether a query's error calls for a new connection: the network failed, the server is stopping or ran out of time
- * (class 57), it ended an idle transaction (25P03), or it has become a standby (25006).
+ * (class 57), it ended a slow transaction (25P03, 25P04), or it has become a standby (25006).
  */
 export function endsConnection(error: unknown): boolean {
   const state = sqlState(error);
-  return state === undefined || state.startsWith("57") || state === "25P03" || state === "25006";
+  return state === undefined || state.startsWith("57") || ["25P03", "25P04", "25006"].includes(state);
 }
 
 export function isDeadlock(error: unknown): boolean {
@@ -36,7 +37,9 @@ export function explain(error: unknown, location: string): unknown {
 }
 
 function adviceFor(error: unknown): string | undefined {
-  const state = sqlState(error instanceof Disconnected ? error.cause : error);
+  const cause = error instanceof Disconnected ? error.cause : error;
+  const state = sqlState(cause);
+  if (cause instanceof NoChannelBinding) return "That takes TLS and a SCRAM password, with no proxy in between.";
   if (state?.startsWith("28")) return "Check the user, the password and sslmode in TEAMWRIGHT_DB.";
   if (messageOf(error).includes("password must be a"))
     return "It wants a password. Put it in TEAMWRIGHT_DB or PGPASSWORD.";

@@ -9,6 +9,7 @@ import { type Address, parseAddress } from "./address.ts";
 import { Connection } from "./connection.ts";
 import { explain, isDeadlock } from "./errors.ts";
 import { Notifications } from "./notifications.ts";
+import { refuseSharedSessions } from "./pooler.ts";
 import { hasCommitted, horizon, migrate, type Receipt, read, write } from "./transaction.ts";
 import { dump, findDamage } from "./upkeep.ts";
 
@@ -19,6 +20,7 @@ export async function openPostgres(url: string, options: StoreOptions): Promise<
   const address = parseAddress(url);
   const pool = new Pool(CONNECTIONS, () => Connection.open(address));
   try {
+    await refuseSharedSessions(pool, address.location);
     await pool.use(async (connection) => {
       await migrate(connection, address.location, options);
       await connection.query("delete from receipts where at < now() - interval '7 days'");
