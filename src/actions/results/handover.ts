@@ -7,7 +7,7 @@ import type { Result } from "../../git/result.ts";
 import { carryOver, removedCommits, removedUpstream } from "../../git/rewritten-base.ts";
 import { plain } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
-import type { Team, Work } from "../../model/state.ts";
+import type { Team } from "../../model/state.ts";
 import { clip, counted, firstLine } from "../../model/text.ts";
 import { inWords } from "../../model/transitions.ts";
 import { commandLine } from "../../views/command-line.ts";
@@ -16,7 +16,9 @@ import { reportMarkdown } from "../../views/report-markdown.ts";
 import { type TeamContext, teamAction } from "../action.ts";
 import { resultOf } from "../places.ts";
 import { providerKeysOf, refuseSecrets } from "../secrets.ts";
+import { baseWork } from "../tasks/work.ts";
 import { reportOf } from "./reports.ts";
+import { removeMergedWorkspaces } from "./tidy.ts";
 
 interface Landed {
   repository: Repository;
@@ -148,6 +150,7 @@ export const teamMerge = teamAction({
       const { check } = report.verification;
       warnings.push(`Your branch has changes that the team never saw. Run \`${check}\` to verify the two together.`);
     }
+    await removeMergedWorkspaces(context);
     return { team: report.team, branch, into: await checkout.currentBranch(), commit, how, warnings };
   },
 });
@@ -161,11 +164,6 @@ export const Synced = z.object({
   task: z.string().nullable(),
 });
 export type Synced = z.infer<typeof Synced>;
-
-/** A commit of the base as a sync's first work, on a ref that takes it to every machine. */
-export function baseWork(result: Result, commit: string): Work {
-  return { commit, ref: result.workRef("task", commit, 0) };
-}
 
 export const teamSync = teamAction({
   summary: "Bring a base that has moved into the result",

@@ -8,7 +8,7 @@ import { CHECK } from "../../model/names.ts";
 import { eventsOf } from "../../views/events.ts";
 import type { TeamContext } from "../action.ts";
 import { teamPath, workspaceFolder, workspaceOf, workspacesFolder } from "../places.ts";
-import { baseWork } from "./handover.ts";
+import { baseWork } from "../tasks/work.ts";
 
 // Telling the work that has not landed from all else that a team leaves behind.
 
@@ -73,10 +73,11 @@ export async function removeSavedWorkspaces(
     const where = workspaceFolder(context, team, name);
     // An outsider is at work in it, or the next runner will take a dead one's work from it.
     const held = running.find(({ folder }) => folder === where);
+    const isChecks = name.startsWith(CHECK);
     const workspace = result && !held ? workspaceOf(context, team, result, name) : null;
-    if (workspace && (await workspace.remove({ discard: name === CHECK })).kept === null) removed.push(where);
+    if (workspace && (await workspace.remove({ discard: isChecks })).kept === null) removed.push(where);
     else if (held) kept.push({ where, what: `the workspace in which ${held.member} holds task "${held.task}"` });
-    else if (name !== CHECK) kept.push({ where, what: "a workspace with changes that no snapshot holds" });
+    else if (!isChecks) kept.push({ where, what: "a workspace with changes that no snapshot holds" });
     if (where === join(all, name)) continue;
     // Beside a workspace lie the links to its path dependencies, and its earlier folders if any were moved aside.
     const aside = (await entriesOf(dirname(where))).filter((entry) => entry.startsWith(`${basename(where)}.kept-`));

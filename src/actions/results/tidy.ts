@@ -14,7 +14,7 @@ import { commandLine } from "../../views/command-line.ts";
 import { liveRunners } from "../../views/liveness.ts";
 import { action, inTeam, leads, type TeamContext, teamAction } from "../action.ts";
 import { repositoryOf, resultOf, teamPath, workspacesFolder } from "../places.ts";
-import { baseWork } from "./handover.ts";
+import { baseWork } from "../tasks/work.ts";
 import { outputsOf, removeFolders, removeSavedWorkspaces, sortRefs, Unlanded } from "./tidy-work.ts";
 
 export const Cleaned = z.object({
@@ -67,6 +67,17 @@ async function clean(context: TeamContext, discard: boolean): Promise<Cleaned> {
     removed: [...workspaces.removed, ...folders, ...spent],
     kept: [...unlanded, ...workspaces.kept, ...(await outputsOf(context))],
   };
+}
+
+/** After a merge, a team that has ended needs its workspaces no longer. Those that hold unsaved work stay. */
+export async function removeMergedWorkspaces(context: TeamContext): Promise<void> {
+  if (context.team.endedAt === null) return;
+  try {
+    await withRunnersOut(context, async () => removeSavedWorkspaces(context, await resultIfAny(context)));
+  } catch (error) {
+    // A runner still serves the team, or another command is tidying up. The merge has succeeded all the same.
+    if (!isProblem(error)) throw error;
+  }
 }
 
 /** Null if the team has no result branch, or its repository is gone. */

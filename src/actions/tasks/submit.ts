@@ -5,9 +5,11 @@ import { sendBack } from "../../board/tasks/attempts.ts";
 import { beginAttempt, heldClaim, type Ticket, ticketOf } from "../../board/tasks/claims.ts";
 import { addTask, reviewerName } from "../../board/tasks/new-tasks.ts";
 import { type Submission, submit } from "../../board/tasks/submissions.ts";
+import { addComment } from "../../board/tasks/tasks.ts";
 import { conflictMarkers } from "../../git/inspect.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
+import { RUNTIME } from "../../model/names.ts";
 import { filledText } from "../../model/plan.ts";
 import { PERSON } from "../../model/rights.ts";
 import { firstLine } from "../../model/text.ts";
@@ -17,6 +19,7 @@ import { doers, type TeamContext, teamAction } from "../action.ts";
 import { fireHooks, taskInput } from "../hooks.ts";
 import { originOf } from "../origin.ts";
 import { type Holder, holder, resultFor, saveClaim, ticketFor } from "./holding.ts";
+import { noteIgnored, refuseHalves } from "./left-out.ts";
 import { changedSince, omittedOf, type Saved } from "./work.ts";
 
 // Submitting a task, and what a submission must pass before the board takes it.
@@ -38,8 +41,13 @@ async function claimOnTheSpot({ write, actor }: TeamContext, summary: string): P
   return ticketOf(claim.attempt);
 }
 
+interface Inspected extends Saved {
+  /** A comment for the task, on the ignored files that will not land. */
+  note?: string | null;
+}
+
 /** Runs the hooks and saves the work. Refuses a submission that is not fit to go on. */
-async function inspect(context: TeamContext, ticket: Ticket): Promise<Saved> {
+async function inspect(context: TeamContext, ticket: Ticket): Promise<Inspected> {
   const { store, actor, team } = context;
   const settings = await readSettings(store, team);
   // What an outsider does in a folder that has no workspaces cannot be seen.
@@ -67,7 +75,9 @@ async function inspect(context: TeamContext, ticket: Ticket): Promise<Saved> {
     await context.write(async (tx, team) => sendBack(tx, team, await heldClaim(tx, ticket), setback));
   }
   if (refusal) throw refusal;
-  if (task.expects !== "answer") await refuseHalves(context, saved);
+  const canBeAsked = actor.role !== "command";
+  if (task.expects !== "answer") await refuseHalves(saved, canBeAsked);
+  const note = task.expects === "answer" ? null : await noteIgnored(saved, canBeAsked);
   const changed =
     work !== null ||
     (actor.session && began !== undefined && attempt.folder
@@ -78,21 +88,7 @@ async function inspect(context: TeamContext, ticket: Ticket): Promise<Saved> {
     const marked = await conflictMarkers((await resultFor(context)).repository, attempt.base, work.commit);
     if (marked.length > 0) throw new Problem("refused", prompt("replies#markers", { files: marked.join(", ") }));
   }
-  return saved;
-}
-
-/** Refuses a change of which only a part would land. */
-async function refuseHalves(context: TeamContext, { work, omissions }: Saved): Promise<void> {
-  if (!omissions) return;
-  const { inSubmodules, nested } = omissions;
-  const declared =
-    work && nested[0] ? await (await resultFor(context)).repository.read(work.commit, ".gitmodules") : null;
-  const added = nested.filter((path) => declared?.includes(`path = ${path.slice(0, -1)}`));
-  const files = [...inSubmodules, ...added].slice(0, 20).join(", ");
-  if (files) throw new Problem("refused", prompt("replies#submodules", { files }));
-  // A command may have cloned something only to use it, and cannot be asked.
-  if (nested.length > 0 && context.actor.role !== "command")
-    throw new Problem("refused", prompt("replies#nested", { folders: nested.slice(0, 20).join(", ") }));
+  return { ...saved, note };
 }
 
 async function handIn(context: TeamContext, given: Holder, submission: Omit<Submission, "work">): Promise<TaskCard> {
@@ -105,6 +101,7 @@ async function handIn(context: TeamContext, given: Holder, submission: Omit<Subm
     const claim = await heldClaim(tx, ticket);
     const [where, reason] = [claim.attempt.folder, omittedOf(ticket.task, saved)];
     if (where && reason) tx.emit({ team: team.name, task: ticket.task }, { type: "work.kept", where, reason });
+    if (saved.note) await addComment(tx, claim.task, RUNTIME, saved.note);
     return taskCard(tx, await submit(tx, team, claim, { ...submission, work: saved.work }));
   });
 }

@@ -19,6 +19,8 @@ export interface Saved {
   /** Null if nothing has changed. */
   work: Work | null;
   omissions?: Omissions;
+  /** Absent, like `omissions`, if the task has no workspace. */
+  workspace?: Workspace;
 }
 
 /** Saves a workspace's files on the attempt's own ref. */
@@ -29,7 +31,12 @@ export async function saveWork(
 ): Promise<Saved> {
   const ref = result.workRef("task", attempt.task, attempt.id);
   const { commit, changed, ...omissions } = await workspace.snapshot(ref, `Work on ${attempt.task}\n`);
-  return { work: changed ? { commit, ref } : null, omissions };
+  return { work: changed ? { commit, ref } : null, omissions, workspace };
+}
+
+/** A commit of the base as a sync's first work, on a ref that takes it to every machine. */
+export function baseWork(result: Result, commit: string): Work {
+  return { commit, ref: result.workRef("task", commit, 0) };
 }
 
 /** What only a task's folder holds, in words. Null if the snapshot has everything. */

@@ -1,0 +1,39 @@
+import { Problem } from "../../model/errors.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import type { Saved } from "./work.ts";
+
+// What a submission would leave behind in its workspace. No part of a task's work may be dropped without a word.
+
+/** The most paths that one message names. */
+const NAMED = 20;
+
+/** Refuses a change of which only a part would land. A task's command cannot be asked what it meant. */
+export async function refuseHalves({ work, omissions, workspace }: Saved, canBeAsked: boolean): Promise<void> {
+  if (!omissions || !workspace) return;
+  const { inSubmodules, nested } = omissions;
+  const declared = work && nested[0] ? await workspace.result.repository.read(work.commit, ".gitmodules") : null;
+  const added = nested.filter((path) => declared?.includes(`path = ${path.slice(0, -1)}`));
+  const files = listed([...inSubmodules, ...added]);
+  if (files) throw new Problem("refused", prompt("replies#submodules", { files }));
+  // A command may have cloned something only to use it.
+  if (nested.length > 0 && canBeAsked)
+    throw new Problem("refused", prompt("replies#nested", { folders: listed(nested) }));
+}
+
+/**
+ * Returns a note for the task that names the ignored files which will not land, or null if there are none.
+ * A submission goes back the first time that it leaves a source file behind.
+ */
+export async function noteIgnored({ omissions, workspace }: Saved, canBeAsked: boolean): Promise<string | null> {
+  if (!omissions || !workspace) return null;
+  const { sources, others } = await workspace.ignoredFiles();
+  const unasked = canBeAsked && sources.length > 0 ? await workspace.query(sources) : [];
+  if (unasked.length > 0) throw new Problem("refused", prompt("replies#ignored-sources", { files: listed(unasked) }));
+  const files = listed([...new Set([...sources, ...omissions.leftOut, ...others])]);
+  return files ? prompt("replies#ignored-files", { files }) : null;
+}
+
+function listed(paths: string[]): string {
+  const more = paths.length > NAMED ? ` and ${paths.length - NAMED} more` : "";
+  return paths.slice(0, NAMED).join(", ") + more;
+}
