@@ -14,6 +14,7 @@ import { installCommand } from "./commands/executor.ts";
 import { openGateway } from "./commands/gateway.ts";
 import { type Run, Runner } from "./context.ts";
 import { needRoom } from "./disk.ts";
+import { catchUp } from "./landing/catch-up.ts";
 import { publish } from "./landing/queue.ts";
 import { disown, hasNoUseFor, holderOf, join, leave } from "./lease/lease.ts";
 import { needCode, needSandbox } from "./lease/needs.ts";
@@ -25,8 +26,9 @@ import type { RunOptions } from "./options.ts";
 
 /** Serves a team until it ends, pauses or is interrupted. The board then says which. */
 export async function runTeam(outer: Installation, name: string, options: RunOptions): Promise<void> {
-  const team = await outer.store.read((reader) => getTeam(reader, name));
-  const result = team.branch === null ? null : await resultOf(outer, team);
+  const stored = await outer.store.read((reader) => getTeam(reader, name));
+  const result = stored.branch === null ? null : await resultOf(outer, stored);
+  const team = result ? await catchUp(outer.store, result, stored) : stored;
   const installation = { ...outer, cwd: result?.repository.root ?? team.folder };
   if (hasNoUseFor(team, options)) {
     // The public branch may be behind: it was checked out when work landed, or other machines did the work.
