@@ -1,13 +1,13 @@
 import * as z from "zod";
-import { getTeam, readSettings } from "../board/records.ts";
+import { getTeam } from "../board/records.ts";
 import { Problem } from "../model/errors.ts";
 import { nameKey } from "../model/names.ts";
 import type { Team } from "../model/state.ts";
 import type { Tx } from "../store/store.ts";
 import { requireBounded } from "./bounds.ts";
 import type { Context, Role } from "./context.ts";
-import { hasProse, maskProse, teamSecrets } from "./secrets.ts";
 import { leadFromOutside, teamOf } from "./team-of.ts";
+import { forTheBoard } from "./typed-secrets.ts";
 
 export const everyone: Role[] = [
   "person",
@@ -92,10 +92,11 @@ export function teamAction<Shape extends z.ZodRawShape, Output>(
       const leading = context.actor.role === "assistant" && !declared.route.startsWith("GET");
       const team = leading ? await leadFromOutside(context, found) : found;
       const actor = leading ? { ...context.actor, name: team.lead ?? context.actor.name } : context.actor;
-      // A runner masks what its members write. What others write is masked here, before it reaches the board.
-      const masks = !actor.session && !declared.route.startsWith("GET") && hasProse(input);
-      const secrets = masks && (await teamSecrets(context, team, await readSettings(context.store, team)).findFiles());
-      return declared.handle(inTeam({ ...context, actor }, team), secrets ? maskProse(input, secrets) : input);
+      const isTyped = !actor.session && !declared.route.startsWith("GET");
+      return declared.handle(
+        inTeam({ ...context, actor }, team),
+        isTyped ? await forTheBoard(context, team, input) : input,
+      );
     },
   };
 }

@@ -1,6 +1,7 @@
 import { join, relative } from "node:path";
 import { readSettings } from "../board/records.ts";
 import { leakedBlobs } from "../board/teams/leaks.ts";
+import { wasKilled } from "../git/command.ts";
 import { includedFiles } from "../git/included.ts";
 import { holdingSecrets, trackedValues, versionsAdded, wordsInTree } from "../git/leaks.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
@@ -8,7 +9,7 @@ import { withheldVariables } from "../guard/environment.ts";
 import { KnownSecrets } from "../guard/secrets/known.ts";
 import { envFilesIn, likeliestSettings } from "../guard/secrets/settings-files.ts";
 import { type KeySettings, keyVariables, projectRegistryFiles } from "../guard/secrets/variables.ts";
-import { Problem } from "../model/errors.ts";
+import { isProblem, orProblem, Problem } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Team } from "../model/state.ts";
 import { withheldAdvice } from "../views/withheld.ts";
@@ -32,7 +33,7 @@ export function teamSecrets(installation: Surroundings, team: Project, settings:
     keyVariables: keyVariables(settings),
     checkout,
     async listFiles() {
-      repository ??= await openRepository(checkout);
+      repository ??= await usableRepository(checkout);
       if (!repository) return envFilesIn(checkout);
       const { root, commonFolder } = repository;
       const included = likeliestSettings(await includedFiles(repository)).map((file) => join(root, file));
@@ -41,6 +42,13 @@ export function teamSecrets(installation: Surroundings, team: Project, settings:
     },
     tracked: (values) => trackedValues(checkout, team.base ?? "HEAD", values),
   });
+}
+
+/** Null also if git refuses the repository. No workspace can be made from it then, and the board must stay usable. */
+async function usableRepository(folder: string): Promise<Repository | null> {
+  const opened = await orProblem(openRepository(folder));
+  if (wasKilled(opened)) throw opened;
+  return isProblem(opened) ? null : opened;
 }
 
 /** Refuses to push the commits after `base` if one holds a secret that is known now, or was when it landed. */
@@ -68,11 +76,8 @@ export async function providerKeysOf({ store, team }: OfTeam): Promise<string[]>
 }
 
 /** The fields in which people and agents write sentences. Ids, tokens and commands are left as they are. */
-const proseFields = /^(goal|title|body|text|summary|reason|note|notes|prompt|question|evidence|risks|accept)$/;
-
-export function hasProse(input: object): boolean {
-  return Object.keys(input).some((field) => field === "tasks" || proseFields.test(field));
-}
+export const proseFields =
+  /^(goal|title|body|activeForm|text|summary|reason|note|notes|prompt|message|question|comments|rationale|evidence|risks|accept)$/;
 
 /** A copy of an action's input or output, with no secret in its prose. */
 export function maskProse<T>(value: T, { mask }: KnownSecrets): T {
@@ -107,7 +112,7 @@ export async function mentionedWithheld(
 ): Promise<string[]> {
   const names = withheldVariables(installation.env, settings);
   if (names.length === 0) return [];
-  const repository = await openRepository(checkoutOf(installation, team));
+  const repository = await usableRepository(checkoutOf(installation, team));
   const inFiles = repository ? await wordsInTree(repository, team.base ?? "HEAD", names, otherToolsFiles) : [];
   const inCommands = `${settings.check} ${settings.setup}`.split(/\W+/);
   return names.filter((name) => inFiles.includes(name) || inCommands.includes(name));

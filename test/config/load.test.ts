@@ -17,6 +17,15 @@ test("with no file, the budgets and time limits still bind", async () => {
   });
 });
 
+test("the user's own deny rules for Claude Code hold too, from their own folder, and their allow rules do not", async () => {
+  const permissions = { allow: ["Bash"], deny: ["Read(/private/**)", "Read(//etc/**)", "Bash(/bin/rm *)"] };
+  const config = await project({ "../user/.claude/settings.json": json({ permissions }) }).load();
+  expect(config).toMatchObject({
+    allow: [],
+    deny: ["Read(~/.claude/private/**)", "Read(//etc/**)", "Bash(/bin/rm *)"],
+  });
+});
+
 test("a configuration as people type it is understood", async () => {
   const text = `\uFEFFAgent: Claude
 check: true

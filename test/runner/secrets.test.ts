@@ -59,6 +59,15 @@ test("by default no command gets a secret, `run` names them, and the report name
   expect(Object.keys(variables).filter((name) => seen.includes(`${name}=`))).toEqual([]);
 });
 
+test("a command in which the shell has filled in a secret is refused, and the message does not repeat it", async () => {
+  const p = await project({ env: variables });
+  const line = `psql ${variables.DATABASE_URL}`;
+  const refusal = (field: string) => new RegExp(`^"${field}" holds one of your secrets(?!.*${MARK})`);
+  await expect(p.call("team.create", { options: { check: line } })).rejects.toThrow(refusal("check"));
+  await p.call("team.create", { name: "t" });
+  await expect(p.call("task.add", { title: "A", run: line })).rejects.toThrow(refusal("run"));
+});
+
 test("a red base gives the line that mends it", async () => {
   const p = await project({ env: variables, config: { check: 'test -n "$DATABASE_URL"', env: ["PGPASSWORD"] } });
   const { asks } = await p.runTeam({ tasks: [{ ...task, run: "touch a" }] });
@@ -96,7 +105,7 @@ test("setup gets a registry's token, and a profile and a hook get what they name
 });
 
 test("a secret that is passed on, included or in a login reaches no model, record or commit message", async () => {
-  const spill = `env; cat .env ~/.m2/settings.xml ~/.gradle/gradle.properties ~/.yarnrc.yml; git -C "$CHECKOUT" remote -v`;
+  const spill = `env; cat .env ~/.m2/settings.xml ~/.gradle/gradle.properties ~/.yarnrc.yml; git -C "$(cat ~/checkout)" remote -v`;
   const late = `late-${MARK}-11`;
   const p = await project({
     env: variables,
@@ -106,11 +115,10 @@ test("a secret that is passed on, included or in a login reaches no model, recor
       if (!about(request).task) return say("No prose.");
       if (request.step === 3) write(p.repo, { ".env": `LATE_TOKEN=${late}\n` });
       const reads = [shell(spill), call("read", { path: ".env" }), writeFile(".env", "STRIPE_KEY=[redacted]\n")];
-      return steps(request, ...reads, shell('cat "$CHECKOUT/.env"; touch a'), submit(`Used ${late}.`));
+      return steps(request, ...reads, shell('cat "$(cat ~/checkout)/.env"; touch a'), submit(`Used ${late}.`));
     },
   });
-  p.env.CHECKOUT = p.repo;
-  write(p.env.HOME, logins);
+  write(p.env.HOME, { ...logins, checkout: p.repo });
   write(p.repo, dotEnv);
   git(p.repo, "remote", "add", "origin", `https://ada:remote-${MARK}-12@git.example/a.git`);
   const tasks = [{ ...task, title: `Use ${variables.GITLAB_PAT}` }];

@@ -20,8 +20,9 @@ import { runTaskCreatedHooks } from "../hooks.ts";
 import { pickAgent } from "../members/agents.ts";
 import { originOf } from "../origin.ts";
 import { resultOf } from "../places.ts";
-import { maskProse, teamSecrets, withheldNote } from "../secrets.ts";
+import { teamSecrets, withheldNote } from "../secrets.ts";
 import { leadFromOutside } from "../team-of.ts";
+import { withoutSecrets } from "../typed-secrets.ts";
 import { inFolder, onBranch } from "./place.ts";
 import { mergeOptions, readConfig, settle, teamOptions } from "./settings.ts";
 
@@ -73,8 +74,8 @@ export const teamCreate = action({
     const { settings } = setup;
     const here = { folder: repository?.root ?? context.cwd, base: null, remote: null };
     const secrets = await teamSecrets(context, here, settings).findFiles();
-    const specs = maskProse([...(plan?.tasks ?? []), ...(input.tasks ?? [])], secrets);
-    const goal = secrets.mask(input.goal ?? plan?.goal ?? "");
+    const typed = { goal: input.goal ?? plan?.goal ?? "", specs: [...(plan?.tasks ?? []), ...(input.tasks ?? [])] };
+    const { goal, specs } = withoutSecrets({ ...typed, check: settings.check, setup: settings.setup }, secrets);
     if (input.lead && !goal) throw new Problem("invalid", "a lead needs a goal. Give one, or put `goal:` in the plan.");
     // A lead may want to add the tasks itself, so its goal is planned only later, if `team_run` finds the team empty.
     const planned = goal !== "" && specs.length === 0 && !input.lead && actor.role === "person";

@@ -1,17 +1,15 @@
-import { readFileSync, type Stats, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { plain } from "../../model/controls.ts";
 import type { Env } from "../../process/marks.ts";
 import { isWithin, realPath } from "../paths.ts";
 import { loginFiles } from "./logins.ts";
+import { statOf, textOf } from "./read.ts";
 import { secretsInFile } from "./settings-files.ts";
 import { looksSecret, secretsOfSetting, vendorKeys } from "./shapes.ts";
 
 export const MASK = "[redacted]";
 
-/** A larger file is data, not settings, and no secret is learnt from it. */
-const SETTINGS_BYTES = 1_000_000;
 /** No agent program's file tool reads a larger file. */
 const READABLE_BYTES = 50_000_000;
 
@@ -124,7 +122,7 @@ export class KnownSecrets {
       const version = `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
       if (!stats || this.#versions.get(file) === version) continue;
       this.#versions.set(file, version);
-      const text = textOf(file, SETTINGS_BYTES);
+      const text = textOf(file);
       if (!text.includes("\0")) this.#learn(secretsInFile(file, text));
     }
   }
@@ -137,23 +135,5 @@ export class KnownSecrets {
       const escaped = [JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed())];
       for (const spelling of [secret, ...escaped, base64]) this.#spellings.set(spelling, secret);
     }
-  }
-}
-
-/** What this process may not look at, its agents cannot read either. */
-function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
-function textOf(path: string, mostBytes: number): string {
-  const stats = statOf(path);
-  try {
-    return stats?.isFile() && stats.size <= mostBytes ? readFileSync(path, "utf8") : "";
-  } catch {
-    return "";
   }
 }

@@ -1,10 +1,11 @@
-import { globSync, readFileSync, statSync } from "node:fs";
+import { globSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Settings } from "../../model/settings.ts";
 import type { Env } from "../../process/marks.ts";
 import { providerKeys } from "../keys.ts";
 import { registrySettings, registryVariable } from "../registries.ts";
+import { textOf } from "./read.ts";
 import { secretsOfSetting } from "./shapes.ts";
 
 export type KeySettings = Pick<Settings, "providers" | "agents" | "peers">;
@@ -50,9 +51,9 @@ const reference = /(?:\$\{?(?:env\.)?|%|(?:getenv|environmentVariable)\(["'])([A
 export function namedByRegistries(env: Env, checkout: string): string[] {
   const patterns = projectRegistryFiles.flatMap((name) => [name, `*/${name}`]);
   const ofProject = globSync(patterns, { cwd: checkout }).map((file) => join(checkout, file));
-  return [...registrySettings(env.HOME ?? homedir(), env), ...ofProject]
-    .filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile())
-    .flatMap((file) => [...readFileSync(file, "utf8").matchAll(reference)].map(([, name = ""]) => name));
+  return [...registrySettings(env.HOME ?? homedir(), env), ...ofProject].flatMap((file) =>
+    [...textOf(file).matchAll(reference)].map(([, name = ""]) => name),
+  );
 }
 
 /** Whether package managers read this variable to reach a registry. */
