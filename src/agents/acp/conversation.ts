@@ -51,7 +51,7 @@ export function conversation(parts: Parts): Conversation {
       if (context.refusals.length === 0 || n === GO_ONS) return { stop: "finished", text: turn.text };
       end = await ask(turn, prompt("acp#go-on"));
     }
-    if (turn.outage) return turn.outage;
+    if (turn.failure) return turn.failure;
     return turn.signal.aborted && end.stop !== "finished" ? { stop: "cancelled" } : end;
   }
 

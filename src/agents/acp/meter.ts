@@ -58,6 +58,10 @@ export class Meter {
   }
 
   update({ used, cost }: UsageUpdate): Spent | undefined {
+    if (this.#style === "before-calls") {
+      const spent = this.#spent(used, null);
+      return spent && { ...spent, before: "calls" };
+    }
     const tokens = this.#style === "each-request" ? used : 0;
     if (cost?.currency !== "USD") return this.#spent(tokens, null);
     // A total that falls has started again with the program.
@@ -87,7 +91,8 @@ export class Meter {
     }
     this.#advanced += dollars;
     this.#priced ||= dollars > 0;
-    return this.#spent(tokens, dollars);
+    this.#spent(tokens, dollars);
+    return { type: "usage", tokens, costUsd: dollars, before: event.type === "message_start" ? "reply" : undefined };
   }
 
   /** A piece of the model's text or thinking. It is counted here only if `stream` does not see it too. */

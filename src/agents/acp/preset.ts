@@ -29,8 +29,11 @@ export interface Preset {
   lent(options: ConversationOptions): readonly Lendable[];
   /** Files in a workspace that it loads unasked, and that can make it start programs outside the sandbox. */
   projectSettings: readonly string[];
-  /** How it reports tokens during a turn. Whatever is missing by the end of a turn is taken from the response. */
-  tokens: "each-request" | "anthropic-stream" | "at-end";
+  /**
+   * How it reports tokens during a turn: for each request after its tool calls or before them, as Anthropic's
+   * stream, or not at all. Whatever is missing by the end of a turn is taken from the response.
+   */
+  tokens: "each-request" | "before-calls" | "anthropic-stream" | "at-end";
   /** What it logs in with, for people, or null if it has nothing. Judged without starting it. */
   login(env: Env): string | null;
   /** Other secret variables that its login needs, given how the user has set it up: those of a cloud, for one. */

@@ -32,7 +32,7 @@ export class Turn {
   /** The model's last message. */
   text = "";
   /** Set if the turn was cut short because the agent's provider failed it, or sent a reply with no end. */
-  outage: TurnEnd | undefined;
+  failure: TurnEnd | undefined;
   readonly meter: Meter;
   readonly #context: TurnContext;
   readonly #onEvent: (event: AgentEvent) => Promise<void>;
@@ -94,8 +94,8 @@ export class Turn {
     this.emit({ type: "alive" });
   }
 
-  giveUp(outage: TurnEnd): void {
-    this.outage ??= outage;
+  giveUp(failure: TurnEnd): void {
+    this.failure ??= failure;
     this.#over.abort();
   }
 
@@ -132,7 +132,7 @@ export class Turn {
     this.#flush();
     const { command } = input as { command?: unknown };
     const title = typeof command === "string" ? command : JSON.stringify(input);
-    this.emit({ type: "tool", name: tool.name, title: title.slice(0, limits.titleLength) });
+    this.emit({ type: "tool", name: tool.name, last: tool.last, title: title.slice(0, limits.titleLength) });
     // A budget that has run out cancels the turn from the listener, and then nothing more may be done.
     await this.#delivery;
     this.signal.throwIfAborted();

@@ -64,6 +64,8 @@ function settings(env: Env): object {
     security: { auth: { selectedType: userSetting(env, "selectedType") ?? "gemini-api-key" } },
     privacy: { usageStatisticsEnabled: userSetting(env, "usageStatisticsEnabled") !== "false" },
     general: { maxAttempts: 1, enableAutoUpdate: false },
+    // Its own ends the turn without telling the model why. The runner stops loops, for every agent alike.
+    model: { disableLoopDetection: true },
     advanced: { ignoreLocalEnv: true },
     experimental: { enableAgents: false },
     hooksConfig: { enabled: false },
@@ -92,7 +94,7 @@ export const gemini: KnownProgram = {
   toolWaitMs: 30 * 60_000,
   lent: lendBash,
   projectSettings: [".gemini/settings.json", ".gemini/.env"],
-  tokens: "each-request",
+  tokens: "before-calls",
   login,
   loginVariables: () => ["GOOGLE_GEMINI_BASE_URL", "GOOGLE_CLOUD_ACCESS_TOKEN", "GEMINI_CLI_CUSTOM_HEADERS"],
   loginFix: "Run `gemini` and log in, or set GEMINI_API_KEY.",

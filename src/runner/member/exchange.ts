@@ -42,6 +42,8 @@ export async function sendPrompt(exchange: Exchange): Promise<TurnOutcome> {
   let cut: Cut | undefined;
   /** The tool with which the reply that used up a budget hands in its work. The turn stops once that has run. */
   let finalTool: string | undefined;
+  /** A budget is used up, and only the next tool call can show whether the reply submits. */
+  let nextCallDecides = false;
   let toolUses = 0;
   let heardAt = awakeNow();
   let waitedMs = 0;
@@ -57,7 +59,13 @@ export async function sendPrompt(exchange: Exchange): Promise<TurnOutcome> {
     return exchange.charge({ ...cost, toolUses: uses });
   }
 
-  async function onUsage({ tokens, costUsd, estimate, submitsWith }: AgentEvent & { type: "usage" }): Promise<void> {
+  async function onUsage({
+    tokens,
+    costUsd,
+    estimate,
+    before,
+    submitsWith,
+  }: AgentEvent & { type: "usage" }): Promise<void> {
     const cost = { tokens, usd: costUsd ?? 0, unpriced: costUsd === null ? Math.max(tokens, 1) : 0 };
     for (const measure of measures) {
       // A real count replaces the estimates. An agent counts little of a reply that was cut, so then they are a floor.
@@ -67,7 +75,10 @@ export async function sendPrompt(exchange: Exchange): Promise<TurnOutcome> {
     }
     const overrun = await charge(cost);
     if (!overrun) return;
-    if (!submitsWith) return stop({ stop: "overrun", overrun });
+    // The request is paid for, and a submission in its reply that was cut would have to be paid for again.
+    const maySubmit = submitsWith || (before && !cut);
+    if (!maySubmit) return stop({ stop: "overrun", overrun });
+    nextCallDecides = before === "calls";
     cut ??= { stop: "overrun", overrun };
     finalTool = submitsWith;
     operation?.ignoreBudgets();
@@ -79,6 +90,8 @@ export async function sendPrompt(exchange: Exchange): Promise<TurnOutcome> {
     if (event.type === "text") transcript?.stream("text", event.text);
     if (event.type === "tool") {
       toolUses++;
+      if (nextCallDecides && event.last) finalTool = event.name;
+      else if (nextCallDecides) abort.abort();
       if (exchange.allowsToolCall?.() === false) abort.abort();
       transcript?.add("tool", event.title.startsWith(event.name) ? event.title : `${event.name}: ${event.title}`);
     }
