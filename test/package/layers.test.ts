@@ -28,3 +28,11 @@ test("imports may point down or sideways, and the linter names any that points u
     "src/model/out.ts noRestrictedImports",
   ]);
 });
+
+test("the linter names files that import each other, if only for types", () => {
+  const faults = lint({
+    "src/git/a.ts": 'import type { B } from "./b.ts";\nexport type A = B[];',
+    "src/git/b.ts": 'import type { A } from "./a.ts";\nexport type B = { next: A };',
+  });
+  expect(faults).toEqual(["src/git/a.ts noImportCycles", "src/git/b.ts noImportCycles"]);
+});
