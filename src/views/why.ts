@@ -2,8 +2,8 @@ import * as z from "zod";
 import { readSnapshot } from "../board/snapshot.ts";
 import { chainLengths } from "../model/graph.ts";
 import { schedule } from "../model/scheduler/schedule.ts";
-import { allRunners } from "../model/snapshot.ts";
-import type { Task } from "../model/state.ts";
+import { allRunners, type BoardSnapshot } from "../model/snapshot.ts";
+import type { Link, Task } from "../model/state.ts";
 import { taskStatuses, teamStatuses } from "../model/transitions.ts";
 import type { Reader } from "../store/store.ts";
 import { liveRunners } from "./liveness.ts";
@@ -31,19 +31,28 @@ interface Trail {
   root: Wait;
 }
 
-/** Asks the scheduler about every unfinished task. `providers` gives the provider of a profile, where that is known. */
+/** `providers` gives the provider of a profile, where that is known. */
 export async function readSituation(
   reader: Reader,
   team: string,
   home: string,
   providers: ReadonlyMap<string, string>,
 ): Promise<Situation> {
-  const { now } = reader;
   const board = { ...(await readSnapshot(reader, team, "all")), runners: await liveRunners(reader, team, home) };
+  const links = await reader.db.selectFrom("links").select(["task", "after"]).where("team", "=", team).execute();
+  return situationOf(board, links, providers);
+}
+
+/** Asks the scheduler about every task of a snapshot, as if all the team's runners were one. */
+export function situationOf(
+  board: BoardSnapshot,
+  links: Pick<Link, "task" | "after">[],
+  providers: ReadonlyMap<string, string>,
+): Situation {
+  const now = board.readAt;
   const unfinished = new Map(board.tasks.toSorted((a, b) => a.seq - b.seq).map((task) => [task.id, task]));
   const after = new Map(board.tasks.map(({ id }): [string, string[]] => [id, []]));
-  const links = reader.db.selectFrom("links").select(["task", "after"]).where("team", "=", team);
-  for (const link of await links.execute()) if (after.has(link.after)) after.get(link.task)?.push(link.after);
+  for (const link of links) if (after.has(link.after)) after.get(link.task)?.push(link.after);
   return {
     ...board,
     now,

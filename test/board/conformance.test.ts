@@ -8,6 +8,7 @@ import { raceRules } from "./races.ts";
 import { randomRules } from "./random.ts";
 import { rivalRules } from "./rivals.ts";
 import { rosterRules } from "./roster.ts";
+import { snapshotRules } from "./snapshots.ts";
 import { taskRules } from "./tasks.ts";
 
 // One file, so that one PostgreSQL server serves the whole suite.
@@ -15,6 +16,7 @@ eachStore("the board", (open) => {
   const board = async (input?) => makeBoard(await open(), input);
   describe("claims", () => claimRules(board));
   describe("rival attempts", () => rivalRules(board));
+  describe("snapshots", () => snapshotRules(board));
   describe("tasks", () => taskRules(board));
   describe("mail", () => mailRules(board));
   describe("roster", () => rosterRules(board));

@@ -1,16 +1,14 @@
 import { execFileSync } from "node:child_process";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { openAsk } from "../../src/board/asks/asks.ts";
-import { addMember } from "../../src/board/members/members.ts";
-import { getTask, updateTask, updateTeam } from "../../src/board/records.ts";
+import { getTask } from "../../src/board/records.ts";
 import { blockTask, sendBack } from "../../src/board/tasks/attempts.ts";
 import { submitPlan } from "../../src/board/tasks/planning.ts";
 import { submit } from "../../src/board/tasks/submissions.ts";
 import { pauseProvider } from "../../src/board/teams/outages.ts";
-import { moveTeam, pauseTeam } from "../../src/board/teams/teams.ts";
-import { drawWhy } from "../../src/faces/text/why.ts";
+import { pauseTeam } from "../../src/board/teams/teams.ts";
 import { isProblem } from "../../src/model/errors.ts";
+import { explain, readSituation } from "../../src/views/why.ts";
 import { setUp } from "./support.ts";
 
 const work = { commit: "0".repeat(40), ref: "refs/none" };
@@ -67,134 +65,25 @@ test("why follows prerequisites and parts to the root that needs a person, and i
   await expect(p.why("topp")).rejects.toThrow('Did you mean "top"?');
 });
 
-test("why names each thing that keeps a task from starting or landing", async () => {
-  const p = await board(
-    {
-      claimed: { priority: 9 },
-      ...{ src: { touches: ["src/**"] }, rival: { touches: ["src/a.ts"] }, later: { at: "2h" } },
-      ...{ solo: { profile: "solo" }, second: { profile: "solo" }, mine: {}, theirs: {}, orphan: {}, free: {} },
-      ...{ asks: {}, permit: {}, costly: {}, judged: { review: "person" }, read: { review: "reviewer" } },
-      ...{ first: {}, next: {}, cut: {}, command: { run: "true" } },
-    },
-    {},
-    { ".teamwright/profiles/solo.md": "---\nmaxMembers: 1\n---\n" },
-  );
+test("the commands that why gives free a task, and a paused provider is traced to the tasks that need it", async () => {
+  const p = await board({ later: { at: "2h" }, theirs: {}, command: { run: "true" }, claimed: { priority: 1 } });
   await p.call("task.claim", { as: "ann" });
+  await p.call("task.edit", { id: "theirs", assignee: "ann" });
   await p.lease();
-  await p.hand("src", "w1");
-  await p.hand("solo", "w2", { profile: "solo" });
-  const claims = {};
-  for (const id of ["asks", "permit", "costly", "judged", "read", "first", "next", "cut"])
-    claims[id] = await p.hand(id, id);
-  await p.edit(async (tx, team) => {
-    for (const [id, kind] of [
-      ["asks", "question"],
-      ["costly", "budget"],
-    ] as const)
-      await blockTask(tx, team, claims[id].task, claims[id].attempt, { kind, from: id, text: "Which?" });
-    await openAsk(tx, team, { kind: "permission", from: "permit", task: "permit", text: "rm -r build" });
-    await openAsk(tx, team, { kind: "proposal", from: "w1", text: "My plan" });
-    for (const id of ["judged", "read", "first", "next"])
-      await submit(tx, team, claims[id], { summary: "Done.", work });
-    await sendBack(tx, team, claims.cut, { outcome: "interrupted", reason: "Ctrl+C", hold: true });
-    await addMember(tx, team, { name: "gone", role: "teammate", status: "stopped", createdBy: "user" });
-    for (const [id, assignee] of Object.entries({ mine: "w1", theirs: "ann", orphan: "gone" }))
-      await updateTask(tx, await getTask(tx, "t", id), { assignee });
-  });
+  const causes = () => Promise.all(["later", "theirs", "command", "claimed"].map((id) => p.causes(id)));
+  expect(await causes()).toEqual(["scheduled", "assignee", "ready", "claimed"]);
 
-  const expected = {
-    claimed: ["claimed", /claimed by ann.*ends at 2/, null],
-    rival: ["touches running", /"src" is running with w1/, null],
-    later: ["scheduled", /scheduled for 2.*Z, in/, "task edit --at 0s later"],
-    second: ["ready max-members", /"solo" allows 1 at once/, null],
-    mine: ["assignee running", /running with w1/, null],
-    theirs: ["assignee", /ann, who is outside/, "task claim --as ann"],
-    orphan: ["assignee", /gone, who has stopped/, "task edit --assignee '' orphan"],
-    free: ["ready", /is ready/, null],
-    asks: ["ask", /an answer \(ask 1\): Which\?$/, "answer 1 'YOUR ANSWER'"],
-    costly: ["ask", /more budget/, "approve 2"],
-    permit: ["ask", /a permission.*rm -r build/, "approve 3"],
-    judged: ["ask", /your review/, "approve 5"],
-    read: ["review", /a review by reviewer/, null],
-    first: ["landing", /first in the landing queue/, null],
-    next: ["landing", /behind 1 more/, null],
-    cut: ["interrupted", /interrupted: Ctrl\+C/, "task retry cut"],
-  };
-  for (const [id, [causes, text, command]] of Object.entries(expected)) {
-    const why = await p.why(id);
-    expect([id, await p.causes(id), why.command]).toEqual([id, causes, command && `teamwright ${command} --team t`]);
-    expect(why.chain.at(-1)?.text).toMatch(text as RegExp);
-  }
-  expect((await p.why()).roots).toContainEqual(expect.objectContaining({ command: "teamwright approve 4 --team t" }));
   await p.cli("task", "edit", "--at", "0s", "later", "--team", "t");
-  await p.cli("task", "edit", "--assignee", "", "orphan", "--team", "t");
-  expect([await p.causes("later"), await p.causes("orphan")]).toEqual(["ready", "ready"]);
-
+  await p.cli("task", "edit", "--assignee", "", "theirs", "--team", "t");
   await p.edit((tx) => pauseProvider(tx, "t", "another", "overloaded", 600_000));
-  expect(await p.causes("free")).toBe("ready");
+  expect(await causes()).toEqual(["ready", "ready", "ready", "claimed"]);
   await p.edit((tx) => pauseProvider(tx, "t", `local at ${new URL(p.model.url).host}`, "rate limit", 600_000));
-  expect((await p.why("free")).chain.at(-1)?.text).toMatch(/"local at .*" is paused until 2.*Z, in .*: rate limit/);
-  expect([await p.causes("src"), await p.causes("command")]).toEqual(["running outage", "ready"]);
-  await p.call("team.configure", { options: { workers: 2 } });
-  expect(await p.causes("command")).toBe("ready workers");
-});
-
-test("why says what a team in each state waits for", async () => {
-  const p = await board({ a: {} });
-  const said = async () => (await p.why()).chain.map(({ text }) => text).join(" ");
-  expect(await p.why("a")).toMatchObject({
-    command: "teamwright resume --team t",
-    chain: [{}, { cause: "no-runner" }],
-  });
-  await p.lease();
-  expect(await said()).toBe(
-    'Team "t" is running, with 1 unfinished task. Task "a" is ready. It goes to the next member that is free and fits it.',
-  );
-  await p.edit(async (tx, team) => {
-    await addMember(tx, team, { name: "boss", role: "lead", createdBy: "user" });
-    await updateTeam(tx, team, { lead: "boss" });
-  });
-  expect(await p.causes("a")).toBe("ready lead");
-
-  await p.edit((tx) => pauseTeam(tx, "t", { kind: "budget", text: "It has used its budget." }));
-  expect(await p.why()).toMatchObject({ status: "paused", command: "teamwright approve 1 --team t" });
-  await p.edit((tx) => tx.db.deleteFrom("runners").execute());
-  expect((await p.why("a")).command).toBe("teamwright approve 1 --team t && teamwright resume --team t");
-  await p.edit((tx) => tx.db.deleteFrom("asks").execute());
-
-  for (const [status, text] of [
-    ["paused", /is paused, and has no runner: why/],
-    ["interrupted", /was interrupted/],
-    ["running", /lost its runner/],
-    ["failed", /has failed: why/],
-    ["created", /no runner has taken up/],
-    ["cancelled", /was cancelled: why/],
-  ] as const) {
-    await p.edit((tx, team) => moveTeam(tx, team, status, "why"));
-    expect(await said()).toMatch(text);
-    expect((await p.why()).command).toBe("teamwright resume --team t");
-  }
-  await p.edit(async (tx, team) => moveTeam(tx, await moveTeam(tx, team, "running"), "done"));
-  expect(await p.why()).toMatchObject({ command: null, chain: [{ cause: "done" }] });
-
-  await p.call("team.create", { name: "board", standing: true });
-  expect((await p.call("team.why", { team: "board" })).command).toBe("teamwright up --team board");
-  await p.lease("board");
-  expect((await p.call("team.why", { team: "board" })).chain).toMatchObject([{ cause: "idle" }]);
-});
-
-test("a chain of 20,000 prerequisites is followed to its end", async () => {
-  const chain = Array.from({ length: 20_000 }, (_, n) => [`n${n}`, { after: n > 0 ? [`n${n - 1}`] : [] }]);
-  const p = await board(Object.fromEntries(chain));
-  await p.call("task.cancel", { id: "n0" });
-  const why = await p.why("n19999");
-  expect(why.chain).toHaveLength(20_000);
-  expect(drawWhy(why)).toContain("… through 19,980 more tasks …");
-  expect((await p.why()).roots).toMatchObject([{ task: "n0", holds: 19_999 }]);
+  expect(await causes()).toEqual(["ready outage", "ready outage", "ready", "claimed"]);
 });
 
 test("whatever is done to a board, every unfinished task has a reason, and with no runner a way on", async () => {
   const p = await setUp();
+  const { store } = p.app.installation;
   const id = fc.integer({ min: 0, max: 5 }).map((n) => `n${n}`);
   const kinds = [
     "link",
@@ -249,14 +138,15 @@ test("whatever is done to a board, every unfinished task has a reason, and with 
       }, team);
     }
     for (const [kind, id, other] of moves) {
-      const { tasks } = await p.call("team.status", { team });
+      const { status } = await store.read((reader) => getTask(reader, team, id));
       const takes = ["claim", "run", "fail", "block", "hold", "submit"].includes(kind);
-      if (takes && tasks.find((task) => task.id === id)?.status !== "ready") continue;
+      if (takes && status !== "ready") continue;
       await act(kind, id, other).catch((error) => isProblem(error) || Promise.reject(error));
     }
-    const open = (await p.call("team.status", { team })).tasks.filter(({ status }) => status !== "done");
+    const situation = await store.read((reader) => readSituation(reader, team, p.home, new Map()));
+    const open = situation.tasks;
     for (const task of open) {
-      const { chain, command } = await p.call("team.why", { team, task: task.id });
+      const { chain, command } = explain(situation, task);
       expect(chain[0]?.text).toContain(`"${task.id}"`);
       for (const { cause, text } of chain) {
         expect(text).not.toMatch(/undefined|null|waits for nothing/);
@@ -264,7 +154,7 @@ test("whatever is done to a board, every unfinished task has a reason, and with 
       }
       if (!live) expect(command).toMatch(/^teamwright /);
     }
-    const { roots } = await p.call("team.why", { team });
+    const { roots } = explain(situation, null);
     expect(roots.reduce((sum, { holds }) => sum + holds, 0)).toBe(
       open.filter(({ status }) => status !== "cancelled").length,
     );

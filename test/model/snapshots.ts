@@ -102,6 +102,7 @@ export function snapshotOf({ team = {}, settings = {}, runner = {}, tasks = [], 
   const others = tasks.filter(({ status }) => !STARTABLE.includes(status) && status !== "done");
   const times = tasks.flatMap(({ notBefore }) => notBefore ?? []);
   const board = {
+    readAt: NOW,
     team: {
       name: "t",
       mode: "batch",

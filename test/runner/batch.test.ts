@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, test } from "vitest";
-import { getTask, getTeam, updateTask } from "../../src/board/records.ts";
+import { getTeam } from "../../src/board/records.ts";
 import { call, say, shell, steps, together, writeFile } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
 import { git, makeRepo, scratch } from "../support/repo.ts";
@@ -114,18 +114,6 @@ test("commands land without a model, run again on the tip after a conflict, and 
   const [a, , , bad] = status.tasks;
   expect([a?.summary, bad?.attempts, bad?.reason]).toEqual(["appended", 2, "its command exited with 7"]);
   expect(git(p.repo, "show", `${bad?.branch}:half.txt`)).toBe("half");
-});
-
-test("a task that has been set back often is left to run alone, so that no other can overtake it", async () => {
-  const p = await project({ files: { "log.txt": "" } });
-  const tasks = ["often", "b"].map((id) => ({ id, title: id, run: 'echo "$TEAMWRIGHT_TASK" >> log.txt' }));
-  await p.call("team.create", { name: "t", tasks });
-  await p.app.installation.store.write("t", async (tx) =>
-    updateTask(tx, await getTask(tx, "t", "often"), { setbacks: 6 }),
-  );
-
-  expect(await p.run("t")).toMatchObject({ status: "done", tasks: [{ attempts: 1 }, { attempts: 1 }] });
-  expect(p.landed("log.txt")).toBe("often\nb");
 });
 
 test("a red base pauses before anything is spent, and --allow-red lands the fix and then holds to the check", async () => {
