@@ -55,7 +55,7 @@ test("by default no command gets a secret, `run` names them, and the report name
   expect(stdout + stderr).toContain(`as secrets: ${Object.keys(variables).sort().join(", ")}.`);
   expect((await p.cli("report")).stdout).toContain("put `env: [DATABASE_URL]` in teamwright.yaml");
   const seen = (await everything(p)) + p.landed("b");
-  expect(resultsOf(p)[0]).toContain("TEAMWRIGHT_TASK=a");
+  expect(resultsOf(p)[0]).toContain("TEAMWRIGHT_TOKEN=[redacted]");
   expect(Object.keys(variables).filter((name) => seen.includes(`${name}=`))).toEqual([]);
 });
 

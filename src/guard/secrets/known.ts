@@ -13,6 +13,9 @@ export const MASK = "[redacted]";
 /** No agent program's file tool reads a larger file. */
 const READABLE_BYTES = 50_000_000;
 
+/** Each member has a token of its own for the runner, which `env` prints. */
+const memberToken = /(?<=\bTEAMWRIGHT_TOKEN=)[\da-f]{32,}/g;
+
 export interface SecretSources {
   env: Env;
   /** Variables that hold a key, whatever they are called. */
@@ -87,7 +90,7 @@ export class KnownSecrets {
   #replace(text: string): string {
     const found = this.#untracked([...this.#foundIn(text), ...(text.match(vendorKeys) ?? [])]);
     const longestFirst = [...new Set(found)].sort((a, b) => b.length - a.length);
-    return longestFirst.reduce((rest, spelling) => rest.replaceAll(spelling, MASK), text);
+    return longestFirst.reduce((rest, spelling) => rest.replaceAll(spelling, MASK), text).replace(memberToken, MASK);
   }
 
   #foundIn(text: string): string[] {
