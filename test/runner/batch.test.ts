@@ -284,7 +284,7 @@ test("a task of which only a part could land is not called done, and what a comm
       {
         id: "adds",
         title: "Add",
-        run: `git clone -q ${add.split(" ").at(-1)} more; echo 'path = more' >> .gitmodules`,
+        run: `git clone -q lib more; echo 'path = more' >> .gitmodules`,
         attempts: 1,
       },
       { id: "clones", title: "Clone", run: "git init -q tool" },
@@ -299,7 +299,7 @@ test("a task of which only a part could land is not called done, and what a comm
   ]);
   expect(git(p.repo, "diff", "--name-only", "HEAD", "teamwright/t")).toBe("app/main.js\nbuilt.txt");
   const { kept } = await p.call("team.report", {});
-  expect(kept.map(({ where }) => basename(where))).toEqual(["worker-1.kept-1", "worker-1.kept-2", "worker-1"]);
+  expect(kept.map(({ where }) => basename(where))).toEqual(["repo.kept-1", "repo.kept-2", "repo"]);
   expect(kept[2].reason).toContain("the nested repository tool/");
 });
 
