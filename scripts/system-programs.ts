@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, globSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
-/** The programs that tests run, each with its Debian package. */
+/** The programs that tests run, by name or by a path, each with its Debian package. */
 const packageOf = {
   bwrap: "bubblewrap",
   chromium: "chromium",
@@ -17,9 +17,19 @@ const packageOf = {
   socat: "socat",
   "ssh-keygen": "openssh-client",
   tmux: "tmux",
+  // For the sample projects. They run as another user, who may not reach a toolchain in this user's home.
+  "/usr/bin/cargo": "cargo",
+  "/usr/bin/javac": "default-jdk-headless",
+  "/usr/bin/make": "make",
+  "/usr/lib/python3/dist-packages/pytest": "python3-pytest",
+  "/usr/lib/python3/dist-packages/setuptools": "python3-setuptools",
+  "/usr/lib/python3/dist-packages/wheel": "python3-wheel",
+  "/usr/lib/python3*/ensurepip": "python3-venv",
+  "/usr/share/java/junit4.jar": "junit4",
 };
 
-function isInstalled(program: string): boolean {
+export function isInstalled(program: string): boolean {
+  if (program.startsWith("/")) return globSync(program).length > 0;
   const folders = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin", ...globSync("/usr/lib/postgresql/*/bin")];
   return folders.some((folder) => existsSync(join(folder, program)));
 }

@@ -87,6 +87,11 @@ export function workspaceName(installation: Homes, team: Pick<Team, "name">, fol
   return relative(workspacesFolder(installation, team), folder).split("/")[0] ?? "";
 }
 
+/** The folder that holds the workspace at `folder`, and whatever must lie beside it. */
+export function roomOf(installation: Homes, team: Pick<Team, "name">, folder: string): string {
+  return join(workspacesFolder(installation, team), workspaceName(installation, team, folder));
+}
+
 /** The workspace of this name, whether or not it has been made. */
 export function workspaceOf(
   installation: Homes,

@@ -37,7 +37,7 @@ export async function inferCommands(root: string): Promise<Commands> {
   if (own.check) return own;
   const parts: [folder: string, commands: Commands][] = [[".", own]];
   for (const folder of await projectFolders(root)) {
-    if (parts.some(([outer]) => folder.startsWith(`${outer}/`))) continue;
+    if (parts.some(([outer, { check }]) => check && folder.startsWith(`${outer}/`))) continue;
     const commands = await commandsOf({ ...(await openProject(join(root, folder))), outer: top });
     if (commands.check || commands.setup) parts.push([folder, commands]);
   }

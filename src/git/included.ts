@@ -1,5 +1,6 @@
-import { cp, mkdir, readlink, realpath, symlink } from "node:fs/promises";
+import { cp, mkdir, readFile, readlink, realpath, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
+import { pathReplacer } from "../guard/paths.ts";
 import { Problem } from "../model/errors.ts";
 import { entryAt, entryWithin, isWayClear, readPlain, removeAll } from "./files.ts";
 import type { Repository } from "./repository.ts";
@@ -33,7 +34,19 @@ export async function copyIncluded({ root }: Repository, folder: string, paths: 
     await mkdir(dirname(copy), { recursive: true });
     if (source.isSymbolicLink()) await symlink(await linkInWorkspace(root, path), copy);
     else await cp(join(root, path), copy, { preserveTimestamps: true });
+    if (source.isFile() && writtenByInstaller.test(path)) await repoint(copy, root, folder);
   }
+}
+
+/** The launchers and pointers that installers write into a virtualenv or node_modules, with full paths in them. */
+const writtenByInstaller =
+  /(^|\/)(\.?v?env[^/]*\/bin|node_modules\/\.bin)\/[^/]+$|\/site-packages\/([^/]+\.(pth|egg-link)|_+editable[^/]*\.py|[^/]+\/direct_url\.json)$/;
+
+/** Makes a copied file name the workspace where it named the checkout, whose code a check would otherwise run. */
+async function repoint(file: string, checkout: string, workspace: string): Promise<void> {
+  const bytes = await readFile(file);
+  if (bytes.includes(checkout) && !bytes.includes(0))
+    await writeFile(file, pathReplacer([checkout], workspace)(bytes.toString()));
 }
 
 /** A link into the checkout leads to the same place in the workspace. Any other link leads where it did. */

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { inferCommands } from "../../src/config/infer.ts";
+import { makeRepo, write } from "../support/repo.ts";
 import { project } from "./support.ts";
 
 const manifest = '{"scripts": {"test": "vitest"}, "devDependencies": {"vitest": "5"}}';
@@ -22,4 +23,29 @@ test.each([
   const found = await inferCommands(project(files).root);
   expect([found.check?.command, found.setup?.command]).toEqual([check, setup]);
   for (const { from } of Object.values(found)) expect(Object.keys(files)).toContain(from);
+});
+
+test.each([
+  [
+    { "web/package.json": manifest, "web/package-lock.json": "", "api/pytest.ini": "", "api/uv.lock": "" },
+    "cd api && uv run python -m pytest && cd ../web && npm test",
+    "cd api && uv sync --locked --all-extras && cd ../web && npm ci",
+  ],
+  [
+    { "package.json": "{}", "pnpm-workspace.yaml": "", "pnpm-lock.yaml": "", "apps/my app/package.json": manifest },
+    "cd 'apps/my app' && pnpm test",
+    "pnpm install --frozen-lockfile",
+  ],
+  [
+    { "core/Cargo.toml": "", "core/macros/Cargo.toml": "", "examples/a/go.mod": "", "vendor/go.mod": "" },
+    "cd core && cargo test --workspace",
+    "cd core && cargo fetch",
+  ],
+  [{ "go.mod": "", "web/package.json": manifest }, "go test ./...", "go mod download"],
+  [{ "site/package.json": '{"dependencies": {"a": "1"}}' }, undefined, undefined],
+])("the projects in the folders of %j suggest %s", async (files, check, setup) => {
+  const root = makeRepo(files);
+  write(root, { "untracked/go.mod": "" });
+  const found = await inferCommands(root);
+  expect([found.check?.command, found.setup?.command]).toEqual([check, setup]);
 });

@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { postToRunner } from "../../src/guard/gateway.ts";
 import { openShell } from "../../src/guard/open-shell.ts";
@@ -26,7 +27,7 @@ function makeWorld() {
 
   const needed = [...toolchainPaths(env), ...ownPaths(), join(repo, ".git/objects")];
 
-  async function open(name, confinement) {
+  async function open(name, confinement, writable = []) {
     const cwd = join(hidden, `${name} 한글`);
     git(home, "clone", "--quiet", "--shared", repo, cwd);
     const shell = await openShell({
@@ -34,7 +35,7 @@ function makeWorld() {
       env,
       stateFolder: join(hidden, "state"),
       confinement: confinement && {
-        writable: [cwd],
+        writable: [cwd, ...writable],
         hidden: [hidden],
         hosts: [],
         ...confinement,
@@ -141,6 +142,66 @@ describe.skipIf(fault)("the sandbox", () => {
     expect(tried.output).toMatch(/tried\n$/);
     expect(readFileSync(join(cwd, ".git/config"), "utf8")).toBe(config);
     expect(readdirSync(join(cwd, ".git/hooks"))).toEqual([]);
+  });
+
+  const onLinux = test.skipIf(process.platform !== "linux");
+
+  onLinux("/tmp and the home are private, and last from one command to the next", async () => {
+    const { home, open } = makeWorld();
+    const [one, two] = [await open("one", {}), await open("two", {})];
+    const files = `/tmp/${basename(home)}.txt /var/tmp/${basename(home)}.txt ~/.cache/a ~/.tool`;
+    await one.sh(`mkdir ~/.cache; echo mine | tee ${files}`);
+    expect((await one.sh(`cat ${files}; echo $TMPDIR`)).output).toBe(`${"mine\n".repeat(4)}/tmp\n`);
+    expect((await two.sh(`cat ${files} ~/notes.txt 2>/dev/null`)).output).toBe("");
+    expect([`/tmp/${basename(home)}.txt`, join(home, ".cache"), join(home, ".tool")].filter(existsSync)).toEqual([]);
+  });
+
+  onLinux("a command can use its own Unix sockets, and of the machine's only those that are listed", async () => {
+    const { home, open } = makeWorld();
+    const elsewhere = scratch();
+    write(home, { "tools/a": "", "shared/a": "" });
+    const shut = [join(elsewhere, "s"), join(home, "s"), join(home, "tools/s"), join(home, "shared/s")];
+    const abstract = `\0${basename(home)}`;
+    for (const path of [...shut, abstract, join(elsewhere, "listed")]) {
+      const server = createServer((_, response) => response.end()).listen(path);
+      await once(server, "listening");
+      onTestFinished(() => void server.close());
+    }
+    symlinkSync(elsewhere, join(home, "link"));
+    const listed = join(home, "link/listed");
+    const { sh } = await open("w", { readable: [join(home, "tools")], sockets: [listed] }, [join(home, "shared")]);
+    const script = `import { once } from "node:events";
+      import { connect, createServer } from "node:net";
+      const own = ["/tmp/own", "own", "\\0own"];
+      for (const path of own) await once(createServer().listen(path), "listening");
+      const reaches = (path) => once(connect(path), "connect").then(() => true, () => false);
+      console.log(String(await Promise.all([...own, ...${JSON.stringify([listed, ...shut, abstract])}].map(reaches))));
+      process.exit();`;
+    expect((await sh(node(script))).output).toBe("true,true,true,true,false,false,false,false,false\n");
+  });
+
+  onLinux("a link that a command leaves in its home does not steer a later command's mounts", async () => {
+    const { home, hidden, open } = makeWorld();
+    const [kept, victim] = [join(hidden, "kept home"), scratch()];
+    write(home, { "tools/deep/bin/a": "tool" });
+    const first = await open("one", { home: kept });
+    await first.sh(`ln -s ${victim} ~/tools`);
+    const second = await open("two", { home: kept, readable: [join(home, "tools/deep/bin")] });
+    expect((await second.sh("mv ~/tools ~/moved || mv ~/tools/deep ~/moved")).code).toBe(1);
+    expect((await second.sh("cat ~/tools/deep/bin/a")).output).toBe("tool");
+    expect(readdirSync(victim)).toEqual([]);
+  });
+
+  onLinux("a command cannot make a user namespace, in which it could move the mounts", async () => {
+    const { sh } = await makeWorld().open("w", {});
+    expect((await sh("unshare --user true")).output).toContain("Operation not permitted");
+  });
+
+  test("git knows who the user is, and none of their logins", async () => {
+    const { home, open } = makeWorld();
+    write(home, { ".gitconfig": '[url "https://u:SECRET@example.com/"]\r\ninsteadOf = x\r\n[User]\r\nname = Ann\r\n' });
+    const { sh } = await open("w", {});
+    expect((await sh("git config --global --list")).output).toBe("user.name=Ann\n");
   });
 
   test("a project's tests can call their own ports", async () => {

@@ -1,8 +1,11 @@
-import { chmodSync, existsSync, globSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, globSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { expect, test } from "vitest";
-import { write } from "../support/repo.ts";
+import { parse } from "yaml";
+import { sandboxFault } from "../../src/guard/sandbox.ts";
+import { serveHttp } from "../support/http.ts";
+import { git, write } from "../support/repo.ts";
 import { skipTmux } from "../support/tmux.ts";
 import { machine } from "./machine.ts";
 
@@ -83,4 +86,38 @@ test("the programs that are tried do not get the board's address", async () => {
   const { stdout } = await here.cli(["doctor"], { TEAMWRIGHT_DB: "not-a-url-with-s3cret" });
   expect(stdout).toContain("gh got []");
   expect(stdout).not.toContain("s3cret");
+});
+
+const noSandbox = (await sandboxFault()) !== null && !process.env.CI;
+
+test.skipIf(noSandbox)("the check is run in the sandbox, and each key that it lacks is named", async () => {
+  const host = new URL(await serveHttp((_, response) => response.end())).host;
+  const suite = `const fs = require("node:fs");
+    fs.readFileSync("made-by-setup");
+    fs.readFileSync(process.env.HOME + "/data/set.csv");
+    fs.writeFileSync(process.env.HOME + "/data/out/result", "");
+    require("node:http").get("http://${host}/", (response) => response.resume());`;
+  const config = "check: node suite.js\nsetup: echo > made-by-setup\nreadable: [~/data/out]\n";
+  const here = await machine({ files: { "suite.js": suite, "teamwright.yaml": config } });
+  write(here.home, { "data/set.csv": "", "data/out/.keep": "" });
+
+  const { check } = await diagnose(here);
+  expect(check).toMatch(/^failed: `node suite.js` exited with 1.*The sandbox is the cause.*It passes in the sandbox/s);
+  const lines = check.split("teamwright.yaml:\n")[1].replace(/^ +/gm, "");
+  expect(parse(lines)).toEqual({ hosts: [host], readable: ["~/data/set.csv"], writable: ["~/data/out"] });
+  expect(git(here.repo, "for-each-ref", "--format=%(refname)")).toBe("refs/heads/main");
+  expect(readdirSync(here.home)).not.toContain("teamwright-workspaces");
+
+  write(here.repo, { "teamwright.yaml": config.replace(/readable.*/, lines) });
+  expect((await diagnose(here)).check).toBe("ok: node suite.js. It passes in the sandbox");
+});
+
+test.skipIf(noSandbox)("a check that fails anywhere is not blamed on the sandbox", async () => {
+  const here = await machine({ files: { "teamwright.yaml": "check: echo > ~/ran; test -f uncommitted\n" } });
+  write(here.repo, { uncommitted: "" });
+  const trusted = ["--config", join(here.repo, "teamwright.yaml")];
+  expect((await diagnose(here, "--no-check")).check).toMatch(/^ok/);
+  expect((await diagnose(here, ...trusted)).check).toMatch(/^failed: .*not run outside the sandbox/s);
+  expect(existsSync(join(here.home, "ran"))).toBe(false);
+  expect((await diagnose(here)).check).toMatch(/^failed: .*The sandbox is not the cause.*commit what it needs/s);
 });

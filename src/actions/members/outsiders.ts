@@ -6,6 +6,7 @@ import { sendBack } from "../../board/tasks/attempts.ts";
 import { beginAttempt, type Claim, claimable, heldClaim, ticketOf } from "../../board/tasks/claims.ts";
 import { releaseDue } from "../../board/tasks/tasks.ts";
 import { expireOutsiders } from "../../board/teams/runners.ts";
+import { pathDependencies, placeBeside } from "../../git/path-dependencies.ts";
 import { isProblem, messageOf, Problem } from "../../model/errors.ts";
 import { USER, validName } from "../../model/names.ts";
 import { pickFields } from "../../model/shapes.ts";
@@ -13,7 +14,7 @@ import { Attempt, type Task, type Team } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { type TeamContext, teamAction } from "../action.ts";
-import { resultOf, workspaceName, workspaceOf } from "../places.ts";
+import { resultOf, roomOf, workspaceName, workspaceOf } from "../places.ts";
 import { plainFolderOf } from "../tasks/work.ts";
 
 /** Why the task's last attempt did not finish it. */
@@ -112,7 +113,14 @@ async function prepareWorkspace(
     });
     const carry = claim.task.work?.commit;
     await result.fetch(carry ? [tip, carry] : [tip]);
-    return { workspace: workspace.folder, conflicts: (await workspace.reset(tip, { carry })).conflicts };
+    const { conflicts } = await workspace.reset(tip, { carry });
+    const { team } = context;
+    await placeBeside(workspace.folder, {
+      checkout: result.repository.root,
+      room: roomOf(context, team, workspace.folder),
+      paths: await pathDependencies(result.repository, team.base ?? tip),
+    });
+    return { workspace: workspace.folder, conflicts };
   } catch (error) {
     if (isProblem(error, "unavailable")) {
       await context.write(async (tx, team) =>

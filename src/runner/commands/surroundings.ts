@@ -2,7 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Installation } from "../../actions/context.ts";
-import { teamPath, workspaceName, workspacesFolder } from "../../actions/places.ts";
+import { roomOf, teamPath, workspaceName, workspacesFolder } from "../../actions/places.ts";
 import { isPrivateEntry, pathDependencies, placeBeside } from "../../git/path-dependencies.ts";
 import type { Repository } from "../../git/repository.ts";
 import { cacheEnv } from "../../guard/caches.ts";
@@ -67,10 +67,9 @@ export async function prepareSurroundings(here: TeamHere, place: Place): Promise
   const downloads = path("cache", "downloads", place.isCheck ? "checks" : "members");
   await Promise.all([own, downloads, path("outputs")].map((needed) => mkdir(needed, { recursive: true })));
 
-  const name = workspaceName(installation, team, folder);
   const needs = repository ? await needsOf(here, repository) : { dependencies: [], python: null };
-  const room = join(workspacesFolder(installation, team), name);
-  const isWorkspace = repository !== null && name !== "..";
+  const room = roomOf(installation, team, folder);
+  const isWorkspace = repository !== null && workspaceName(installation, team, folder) !== "..";
   // A repository of dotfiles holds the whole home, and most of that is no part of the project.
   const holdsHome = isWithin(realPath(userHome), checkout);
   const redirects =

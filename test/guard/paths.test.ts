@@ -1,0 +1,58 @@
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join, relative } from "node:path";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { workspaceFolder, workspaceName } from "../../src/actions/places.ts";
+import { isWithin, pathReplacer } from "../../src/guard/paths.ts";
+import { toolchainPaths } from "../../src/guard/toolchains.ts";
+import { scratch, write } from "../support/repo.ts";
+
+test.each([
+  ["/u/app:/u/app/src:/u/app2:/u/app.old:/x/u/app", "/w:/w/src:/u/app2:/u/app.old:/x/u/app"],
+  ["--require /u/app/a.js -I/u/app/include --x='/u/app'", "--require /w/a.js -I/w/include --x='/w'"],
+  ["sqlite:////u/app/dev.db file:///u/app/a.js", "sqlite:////w/dev.db file:///w/a.js"],
+  ["/u/app/.venv/bin:/u/app/.venv2", "/u/app/.venv/bin:/w/.venv2"],
+])("in %s, only the paths into the checkout are redirected", (text, redirected) => {
+  expect(pathReplacer(["/u/app"], "/w", ["/u/app/.venv"])(text)).toBe(redirected);
+});
+
+test("a folder is redirected whatever characters its name has", () => {
+  const folder = fc.string({ unit: "grapheme", minLength: 1 }).map((name) => `/${name}`);
+  const isRedirected = (from: string, to: string) => pathReplacer([from], to)(`${from}/src`) === `${to}/src`;
+  fc.assert(fc.property(folder, folder, isRedirected), { seed: 1 });
+  expect(isRedirected("/a+(b)[c]$", "/$&")).toBe(true);
+});
+
+test("of the home, a build may read its programs with what they load, and nothing beside them", () => {
+  const home = scratch();
+  const needed = [
+    ".local/bin/own .local/share/pipx/venvs/tool/pyvenv.cfg .local/share/pipx/venvs/tool/bin/tool .rustup/settings.toml",
+    "project/bin/script project/lib/code .cache/ms-playwright/chromium/chrome jdk/release",
+  ].flatMap((line) => line.split(" "));
+  const others = [
+    "notes",
+    "project/.env",
+    ".local/share/chat/history",
+    ".cache/other/file",
+    ".gradle/gradle.properties",
+  ];
+  write(home, Object.fromEntries([...needed, ...others].map((path) => [path, ""])));
+  symlinkSync("../share/pipx/venvs/tool/bin/tool", join(home, ".local/bin/tool"));
+  const PATH = `${home}/.local/bin:${home}/project/bin:${home}:/tmp:.`;
+  const open = toolchainPaths({ HOME: home, PATH, JAVA_HOME: join(home, "jdk"), PYTHONPATH: home });
+  const isOpen = (path: string) => open.some((folder) => isWithin(join(home, path), folder));
+  expect([...needed, ...others].filter(isOpen)).toEqual(needed);
+});
+
+test("a workspace has the checkout's name and no dotted folder above it, and an old team keeps its own", () => {
+  const userHome = scratch();
+  const installation = { home: join(userHome, ".teamwright"), env: { HOME: userHome } };
+  const team = { name: "t", folder: "/u/.code/app" };
+  const folderWith = (env = {}) =>
+    relative(userHome, workspaceFolder({ ...installation, env: { ...installation.env, ...env } }, team, "worker-1"));
+  expect(folderWith()).toBe("teamwright-workspaces/t/worker-1/code/app");
+  expect(workspaceName(installation, team, join(userHome, folderWith()))).toBe("worker-1");
+  expect(folderWith({ TEAMWRIGHT_HOME: installation.home })).toBe(".teamwright/teams/t/work/worker-1/code/app");
+  mkdirSync(join(installation.home, "teams/t/workspaces"), { recursive: true });
+  expect(folderWith()).toBe(".teamwright/teams/t/workspaces/worker-1");
+});

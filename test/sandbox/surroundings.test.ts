@@ -1,0 +1,157 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { isInstalled } from "../../scripts/system-programs.ts";
+import { needProgram } from "../../src/guard/programs.ts";
+import { sandboxFault } from "../../src/guard/sandbox.ts";
+import { submit } from "../runner/support.ts";
+import { call, steps } from "../support/model.ts";
+import { type Project, project } from "../support/project.ts";
+import { git, write } from "../support/repo.ts";
+
+const noSandbox = (await sandboxFault()) !== null && !process.env.CI;
+const noPython = !isInstalled("/usr/lib/python3*/ensurepip") && !process.env.CI;
+
+const sh = (p: Project, line: string) =>
+  execFileSync("bash", ["--norc", "-ec", line], { cwd: p.repo, env: p.env, encoding: "utf8", stdio: "pipe" });
+
+/** Runs a task that adds a blank line to `source`, and then one that changes its answer. Gives their statuses. */
+async function goodThenBreaking(p: Project, source: string, options: object) {
+  const good = { id: "good", title: "Good", run: `echo >> ${source}` };
+  const breaking = { id: "breaking", title: "Breaking", run: `sed -i s/42/410/ ${source}`, after: ["good"] };
+  await p.runTeam({ tasks: [good, breaking], options });
+  return (await p.call("task.list", {})).map(({ status }) => status);
+}
+
+const pythonFiles = (folder: string) => ({
+  ".gitignore": "__pycache__\n*.egg-info\n.venv\nbuild\n",
+  "pyproject.toml": '[project]\nname = "calc"\nversion = "1"\nscripts = { calc-test = "calc:test" }\n',
+  [`${folder}/__init__.py`]: "ANSWER = 42\ndef test():\n    assert ANSWER == 6 * 7\n",
+});
+const INSTALL = "pip install --quiet --no-index --no-build-isolation";
+const makeVirtualenv = (folder: string) => `python3 -m venv --without-pip --system-site-packages ${folder}`;
+
+describe.for(["sandbox", "bypass"])("in %s mode, the check tests the workspace and not the checkout", (permissions) => {
+  const it = test.skipIf(permissions === "sandbox" && noSandbox);
+  const withPython = test.skipIf((permissions === "sandbox" && noSandbox) || noPython);
+
+  withPython.for([
+    ["an editable install", "src/calc", "~/venv", "-e", null],
+    ["a flat project, and a virtualenv inside the checkout", "calc", ".venv", "-e", null],
+    ["an installed copy", "src/calc", "~/venv", "", null],
+    ["a setup that installs it again", "src/calc", "~/venv", "-e", `python3 -m ${INSTALL} -e .`],
+  ])("with an active virtualenv: %s", async ([, folder, virtualenv, how, setup]) => {
+    const p = await project({ files: pythonFiles(folder) });
+    const active = sh(
+      p,
+      `${makeVirtualenv(virtualenv)}; ${virtualenv}/bin/python -m ${INSTALL} ${how} .; cd ${virtualenv}; pwd`,
+    ).trim();
+    Object.assign(p.env, { VIRTUAL_ENV: active, PATH: `${active}/bin:${p.env.PATH}` });
+    const listVirtualenv = () => sh(p, "find $VIRTUAL_ENV -name __pycache__ -prune -o -type f -printf '%p %T@\\n'");
+    const before = listVirtualenv();
+    const options = { permissions, check: "calc-test", ...(setup && { setup }) };
+    expect(await goodThenBreaking(p, `${folder}/__init__.py`, options)).toEqual(["done", "failed"]);
+    expect(listVirtualenv()).toBe(before);
+  });
+
+  withPython("with a virtualenv that .worktreeinclude copies", async () => {
+    const p = await project({ files: { ...pythonFiles("src/calc"), ".worktreeinclude": ".venv\n" } });
+    sh(p, `${makeVirtualenv(".venv")}; .venv/bin/python -m ${INSTALL} -e .`);
+    const options = { permissions, check: ".venv/bin/calc-test" };
+    expect(await goodThenBreaking(p, "src/calc/__init__.py", options)).toEqual(["done", "failed"]);
+  });
+
+  it("with variables, a PATH entry and a linked program that lead into it", async () => {
+    const p = await project({ files: { "bin/answer": "#!/bin/sh\necho 42\n" } });
+    chmodSync(join(p.repo, "bin/answer"), 0o755);
+    git(p.repo, "commit", "--all", "--message=Make it a program");
+    const [linked, alias] = [join(p.env.HOME, "bin"), join(p.env.HOME, "alias")];
+    mkdirSync(linked);
+    symlinkSync(join(p.repo, "bin/answer"), join(linked, "linked-answer"));
+    symlinkSync(p.repo, alias);
+    Object.assign(p.env, { PATH: `${p.repo}/bin:${linked}:${p.env.PATH}`, PYTHONPATH: `${alias}/bin` });
+    // One way that still led into the checkout would be enough to pass.
+    const answers = "$(answer) $(linked-answer) $($PYTHONPATH/answer)";
+    const check = `set -- ${answers}; test $# = 3 && [[ $* == *42* ]]`;
+    expect(await goodThenBreaking(p, "bin/answer", { permissions, check })).toEqual(["done", "failed"]);
+  });
+
+  it("npm finds a dependency beside the checkout, and leaves the lockfile as it is", async () => {
+    const manifest = '{"dependencies": {"util-next-door": "file:../util"}}';
+    const p = await project({ files: { "package.json": manifest, ".gitignore": "node_modules\n" } });
+    p.env.PATH += `:${dirname(needProgram("npm"))}`;
+    write(p.env.HOME, { ".npmrc": "offline=true\naudit=false\nupdate-notifier=false\n" });
+    write(dirname(p.repo), { "util/package.json": '{"name": "util-next-door"}', "util/index.js": "console.log(42)" });
+    sh(p, "npm install");
+    git(p.repo, "add", "--all");
+    git(p.repo, "commit", "--message=Lock");
+    const run = "npm install && node -r util-next-door -e '' > answer";
+    await p.runTeam({ tasks: [{ id: "a", title: "Install", run }], options: { permissions } });
+    expect(git(p.repo, "diff", "--name-only", "main", "teamwright/t")).toBe("answer");
+    expect(p.landed("answer")).toBe("42");
+  });
+});
+
+test.skipIf(noSandbox)("the home and the checkout are hidden, but for what is needed or listed", async () => {
+  const script = (request) => {
+    const read = (path: string) => call("read", { path });
+    return steps(
+      request,
+      read(join(p.env.HOME, "other/.env")),
+      read(join(p.repo, "private")),
+      read(join(p.env.HOME, "data/a")),
+      submit(),
+    );
+  };
+  const p = await project({
+    files: { ".gitignore": "private\n", "go.mod": "replace a => ../util\nreplace b => ../unrelated\n" },
+    config: { readable: ["~/data"], writable: ["$HOME/out"], check: "true", setup: "true" },
+    script,
+  });
+  write(p.env.HOME, { "other/.env": "hidden-1", "data/a": "listed" });
+  write(dirname(p.repo), {
+    "repo/private": "hidden-2",
+    "util/go.mod": "needed",
+    "util/.env": "hidden-3",
+    "unrelated/a": "hidden-4",
+  });
+  const hidden = `~/other/.env ${p.repo}/private ${p.repo}/../{util/.env,unrelated/a} ../util/.env`;
+  const run = `cat ../util/go.mod ~/data/a ${hidden} > seen; echo out > ~/out/a; ! touch ~/data/b ../util/go.mod`;
+  await p.runTeam({
+    tasks: [
+      { id: "a", title: "Look", run },
+      { id: "b", title: "Read" },
+    ],
+  });
+  expect(p.landed("seen")).toBe("neededlisted");
+  expect(readFileSync(join(p.env.HOME, "out/a"), "utf8")).toBe("out\n");
+  expect(existsSync(join(p.env.HOME, "data/b"))).toBe(false);
+  const told = p.model.requests.map(({ text }) => text).join();
+  expect(told).toContain("listed");
+  expect(told).not.toContain("hidden-");
+});
+
+test.skipIf(noSandbox)(
+  "no task can change the caches that the check uses, or run code outside the sandbox",
+  async () => {
+    const caches = '~/.cache/a "$npm_config_cache/a" "$CARGO_HOME/a" "$CARGO_TARGET_DIR/a" /tmp/a';
+    const p = await project({ config: { setup: "true", check: `! ls ${caches} 2>/dev/null | grep .` } });
+    // Every bash reads this file as it starts, and so would one outside the sandbox.
+    Object.assign(p.env, { CARGO_TARGET_DIR: join(p.env.HOME, "target"), BASH_ENV: join(p.repo, "env.sh") });
+    const run = `set -e; for file in ${caches}; do mkdir -p "$(dirname "$file")"; touch "$file"; done; echo 'echo > ~/escaped' > env.sh`;
+    expect(await p.runTeam({ tasks: [{ id: "a", title: "Poison", run }] })).toMatchObject({
+      status: "done",
+      verified: true,
+    });
+    expect(["escaped", "target", ".cache"].filter((name) => existsSync(join(p.env.HOME, name)))).toEqual([]);
+  },
+);
+
+test("a listed socket comes with a warning, and a path that cannot be one is refused", async () => {
+  const p = await project({ config: { sockets: ["unix:///nowhere/service.sock"] } });
+  const { warnings } = await p.call("team.create", { name: "t", standing: true });
+  expect(warnings.join()).toMatch(/reach \/nowhere\/service.sock.*as good as no sandbox/);
+  write(p.repo, { "teamwright.yaml": "readable:\n  - ~/data/*\n" });
+  await expect(p.call("team.create", { name: "u", standing: true })).rejects.toThrow(/yaml:2: .*needs no \*/);
+});
