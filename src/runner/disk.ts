@@ -1,4 +1,5 @@
 import { statfs } from "node:fs/promises";
+import { workspacesFolder } from "../actions/places.ts";
 import { Problem } from "../model/errors.ts";
 import type { Runner } from "./context.ts";
 
@@ -8,7 +9,10 @@ const RESERVE_BYTES = 16 * 2 ** 20;
 /** The fault, if the disk of the home or that of the team's work is full. */
 export async function diskFault({ installation, result, team, settings }: Runner): Promise<Problem | null> {
   const inPlace = settings.permissions === "read-only" ? [] : [team.folder];
-  for (const folder of [installation.home, ...(result ? [result.repository.commonFolder] : inPlace)]) {
+  for (const folder of [
+    installation.home,
+    ...(result ? [result.repository.commonFolder, workspacesFolder(installation, team)] : inPlace),
+  ]) {
     if (await isFull(folder))
       return new Problem("unavailable", `the disk of ${folder} is full. Free some space, then resume.`);
   }

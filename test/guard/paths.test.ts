@@ -1,6 +1,6 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { workspaceFolder, workspaceName } from "../../src/actions/places.ts";
 import { isWithin, pathReplacer } from "../../src/guard/paths.ts";

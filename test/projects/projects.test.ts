@@ -4,7 +4,7 @@ import { stringify } from "yaml";
 import { isInstalled } from "../../scripts/system-programs.ts";
 import { sandboxFault } from "../../src/guard/sandbox.ts";
 import { submit } from "../runner/support.ts";
-import { shell, startModel, steps } from "../support/model.ts";
+import { say, shell, startModel, steps } from "../support/model.ts";
 import { samples } from "./samples.ts";
 import { installTools, userWith } from "./user.ts";
 
@@ -17,7 +17,9 @@ test.for(Object.entries(samples))(
   async ([, { needs, files, beside = {}, once = "", profile = "", check, source }], { skip }) => {
     if (!process.env.CI && (noSandbox || !needs.every(isInstalled))) skip();
     const work = `echo >> ${source} && ${check} && echo "suite $((1 + 1)) green"`;
-    const model = await startModel((request) => steps(request, shell(work), submit()));
+    const model = await startModel((request) =>
+      request.tools.includes("task_submit") ? steps(request, shell(work), submit()) : say("Done."),
+    );
     onTestFinished(() => model.close());
     const local = { api: "openai-chat", baseUrl: `${model.url}/v1`, apiKeyEnv: "LOCAL_KEY" };
     const tasks = [
@@ -44,7 +46,7 @@ test.for(Object.entries(samples))(
     const outcomes = JSON.parse(await sh("teamwright task list --json")).map(({ id, status }) => [id, status]);
     expect(Object.fromEntries(outcomes), printed).toEqual({ good: "done", breaking: "failed" });
     expect(status.verified).toBe(true);
-    expect(model.requests.map(({ text }) => text).join()).toContain("suite 2 green");
+    expect(model.requests.flatMap(({ results }) => results.map(({ text }) => text)).join()).toContain("suite 2 green");
     expect(await sh("git diff --numstat main teamwright/t")).toBe(`1\t0\t${source}\n`);
     expect(await listUsersFiles()).toBe(before);
   },

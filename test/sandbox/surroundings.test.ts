@@ -6,7 +6,7 @@ import { isInstalled } from "../../scripts/system-programs.ts";
 import { needProgram } from "../../src/guard/programs.ts";
 import { sandboxFault } from "../../src/guard/sandbox.ts";
 import { submit } from "../runner/support.ts";
-import { call, steps } from "../support/model.ts";
+import { call, say, shell, steps } from "../support/model.ts";
 import { type Project, project } from "../support/project.ts";
 import { git, write } from "../support/repo.ts";
 
@@ -95,12 +95,14 @@ describe.for(["sandbox", "bypass"])("in %s mode, the check tests the workspace a
 
 test.skipIf(noSandbox)("the home and the checkout are hidden, but for what is needed or listed", async () => {
   const script = (request) => {
+    if (!request.tools.includes("task_submit")) return say("Done.");
     const read = (path: string) => call("read", { path });
     return steps(
       request,
       read(join(p.env.HOME, "other/.env")),
       read(join(p.repo, "private")),
       read(join(p.env.HOME, "data/a")),
+      shell("touch b"),
       submit(),
     );
   };
@@ -127,7 +129,7 @@ test.skipIf(noSandbox)("the home and the checkout are hidden, but for what is ne
   expect(p.landed("seen")).toBe("neededlisted");
   expect(readFileSync(join(p.env.HOME, "out/a"), "utf8")).toBe("out\n");
   expect(existsSync(join(p.env.HOME, "data/b"))).toBe(false);
-  const told = p.model.requests.map(({ text }) => text).join();
+  const told = p.model.requests.flatMap(({ results }) => results.map(({ text }) => text)).join();
   expect(told).toContain("listed");
   expect(told).not.toContain("hidden-");
 });
