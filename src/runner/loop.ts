@@ -7,9 +7,11 @@ import type { Departure } from "../board/teams/leases.ts";
 import { liftBudgetPause } from "../board/teams/spending.ts";
 import { confirmPlan } from "../board/teams/teams.ts";
 import type { Decision, Need, Outlook } from "../model/scheduler/decisions.ts";
+import { LookAhead } from "../model/scheduler/look-ahead.ts";
 import { schedule } from "../model/scheduler/schedule.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { inWords } from "../model/transitions.ts";
+import { awakeNow } from "../process/clock.ts";
 import type { Runner } from "./context.ts";
 import { wrapUp } from "./ending.ts";
 import { land } from "./landing/queue.ts";
@@ -23,14 +25,14 @@ const LONGEST_MS = 2 ** 31 - 1;
 
 /** Reads a snapshot, schedules, and carries out the result, again after each change, until the runner has to leave. */
 export async function runLoop(runner: Runner, members: Members): Promise<Departure> {
-  // The first few tasks in line nearly always fill the free workers. When they do not, the next snapshot has more.
-  let reach = 2;
+  const lookAhead = new LookAhead();
   while (!runner.departure) {
     try {
-      const { readFurther, waitMs } = await runner.slots.offer(() => runOnce(runner, members, reach));
-      reach = readFurther ? reach * 16 : 2;
-      const timer = setTimeout(() => runner.wake(), Math.min(Math.max(waitMs, 1), LONGEST_MS));
-      if (!runner.departure && !readFurther) await runner.nextNews();
+      const began = awakeNow();
+      const { readFurther, waitMs } = await runner.slots.offer(() => runOnce(runner, members, lookAhead.reach(began)));
+      const delayMs = Math.min(waitMs, lookAhead.record(readFurther, began, awakeNow()), LONGEST_MS);
+      const timer = setTimeout(() => runner.wake(), Math.max(delayMs, 1));
+      if (!runner.departure) await runner.nextNews();
       clearTimeout(timer);
     } catch (error) {
       runner.depart({ why: "crashed", error });

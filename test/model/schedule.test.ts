@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { RED_BASE } from "../../src/model/asks.ts";
+import { LookAhead } from "../../src/model/scheduler/look-ahead.ts";
 import { ask, attempt, decide, member, NOW, session, sessions, task } from "./snapshots.ts";
 
 const mailTo = (to, more = {}) => ({ to, task: null, kind: "text", wakes: "now", ...more });
@@ -197,4 +198,20 @@ test("the scheduler asks for more of a long line only if a task further on could
     decided: ["land"],
     readFurther: false,
   });
+});
+
+test("a long line that cannot start is searched to its end again and again, in a tenth of the time", () => {
+  const lookAhead = new LookAhead();
+  let [now, searching, searches] = [0, 0, 0];
+  // The board changes every 50 ms, and 100 tasks take a millisecond to read.
+  while (now < 600_000) {
+    const read = Math.min(lookAhead.reach(now), 100_000);
+    const ms = read / 100;
+    const delay = lookAhead.record(read < 100_000, now, now + ms);
+    searching += ms;
+    searches += Number(read === 100_000);
+    now += ms + Math.min(Math.max(delay, 1), 50);
+  }
+  expect(searches).toBeGreaterThan(40);
+  expect(searching / now).toBeLessThan(0.11);
 });

@@ -1,0 +1,27 @@
+/** Tasks in a snapshot for each free worker. The first few in line nearly always fill the workers. */
+const NEAR = 2;
+const GROWTH = 16;
+/** A reading that reached further than one step is followed by a rest of this many times its own length. */
+const REST = 9;
+
+/**
+ * Decides how far down the line of waiting tasks the next snapshot reads. When the front of a long line cannot start,
+ * say because its profile is full, the rest has to be searched. Those searches get a tenth of the runner's time at most.
+ */
+export class LookAhead {
+  #reach = NEAR;
+  #restUntil = 0;
+
+  /** How many tasks to read for each free worker. */
+  reach(now: number): number {
+    return now < this.#restUntil ? NEAR : this.#reach;
+  }
+
+  /** Takes note of a round of scheduling. Returns how soon another is needed, if nothing changes before then. */
+  record(readFurther: boolean, began: number, now: number): number {
+    const reach = this.reach(began);
+    if (reach > NEAR * GROWTH) this.#restUntil = now + REST * (now - began);
+    this.#reach = readFurther ? Math.max(this.#reach, reach * GROWTH) : NEAR;
+    return readFurther ? this.#restUntil - now : Infinity;
+  }
+}
