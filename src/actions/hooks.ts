@@ -50,7 +50,9 @@ export async function fireHooks(
     TEAMWRIGHT_MEMBER: named.teammate_name,
     TEAMWRIGHT_TASK: input.task_id,
     TEAMWRIGHT_WORKSPACE: folder,
+    TEAMWRIGHT_HOOK: input.hook_event_name,
   };
+  using _ = enterHooks(context, input.hook_event_name);
   const { runHooks } = await import("../hooks/run.ts");
   const { refusal, warnings, stop } = await runHooks(settings.hooks, named, {
     folder,
@@ -78,6 +80,22 @@ export async function fireHooks(
     return member ? (await updateMember(tx, member, { refusals: refusal ? member.refusals + 1 : 0 })).refusals : 0;
   });
   return refusal ? new HookRefusal(redact(refusal), stop !== undefined || refusals >= limits.hookRefusals) : null;
+}
+
+/** The member and the event of each run of hooks that is under way in this process. */
+const running: string[] = [];
+
+/** A model may add many tasks in one reply, and their hooks then run side by side. */
+const CREATIONS_AT_ONCE = 16;
+
+/** Refuses a hook that does what sets it off, such as `task submit` in a `TaskCompleted` hook. It would never end. */
+function enterHooks({ actor: { name, session }, env }: Context, event: string): Disposable {
+  const run = `${event} ${name} ${session?.env.TEAMWRIGHT_TOKEN}`;
+  const count = running.filter((other) => other === run).length;
+  if (session ? count >= (event === "TaskCreated" ? CREATIONS_AT_ONCE : 1) : env.TEAMWRIGHT_HOOK === event)
+    throw new Problem("refused", `the ${event} hooks are running already, and a hook may not set itself off.`);
+  running.push(run);
+  return { [Symbol.dispose]: () => void running.splice(running.indexOf(run), 1) };
 }
 
 /** Hooks are the user's own commands, so a member's hook gets back the secrets that are withheld from that member. */

@@ -75,6 +75,7 @@ export async function loadConfig(options: ConfigOptions): Promise<{ config: Conf
     agent: own.agent ? agentName(source, own.agent, agents) : null,
     model: modelName(own.model) ?? null,
     check: own.check ?? null,
+    quickCheck: own.quickCheck ?? null,
     setup: own.setup ?? null,
     permissions: own.permissions ?? null,
     allow: [...new Set([...rules("allow"), ...claude.allow])],

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
+import type { Settings } from "../model/settings.ts";
 import { checkDefinition } from "./check-definition.ts";
 import { foldersAbove } from "./files.ts";
 import type { Repository } from "./repository.ts";
@@ -41,12 +42,22 @@ export async function conflictMarkers(repository: Repository, from: string, to: 
   }
 }
 
+interface Protection {
+  commands: string[];
+  protect: string[];
+  files: string[];
+}
+
+export function protectionOf({ check, quickCheck, protect, hooks }: Settings): Protection {
+  return { commands: [check, quickCheck].filter((line) => line !== null), protect, files: Object.keys(hooks.files) };
+}
+
 /** The changed files that a person must review: the check's own definition, Teamwright's files, `protect` and `files`. */
 export async function protectedChanges(
   repository: Repository,
   from: string,
   to: string,
-  { commands, protect, files }: { commands: string[]; protect: string[]; files: string[] },
+  { commands, protect, files }: Protection,
 ): Promise<string[]> {
   const changed = (await repository.changedFiles(from, to)).map(({ path }) => path);
   const definition = await checkDefinition(repository, { from, to, commands, changed });

@@ -109,9 +109,9 @@ export class Result {
     return { kind: "merged", commit: await this.repository.commit(merged.tree, parents, message) };
   }
 
-  /** Holds the commit that is about to become the tip, where any machine can get it. */
-  async offer(commit: string): Promise<void> {
-    const ref = `${this.#namespace}offered`;
+  /** Holds a commit where any machine can get it: the next tip, or the one for the check in this workspace. */
+  async offer(commit: string, workspace?: string): Promise<void> {
+    const ref = `${this.#namespace}${workspace ? `checked/${refPart(workspace)}` : "offered"}`;
     // The reflog keeps earlier offers from gc.
     await updateRefs(this.repository.git, [`update ${ref} ${commit}`], ["--create-reflog"]);
     await this.#remote?.put(ref, commit);

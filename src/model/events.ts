@@ -59,13 +59,22 @@ export const EventData = z.lazy(() =>
     }),
     z.object({ type: z.literal("ask.opened"), ask: z.number(), kind: Ask.shape.kind, text: z.string() }),
     z.object({ type: z.literal("ask.closed"), ask: z.number(), status: Ask.shape.status }),
-    z.object({ type: z.literal("check.started"), command: z.string(), tasks: z.array(z.string()) }),
+    /** `workspace` tells checks that run at once apart. */
+    z.object({
+      type: z.literal("check.started"),
+      command: z.string(),
+      tasks: z.array(z.string()),
+      workspace: z.string().optional(),
+    }),
     z.object({
       type: z.literal("check.ended"),
       command: z.string(),
       tasks: z.array(z.string()),
+      workspace: z.string().optional(),
       passed: z.boolean(),
       flaky: z.boolean(),
+      /** It was ended early, and says nothing of the code. */
+      cancelled: z.boolean().optional(),
       ms: z.number(),
     }),
     z.object({ type: z.literal("provider.paused"), provider: z.string(), until: z.number(), reason: z.string() }),

@@ -121,8 +121,11 @@ export interface Config {
   agent: string | null;
   model: string | null;
   check: string | null;
+  /** Gates each landing in place of `check`, which then runs behind it. */
+  quickCheck: string | null;
   setup: string | null;
   workers: number;
+  checkWorkers: number;
   /** Null leaves it to the machine: `sandbox` where that works, else `ask`. */
   permissions: PermissionMode | null;
   allow: string[];

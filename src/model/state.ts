@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { PassedCommit, RunningCheck } from "./checks.ts";
 import { expectations, permissionModes } from "./keywords.ts";
 import { Budget } from "./settings.ts";
 import { memberStatuses, messageStatuses, taskStatuses, teamStatuses } from "./transitions.ts";
@@ -11,6 +12,7 @@ export const LandingIntent = z.object({
   from: z.string(),
   to: z.string(),
   verified: z.boolean(),
+  passed: PassedCommit.optional(),
   /** `commit` is null for a task that had only its own check to pass. */
   landings: z.array(z.object({ attempt: z.number(), task: z.string(), commit: z.string().nullable() })),
 });
@@ -42,6 +44,19 @@ export const Team = z.object({
   gated: z.boolean(),
   /** The check passed on the result as it is now. */
   verified: z.boolean(),
+  /**
+   * Why the base is taken for green although its check has not passed for this team: that check is still running and
+   * did not fail at once, or it has passed for another team.
+   */
+  assumedBase: z.enum(["surviving", "remembered"]).nullable(),
+  /** The latest commit on which the whole check passed, and the latest on which it failed under the present lander. */
+  lastPassed: PassedCommit.nullable(),
+  lastFailed: z.string().nullable(),
+  /** Hashes of a tree and the commands that passed on it, by which other teams know a green base. */
+  greenKeys: z.array(z.string()),
+  /** The task that was last added to mend a red result. */
+  mendTask: z.string().nullable(),
+  checks: z.array(RunningCheck),
   /** The runner that holds the landing queue. */
   lander: z.string().nullable(),
   intent: LandingIntent.nullable(),

@@ -39,6 +39,8 @@ export type StoredSettings = Pick<Settings, OriginalKey> & Partial<Settings>;
 export function upgradeSettings(stored: StoredSettings): Settings {
   return {
     env: [],
+    quickCheck: null,
+    checkWorkers: 1,
     readable: [],
     writable: [],
     sockets: [],

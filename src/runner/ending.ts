@@ -1,31 +1,17 @@
 import * as z from "zod";
-import { updateTeam } from "../board/records.ts";
+import { recordProse } from "../board/teams/ending.ts";
 import { payingAccounts, spendingOf } from "../board/teams/spending.ts";
 import { spentGauge } from "../model/budget.ts";
 import { prompt, quote } from "../prompts/prompt.ts";
 import { tag } from "../views/mail.ts";
 import { taskViews } from "../views/tasks.ts";
 import type { Runner } from "./context.ts";
-import { checkTwice, isSetupOlder } from "./landing/checks.ts";
+import { checkFinalResult } from "./landing/result.ts";
 
 /** The last check, and the report's prose. Then the runner leaves. */
 export async function wrapUp(runner: Runner): Promise<void> {
-  const { team, settings } = runner;
-  const on = team.tip === null ? { folder: team.folder } : { commit: team.tip };
-  // What has landed was checked with what setup made of earlier code. The user will run it on this.
-  const unproven = team.branch === null || (team.tip !== team.base && (await isSetupOlder(runner, { on })));
-  if (unproven && settings.check !== null) {
-    if (team.tip && team.remote) await runner.result?.fetch([team.tip]);
-    const { passed, command, how, output } = await checkTwice(runner, {
-      command: settings.check,
-      on,
-      tasks: [],
-      fresh: true,
-    });
-    if (!passed) runner.warn(`\`${command}\` ${how} on the final result:\n${output.trim().slice(-2_000)}`);
-    await runner.write((tx, current) => updateTeam(tx, current, { verified: passed, gated: current.gated || passed }));
-  }
-  if (team.prose === null && !runner.options.only) await writeProse(runner);
+  await checkFinalResult(runner);
+  if (runner.team.prose === null && !runner.options.only) await writeProse(runner);
   runner.depart({ why: "finished" });
 }
 
@@ -63,5 +49,5 @@ async function writeProse(runner: Runner): Promise<void> {
       signal: AbortSignal.any([runner.signal, AbortSignal.timeout(PROSE_MS)]),
     })
     .catch(() => null);
-  if (written) await runner.write((tx, current) => updateTeam(tx, current, { prose: written }));
+  if (written) await runner.write((tx, current) => recordProse(tx, current, written));
 }

@@ -14,6 +14,7 @@ import { inWords } from "../model/transitions.ts";
 import { awakeNow } from "../process/clock.ts";
 import type { Runner } from "./context.ts";
 import { wrapUp } from "./ending.ts";
+import { runGivenCheck } from "./landing/checks.ts";
 import { land } from "./landing/queue.ts";
 import { recover } from "./lease/recovery.ts";
 import type { Members } from "./members.ts";
@@ -84,7 +85,9 @@ function carryOut(runner: Runner, members: Members, snapshot: Snapshot, decision
     case "notify":
       return runner.job("notify", () => notify(runner, decision.command));
     case "land":
-      return runner.job("landing", () => land(runner, members.submissionsUnderWay()));
+      return runner.job("landing", () => land(runner, () => members.submissionsUnderWay()));
+    case "check":
+      return runner.job(`check ${decision.id}`, () => runGivenCheck(runner, decision.id));
     case "take-queue":
       return runner.write((tx, team) => takeQueue(tx, team.name, runner.id));
     case "give-up-queue":

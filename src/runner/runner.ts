@@ -1,9 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Installation } from "../actions/context.ts";
 import { resultOf } from "../actions/places.ts";
+import { handCommitOf } from "../actions/results/hand-commits.ts";
 import { getTeam, settingsOf } from "../board/records.ts";
 import { markInterrupted } from "../board/teams/leases.ts";
 import { RENEW_MS, runnersOf } from "../board/teams/runners.ts";
+import { reopenForHandCommits } from "../board/teams/verification.ts";
 import { isRemoteAway } from "../git/remote.ts";
 import { isProblem, messageOf } from "../model/errors.ts";
 import type { RunnerLease } from "../model/state.ts";
@@ -15,7 +17,7 @@ import { openGateway } from "./commands/gateway.ts";
 import { type Run, Runner } from "./context.ts";
 import { needRoom } from "./disk.ts";
 import { catchUp } from "./landing/catch-up.ts";
-import { publish } from "./landing/queue.ts";
+import { publish } from "./landing/tip.ts";
 import { disown, hasNoUseFor, holderOf, join, leave } from "./lease/lease.ts";
 import { needCode, needSandbox } from "./lease/needs.ts";
 import { recover } from "./lease/recovery.ts";
@@ -28,8 +30,15 @@ import type { RunOptions } from "./options.ts";
 export async function runTeam(outer: Installation, name: string, options: RunOptions): Promise<void> {
   const stored = await outer.store.read((reader) => getTeam(reader, name));
   const result = stored.branch === null ? null : await resultOf(outer, stored);
-  const team = result ? await catchUp(outer.store, result, stored) : stored;
+  let team = result ? await catchUp(outer.store, result, stored) : stored;
   const installation = { ...outer, cwd: result?.repository.root ?? team.folder };
+  if (
+    team.status === "done" &&
+    !options.joins &&
+    options.mode !== "mark-interrupted" &&
+    (await handCommitOf(installation, team))
+  )
+    team = await outer.store.write(name, async (tx) => reopenForHandCommits(tx, await getTeam(tx, name)));
   if (hasNoUseFor(team, options)) {
     // The public branch may be behind: it was checked out when work landed, or other machines did the work.
     if (team.tip && team.remote) await result?.fetch([team.tip]);

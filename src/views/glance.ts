@@ -38,8 +38,6 @@ export interface Glance extends TeamView {
   outages: Outage[];
   /** Oldest first. */
   recent: Event[];
-  /** The check that runs now. */
-  checking: { command: string; tasks: string[]; at: number } | null;
 }
 
 /** How many of the latest events are read. */
@@ -49,7 +47,6 @@ export async function glanceAt(reader: Reader, name: string, home: string, taskL
   const team = await getTeam(reader, name);
   const view = await teamView(reader, team, home);
   const recent = await latestEvents(reader, team.name, RECENT);
-  const check = recent.findLast(({ type }) => ["check.started", "check.ended", "runner.joined"].includes(type));
   const members = await membersOf(reader, team.name);
   return {
     ...view,
@@ -62,7 +59,6 @@ export async function glanceAt(reader: Reader, name: string, home: string, taskL
     landing: (await landingQueue(reader, team.name)).map(({ task }) => task.id),
     outages: await currentOutages(reader),
     recent,
-    checking: check?.type === "check.started" && view.runners.length > 0 ? check : null,
   };
 }
 

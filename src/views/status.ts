@@ -12,6 +12,7 @@ import { Ask, Member, Outage, Team } from "../model/state.ts";
 import { hasEnded } from "../model/transitions.ts";
 import { Gauge, Usage } from "../model/usage.ts";
 import type { Reader } from "../store/store.ts";
+import { CheckView, checkViews } from "./checks.ts";
 import { liveRunners } from "./liveness.ts";
 import { TaskView, taskViews } from "./tasks.ts";
 
@@ -48,7 +49,10 @@ export const TeamView = z.object({
    */
   verified: z.boolean(),
   check: z.string().nullable(),
+  quickCheck: z.string().nullable(),
   setup: z.string().nullable(),
+  /** The checks that are running now. */
+  checks: z.array(CheckView),
   permissions: z.enum(permissionModes),
   workers: z.number(),
   asks: z.array(AskView),
@@ -60,9 +64,10 @@ export const TeamView = z.object({
 export type TeamView = z.infer<typeof TeamView>;
 
 export async function teamView(reader: Reader, team: Team, home: string): Promise<TeamView> {
-  const { check, setup, permissions, workers } = await settingsOf(reader, team);
+  const { check, quickCheck, setup, permissions, workers } = await settingsOf(reader, team);
   const passing = team.verified;
-  const runners = (await liveRunners(reader, team.name, home)).map(({ host, pid }) => ({ host, pid }));
+  const leases = await liveRunners(reader, team.name, home);
+  const runners = leases.map(({ host, pid }) => ({ host, pid }));
   const orphaned = team.status === "running" && runners.length === 0;
   const budget: Gauge[] = [];
   for (const account of await teamAccounts(reader, team))
@@ -75,7 +80,9 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
     passing,
     verified: passing && (hasEnded(team.status) || (team.mode === "standing" && team.tip !== team.base)),
     check,
+    quickCheck,
     setup,
+    checks: await checkViews(reader, team, leases),
     permissions,
     workers,
     asks: (await openAsks(reader, team.name)).map(askView),

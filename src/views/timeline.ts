@@ -62,12 +62,13 @@ export async function readTimeline(reader: Reader, team: Team, home: string): Pr
   if (!live) for (const span of spans) if (!outside.has(span.lane)) cutShort(span, events.at(-1)?.at ?? span.start);
   const tasks = (await taskViews(reader, team.name)).filter(({ archived }) => !archived);
   const used = new Set(spans.map(({ lane }) => lane));
+  const checkLanes = [...used].filter((lane) => lane.startsWith(CHECK));
   const start = spans[0]?.start ?? team.createdAt;
   return {
     team: team.name,
     start,
     end: spans.reduce((latest, { end }) => Math.max(latest, end ?? reader.now), start),
-    lanes: [...members, { name: CHECK, color: null }]
+    lanes: [...members, ...checkLanes.sort().map((name) => ({ name, color: null }))]
       .filter(({ name }) => used.has(name))
       .map(({ name, color }) => ({ name, color })),
     spans,
@@ -80,6 +81,16 @@ function cutShort(span: Span | undefined, at: number): void {
   if (span?.end === null) Object.assign(span, { end: Math.max(at, span.start), outcome: "cut short" });
 }
 
+function laneOf(event: Event): string {
+  if (event.type === "check.started" || event.type === "check.ended") return event.workspace ?? CHECK;
+  return event.type === "task.landed" ? CHECK : (event.member ?? "");
+}
+
+function outcomeOfCheck({ cancelled, flaky, passed }: Extract<Event, { type: "check.ended" }>): string {
+  if (cancelled) return "cut short";
+  return flaky ? "flaky" : passed ? "passed" : "failed";
+}
+
 function spansOf(events: Event[], commands: Set<string>): Span[] {
   const spans: Span[] = [];
   const attempts = new Map<number, Span>();
@@ -89,7 +100,7 @@ function spansOf(events: Event[], commands: Set<string>): Span[] {
   const busy = new Map<string, Span>();
   for (const event of events) {
     const { at, task, type } = event;
-    const lane = type.startsWith("check.") || type === "task.landed" ? CHECK : (event.member ?? "");
+    const lane = laneOf(event);
     const begin = (kind: Span["kind"], label: string, tasks = task === null ? [] : [task]): Span => {
       const span = { lane, kind, tasks, label, start: at, end: null, outcome: null };
       spans.push(span);
@@ -111,7 +122,7 @@ function spansOf(events: Event[], commands: Set<string>): Span[] {
       cutShort(busy.get(lane), at);
       busy.set(lane, type === "turn.started" ? begin("turn", event.agent) : begin("check", event.command, event.tasks));
     } else if (type === "turn.ended" || type === "check.ended") {
-      const outcome = type === "turn.ended" ? event.stop : event.flaky ? "flaky" : event.passed ? "passed" : "failed";
+      const outcome = type === "turn.ended" ? event.stop : outcomeOfCheck(event);
       Object.assign(busy.get(lane) ?? {}, { end: at, outcome });
       busy.delete(lane);
     } else if (type === "task.landed") {

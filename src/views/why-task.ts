@@ -1,6 +1,10 @@
+import { checkSubject } from "../model/check-words.ts";
+import type { RunningCheck } from "../model/checks.ts";
 import { PERSON, taskProfile } from "../model/rights.ts";
 import type { Reason } from "../model/scheduler/decisions.ts";
 import type { Attempt, Member, Task } from "../model/state.ts";
+import { clip } from "../model/text.ts";
+import { formatDuration } from "../model/time.ts";
 import { inWords } from "../model/transitions.ts";
 import { commandLine } from "./command-line.ts";
 import { holdWait, teamWait } from "./why-team.ts";
@@ -44,9 +48,12 @@ export function stepOf(situation: Situation, task: Task, worst: (ids: string[]) 
       return underWay(situation, task, reason.attempt, hold ?? outage);
     }
     case "landing": {
+      const { checks } = situation.team;
+      const own = checks.find(({ tasks }) => tasks.includes(id));
+      if (own && !hold) return step(task, "landing", `${name} is being checked.${progressOf(own, now)}`, null);
       const place =
         reason.ahead === 0 ? "first in the landing queue" : `in the landing queue, behind ${reason.ahead} more`;
-      return step(task, "landing", `${name} is ${place}.`, hold);
+      return step(task, "landing", `${name} is ${place}.${hold ? "" : progressOf(checks[0], now)}`, hold);
     }
     case "prerequisites": {
       const unmet = situation.after.get(id) ?? [];
@@ -80,6 +87,11 @@ export function stepOf(situation: Situation, task: Task, worst: (ids: string[]) 
 /** Words a reason that can hold up many tasks at once. Null for those that end in a moment. */
 function sharedWait(situation: Situation, reason: Reason): Wait | null {
   const names = "members" in reason ? reason.members.slice(0, 10).join(", ") : "";
+  const progress = (purpose: RunningCheck["purpose"]): string =>
+    progressOf(
+      situation.team.checks.find((check) => check.purpose === purpose),
+      situation.now,
+    );
   switch (reason.kind) {
     case "paused":
     case "no-runner":
@@ -87,7 +99,15 @@ function sharedWait(situation: Situation, reason: Reason): Wait | null {
     case "stopping":
       return holdWait(situation, reason);
     case "base":
-      return teamWait("preparing", "Setup and the check are being tried on the base.");
+      return teamWait("preparing", `Setup and the check are being tried on the base.${progress("base")}`);
+    case "whole-check": {
+      const { tip, lastFailed, mendTask } = situation.team;
+      const state =
+        tip === lastFailed
+          ? ` It has failed${mendTask ? `, and task "${mendTask}" is to mend that` : ""}.`
+          : progress("result");
+      return teamWait("whole-check", `Commands wait until the whole check has passed on what has landed.${state}`);
+    }
     case "workers":
       return teamWait("workers", `Every worker is busy${names && `: ${names}`}.`);
     case "worker-kept":
@@ -113,6 +133,13 @@ function sharedWait(situation: Situation, reason: Reason): Wait | null {
     default:
       return null;
   }
+}
+
+/** A sentence, with a space before it, that says how long a check has been running. */
+function progressOf(check: RunningCheck | undefined, now: number): string {
+  if (!check) return "";
+  const command = check.command === null ? "Setup" : `\`${clip(check.command, 60)}\``;
+  return ` ${command} has been running on ${checkSubject(check)} for ${formatDuration(now - check.startedAt)}.`;
 }
 
 function underWay(situation: Situation, task: Task, attempt: Attempt, behind: Wait | null): Step {

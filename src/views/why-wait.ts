@@ -28,6 +28,7 @@ export const Cause = z.enum([
   "lead",
   "outage",
   "preparing",
+  "whole-check",
   "unconfirmed",
   "stopping",
   "no-runner",

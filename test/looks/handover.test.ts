@@ -119,6 +119,13 @@ test("the user's own commits on the result branch are handed over with it, and n
 
   await p.call("task.add", { title: "More", run: "touch more.txt" });
   await p.run("t");
+  expect([p.landed("fix.txt"), p.landed("more.txt")]).toEqual(["mine", ""]);
+
+  git(p.repo, "switch", "--quiet", "teamwright/t");
+  await p.call("task.add", { title: "Unseen", run: "touch unseen.txt" });
+  await p.run("t");
+  p.commit({ "late.txt": "mine" });
+  git(p.repo, "switch", "--quiet", "main");
   await expect(p.call("team.merge", {})).rejects.toThrow(/has commits of yours, and lacks some.*git merge refs/);
 });
 
@@ -193,4 +200,24 @@ test("work that builds on a removed commit is refused, with the way on", async (
   git(p.repo, "reset", "--quiet", "--hard", "HEAD^");
   await expect(p.call("team.merge", {})).rejects.toThrow(/conflicts in secret.txt.*git rebase --onto main/);
   expect(p.hasSecret(p.repo, "main")).toBe(false);
+});
+
+test("a commit by hand is not verified, and makes pr a draft, until resume has checked it", async () => {
+  const p = await withSecret();
+  const state = async () => [
+    (await p.call("team.status", {})).verified,
+    (await p.call("team.list", {}))[0].verified,
+    (await p.call("team.report", {})).verified,
+    !(await p.call("team.pr", {})).draft,
+  ];
+  expect(await state()).toEqual([true, true, true, true]);
+  git(p.repo, "switch", "--quiet", "teamwright/t");
+  p.commit({ "a.txt": "" });
+  expect(await state()).toEqual([false, false, false, false]);
+  expect(await p.cli("resume")).toMatchObject({ code: 1 });
+  expect(await state()).toEqual([false, false, false, false]);
+
+  const mended = p.commit({ "a.txt": "mine\n" });
+  expect(await p.run("t")).toMatchObject({ status: "done", verified: true, tip: mended });
+  expect(await state()).toEqual([true, true, true, true]);
 });

@@ -24,13 +24,19 @@ test("a change that breaks what setup builds does not land", async () => {
 
 test("what setup made of earlier code neither verifies a result nor gets a task blamed", async () => {
   const p = await building("deps");
-  expect(await p.runTeam({ tasks: [task("a", "printf 2 > source")] })).toMatchObject({
+  // The last submission's check is a clean one, so a task that changes nothing comes after each.
+  const idleAfter = (id: string) => ({ ...task(`after-${id}`, "true"), after: [id] });
+  expect(await p.runTeam({ tasks: [task("a", "printf 2 > source"), idleAfter("a")] })).toMatchObject({
     status: "failed",
     verified: false,
   });
   await p.call("task.add", task("b", "printf 3 > source; printf 3 > expected"));
   expect(await p.run("t")).toMatchObject({ status: "done", verified: true });
   expect((await p.call("team.report", {})).verification.flaky).toEqual([]);
+
+  await p.call("task.add", task("c", "printf 4 > source; printf 4 > expected"));
+  await p.call("task.add", idleAfter("c"));
+  expect(await p.run("t")).toMatchObject({ status: "done", verified: true });
 });
 
 test("with a red base, a mend that shows only after a new setup is verified", async () => {

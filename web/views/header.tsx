@@ -8,6 +8,7 @@ import { moment, number } from "../data/format.ts";
 import { Act } from "../parts/acts.tsx";
 import { Chip, Meter, toneOf } from "../parts/marks.tsx";
 import { AddCard } from "./add-card.tsx";
+import { Checks } from "./checks.tsx";
 
 export function RunnerSwitch({ view: { team, runners } }: { view: TeamView }): VNode {
   return runners.length > 0 ? (
@@ -92,6 +93,7 @@ export function Header({ status }: { status: Status }): VNode {
         </p>
       )}
       <Gauges status={status} />
+      {(status.check ?? status.quickCheck ?? status.setup) && <Checks status={status} />}
       {reason && (
         <p class={`banner ${toneOf(status.status)}`}>
           <b>{status.status}:</b> {reason}

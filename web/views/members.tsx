@@ -74,7 +74,12 @@ export function MemberPanel({ status: { team, members }, name }: { status: Statu
     </>
   );
   return (
-    <Dialog kind="panel" title={name === CHECK ? "The check's output" : name} above={above} onClose={closePanel}>
+    <Dialog
+      kind="panel"
+      title={name.startsWith(CHECK) ? "The check's output" : name}
+      above={above}
+      onClose={closePanel}
+    >
       {member && member.status !== "stopped" && (
         <div class="row acts">
           {(member.status === "working" || member.status === "waiting") && (

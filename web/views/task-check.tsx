@@ -13,10 +13,12 @@ export function Check({ task: { team, id } }: { task: TaskDetail }): VNode {
       {({ spans }) => {
         const shared = spans.filter(({ kind, tasks }) => kind === "check" && tasks.length > 1 && tasks.includes(id));
         const belongs = ({ member, task, at }: LogEntry): boolean =>
-          member === CHECK &&
-          (task === null ? shared.some(({ start, end }) => start <= at && at <= (end ?? at)) : task === id);
+          member.startsWith(CHECK) &&
+          (task === null
+            ? shared.some(({ lane, start, end }) => lane === member && start <= at && at <= (end ?? at))
+            : task === id);
         const empty = <Empty title="No check of this task to show" />;
-        return <Transcript team={team} of={shared.length > 0 ? CHECK : `task:${id}`} only={belongs} empty={empty} />;
+        return <Transcript team={team} of={shared.at(-1)?.lane ?? `task:${id}`} only={belongs} empty={empty} />;
       }}
     </Loaded>
   );

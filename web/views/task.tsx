@@ -46,7 +46,7 @@ const tabs: Record<string, (props: { task: TaskDetail }) => VNode> = {
   Details,
   Transcript: ({ task: { team, id } }) => (
     <>
-      <Transcript team={team} of={`task:${id}`} only={({ member }) => member !== CHECK} />
+      <Transcript team={team} of={`task:${id}`} only={({ member }) => !member.startsWith(CHECK)} />
       <Compose team={team} to={id} />
     </>
   ),

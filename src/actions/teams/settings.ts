@@ -13,6 +13,7 @@ import { overrideAgent } from "../members/agents.ts";
 /** What a person may set on the command line, over what the files say. */
 export const teamOptions = z.strictObject({
   workers: z.number().int().min(1).max(limits.workers).optional(),
+  checkWorkers: z.number().int().min(1).max(limits.workers).optional(),
   agent: z.string().optional(),
   model: z.string().optional(),
   check: filledText.optional(),
@@ -46,7 +47,7 @@ export async function readConfig(
 export async function settle(config: Config, root: string, options: Options): Promise<Settings> {
   const settings = await applyOptions({ ...config, ceiling: "bypass", allowRed: false, inferred: {} }, options);
   if (settings.permissions === "read-only")
-    return { ...settings, check: options.check ?? null, setup: options.setup ?? null };
+    return { ...settings, check: options.check ?? null, quickCheck: null, setup: options.setup ?? null };
   if (settings.check !== null && settings.setup !== null) return settings;
   const { inferCommands } = await import("../../config/infer.ts");
   const found = await inferCommands(root);
@@ -83,6 +84,7 @@ export async function applyOptions(
     ceiling: forced ?? (permissions === "read-only" ? permissions : base.ceiling),
     sandboxed: usesSandbox && !fault,
     workers: options.workers ?? base.workers,
+    checkWorkers: options.checkWorkers ?? base.checkWorkers,
     ...overrideAgent(base, options),
     check: options.check ?? base.check,
     setup: options.setup ?? base.setup,

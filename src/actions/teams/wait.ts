@@ -12,6 +12,7 @@ import { isServed, runningChildTeams } from "../../views/liveness.ts";
 import { mailForModel } from "../../views/mail.ts";
 import { AskView, TeamView, teamView } from "../../views/status.ts";
 import { leads, type TeamContext, teamAction } from "../action.ts";
+import { withHandCommits } from "../results/hand-commits.ts";
 
 /** Below the shortest time limit that a client puts on a tool call. */
 export const LONGEST_WAIT_MS = 45_000;
@@ -62,8 +63,9 @@ export const teamWait = teamAction({
     const state = (await look()) ?? (await (session ? session.wait("for its team", watch) : watch())) ?? "pending";
     context.signal.throwIfAborted();
     const mail = await store.write(box.team, (tx) => takeMail(tx, box));
-    const { status, reason, branch, verified, usage, asks } = await store.read(async (reader) =>
-      teamView(reader, await getTeam(reader, team.name), home),
+    const { status, reason, branch, verified, usage, asks } = await withHandCommits(
+      context,
+      await store.read(async (reader) => teamView(reader, await getTeam(reader, team.name), home)),
     );
     const latest = Math.max(cursor ?? 0, ...asks.map(({ id }) => Number(id)));
     return {

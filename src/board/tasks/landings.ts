@@ -1,29 +1,65 @@
+import { RED_BASE, TROUBLE } from "../../model/asks.ts";
 import { Problem } from "../../model/errors.ts";
-import type { LandingIntent, Team } from "../../model/state.ts";
+import { type Commands, sameCommands } from "../../model/gates.ts";
+import type { Settings } from "../../model/settings.ts";
+import type { LandingIntent, Task, Team } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { attemptsIn, getAttempt, getTask, getTeam, tasksIn, updateTeam } from "../records.ts";
-import { heldLease } from "../teams/runners.ts";
+import { openAsks } from "../asks/asks.ts";
+import { attemptsIn, getAttempt, getTask, getTeam, settingsOf, tasksIn, updateTeam } from "../records.ts";
+import { heldLease, runnersOf } from "../teams/runners.ts";
 import { changeTeam } from "../teams/teams.ts";
+import { afterPass } from "../teams/verification.ts";
+import { askForReview } from "./advance.ts";
+import { type Setback, sendBack } from "./attempts.ts";
 import type { Claim } from "./claims.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
 
-/** Takes the landing queue, if no one holds it. */
+// The landing queue on the board. One runner, the lander, holds it at a time, and only that runner may change it.
+
+/** Takes the landing queue, if no one holds it. What was red for the last lander may have been mended since. */
 export async function takeQueue(tx: Tx, name: string, runner: string): Promise<void> {
   await heldLease(tx, runner);
   const team = await getTeam(tx, name);
-  if (team.lander === null) await changeTeam(tx, team, { lander: runner }, "a runner took the landing queue");
+  if (team.lander === null)
+    await changeTeam(tx, team, { lander: runner, lastFailed: null }, "a runner took the landing queue");
 }
 
 export function giveUpQueue(tx: Tx, team: Team): Promise<Team> {
   return changeTeam(tx, team, { lander: null }, "a runner gave up the landing queue");
 }
 
-/** The team, if this runner holds its landing queue. */
-export async function heldQueue(reader: Reader, name: string, runner: string): Promise<Team> {
+export function assertLander({ name, lander }: Team, runner: string): void {
+  if (lander !== runner) throw new Problem("stale", `another runner lands for team "${name}" now.`);
+}
+
+/** All that the lander needs for its next step. */
+export interface QueueSnapshot {
+  team: Team;
+  settings: Settings;
+  /** The front of the queue. */
+  submissions: Claim[];
+  /** Beside those, more submissions wait or are still to come. */
+  expectsMore: boolean;
+  /** The team is paused for something that would spoil any check. */
+  isHalted: boolean;
+  runners: number;
+}
+
+export async function readQueue(reader: Reader, name: string, limit: number): Promise<QueueSnapshot> {
   const team = await getTeam(reader, name);
-  if (team.lander === runner) return team;
-  throw new Problem("stale", `another runner lands for team "${name}" now.`);
+  const queue = await landingQueue(reader, name);
+  // A card that was split has no work of its own.
+  const tasks = reader.db.selectFrom("tasks").select("seq").where("team", "=", name).where("split", "=", false);
+  const open = tasks.where("status", "in", ["triage", "todo", "ready", "running", "review"]).limit(1);
+  return {
+    team,
+    settings: await settingsOf(reader, team),
+    submissions: queue.slice(0, limit),
+    expectsMore: queue.length > limit || (await open.executeTakeFirst()) !== undefined,
+    isHalted: (await openAsks(reader, name)).some(({ subject }) => subject === RED_BASE || subject === TROUBLE),
+    runners: (await runnersOf(reader, name)).length,
+  };
 }
 
 /** The submissions that wait to land, oldest first. */
@@ -39,25 +75,67 @@ export async function landingQueue(reader: Reader, team: string): Promise<Claim[
 }
 
 /** A submission as it is now, unless it has left the queue: it may have been cancelled during its check. */
-export async function stillQueued(reader: Reader, attemptId: number): Promise<Claim | null> {
+async function stillQueued(reader: Reader, attemptId: number): Promise<Claim | null> {
   const attempt = await getAttempt(reader, attemptId);
   const task = await getTask(reader, attempt.team, attempt.task);
   return attempt.status === "submitted" && task.status === "landing" ? { task, attempt } : null;
 }
 
+/** Hands a submission back to its task, for a conflict or a red check. */
+export async function rejectSubmission(
+  tx: Tx,
+  team: Team,
+  lander: string,
+  attempt: number,
+  setback: Setback,
+): Promise<void> {
+  assertLander(team, lander);
+  const claim = await stillQueued(tx, attempt);
+  if (claim) await sendBack(tx, team, claim, setback);
+}
+
+/** Takes a submission out of the queue until a person has approved its changes to protected files. */
+export async function holdForReview(
+  tx: Tx,
+  team: Team,
+  lander: string,
+  attempt: number,
+  files: string[],
+): Promise<void> {
+  assertLander(team, lander);
+  const claim = await stillQueued(tx, attempt);
+  const why = `It changes protected files: ${files.slice(0, 20).join(", ")}.`;
+  if (claim) await askForReview(tx, team, claim.task, why, `attempt ${attempt}`);
+}
+
 /** Commits the team to a landing. From here on it happens, whoever has to finish it. False if it is out of date. */
-export async function intendLanding(tx: Tx, team: Team, intent: LandingIntent): Promise<boolean> {
-  if ((team.tip ?? "") !== intent.from || team.intent) return false;
+export async function intendLanding(
+  tx: Tx,
+  team: Team,
+  lander: string,
+  intent: LandingIntent,
+  checkedWith: Commands,
+): Promise<boolean> {
+  assertLander(team, lander);
+  if ((team.tip ?? "") !== intent.from || team.intent || !team.prepared) return false;
+  if (!sameCommands(checkedWith, await settingsOf(tx, team))) return false;
   for (const { attempt } of intent.landings) if (!(await stillQueued(tx, attempt))) return false;
   await updateTeam(tx, team, { intent });
   return true;
 }
 
 /** The result's ref has moved as intended, so the tasks are done. */
-export async function completeLanding(tx: Tx, team: Team, intent: LandingIntent): Promise<void> {
-  const moved = intent.to !== intent.from;
-  const checked = moved ? { tip: intent.to, verified: intent.verified, gated: team.gated || intent.verified } : {};
-  let landed = await updateTeam(tx, team, { intent: null, ...checked });
+export async function completeLanding(tx: Tx, team: Team, lander: string, { to }: LandingIntent): Promise<void> {
+  assertLander(team, lander);
+  const { intent } = team;
+  if (intent?.to !== to) return;
+  // A team that was given another check meanwhile is not `prepared`, and the pass was of the old check.
+  const verified = intent.verified && team.prepared;
+  const proven = verified && intent.passed && afterPass(team, await settingsOf(tx, team), intent.passed);
+  const moved = to !== intent.from && { tip: to, verified, gated: team.gated || verified, ...proven };
+  let landed = await updateTeam(tx, team, { intent: null, ...moved });
+  if (intent.landings.length === 0)
+    tx.emit({ team: team.name }, { type: "team.changed", what: "its result has moved" });
   for (const landing of intent.landings) {
     const task = await getTask(tx, team.name, landing.task);
     const { commit } = landing;
@@ -66,4 +144,8 @@ export async function completeLanding(tx: Tx, team: Team, intent: LandingIntent)
     if (commit) tx.emit({ team: team.name, task: task.id, member: task.owner }, { type: "task.landed", commit });
     await completeTask(tx, landed, task, { commit, work: task.expects === "answer" ? task.work : null });
   }
+}
+
+export function taskLandedAs({ db }: Reader, team: string, commit: string): Promise<Task | undefined> {
+  return db.selectFrom("tasks").selectAll().where("team", "=", team).where("commit", "=", commit).executeTakeFirst();
 }

@@ -83,3 +83,8 @@ async function verdictOn(
   if (check !== null && !team.verified) return ["failed", "the check does not pass on the result"];
   return ["done", null];
 }
+
+/** Keeps the summary and the risks that a model has written for the report. */
+export function recordProse(tx: Tx, team: Team, prose: Team["prose"]): Promise<Team> {
+  return updateTeam(tx, team, { prose });
+}

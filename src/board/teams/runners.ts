@@ -5,10 +5,11 @@ import { returnMail } from "../mail/delivery.ts";
 import { moveMember } from "../members/members.ts";
 import { stopMember } from "../members/roster.ts";
 import type { Stop } from "../members/stopping.ts";
-import { attemptsIn, getMember, getTask, getTeam, membersOf, updateAttempt, updateTeam } from "../records.ts";
+import { attemptsIn, getMember, getTask, getTeam, membersOf, updateAttempt } from "../records.ts";
 import { type Setback, sendBack } from "../tasks/attempts.ts";
 import { OUTSIDE_LEASE_MS } from "../tasks/claims.ts";
 import { changeTask } from "../tasks/tasks.ts";
+import { releaseLanding } from "./checks.ts";
 import { timeOutages } from "./outages.ts";
 
 /** How long a runner on another machine may stay silent before its work is taken up. */
@@ -161,7 +162,7 @@ export async function removeRunner(
   for (const { name } of held.filter(({ role }) => role === "worker")) {
     await stopMember(tx, team, await getMember(tx, team.name, name), { cause, reason: setback.reason });
   }
-  if (team.lander === lease.id) await updateTeam(tx, team, { lander: null });
+  await releaseLanding(tx, await getTeam(tx, team.name), lease.id);
   await tx.db.deleteFrom("runners").where("id", "=", lease.id).execute();
   tx.emit({ team: team.name }, { type: lost ? "runner.lost" : "runner.left", runner: lease.id, host: lease.host });
 }

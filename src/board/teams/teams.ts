@@ -1,5 +1,6 @@
 import { dayScope } from "../../model/budget.ts";
 import { Problem } from "../../model/errors.ts";
+import { sameCommands } from "../../model/gates.ts";
 import { nameKey, RUNTIME } from "../../model/names.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/state.ts";
@@ -26,6 +27,16 @@ export async function isTeamName({ db }: Reader, name: string): Promise<boolean>
   return teams.some((team) => nameKey(team.name) === nameKey(name));
 }
 
+/** A team whose check has not run yet. */
+const unchecked = {
+  prepared: false,
+  gated: false,
+  verified: false,
+  assumedBase: null,
+  lastPassed: null,
+  lastFailed: null,
+};
+
 export async function createTeam(tx: Tx, made: NewTeam, setup: Setup): Promise<Team> {
   await tx.lock("(team names)");
   if (await isTeamName(tx, made.name)) {
@@ -38,9 +49,10 @@ export async function createTeam(tx: Tx, made: NewTeam, setup: Setup): Promise<T
     settingsId: await storeSettings(tx, made.name, setup),
     lead: null,
     tip: made.base,
-    prepared: false,
-    gated: false,
-    verified: false,
+    ...unchecked,
+    greenKeys: [],
+    mendTask: null,
+    checks: [],
     lander: null,
     intent: null,
     wish: null,
@@ -70,19 +82,14 @@ export async function setupOf({ db }: Reader, team: Team): Promise<Setup> {
 /** A new check or `setup` has to prove itself on the tip before more lands. */
 export async function changeSettings(tx: Tx, team: Team, setup: Setup, what: string): Promise<Team> {
   const [old, next] = [(await setupOf(tx, team)).settings, setup.settings];
-  const unproven = old.check !== next.check || old.setup !== next.setup;
+  const unproven = !sameCommands(old, next);
   const settingsId = await storeSettings(tx, team.name, setup);
   if (JSON.stringify(old.budget) !== JSON.stringify(next.budget)) {
     // A new budget is the whole of what may be spent, whatever was granted on top of the old one.
     const spending = tx.db.updateTable("spending").set({ grants: 0 }).where("team", "=", team.name);
     await spending.where("scope", "in", ["team", dayScope(tx.now)]).execute();
   }
-  return changeTeam(
-    tx,
-    team,
-    { settingsId, ...(unproven && { prepared: false, gated: false, verified: false }) },
-    what,
-  );
+  return changeTeam(tx, team, { settingsId, ...(unproven && unchecked) }, what);
 }
 
 export function changeTeam(tx: Tx, team: Team, patch: Partial<Team>, what: string): Promise<Team> {

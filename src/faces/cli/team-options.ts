@@ -40,6 +40,7 @@ export function withSettings(command: Command): Command {
   command
     .optionsGroup("Settings, over those in teamwright.yaml:")
     .option("--workers <n>", "how many work at once (default: 3)", workerCount)
+    .option("--check-workers <n>", "how many checks run at once (default: 1)", workerCount)
     .option("--agent <name>", `${agentNames.join(", ")}, or one of your own`, filled)
     .option("--model <provider/model>", "the agent's model. See docs/agents.md", filled)
     .option("--check <command>", "what must pass before anything lands", filled)
@@ -54,8 +55,20 @@ export function withSettings(command: Command): Command {
 }
 
 export function settingsOf(flags: SettingFlags): NewTeam["options"] {
-  const { workers, agent, model, check, setup, allowRed, readOnly, permissions, config } = flags;
-  return { workers, agent, model, check, setup, allowRed, readOnly, permissions, config, budget: budgetOf(flags) };
+  const { workers, checkWorkers, agent, model, check, setup, allowRed, readOnly, permissions, config } = flags;
+  return {
+    workers,
+    checkWorkers,
+    agent,
+    model,
+    check,
+    setup,
+    allowRed,
+    readOnly,
+    permissions,
+    config,
+    budget: budgetOf(flags),
+  };
 }
 
 export type PlaceFlags = Pick<NewTeam, "base" | "branch" | "includeDirty" | "worktree" | "remote">;

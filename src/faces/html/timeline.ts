@@ -57,7 +57,7 @@ export function drawTimeline({ spans, lanes, end: last }: Timeline): Markup | nu
     .filter(({ name }) => byLane.has(name))
     .map(
       ({ name, color }) => html`<div class="lane" data-color="${color}">
-        <b>${name === CHECK ? "landing" : name}</b><div class="track">${byLane.get(name)?.map(bar)}</div></div>`,
+        <b>${name.replace(CHECK, "landing")}</b><div class="track">${byLane.get(name)?.map(bar)}</div></div>`,
     );
   const lulls = stretches.slice(1).map((next, index) => {
     const { end } = stretches[index] as Stretch;

@@ -50,7 +50,13 @@ export class Spans {
         // Checks may overlap and have no id, so each is made whole from its end.
         const { tasks, passed, flaky } = event;
         this.#start("check", null, { ...event, at: event.at - event.ms }, { "teamwright.tasks": tasks });
-        this.#end("check", null, event, { "teamwright.passed": passed, "teamwright.flaky": flaky }, !passed);
+        this.#end(
+          "check",
+          null,
+          event,
+          { "teamwright.passed": passed, "teamwright.flaky": flaky },
+          !passed && !event.cancelled,
+        );
         break;
       }
     }

@@ -1,4 +1,5 @@
 import { GOAL } from "../../board/tasks/new-tasks.ts";
+import { checkSubject } from "../../model/check-words.ts";
 import { CHECK } from "../../model/names.ts";
 import type { Member } from "../../model/state.ts";
 import { formatDuration } from "../../model/time.ts";
@@ -79,15 +80,16 @@ function members({ members, runners }: Glance, named: Named): Section {
   return { kind: "member", heading: bold("Members"), rows, total: rows.length };
 }
 
-function landing({ landing, checking, now }: Glance): Section {
-  const waiting = landing.filter((id) => !checking?.tasks.includes(id));
-  const check =
-    checking &&
-    `${inStatus("landing", "checking")} ${oneLine(checking.tasks.join(", "), 60) || "the result"} ` +
-      dim(`${oneLine(checking.command, 30)}, ${formatDuration(now - checking.at)}`);
-  const next = waiting.length > 0 && `${dim(checking ? "then" : "next")} ${oneLine(waiting.join(", "), 300)}`;
-  const line = [check, next].filter(Boolean).join("  ");
-  const rows: Row[] = line ? [{ kind: "check", id: CHECK, draw: () => line }] : [];
+function landing({ landing, checks, now }: Glance): Section {
+  const rows = checks.map((check): Row => {
+    const { workspace, command, startedAt, waiting } = check;
+    const then = waiting.length > 0 ? `  ${dim("then")} ${oneLine(waiting.join(", "), 300)}` : "";
+    const about = dim(`${oneLine(command, 30)}, ${formatDuration(now - startedAt)}`);
+    const draw = (): string => `${inStatus("landing", "checking")} ${oneLine(checkSubject(check), 60)} ${about}${then}`;
+    return { kind: "check", id: workspace, draw };
+  });
+  if (rows.length === 0 && landing.length > 0)
+    rows.push({ kind: "check", id: CHECK, draw: () => `${dim("next")} ${oneLine(landing.join(", "), 300)}` });
   const size = landing.length > 0 ? dim(`  ${landing.length} in the queue`) : "";
   return { kind: "check", heading: bold("Landing") + size, rows, total: rows.length };
 }

@@ -59,9 +59,9 @@ class TeamScreen implements View {
     const subject = this.#open?.subject;
     if (subject?.kind === "ask" && !glance.asks.some(({ id }) => id === subject.id)) this.#open = undefined;
     await this.#open?.page.refresh?.();
-    const { runners, members, checking, outages } = glance;
+    const { runners, members, checks, outages } = glance;
     if (runners.length > 0 && this.#open?.page instanceof TranscriptPage) return TRANSCRIPT_POLL_MS;
-    const busy = runners.length > 0 && (checking || members.some(({ status }) => status === "working"));
+    const busy = runners.length > 0 && (checks.length > 0 || members.some(({ status }) => status === "working"));
     return busy || outages.length > 0 ? BUSY_POLL_MS : null;
   }
 

@@ -56,6 +56,7 @@ function words(event: Event): string | null {
     case "check.started":
       return event.tasks.length > 0 ? null : `running \`${oneLine(event.command, 80)}\``;
     case "check.ended": {
+      if (event.cancelled) return null;
       const verdict = event.flaky ? "failed once, then passed" : event.passed ? "passed" : "failed";
       const subject = event.tasks.length > 0 ? ` for ${event.tasks.join(", ")}` : "";
       return `\`${oneLine(event.command, 80)}\` ${verdict}${subject} in ${event.ms < 1_000 ? "under 1s" : formatDuration(event.ms)}`;

@@ -1,6 +1,9 @@
 import { formatGauge } from "../../model/budget.ts";
+import { checkSubject } from "../../model/check-words.ts";
 import type { Outage } from "../../model/state.ts";
 import { counted } from "../../model/text.ts";
+import { formatDuration } from "../../model/time.ts";
+import type { CheckView } from "../../views/checks.ts";
 import type { MemberView, Status, TeamView } from "../../views/status.ts";
 import { drawAsk } from "./asks.ts";
 import { dateAndTime, dollars, fields, paragraphs, table } from "./layout.ts";
@@ -18,6 +21,8 @@ export function drawStatus(status: Status): string {
     Tasks: tasks.length > 0 && `${done} of ${tasks.length} done`,
     Branch: status.branch,
     Check: check && `${check} (${status.verified ? "verified" : status.passing ? "passing so far" : "not verified"})`,
+    "Quick check": status.quickCheck,
+    Checking: status.checks.map((check) => drawCheck(check, runners.length > 1)).join("\n"),
     Spent: `${dollars(usage)}, ${counted(usage.turns, "turn")}, ${counted(usage.tokens, "token")}`,
     Budget: gauges && gauges + (mode === "standing" ? ", today" : ""),
     Runners: runners.map(({ host, pid }) => `process ${pid} on ${host}`).join("\n"),
@@ -29,6 +34,13 @@ export function drawStatus(status: Status): string {
     tasks.length > 0 && drawTasks(tasks),
     members.length > 0 && drawMembers(members),
   );
+}
+
+function drawCheck(check: CheckView, withHost: boolean): string {
+  const { command, host, startedAt, waiting } = check;
+  const how = `\`${oneLine(command, 40)}\`${withHost ? ` on ${oneLine(host)}` : ""}`;
+  const then = waiting.length > 0 ? `; waiting for it: ${oneLine(waiting.join(", "), 100)}` : "";
+  return `${oneLine(checkSubject(check))} with ${how}, for ${formatDuration(Date.now() - startedAt)}${then}`;
 }
 
 export function drawOutage({ provider, until, reason }: Outage): string {

@@ -24,6 +24,8 @@ export type Decision =
   | { kind: "find-agent"; profile: string }
   | { kind: "recover"; lease: RunnerLease }
   | { kind: "notify"; command: string }
+  /** Run a check that the lander has given to this runner. */
+  | { kind: "check"; id: string }
   | { kind: "take-queue" | "give-up-queue" | "land" }
   | { kind: "confirm-plan" | "release-due" | "recheck-budget" | "deliver-held-mail" };
 
@@ -53,6 +55,8 @@ export type Reason =
   | { kind: "elsewhere" }
   /** The base has not passed `setup` and the check yet. */
   | { kind: "base" }
+  /** It is a command, and the tip has passed only `quickCheck`. */
+  | { kind: "whole-check" }
   /** `touches`: that task may change the same files. `runs-alone`: that task has been set back too often. */
   | { kind: "touches" | "runs-alone"; task: string }
   /** The free workers are kept for better tasks, which a landing is about to make ready. */

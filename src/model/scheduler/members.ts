@@ -1,3 +1,4 @@
+import { agentsMayStart } from "../gates.ts";
 import { nextStep } from "../next-step.ts";
 import { memberProfile } from "../rights.ts";
 import type { Profile } from "../settings.ts";
@@ -69,7 +70,7 @@ function mayTakeTurn({ team, runner }: Snapshot, member: Member): boolean {
   if (team.status !== "running" || runner.finishing) return false;
   // A draining runner still gives turns while it holds a task, since that task may need another member's reply.
   if (runner.draining && ![...runner.sessions.values()].some(({ token }) => token)) return false;
-  if (team.prepared && !runner.options.only && team.wish !== "confirm") return true;
+  if (agentsMayStart(team) && !runner.options.only && team.wish !== "confirm") return true;
   return !!runner.sessions.get(member.name)?.token || member.caller !== null;
 }
 

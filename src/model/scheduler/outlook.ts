@@ -1,4 +1,5 @@
 import { leadMayDecide, RED_BASE } from "../asks.ts";
+import { isWholeCheckDue } from "../gates.ts";
 import type { BoardSnapshot, SessionState, Snapshot } from "../snapshot.ts";
 import type { Member } from "../state.ts";
 import type { Decision, Need, Outlook, Reason } from "./decisions.ts";
@@ -82,7 +83,7 @@ function worksElsewhere(snapshot: Snapshot): boolean {
   const { team, members, attempts, submissions } = snapshot;
   if (members.some(({ status, runner }) => status === "working" && (!runner || !isHere(snapshot, runner)))) return true;
   if (attempts.some(({ runner }) => runner === null)) return true;
-  return !isLander(snapshot) && (submissions.length > 0 || !team.prepared);
+  return !isLander(snapshot) && (submissions.length > 0 || !team.prepared || isWholeCheckDue(team, snapshot.settings));
 }
 
 function needOf({ team, asks, runner, openTask }: Snapshot, noAgent: Need | undefined): Need {

@@ -1,4 +1,5 @@
 import { RED_BASE, TROUBLE } from "../asks.ts";
+import { checksGivenTo, isWholeCheckDue } from "../gates.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { hasEnded } from "../transitions.ts";
 import type { Decision, Hold, Outlook, Reason, Schedule } from "./decisions.ts";
@@ -71,6 +72,7 @@ function upkeep(snapshot: Snapshot, now: number, reasons: Reason[]): Decision[] 
   if (asks.some(({ kind, pauses }) => kind === "budget" && pauses)) decisions.push({ kind: "recheck-budget" });
   if (settings.notify && asks.some(({ notified }) => !notified))
     decisions.push({ kind: "notify", command: settings.notify });
+  for (const { id } of checksGivenTo(team, runner.id)) decisions.push({ kind: "check", id });
   if (!isLander(snapshot) || runner.landing || runner.finishing) return decisions;
   // A draining runner leaves the queue to the others. The last runner empties it.
   if (runner.draining && runners.length > 1) decisions.push({ kind: "give-up-queue" });
@@ -79,10 +81,10 @@ function upkeep(snapshot: Snapshot, now: number, reasons: Reason[]): Decision[] 
 }
 
 /** Landing calls no model, so it goes on in a paused team, unless landing is what the team is paused for. */
-function hasWorkToLand({ team, asks, runner, submissions }: Snapshot, reasons: Reason[]): boolean {
+function hasWorkToLand({ team, settings, asks, runner, submissions }: Snapshot, reasons: Reason[]): boolean {
   if (asks.some(({ subject }) => subject === RED_BASE || subject === TROUBLE)) return false;
   const needsBase = !team.prepared && (!runner.options.only || reasons.some(({ kind }) => kind === "base"));
-  return needsBase || team.intent !== null || submissions.length > 0;
+  return needsBase || team.intent !== null || submissions.length > 0 || isWholeCheckDue(team, settings);
 }
 
 /** The other decisions can be repeated for ever without changing anything, so they must not keep a runner waiting. */

@@ -1,3 +1,4 @@
+import { agentsMayStart, isOnlyQuickChecked } from "../gates.ts";
 import { limits } from "../limits.ts";
 import { jobOf, PERSON, taskProfile } from "../rights.ts";
 import type { Snapshot } from "../snapshot.ts";
@@ -35,6 +36,7 @@ export function scheduleTasks(
       return allBusy;
     }
     if (needsBase(snapshot, task)) return { kind: "base" };
+    if (!needsAgent(task) && isOnlyQuickChecked(snapshot.team, snapshot.settings)) return { kind: "whole-check" };
     if (jobOf(task) !== "work") return chooseMember(round, task);
     if (alone) return { kind: "runs-alone", task: alone.id };
     const rival = task.touches.length > 0 && touching.find(({ touches }) => touchesOverlap(task.touches, touches));
@@ -59,9 +61,12 @@ export function scheduleTasks(
     if (task.touches.length > 0) touching.push(task);
     if (task.setbacks >= limits.setbacksToRunAlone) alone = task;
   }
-  const { runner, tasks, truncated } = snapshot;
+  const { team, runner, tasks, truncated } = snapshot;
   const last = waits.get(tasks.at(-1)?.id ?? "")?.kind;
-  const holdsTheRest = last === "runs-alone" || last === "worker-kept" || (last === "base" && !runner.options.only);
+  const holdsTheRest =
+    last === "runs-alone" ||
+    last === "worker-kept" ||
+    (last === "base" && !runner.options.only && !agentsMayStart(team));
   const takesWork = !hold && !runner.draining && !runner.finishing;
   return { starts: round.starts, waits, readFurther: truncated && takesWork && free > 0 && !holdsTheRest };
 }
@@ -103,9 +108,14 @@ function hasFolder(snapshot: Snapshot, { workspace, check }: Task): boolean {
   return check === null ? !snapshot.runner.missingFolders.includes(workspace) : isLander(snapshot);
 }
 
-/** Whether a task must wait for the base's check. A plan that is only to be written down need not. */
+/**
+ * Whether a task must wait for the base's check. A plan that is only to be written down need not. An agent may start
+ * while that check runs, unless it works in a folder of the user's. A command may deploy or send something, and waits.
+ */
 function needsBase({ team, runner }: Snapshot, task: Task): boolean {
-  return !team.prepared && !(runner.options.only && task.rough);
+  if (runner.options.only && task.rough) return false;
+  const mayGuess = needsAgent(task) && (task.workspace === "repository" || task.workspace === "scratch");
+  return !(mayGuess ? agentsMayStart(team) : team.prepared);
 }
 
 /**

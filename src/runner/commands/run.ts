@@ -1,11 +1,14 @@
 import { maskTail } from "../../agents/masked.ts";
+import type { Shell } from "../../guard/shell.ts";
 import type { Runner } from "../context.ts";
 import { type Executor, openSetupShell } from "./executor.ts";
+import { admitOnlooker } from "./onlooker.ts";
 
 export interface Ran {
   passed: boolean;
   /** A signal ended it, which says nothing of its work. */
   killed: boolean;
+  timedOut: boolean;
   /** How it ended, to follow the command's name in a sentence. */
   how: string;
   /** The end of what it printed, without keys. */
@@ -40,6 +43,7 @@ export async function runAt(
     return {
       passed: code === 0,
       killed: ended === "killed" || code === KILLED_CHILD,
+      timedOut: ended === "timeout",
       how,
       output: tail,
     };
@@ -48,12 +52,15 @@ export async function runAt(
   }
 }
 
-/** Runs `setup` in a workspace. */
+/** Runs `setup` in a workspace. It is no part of the member's work, so its `teamwright` cannot act for the member. */
 export async function runSetup(runner: Runner, executor: Executor, setup: string, signal: AbortSignal): Promise<Ran> {
-  const shell = await openSetupShell(runner, executor);
+  const { token, revoke } = admitOnlooker(runner, executor.folder);
+  let shell: Shell | undefined;
   try {
+    shell = await openSetupShell(runner, { ...executor, token });
     return await runAt(runner, { ...executor, shell }, setup, runner.settings.timeouts.setup, signal);
   } finally {
-    await shell.close();
+    revoke();
+    await shell?.close();
   }
 }

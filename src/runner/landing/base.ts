@@ -1,10 +1,10 @@
 import { withheldHint } from "../../actions/secrets.ts";
-import { heldQueue } from "../../board/tasks/landings.ts";
-import { changeTeam, pauseTeam } from "../../board/teams/teams.ts";
-import { RED_BASE } from "../../model/asks.ts";
+import { type BaseOutcome, isKnownGreen, recordBase } from "../../board/teams/verification.ts";
+import type { CheckRequest, CheckResult } from "../../model/checks.ts";
 import type { Team } from "../../model/state.ts";
 import type { Runner } from "../context.ts";
-import { type Checked, checkTwice } from "./checks.ts";
+import { runCheckUntilSure } from "./checks.ts";
+import { passedOn } from "./tip.ts";
 
 const IN_SANDBOX =
   "It ran in the sandbox. `teamwright doctor` says whether that is the cause, and which of `readable`, `writable`, " +
@@ -13,34 +13,60 @@ const IN_SANDBOX =
 /** Starts the result, and tries `setup` and the check on it, so that nothing lands on a check that could never pass. */
 export async function prepareBase(runner: Runner, team: Team): Promise<void> {
   const { settings, result } = runner;
-  const { check, setup } = settings;
-  let checked: Checked | undefined;
-  if (result && team.base && team.tip) {
-    await result.fetch([team.base]);
-    await result.create(team.base);
-    // What was wrong with an earlier try may have been mended in a file that the workspace copies.
-    const trial = { command: check, on: { commit: team.tip }, tasks: [], fresh: true };
-    if (check ?? setup) checked = await checkTwice(runner, trial);
-  } else if (setup && !settings.inferred.setup) {
+  const { base, tip } = team;
+  if (!result || !base || !tip) {
     // The user's own folder is set up already, unless they say how.
-    checked = await checkTwice(runner, { command: null, on: { folder: team.folder }, tasks: [] });
+    const setUp = settings.setup !== null && !settings.inferred.setup;
+    return tryBase(runner, { folder: team.folder }, setUp ? [null] : []);
   }
-  const hint = checked?.passed === false ? await withheldHint(runner.installation, team, settings) : null;
-  await runner.write(async (tx) => {
-    const current = await heldQueue(tx, team.name, runner.id);
-    if (current.settingsId !== team.settingsId) return;
-    if (checked && !checked.passed && !settings.allowRed) {
-      const text =
-        `\`${checked.command}\` ${checked.how} before any work was done:\n\n${checked.output.trim().slice(-4_000)}\n\n` +
-        "Mend it and resume, give another with --check or --setup, or pass --allow-red if the goal is to mend it. " +
-        "A mend that is a commit needs a new run: this team keeps its base." +
-        (hint ? `\n${hint}` : "") +
-        (settings.sandboxed ? `\n${IN_SANDBOX}` : "");
-      await pauseTeam(tx, team.name, { kind: "question", subject: RED_BASE, text });
-      return;
+  await result.fetch([base]);
+  await result.create(base);
+  const tree = await result.repository.treeOf(tip);
+  const isKnown = tip === base && (await runner.read((reader) => isKnownGreen(reader, tree, settings)));
+  if (!isKnown) return checkBase(runner, tip);
+  return tryBase(runner, { commit: tip }, settings.setup === null ? [] : [null], { kind: "remembered" });
+}
+
+/** Runs the team's checks on its base, whatever is remembered of it. */
+export function checkBase(runner: Runner, commit: string): Promise<void> {
+  const { quickCheck, check, setup } = runner.settings;
+  const commands = [quickCheck, check].filter((command) => command !== null);
+  return tryBase(runner, { commit }, commands.length === 0 && setup !== null ? [null] : commands);
+}
+
+/** Runs `commands` until one is red, and tells the board. Null among them stands for `setup` alone. */
+async function tryBase(
+  runner: Runner,
+  on: CheckRequest["on"],
+  commands: CheckRequest["command"][],
+  ifGreen?: BaseOutcome,
+): Promise<void> {
+  const { settings } = runner;
+  const commit = "commit" in on ? on.commit : null;
+  let outcome: BaseOutcome = ifGreen ?? { kind: "green", passed: null };
+  for (const [place, command] of commands.entries()) {
+    const result = await runCheckUntilSure(runner, { purpose: "base", command, on, clean: place === 0 });
+    if (result.outcome !== "passed") {
+      outcome = settings.allowRed ? { kind: "allowed-red" } : { kind: "red", text: await explain(runner, result) };
+      break;
     }
-    const gated = checked?.passed ?? true;
-    const verified = gated && check !== null && result !== null;
-    await changeTeam(tx, current, { prepared: true, gated, verified }, `its base is ${gated ? "ready" : "red"}`);
-  });
+    if (commit && command !== null && command === settings.check)
+      outcome = { kind: "green", passed: await passedOn(runner, commit, result) };
+  }
+  await runner.write((tx, team) => recordBase(tx, team, { commit, commands: settings }, outcome));
+}
+
+async function explain(
+  { installation, team, settings }: Runner,
+  { command, how, output }: CheckResult,
+): Promise<string> {
+  return [
+    `\`${command}\` ${how} before any work was done:\n\n${output.trim().slice(-4_000)}\n`,
+    "Mend it and resume, give another with --check or --setup, or pass --allow-red if the goal is to mend it. " +
+      "A mend that is a commit needs a new run: this team keeps its base.",
+    await withheldHint(installation, team, settings),
+    settings.sandboxed && IN_SANDBOX,
+  ]
+    .filter(Boolean)
+    .join("\n");
 }

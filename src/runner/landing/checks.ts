@@ -1,136 +1,209 @@
-import type { Action } from "../../actions/action.ts";
-import { perform } from "../../actions/action.ts";
-import type { Session } from "../../actions/context.ts";
-import { actions } from "../../actions/index.ts";
-import { CHECK } from "../../model/names.ts";
+import { getTeam } from "../../board/records.ts";
+import { assertLander } from "../../board/tasks/landings.ts";
+import { endCheck, onlyTaskOf, reportCheck, signalCheck, startCheck } from "../../board/teams/checks.ts";
+import { runnersOf } from "../../board/teams/runners.ts";
+import { assumeGreenBase } from "../../board/teams/verification.ts";
+import { waitFor } from "../../board/waiting.ts";
+import { protectedChanges, protectionOf } from "../../git/inspect.ts";
+import type { Workspace } from "../../git/workspace.ts";
+import type { CheckRequest, CheckResult, RunningCheck } from "../../model/checks.ts";
+import { checksGivenTo } from "../../model/gates.ts";
+import { KILLS } from "../../model/next-checks.ts";
+import type { Team } from "../../model/state.ts";
 import { awakeNow } from "../../process/clock.ts";
-import { mailForModel } from "../../views/mail.ts";
 import { type Executor, openExecutor } from "../commands/executor.ts";
+import { admitOnlooker } from "../commands/onlooker.ts";
 import { type Ran, runAt, runSetup } from "../commands/run.ts";
 import type { Runner } from "../context.ts";
 import { needRoom } from "../disk.ts";
+import { meetTrouble } from "../trouble.ts";
 
-export interface Trial {
-  /** Null tries `setup` alone. */
-  command: string | null;
-  /** The commit to check, in a workspace that no agent uses, or a folder to check as it is. */
-  on: { commit: string } | { folder: string };
-  /** The tasks whose changes are on trial. */
-  tasks: string[];
-  /** Makes the workspace anew, and so runs `setup` on this very commit. */
-  fresh?: boolean;
+// Running one check: on the board, then in a workspace of this runner or of another.
+
+/** How long the base's check must have run before agents start. A missing program fails sooner. */
+const SURVIVAL_MS = 2_000;
+
+interface RunOptions {
+  /** Ends the check early, and the call then throws. */
+  signal?: AbortSignal | undefined;
+  /** Another of the team's runners may run it. */
+  anywhere?: boolean;
 }
 
-export type Checked = Ran & { command: string };
-
-/** A check that is killed has said nothing of the code, unless it is killed this many times in a row. */
-const KILLS = 3;
-
-/** Runs a check, and a red one once more. If it passes then, it is reported as flaky. */
-export async function checkTwice(runner: Runner, trial: Trial): Promise<Checked> {
-  const first = await check(runner, trial);
-  return first.passed ? first : check(runner, { ...trial, fresh: false }, true);
-}
-
-/** Gets one verdict from a check. `wasRed` says that the same has just failed, and someone may be blamed. */
-export async function check(runner: Runner, trial: Trial, wasRed = false): Promise<Checked> {
-  const { tasks } = trial;
-  const subject = { team: runner.team.name, task: onlyTaskOf(trial) };
-  const command = runner.redact(trial.command ?? runner.settings.setup ?? "");
-  await runner.write(async (tx) => tx.emit(subject, { type: "check.started", command, tasks }));
-  const began = awakeNow();
-  let checked = await runTrial(runner, trial);
-  for (let kills = 1; checked.killed && kills < KILLS; kills++) {
-    runner.warn(`\`${checked.command}\` was killed, so it is run again.`);
-    checked = await runTrial(runner, trial);
-  }
-  const flaky = wasRed && checked.passed;
-  if (wasRed && !checked.passed && (await isSetupOlder(runner, trial)))
-    checked = await runTrial(runner, { ...trial, fresh: true });
-  if (!checked.passed) await needRoom(runner);
-  const ended = {
-    command: checked.command || command,
-    tasks,
-    passed: checked.passed,
-    ms: Math.round(awakeNow() - began),
-  };
-  await runner.write(async (tx) => tx.emit(subject, { type: "check.ended", ...ended, flaky }));
-  return checked;
-}
-
-function onlyTaskOf({ tasks }: Trial): string | null {
-  return tasks.length === 1 ? (tasks[0] ?? null) : null;
-}
-
-/** Whether the check's workspace was set up on another commit, so that what setup made there may be out of date. */
-export async function isSetupOlder(runner: Runner, { on }: Pick<Trial, "on">): Promise<boolean> {
-  if (!("commit" in on) || runner.settings.setup === null) return false;
-  return (await runner.workspace(CHECK)?.lastSetup())?.commit !== on.commit;
-}
-
-async function runTrial(runner: Runner, trial: Trial): Promise<Checked> {
-  const { on, command } = trial;
-  const { setup, timeouts } = runner.settings;
-  const workspace = "commit" in on ? runner.workspace(CHECK) : null;
-  if ("commit" in on && workspace) {
-    const last = await workspace.lastSetup();
-    await workspace.reset(on.commit, { fresh: trial.fresh || (last.builds && last.commit !== on.commit) });
-  }
-  const folder = "folder" in on ? on.folder : (workspace?.folder ?? "");
-  return withExecutor(runner, folder, onlyTaskOf(trial), async (executor) => {
-    let last: Checked = { passed: true, killed: false, how: "", output: "", command: "" };
-    const note = (line: string, ran: Ran): boolean => {
-      last = { ...ran, command: runner.redact(line) };
-      return ran.passed;
-    };
-    const run = async (line: string, minutes: number): Promise<boolean> =>
-      note(line, await runAt(runner, executor, line, minutes, runner.signal));
-    if (setup !== null && workspace)
-      await workspace.ensureSetup(setup, async () =>
-        note(setup, await runSetup(runner, executor, setup, runner.signal)),
-      );
-    else if (command === null) await run(setup ?? "", timeouts.setup);
-    await workspace?.scrub();
-    if (last.passed && command !== null) await run(command, timeouts.check);
-    return last;
+/** Runs a check once, as the lander. */
+export async function runCheck(runner: Runner, request: CheckRequest, options: RunOptions = {}): Promise<CheckResult> {
+  const signal = AbortSignal.any([runner.signal, ...(options.signal ? [options.signal] : [])]);
+  signal.throwIfAborted();
+  const shownAs = runner.redact(request.command ?? runner.settings.setup ?? "");
+  const check = await runner.write(async (tx, team) => {
+    assertLander(team, runner.id);
+    const leases = options.anywhere && "commit" in request.on ? await runnersOf(tx, team.name) : [];
+    const others = leases.filter((lease) => lease.id !== runner.id && !runner.isLost(lease, tx.now));
+    return startCheck(tx, team, request, { runners: [runner.id, ...others.map(({ id }) => id)], shownAs });
   });
+  const began = awakeNow();
+  let result: CheckResult | null = null;
+  try {
+    result = await (check.runner === runner.id ? execute : delegate)(runner, check, signal);
+  } finally {
+    const ended = { result, shownAs, ms: Math.round(awakeNow() - began) };
+    if (runner.departure?.why !== "lost") await runner.write((tx, team) => endCheck(tx, team, check, ended));
+  }
+  return result ?? runCheck(runner, request, { signal });
 }
 
-/** A check runs agents' code, so it is fenced in as they are, and its `teamwright` may only look. */
-async function withExecutor<T>(
+/** Runs a check until its result can be believed: a failure twice, a kill three times, a timeout once. */
+export async function runCheckUntilSure(
   runner: Runner,
-  folder: string,
-  task: string | null,
-  work: (executor: Executor) => Promise<T>,
-): Promise<T> {
-  const { installation, team, settings } = runner;
-  const session: Session = {
-    team: team.name,
-    rights: "read-only",
-    profile: null,
-    proposing: false,
-    ticket: null,
-    workspace: null,
-    folder,
-    env: {},
-    hops: 0,
-    waitMs: 0,
-    readMail: mailForModel,
-    submitsAs() {},
-    hasEdits: async () => false,
-    wait: (_, work) => work(),
+  request: Omit<CheckRequest, "tasks" | "hasFailed">,
+  signal?: AbortSignal,
+): Promise<CheckResult> {
+  for (let [kills, hasFailed] = [0, false]; ; ) {
+    const clean = request.clean || hasFailed;
+    const result = await runCheck(runner, { ...request, tasks: [], clean, hasFailed }, { signal });
+    if (result.outcome === "failed" && !hasFailed) hasFailed = true;
+    else if (result.outcome !== "killed" || ++kills === KILLS) return result;
+  }
+}
+
+/** Waits for the runner that was given a check. Null if that runner has left, or could not run it. */
+async function delegate(runner: Runner, check: RunningCheck, signal: AbortSignal): Promise<CheckResult | null> {
+  const { id, on, workspace } = check;
+  const end = (signal: AbortSignal): Promise<CheckResult | null | undefined> =>
+    watchTeam(runner, signal, ({ checks }) => {
+      const current = checks.find((other) => other.id === id);
+      return !current || current.state === "ended" ? (current?.result ?? null) : undefined;
+    });
+  if ("commit" in on && runner.team.remote) await runner.result?.offer(on.commit, workspace);
+  await runner.write((tx, team) => signalCheck(tx, team, id, "running"));
+  const result = await end(signal);
+  if (result === undefined && !runner.departure) {
+    await runner.write((tx, team) => signalCheck(tx, team, id, "unwanted"));
+    await end(runner.signal);
+  }
+  signal.throwIfAborted();
+  if (result?.rewritten) await runner.result?.fetch([result.rewritten.commit]);
+  return result ?? null;
+}
+
+/** Runs a check that the lander has given to this runner. */
+export async function runGivenCheck(runner: Runner, id: string): Promise<void> {
+  const findIn = (team: Team): RunningCheck | undefined => checksGivenTo(team, runner.id).find((one) => one.id === id);
+  const check = findIn(await readTeam(runner));
+  if (!check) return;
+  const over = new AbortController();
+  const signal = AbortSignal.any([runner.signal, over.signal]);
+  const watching = watchTeam(runner, signal, (team) => findIn(team)?.state !== "running" || undefined);
+  runner.background(() => watching.finally(() => over.abort()));
+  let result: CheckResult | null = null;
+  try {
+    if ("commit" in check.on) await runner.result?.fetch([check.on.commit]);
+    const found = await execute(runner, check, signal);
+    if (found.rewritten) await runner.result?.offer(found.rewritten.commit, check.workspace);
+    result = found;
+  } catch (error) {
+    if (!signal.aborted) await meetTrouble(runner, error);
+  } finally {
+    over.abort();
+  }
+  if (!runner.departure) await runner.write((tx, team) => reportCheck(tx, team, id, result));
+}
+
+/** Puts a workspace at the commit, runs `setup` if it is due and then the check, and looks at what the check changed. */
+async function execute(runner: Runner, check: RunningCheck, signal: AbortSignal): Promise<CheckResult> {
+  const { on, command } = check;
+  const { setup, timeouts } = runner.settings;
+  const commit = "commit" in on ? on.commit : null;
+  const workspace = commit === null ? null : runner.workspace(check.workspace);
+  if (commit && workspace) await workspace.reset(commit, { fresh: await needsNewFolder(check, workspace, commit) });
+  signal.throwIfAborted();
+
+  let last: Ran & { command: string } = {
+    passed: true,
+    killed: false,
+    timedOut: false,
+    how: "",
+    output: "",
+    command: "",
   };
-  const actor = { role: "check", name: CHECK, session } as const;
-  const { token, revoke } = runner.gateway.admit((name, input, signal) =>
-    perform(actions[name] as Action, { ...installation, actor, signal }, input),
-  );
+  const note = (line: string, ran: Ran): boolean => {
+    last = { ...ran, command: runner.redact(line) };
+    return ran.passed;
+  };
+  await withExecutor(runner, check, "folder" in on ? on.folder : (workspace?.folder ?? ""), async (executor) => {
+    const setUp = async (line: string): Promise<boolean> => note(line, await runSetup(runner, executor, line, signal));
+    if (setup !== null && workspace) await workspace.ensureSetup(setup, () => setUp(setup));
+    else if (setup !== null && command === null) await setUp(setup);
+    await workspace?.scrub();
+    if (!last.passed || command === null) return;
+    const survived = (): void =>
+      runner.background(() => runner.write((tx, team) => assumeGreenBase(tx, team, check.id)));
+    const timer = check.purpose === "base" && !check.hasFailed ? setTimeout(survived, SURVIVAL_MS) : undefined;
+    note(command, await runAt(runner, executor, command, timeouts.check, signal).finally(() => clearTimeout(timer)));
+  });
+
+  const { passed, killed, timedOut, ...said } = last;
+  if (!passed) await needRoom(runner);
+  const outcome = passed ? "passed" : timedOut ? "timeout" : killed ? "killed" : "failed";
+  const clean = setup === null || !workspace || (await workspace.lastSetup()).commit === commit;
+  const result: CheckResult = { ...said, outcome, clean, rewritten: null };
+  return passed && command && commit && workspace ? withRewrites(runner, workspace, commit, result) : result;
+}
+
+async function needsNewFolder(check: RunningCheck, workspace: Workspace, commit: string): Promise<boolean> {
+  // What made the base red before may have been mended since, in a file that `setup` reads.
+  if (check.purpose === "base" && check.clean && !check.hasFailed) return true;
+  const setup = await workspace.lastSetup();
+  return (check.clean || setup.builds) && setup.commit !== commit;
+}
+
+/** A check that fixes files before it tests them has passed on other code than the commit's. */
+async function withRewrites(
+  runner: Runner,
+  workspace: Workspace,
+  commit: string,
+  result: CheckResult,
+): Promise<CheckResult> {
+  const tree = await workspace.rewrittenTree();
+  if (tree === null) return result;
+  const { repository } = workspace.result;
+  const message = `Apply what the check rewrote\n\nTeamwright-Team: ${runner.team.name}\n`;
+  const rewritten = await repository.commit(tree, [commit], message);
+  const guarded = await protectedChanges(repository, commit, rewritten, protectionOf(runner.settings));
+  if (guarded.length > 0)
+    return { ...result, outcome: "failed", how: `rewrote protected files (${guarded.slice(0, 10).join(", ")})` };
+  const files = (await repository.changedFiles(commit, rewritten)).slice(0, 20).map(({ path }) => path);
+  return { ...result, rewritten: { commit: rewritten, files } };
+}
+
+/** A check runs agents' code, so it has the same sandbox as they have. */
+async function withExecutor(
+  runner: Runner,
+  check: RunningCheck,
+  folder: string,
+  work: (executor: Executor) => Promise<void>,
+): Promise<void> {
+  const { token, revoke } = admitOnlooker(runner, folder);
+  const who = { name: check.workspace, task: onlyTaskOf(check), mode: runner.settings.permissions, profile: null };
   let executor: Executor | undefined;
   try {
-    const mode = settings.permissions;
-    executor = await openExecutor(runner, { name: CHECK, task, folder, borrowed: false, mode, profile: null, token });
-    return await work(executor);
+    executor = await openExecutor(runner, { ...who, folder, borrowed: false, token });
+    await work(executor);
   } finally {
     revoke();
     await executor?.shell.close();
   }
+}
+
+export function readTeam(runner: Runner): Promise<Team> {
+  return runner.read((reader) => getTeam(reader, runner.team.name));
+}
+
+/** Looks at the team after each change to its board, until `look` finds something. Undefined if `signal` comes first. */
+function watchTeam<T>(
+  runner: Runner,
+  signal: AbortSignal,
+  look: (team: Team) => T | undefined,
+): Promise<T | undefined> {
+  return waitFor(runner.installation.store, runner.team.name, signal, async () => look(await readTeam(runner)));
 }

@@ -1,122 +1,213 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { getTeam } from "../../board/records.ts";
-import { completeLanding, heldQueue, intendLanding, landingQueue } from "../../board/tasks/landings.ts";
-import { recordLeaks } from "../../board/teams/leaks.ts";
-import { holdingSecrets, versionsAdded } from "../../git/leaks.ts";
-import type { LandingIntent, Team } from "../../model/state.ts";
+import { type QueueSnapshot, readQueue, rejectSubmission } from "../../board/tasks/landings.ts";
+import { gateOf, isWholeCheckDue, sameCommands } from "../../model/gates.ts";
+import { nextStep, type Question } from "../../model/next-checks.ts";
+import type { Settings } from "../../model/settings.ts";
+import type { Team } from "../../model/state.ts";
 import { awakeNow } from "../../process/clock.ts";
 import type { Runner } from "../context.ts";
 import { meetTrouble } from "../trouble.ts";
-import { prepareBase } from "./base.ts";
-import { buildChain, headOf, type Link, redCheck, reject } from "./chain.ts";
-import { type Checked, check } from "./checks.ts";
+import { checkBase, prepareBase } from "./base.ts";
+import { type Candidate, Candidates, ownFolderOf } from "./candidates.ts";
+import { readTeam } from "./checks.ts";
+import { adoptHandCommits, checkBehind } from "./result.ts";
+import { finishMove, moveTip, passedOn } from "./tip.ts";
+import { type QueueTrial, Trials } from "./trials.ts";
 
-/** Submissions that are checked together. */
+// The way from a submission to a landed commit. Submissions are merged one onto the other into candidates, `nextStep`
+// says which of them to check, to land or to send back, and the queue does that, until no submission is left.
+
+/** The most submissions that are checked together. */
 const BATCH = 64;
-/** How long a round waits for submissions that are on their way. */
+/** How long an idle queue waits for submissions that are on their way. */
 const GATHER_MS = 500;
 
-/** One round of the landing queue: finishes what was intended, or else readies the base, or else lands a batch. */
-export async function land(runner: Runner, submissions: Promise<unknown>[]): Promise<void> {
+/** Serves the landing queue until it is empty. `submitting` gives the submissions that members are making right now. */
+export async function land(runner: Runner, submitting: () => Promise<unknown>[]): Promise<void> {
   try {
-    await gather(submissions);
-    const { team, queue } = await runner.read(async (reader) => ({
-      team: await getTeam(reader, runner.team.name),
-      queue: await landingQueue(reader, runner.team.name),
-    }));
-    if (team.intent) return await fulfil(runner, team.intent);
+    const team = await readTeam(runner);
+    if (team.intent) return await finishMove(runner, team.intent);
     if (!team.prepared) return await prepareBase(runner, team);
-    // Until the check first passes, each change is tried alone, so that none can slip in behind the one that mends it.
-    const batch = queue.slice(0, team.gated ? BATCH : 1);
-    const commits = [team.tip, ...batch.map(({ attempt }) => attempt.commit)].filter((commit) => commit !== null);
-    if (team.remote) await runner.result?.fetch(commits);
-    const began = awakeNow();
-    await landChain(runner, team, await buildChain(runner, team, batch));
-    runner.landingMs = awakeNow() - began;
-    runner.troubles = 0;
+    if (await adoptHandCommits(runner, team)) return;
+    await new Queue(runner, team, submitting).serve();
   } catch (error) {
     if (!runner.departure) await meetTrouble(runner, error);
   }
 }
 
-/** Of tasks that end together, the first would else have a check to itself, and the rest would wait for that. */
-async function gather(calls: Promise<unknown>[]): Promise<void> {
-  if (calls.length > 0) await Promise.race([Promise.allSettled(calls), delay(GATHER_MS, undefined, { ref: false })]);
-}
+class Queue {
+  readonly #runner: Runner;
+  readonly #submitting: () => Promise<unknown>[];
+  readonly #candidates: Candidates;
+  readonly #trials: Trials;
+  /** All trials are about this tip and these commands. If either is changed from outside, the queue starts afresh. */
+  #tip: string | null;
+  readonly #settings: Settings;
+  readonly #gate: string | null;
+  /** The run of the whole check behind `quickCheck`. */
+  #behind: { commit: string | null; stop: AbortController; done: Promise<void>; hasEnded: boolean } | null = null;
+  #news = Promise.withResolvers<void>();
 
-async function landChain(runner: Runner, team: Team, chain: Link[]): Promise<void> {
-  const command = runner.settings.check;
-  if (command === null || headOf(chain) === undefined) return commit(runner, team, chain, false);
-  const checkFirst = (count: number, wasRed = false): Promise<Checked> => {
-    const links = chain.slice(0, count);
-    const on = { commit: headOf(links) ?? team.tip ?? "" };
-    return check(runner, { command, on, tasks: links.map(({ task }) => task.id) }, wasRed);
-  };
-  if ((await checkFirst(chain.length)).passed) return commit(runner, team, chain, true);
-  if (!team.gated) return commit(runner, team, chain, false);
-
-  // The first `green` links pass, and the first `red` do not.
-  let [green, red] = [0, chain.length];
-  while (red - green > 1) {
-    const middle = Math.floor((green + red) / 2);
-    if ((await checkFirst(middle)).passed) green = middle;
-    else red = middle;
+  constructor(runner: Runner, team: Team, submitting: () => Promise<unknown>[]) {
+    this.#runner = runner;
+    this.#submitting = submitting;
+    this.#candidates = new Candidates(runner);
+    this.#trials = new Trials(runner, () => this.#news.resolve());
+    this.#tip = team.tip;
+    this.#settings = runner.settings;
+    this.#gate = gateOf(team, runner.settings);
   }
-  const again = await checkFirst(red, true);
-  if (again.passed) return commit(runner, team, chain.slice(0, red), true);
-  const culprit = chain[green];
-  if (culprit && (green === 0 || (await intend(runner, team, chain.slice(0, green), true)))) {
-    await reject(runner, culprit, redCheck(again));
+
+  async serve(): Promise<void> {
+    const runner = this.#runner;
+    const unwatch = runner.installation.store.watch(runner.team.name, () => this.#news.resolve());
+    try {
+      for (let next = "again"; next !== "done" && !runner.departure; ) {
+        if (next === "wait") await this.#news.promise;
+        this.#news = Promise.withResolvers();
+        next = await this.#step();
+      }
+    } finally {
+      unwatch();
+      this.#behind?.stop.abort();
+      await Promise.allSettled([this.#trials.endAll(), this.#behind?.done]);
+    }
+  }
+
+  async #step(): Promise<"again" | "wait" | "done"> {
+    const runner = this.#runner;
+    const trials = this.#trials;
+    await this.#collect();
+    if (trials.all.length === 0) await gather(this.#submitting());
+    const board = await runner.read((reader) => readQueue(reader, runner.team.name, BATCH));
+    const { team, settings, submissions } = board;
+    if (!team.prepared || team.intent || team.tip !== this.#tip || board.isHalted) return "done";
+    if (!sameCommands(settings, this.#settings) || gateOf(team, settings) !== this.#gate) return "done";
+    // A runner that is being drained finishes the checks that it has begun, and leaves the rest to the others.
+    const mayStart = !(runner.options.drain?.aborted && board.runners > 1);
+    if (mayStart) this.#keepWholeCheckBehind(board);
+
+    // Until the check first passes, each change is tried alone, so that none can slip in behind the one that mends it.
+    const line = await this.#candidates.lineUp(team, team.gated ? submissions : submissions.slice(0, 1));
+    const step = nextStep({
+      candidates: line.map(({ task, attempt, commit }) => ({
+        id: attempt.id,
+        changes: commit !== null,
+        hasOwnCheck: task.check !== null,
+      })),
+      trials: trials.all,
+      workers: settings.checkWorkers,
+      teamCheck: this.#gate === null ? "none" : team.gated ? "required" : "advisory",
+      last: !board.expectsMore && line.length === submissions.length,
+    });
+    const pick = (ids: number[]): Candidate[] => ids.flatMap((id) => line.filter(({ attempt }) => attempt.id === id));
+    if (step.do === "land") return this.#land(team, step.trial?.line ?? pick(step.candidates), step.trial);
+    if (step.do === "sendBack") return this.#sendBack(team, step.trial);
+
+    const isQueued = (id: number): boolean => submissions.some(({ attempt }) => attempt.id === id);
+    trials.drop((trial) => step.end.includes(trial) || !trial.candidates.every(isQueued));
+    const questions = mayStart ? step.start : [];
+    for (const question of questions) await this.#start(team, question, pick(question.candidates));
+    if (questions.length > 0) return "again";
+    return trials.areRunning || this.#behind ? "wait" : "done";
+  }
+
+  /** Takes in the checks that have ended. A candidate that its check rewrote is checked again, as rewritten. */
+  async #collect(): Promise<void> {
+    for (const trial of await this.#trials.collect()) {
+      const last = trial.line.at(-1);
+      if (!last || !trial.result || !this.#trials.all.includes(trial)) continue;
+      if (await this.#candidates.takeRewrites(this.#runner.team, last, trial.result)) this.#trials.dropGreenOf(last);
+    }
+    if (!this.#behind?.hasEnded) return;
+    const { done, stop } = this.#behind;
+    this.#behind = null;
+    if (!stop.signal.aborted) await done;
+  }
+
+  async #start(team: Team, question: Question, chosen: Candidate[]): Promise<void> {
+    const line = await this.#candidates.only(team, chosen);
+    const last = line?.at(-1);
+    if (!line || !last) return this.#trials.noteUnmergeable(question);
+    const isOwn = question.kind === "own";
+    const folder = isOwn ? ownFolderOf(team, last) : null;
+    const isFinal = this.#gate === this.#settings.check && this.#endsWithItsWork(team);
+    this.#trials.start(question, line, {
+      purpose: isOwn ? "task" : "landing",
+      command: isOwn ? last.task.check : this.#gate,
+      on: folder ? { folder } : { commit: last.commit ?? team.tip ?? "" },
+      tasks: (isOwn ? [last] : line).map(({ task }) => task.id),
+      clean: !!question.clean && (isFinal || !!question.repeats),
+      hasFailed: question.repeats === "failed",
+    });
+  }
+
+  async #land(team: Team, line: Candidate[], trial: QueueTrial | null): Promise<"again" | "done"> {
+    const runner = this.#runner;
+    const { check } = this.#settings;
+    const from = team.tip ?? "";
+    const to = line.at(-1)?.commit ?? from;
+    // A task that mends the result has the whole check as its own.
+    const own = this.#trials.all.find(
+      (one) => one.kind === "own" && one.state === "passed" && one.line.at(-1)?.commit === to,
+    );
+    const whole = this.#gate === check ? trial : line.at(-1)?.task.check === check ? own : null;
+    const passed = whole?.result?.outcome === "passed" ? await passedOn(runner, to, whole.result) : undefined;
+    const landings = line.map(({ attempt, task, commit }) => ({ attempt: attempt.id, task: task.id, commit }));
+    if (!(await moveTip(runner, { from, to, verified: !!passed, passed, landings }, this.#settings))) return "done";
+
+    runner.troubles = 0;
+    if (to !== from) {
+      runner.landingMs = trial ? awakeNow() - trial.startedAt : 0;
+      this.#tip = to;
+      this.#trials.moveOnto(landings.map(({ attempt }) => attempt));
+    }
+    // These refs hold nothing that the result does not have now, and git slows down as refs pile up.
+    const spent = line.flatMap(({ task }) => (task.work && task.expects !== "answer" ? task.work.ref : []));
+    if (spent.length > 0) runner.background(async () => runner.result?.drop(spent).catch(() => {}));
+    return "again";
+  }
+
+  async #sendBack(team: Team, { line: [culprit], result }: QueueTrial): Promise<"again"> {
+    const runner = this.#runner;
+    if (team.assumedBase === "remembered") {
+      // The base passed for another team. What has changed on this machine since must not be laid on a task.
+      await checkBase(runner, team.base ?? "");
+    } else if (culprit && result) {
+      const { task, attempt } = culprit;
+      const reason = `\`${result.command}\` ${result.how} on the merged result`;
+      // A command would make the same change again, and a check that is killed may be taking the machine's memory.
+      const final = result.outcome === "killed" && task.run !== null && !task.checksParts;
+      const setback = { outcome: "failed", reason, evidence: result.output, final } as const;
+      await runner.write((tx, team) => rejectSubmission(tx, team, runner.id, attempt.id, setback));
+    }
+    return "again";
+  }
+
+  /** Keeps the whole check running on the latest tip. Once the last task has landed, a check of an older tip is ended. */
+  #keepWholeCheckBehind({ team, settings, submissions, expectsMore }: QueueSnapshot): void {
+    const isLast = !expectsMore && submissions.length === 0;
+    if (this.#behind && this.#behind.commit !== team.tip && isLast) this.#behind.stop.abort();
+    if (this.#behind || !isWholeCheckDue(team, settings)) return;
+    const stop = new AbortController();
+    const done = checkBehind(this.#runner, team, isLast && this.#endsWithItsWork(team), stop.signal);
+    const behind = { commit: team.tip, stop, done, hasEnded: false };
+    const onEnd = (): void => {
+      behind.hasEnded = true;
+      this.#news.resolve();
+    };
+    done.then(onEnd, onEnd);
+    this.#behind = behind;
+  }
+
+  /** Whether the last task's landing gives the final result. In other teams more work may come at any time. */
+  #endsWithItsWork({ mode, wish }: Team): boolean {
+    return mode === "batch" || wish === "finish" || (mode === "standing" && !!this.#runner.options.toEnd);
   }
 }
 
-async function commit(runner: Runner, team: Team, links: Link[], verified: boolean): Promise<void> {
-  if (links.length > 0) await intend(runner, team, links, verified);
-}
-
-/** Lands the links, unless one has left the queue, or the check has changed, since they were tried. */
-async function intend(runner: Runner, team: Team, links: Link[], verified: boolean): Promise<boolean> {
-  const from = team.tip ?? "";
-  const landings = links.map(({ attempt, task, commit }) => ({ attempt: attempt.id, task: task.id, commit }));
-  const intent = { from, to: headOf(links) ?? from, verified, landings };
-  if (intent.to !== from) await runner.result?.offer(intent.to);
-  const intended = await runner.write(async (tx) => {
-    const current = await heldQueue(tx, team.name, runner.id);
-    return current.prepared && intendLanding(tx, current, intent);
-  });
-  if (!intended) return false;
-  await fulfil(runner, intent);
-  // These refs hold nothing that the result does not have now, and git slows down as refs pile up.
-  const spent = links.flatMap(({ task }) => (task.work && task.expects !== "answer" ? task.work.ref : []));
-  if (spent.length > 0) runner.background(async () => runner.result?.drop(spent).catch(() => {}));
-  return true;
-}
-
-/** Moves the result as the board says that it will. Each step may have been done already, before a crash. */
-async function fulfil(runner: Runner, intent: LandingIntent): Promise<void> {
-  if (intent.to !== intent.from) {
-    await runner.result?.advance(intent.from, intent.to);
-    await noteLeaks(runner, intent);
-    // Whoever sees a task as done must find it on the branch.
-    await publish(runner, intent.to);
-  }
-  await runner.write(async (tx, { name }) => {
-    const team = await heldQueue(tx, name, runner.id);
-    if (team.intent) await completeLanding(tx, team, team.intent);
-  });
-}
-
-async function noteLeaks(runner: Runner, { from, to }: LandingIntent): Promise<void> {
-  const { result, team, secrets } = runner;
-  if (!result) return;
-  const added = await versionsAdded(result.repository, from, to);
-  const leaks = await holdingSecrets(result.repository, added, secrets.spellings(), team.base ?? from);
-  if (leaks.length > 0) await runner.write(async (tx) => recordLeaks(tx, team.name, leaks));
-}
-
-/** Lets the public branch follow, and says once if it cannot. */
-export async function publish(runner: Runner, tip: string): Promise<void> {
-  const obstacle = (await runner.result?.publish(tip)) ?? null;
-  if (obstacle !== null && obstacle !== runner.unpublished) runner.warn(obstacle);
-  runner.unpublished = obstacle;
+/** Of tasks that end together, the first would otherwise have a check to itself, and the rest would wait for that. */
+async function gather(submissions: Promise<unknown>[]): Promise<void> {
+  if (submissions.length > 0)
+    await Promise.race([Promise.allSettled(submissions), delay(GATHER_MS, undefined, { ref: false })]);
 }

@@ -1,0 +1,110 @@
+import { createHash } from "node:crypto";
+import { RED_BASE } from "../../model/asks.ts";
+import type { PassedCommit } from "../../model/checks.ts";
+import { type Commands, sameCommands } from "../../model/gates.ts";
+import { freeName, RUNTIME } from "../../model/names.ts";
+import type { TaskSpec } from "../../model/plan.ts";
+import type { Team } from "../../model/state.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { attemptsIn, findTask, getTask, settingsOf, updateTeam } from "../records.ts";
+import { sendBack } from "../tasks/attempts.ts";
+import { addTask } from "../tasks/new-tasks.ts";
+import { changeTeam, pauseTeam, reopenTeam } from "./teams.ts";
+
+// What the board knows of the check on a team's base and on its result. A check takes minutes, in which the tip may move
+// or the commands may be changed. So each finding says what it is about, and counts only for that.
+
+/** What a check of the base or of the result was run on, and with. */
+export interface Finding {
+  /** Null for a team that works in its folder. */
+  commit: string | null;
+  commands: Commands;
+}
+
+/** Whether any team's check has passed on this tree with these commands, with nothing left over from other code. */
+export async function isKnownGreen({ db }: Reader, tree: string, commands: Commands): Promise<boolean> {
+  const key = greenKey(tree, commands);
+  return (await db.selectFrom("teams").select("greenKeys").execute()).some(({ greenKeys }) => greenKeys.includes(key));
+}
+
+function greenKey(tree: string, { check, quickCheck, setup }: Commands): string {
+  return createHash("sha256")
+    .update(JSON.stringify([tree, check, quickCheck, setup]))
+    .digest("hex");
+}
+
+/** What changes on a team whose whole check has passed on a commit. It keeps its first and its latest green tree. */
+export function afterPass(team: Team, commands: Commands, passed: PassedCommit): Partial<Team> {
+  const key = greenKey(passed.tree, commands);
+  const greenKeys = passed.clean ? [team.greenKeys[0] ?? key, key] : team.greenKeys;
+  return { gated: true, assumedBase: null, lastPassed: passed, greenKeys };
+}
+
+/** Lets agents start, since `setup` has passed on the base and this check of it has not failed at once. */
+export async function assumeGreenBase(tx: Tx, team: Team, checkId: string): Promise<void> {
+  if (team.prepared || !team.checks.some(({ id }) => id === checkId)) return;
+  await changeTeam(tx, team, { assumedBase: "surviving" }, "agents may start beside the check of its base");
+}
+
+export type BaseOutcome =
+  /** `passed` is null if there was no check to run on a commit. */
+  | { kind: "green"; passed: PassedCommit | null }
+  | { kind: "remembered" | "allowed-red" }
+  | { kind: "red"; text: string };
+
+export async function recordBase(tx: Tx, team: Team, finding: Finding, outcome: BaseOutcome): Promise<void> {
+  const { commit, commands } = finding;
+  const isTip = commit === team.tip;
+  if (!sameCommands(commands, await settingsOf(tx, team)) || !(isTip || team.prepared)) return;
+  const ready = { prepared: true, gated: true, verified: false, assumedBase: null };
+  if (outcome.kind === "green") {
+    const proven = outcome.passed && { ...afterPass(team, commands, outcome.passed), verified: isTip };
+    await changeTeam(tx, team, { ...ready, ...proven }, "its base is ready");
+  } else if (outcome.kind === "remembered") {
+    await changeTeam(tx, team, { ...ready, assumedBase: "remembered" }, "its base has passed this check before");
+  } else if (outcome.kind === "red") {
+    await stopForRedBase(tx, await updateTeam(tx, team, { ...ready, prepared: false, gated: false }), outcome.text);
+  } else {
+    await changeTeam(tx, team, { ...ready, gated: false, lastFailed: commit }, "its base is red");
+  }
+}
+
+/** Pauses the team, and takes the tasks from the agents that had started on a guess, at no cost in attempts. */
+async function stopForRedBase(tx: Tx, team: Team, text: string): Promise<void> {
+  await pauseTeam(tx, team.name, { kind: "question", subject: RED_BASE, text });
+  for (const attempt of await attemptsIn(tx, team.name, "running")) {
+    const task = await getTask(tx, team.name, attempt.task);
+    const isAgent = attempt.runner !== null && (task.run === null || attempt.job !== "work");
+    if (isAgent) await sendBack(tx, team, { task, attempt }, { outcome: "paused", reason: "the base is red" });
+  }
+}
+
+/** The whole check has passed on a commit of the result or, with no `passed`, in the team's folder. */
+export async function recordGreen(tx: Tx, team: Team, finding: Finding, passed: PassedCommit | null): Promise<void> {
+  if (!sameCommands(finding.commands, await settingsOf(tx, team))) return;
+  const proven = passed ? afterPass(team, finding.commands, passed) : { gated: true };
+  await changeTeam(tx, team, { ...proven, verified: team.verified || finding.commit === team.tip }, "its check passed");
+}
+
+/** The whole check has failed. With `mend`, a task is added to put that right. */
+export async function recordRed(tx: Tx, team: Team, finding: Finding, mend?: Omit<TaskSpec, "id">): Promise<void> {
+  if (!sameCommands(finding.commands, await settingsOf(tx, team))) return;
+  const verified = team.verified && finding.commit !== team.tip;
+  const failed = await changeTeam(tx, team, { verified, lastFailed: finding.commit }, "its check failed");
+  // A later commit may have passed while this one was being checked.
+  if (!mend || verified) return;
+  const id = await freeName("mend", async (name) => !!(await findTask(tx, team.name, name)));
+  await addTask(tx, team.name, { ...mend, id }, { createdBy: RUNTIME });
+  await updateTeam(tx, failed, { mendTask: id });
+}
+
+/** Whether an earlier task that was to mend the result is still open or has failed, so that no second one is wanted. */
+export async function isBeingMended(reader: Reader, { name, mendTask }: Team): Promise<boolean> {
+  const task = mendTask === null ? undefined : await findTask(reader, name, mendTask);
+  return task !== undefined && task.status !== "done" && !task.archived;
+}
+
+/** Sets a finished team going again, so that a runner checks what the user has committed on its branch. */
+export async function reopenForHandCommits(tx: Tx, { name, prose }: Team): Promise<Team> {
+  return updateTeam(tx, await reopenTeam(tx, name), { prose });
+}

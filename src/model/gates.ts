@@ -1,0 +1,39 @@
+import type { RunningCheck } from "./checks.ts";
+import type { Settings } from "./settings.ts";
+import type { Team } from "./state.ts";
+
+// Which check stands between a team and its next step. The scheduler and the landing queue both ask here.
+
+export type Commands = Pick<Settings, "check" | "quickCheck" | "setup">;
+
+/** Whether what was found out with one set of commands holds for the other. */
+export function sameCommands(a: Commands, b: Commands): boolean {
+  return a.check === b.check && a.quickCheck === b.quickCheck && a.setup === b.setup;
+}
+
+/** The check that a submission must pass. After a red base, only the whole check can tell that it has been mended. */
+export function gateOf({ gated }: Team, { check, quickCheck }: Commands): string | null {
+  return gated ? (quickCheck ?? check) : (check ?? quickCheck);
+}
+
+/** Agents may work on the guess that the base is green, since what they do stays in their workspaces. */
+export function agentsMayStart({ prepared, assumedBase }: Team): boolean {
+  return prepared || assumedBase === "surviving";
+}
+
+/** Whether the tip has work that has passed `quickCheck` and not the whole check. No command starts from such a tip. */
+export function isOnlyQuickChecked({ prepared, gated, verified, tip, base }: Team, commands: Commands): boolean {
+  return commands.quickCheck !== null && commands.check !== null && prepared && gated && !verified && tip !== base;
+}
+
+/** Whether the whole check has yet to run on what has landed through `quickCheck`. */
+export function isWholeCheckDue(team: Team, commands: Commands): boolean {
+  return isOnlyQuickChecked(team, commands) && team.tip !== team.lastFailed;
+}
+
+/** The checks that the lander has given to this other runner, and that it has not finished. */
+export function checksGivenTo({ checks }: Team, runner: string | null): RunningCheck[] {
+  return checks.filter(
+    (check) => check.runner === runner && check.lander !== runner && ["running", "unwanted"].includes(check.state),
+  );
+}

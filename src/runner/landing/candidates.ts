@@ -1,0 +1,163 @@
+import { existsSync } from "node:fs";
+import type { Setback } from "../../board/tasks/attempts.ts";
+import type { Claim } from "../../board/tasks/claims.ts";
+import { holdForReview, rejectSubmission } from "../../board/tasks/landings.ts";
+import { withoutOrders } from "../../git/host-words.ts";
+import { protectedChanges, protectionOf } from "../../git/inspect.ts";
+import type { Repository } from "../../git/repository.ts";
+import { commitMessage } from "../../git/result.ts";
+import type { CheckResult } from "../../model/checks.ts";
+import { USER } from "../../model/names.ts";
+import type { Team } from "../../model/state.ts";
+import type { Runner } from "../context.ts";
+
+/** A submission, merged onto the tip or onto the candidate before it. */
+export interface Candidate extends Claim {
+  onto: string | null;
+  /** The commit that would land it. Null if it has nothing to add. */
+  commit: string | null;
+  /** The checks whose changes to tracked files have been made a part of `commit`. */
+  rewrittenBy: string[];
+}
+
+type Merged = Candidate | { setback: Setback } | { protectedFiles: string[] };
+
+/** Makes candidates of submissions. It merges each onto a given commit only once, so that a check of it stays valid. */
+export class Candidates {
+  readonly #runner: Runner;
+  /** By the attempt's id, and then by the commit onto which it was merged. */
+  readonly #merged = new Map<number, Map<string | null, Merged>>();
+
+  constructor(runner: Runner) {
+    this.#runner = runner;
+  }
+
+  /**
+   * Merges the queue's submissions one onto the other. One that does not fit is sent back only if it was tried on the tip
+   * itself. Otherwise it waits, since what came before it may never land.
+   */
+  async lineUp(team: Team, queue: Claim[]): Promise<Candidate[]> {
+    const runner = this.#runner;
+    for (const id of this.#merged.keys()) if (!queue.some(({ attempt }) => attempt.id === id)) this.#merged.delete(id);
+    const line: Candidate[] = [];
+    let head = team.tip;
+    for (const claim of queue) {
+      const { id, commit } = claim.attempt;
+      const onto = commit === null ? team.tip : head;
+      const merged = await this.#merge(team, claim, onto);
+      if ("protectedFiles" in merged) {
+        await runner.write((tx, team) => holdForReview(tx, team, runner.id, id, merged.protectedFiles));
+        this.#merged.delete(id);
+      } else if ("setback" in merged) {
+        if (onto === team.tip)
+          await runner.write((tx, team) => rejectSubmission(tx, team, runner.id, id, merged.setback));
+      } else if (merged.commit !== null || onto === team.tip) {
+        line.push(merged);
+        head = merged.commit ?? head;
+        // A check that rewrites every batch would never let a busy team land, if each batch grew before its second run.
+        if (merged.rewrittenBy.length > 0) break;
+      }
+    }
+    return line;
+  }
+
+  /** Some of the candidates, merged onto the tip without the others. Null if they cannot do without them. */
+  async only(team: Team, chosen: Candidate[]): Promise<Candidate[] | null> {
+    const line: Candidate[] = [];
+    for (const candidate of chosen) {
+      const merged = await this.#merge(team, candidate, line.at(-1)?.commit ?? team.tip);
+      if (!("commit" in merged) || (merged.commit === null) !== (candidate.commit === null)) return null;
+      line.push(merged);
+    }
+    return line;
+  }
+
+  /** Makes what a check rewrote a part of a candidate. False if there is nothing to do, or it has been done before. */
+  async takeRewrites(team: Team, candidate: Candidate, { command, rewritten }: CheckResult): Promise<boolean> {
+    const { result } = this.#runner;
+    const { task, attempt, onto } = candidate;
+    if (!rewritten || !result || !onto || candidate.commit === null) return false;
+    const files = rewritten.files.join(", ");
+    if (candidate.rewrittenBy.includes(command)) {
+      this.#runner.warn(
+        `\`${command}\` changes tracked files each time it runs, so it runs twice for each landing: ${files}`,
+      );
+      return false;
+    }
+    const tree = await result.repository.treeOf(rewritten.commit);
+    const message = messageOf(team, candidate, `With the changes that the check made to: ${files}`);
+    const commit = await result.repository.commit(tree, task.merges ? [onto, task.merges] : [onto], message);
+    this.#merged.get(attempt.id)?.set(onto, { ...candidate, commit, rewrittenBy: [...candidate.rewrittenBy, command] });
+    return true;
+  }
+
+  async #merge(team: Team, { task, attempt }: Claim, onto: string | null): Promise<Merged> {
+    const known = this.#merged.get(attempt.id) ?? new Map<string | null, Merged>();
+    this.#merged.set(attempt.id, known);
+    if (known.size === 0 && team.remote)
+      await this.#runner.result?.fetch([team.tip, attempt.commit].filter((id) => id !== null));
+    const merged = known.get(onto) ?? (await merge(this.#runner, team, { task, attempt }, onto));
+    known.set(onto, merged);
+    return merged;
+  }
+}
+
+/** The folder in which a task's own check runs, if the task has no workspace in the repository. */
+export function ownFolderOf(team: Team, { task, attempt }: Claim): string | null {
+  return task.workspace === "repository" && team.tip ? null : (attempt.folder ?? team.folder);
+}
+
+async function merge(runner: Runner, team: Team, claim: Claim, onto: string | null): Promise<Merged> {
+  const { result } = runner;
+  const { task, attempt } = claim;
+  const candidate = { ...claim, onto, commit: null, rewrittenBy: [] };
+  const folder = task.check === null ? null : ownFolderOf(team, claim);
+  if (folder && !existsSync(folder))
+    return { setback: { outcome: "interrupted", reason: `its folder ${folder} is not on the machine that checks it` } };
+  if (!result || !onto || !attempt.commit) return candidate;
+  const message = messageOf(team, claim);
+  const combined = await result.combine({
+    onto,
+    commit: attempt.commit,
+    message,
+    alsoParent: task.merges ?? undefined,
+  });
+  if (combined.kind === "empty") return candidate;
+  if (combined.kind === "conflict") {
+    const reason = `it conflicts with what has landed, in ${combined.files.slice(0, 10).join(", ")}`;
+    return { setback: { outcome: "conflict", reason, evidence: combined.text } };
+  }
+  const { commit } = combined;
+  const protectedFiles = attempt.cleared ? [] : await protectedFilesOf(runner, result.repository, claim, onto, commit);
+  return protectedFiles.length > 0 ? { protectedFiles } : { ...candidate, commit };
+}
+
+function messageOf(team: Team, { task, attempt }: Claim, note = ""): string {
+  const wanted = task.createdBy === USER ? [team.goal, task.title, task.body].join("\n") : team.goal;
+  return commitMessage({
+    title: task.createdBy === USER ? task.title : withoutOrders(task.title, wanted),
+    summary: withoutOrders(`${attempt.summary ?? ""}\n\n${note}`, wanted),
+    team: team.name,
+    task: task.id,
+  });
+}
+
+async function protectedFilesOf(
+  { settings }: Runner,
+  repository: Repository,
+  { task }: Claim,
+  onto: string,
+  commit: string,
+): Promise<string[]> {
+  const rules = protectionOf(settings);
+  const files = new Set(await protectedChanges(repository, onto, commit, rules));
+  if (task.check !== null && task.createdBy === USER) {
+    // A task's own check may well run the very program that the task is to write.
+    for (const path of await protectedChanges(repository, onto, commit, { ...rules, commands: [task.check] })) {
+      if ((await repository.read(onto, path)) !== null) files.add(path);
+    }
+  }
+  if (task.merges === null) return [...files];
+  // What comes unchanged from the user's own branch needs no review.
+  return (await protectedChanges(repository, task.merges, commit, rules)).filter((path) => files.has(path));
+}
