@@ -4,6 +4,7 @@ import { DatabaseSync } from "node:sqlite";
 import pg from "pg";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { open } from "../../src/app.ts";
+import { unsubmittedEdits } from "../../src/board/tasks/kept-work.ts";
 import { machineId, thisProcess } from "../../src/process/identity.ts";
 import { call, say, startModel, steps, writeFile } from "../support/model.ts";
 import { skipPostgres, startPostgres } from "../support/postgres.ts";
@@ -47,6 +48,27 @@ async function oldBoard(kind: string) {
 
 for (const kind of ["sqlite", "postgres"]) {
   describe.skipIf(kind === "postgres" && skipPostgres)(`a board of format 1, on ${kind}`, () => {
+    test("has as data what it kept only as words", async () => {
+      const board = await oldBoard(kind);
+      const kept = (reason: string) => JSON.stringify({ type: "work.kept", where: "refs/kept", reason });
+      await board.runSql(`
+        update attempts set reason = 'its agent died: signal 9' where team = 'done' and task = 'first';
+        update tasks set run = 'echo ''Its parts are done.''' where team = 'done' and id = 'first';
+        insert into events (team, at, type, member, data) values
+          ('done', 9e12, 'work.kept', 'ann', '${kept("ann did not submit these edits")}'),
+          ('done', 9e12, 'work.kept', 'bob', '${kept("bob left changes that it had not submitted")}')`);
+      const app = await board.open();
+      onTestFinished(() => app.close());
+      await app.installation.store.read(async (reader) => {
+        const killed = reader.db.selectFrom("attempts").select(["team", "task"]).where("killed", "=", true);
+        const cards = reader.db.selectFrom("tasks").select(["team", "id"]).where("checksParts", "=", true);
+        expect(await killed.execute()).toEqual([{ team: "done", task: "first" }]);
+        expect(await cards.execute()).toEqual([{ team: "done", id: "first" }]);
+        expect(await unsubmittedEdits(reader, "done", "ann")).toBe("refs/kept");
+        expect(await unsubmittedEdits(reader, "done", "bob")).toBeNull();
+      });
+    });
+
     test("shows its teams, and each goes on with none of its work lost or done again", async () => {
       const board = await oldBoard(kind);
       const app = await board.open();
