@@ -5,9 +5,10 @@ import { messageOf } from "../model/errors.ts";
 import type { Runner } from "./context.ts";
 import { diskFault } from "./disk.ts";
 
+/** Failures in a row after which a person is asked. */
 const TRIES = 4;
 
-/** Git or the machine has failed. Returns whether to try again; if not, the runner leaves or the team pauses. */
+/** Deals with a failure of git or the machine. Returns true to try again. Otherwise the runner leaves or the team pauses. */
 export async function meetTrouble(runner: Runner, error: unknown): Promise<boolean> {
   if (isRemoteAway(error)) runner.depart({ why: "lost", reason: error.message });
   if (runner.departure || (await pauseIfDiskFull(runner))) return false;
@@ -20,7 +21,7 @@ export async function meetTrouble(runner: Runner, error: unknown): Promise<boole
   return false;
 }
 
-/** A full disk explains any failure, and no further try could do better. */
+/** Pauses the team and returns true if a disk is full, since that explains any failure and no retry can help. */
 export async function pauseIfDiskFull(runner: Runner): Promise<boolean> {
   const fault = await diskFault(runner);
   if (fault) await stopForPerson(runner, fault, fault.message);
@@ -29,7 +30,7 @@ export async function pauseIfDiskFull(runner: Runner): Promise<boolean> {
 
 async function stopForPerson(runner: Runner, error: unknown, text: string): Promise<void> {
   runner.troubles = 0;
-  // What ails one machine of several must not stop the rest.
+  // A fault of one machine must not pause the team on the others, so this runner leaves instead.
   if (runner.options.joins) runner.depart({ why: "crashed", error });
   else await runner.write((tx, team) => pauseTeam(tx, team.name, { kind: "question", subject: TROUBLE, text }));
 }

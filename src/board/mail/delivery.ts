@@ -16,7 +16,7 @@ export interface Mailbox {
 /** Characters of mail in one prompt. The rest comes with the next. */
 const PROMPT_LENGTH = 2 * limits.textLength;
 
-/** Oldest first. */
+/** The mail that waits for a member and for its task, oldest first. */
 export async function unreadMail(reader: Reader, { team, name, task }: Mailbox): Promise<Message[]> {
   const queued = reader.db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "queued");
   const named = await queued.where("to", "=", name).execute();
@@ -46,6 +46,7 @@ export async function takeMail(
   return taken;
 }
 
+/** The mail that a member's turn has taken, and that is not yet handled. */
 export function mailInHand({ db }: Reader, team: string, reader: string): Promise<Message[]> {
   const delivered = db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "delivered");
   return delivered.where("reader", "=", reader).orderBy("id").execute();
@@ -76,7 +77,7 @@ export async function putBackUnread(tx: Tx, mail: readonly Message[]): Promise<v
 }
 
 /** Puts a message back in the queue. A message with no `reason` is one that no model has seen. */
-export async function requeue(tx: Tx, message: Message, reason: string | null, spent = false): Promise<void> {
+async function requeue(tx: Tx, message: Message, reason: string | null, spent = false): Promise<void> {
   await moveMessage(tx, message, "queued", { reason, reader: null, tries: message.tries - Number(!spent) });
   const task = message.to === null && message.task ? await findTask(tx, message.team, message.task) : undefined;
   if (task && hasEnded(task.status)) await forwardUnread(tx, task);

@@ -9,13 +9,13 @@ const FLUSH_MS = 250;
 /** Characters of one prompt, tool call or result that are kept. */
 const ENTRY_LENGTH = 20_000;
 
-/** What one turn, command or check says, on its way to the board: without keys, and up to a limit. */
+/** Writes what one turn, command or check says to the board, in batches, with secrets masked and up to a limit. */
 export class Transcript {
   readonly #store: Store;
   readonly #speaker: Speaker;
   readonly #redact: (text: string) => string;
   #entries: Pick<LogEntry, "kind" | "text">[] = [];
-  /** A key may come in two pieces, so a line is held until it is whole. */
+  /** The line that is still streaming. It is held until it is whole, since a secret may arrive in two pieces. */
   #open: { kind: Kind; text: string } = { kind: "text", text: "" };
   #room: number = limits.logLength;
   #timer: NodeJS.Timeout | undefined;
