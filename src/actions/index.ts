@@ -24,11 +24,12 @@ import { taskBlock, taskHeartbeat } from "./tasks/holding.ts";
 import { taskAskReview, taskSubmit } from "./tasks/submit.ts";
 import { taskAdd, taskComment, taskList, taskShow } from "./tasks/tasks.ts";
 import { planSubmit, taskJudge } from "./tasks/verdicts.ts";
+import { teamConfigure } from "./teams/configure.ts";
 import { teamCreate } from "./teams/create.ts";
 import { importClaude } from "./teams/import.ts";
 import { memoryRead, memoryWrite } from "./teams/memory.ts";
 import { teamRun, teamStop } from "./teams/run.ts";
-import { teamConfigure, teamFinish, teamList, teamStatus } from "./teams/teams.ts";
+import { teamFinish, teamList, teamStatus } from "./teams/teams.ts";
 import { teamWait } from "./teams/wait.ts";
 
 /** The one list of what can be done. */

@@ -13,6 +13,12 @@ export function findProfile({ profiles }: Pick<Config, "profiles">, name: string
   throw new Problem("unknown", `there is no profile ${asked(name)}.${suggest(name, profileNames({ profiles }))}`);
 }
 
+/** The profile of a task or member that exists already, which it keeps even if the profile has been deleted since. */
+export function heldProfile({ profiles, deletedProfiles = {} }: Settings, name: string): Profile {
+  const deleted = Object.hasOwn(deletedProfiles, nameKey(name));
+  return findProfile({ profiles: deleted ? deletedProfiles : profiles }, name);
+}
+
 export function profileNames({ profiles }: Pick<Config, "profiles">): string[] {
   return Object.values(profiles).map((profile) => profile.name);
 }
@@ -34,11 +40,11 @@ function defaultProfile(settings: Settings): string {
 /** The profile that a pool worker takes on for a task. */
 export function taskProfile(settings: Settings, task: Task): Profile {
   const names = { plan: "planner", review: task.reviewer, work: task.profile };
-  return findProfile(settings, names[jobOf(task)] ?? defaultProfile(settings));
+  return heldProfile(settings, names[jobOf(task)] ?? defaultProfile(settings));
 }
 
 export function memberProfile(settings: Settings, member: Member): Profile {
-  return findProfile(settings, member.profile ?? defaultProfile(settings));
+  return heldProfile(settings, member.profile ?? defaultProfile(settings));
 }
 
 /**

@@ -163,6 +163,8 @@ export interface Settings extends Config {
   /** Whether commands run in the sandbox. */
   sandboxed: boolean;
   allowRed: boolean;
+  /** Profiles whose files are gone. The tasks and members that have one keep it, but nothing new can be given one. */
+  deletedProfiles?: Record<string, Profile>;
   /** The file from which each of these was inferred, if it was. */
   inferred: { check?: string; setup?: string };
 }

@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { takeMail, unreadMail } from "../../board/mail/delivery.ts";
 import { sendErrand } from "../../board/members/errands.ts";
-import { getMember, readSettings } from "../../board/records.ts";
+import { getMember, readSettings, settingsOf } from "../../board/records.ts";
 import { waitFor } from "../../board/waiting.ts";
 import { filledText } from "../../model/plan.ts";
 import { findProfile } from "../../model/rights.ts";
+import type { Profile, Settings } from "../../model/settings.ts";
 import type { Message } from "../../model/state.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { mailForModel } from "../../views/mail.ts";
@@ -43,20 +44,17 @@ export const delegate = teamAction({
   },
   async handle(context, { message, reset, background, ...input }): Promise<Delegated> {
     const { store, actor, team, write } = context;
-    const settings = await readSettings(store, team);
-    const profile = input.profile ? findProfile(settings, input.profile) : undefined;
-    await pickAgent(context, settings, profile ?? {});
-    const errand = {
-      message,
-      profile,
-      reset,
-      background,
-      isolated: !!input.isolation && team.branch !== null,
-      ceiling: ceilingOf(actor, settings),
-    };
-    const member = await write(async (tx, team) =>
-      sendErrand(tx, team, await getMember(tx, team.name, actor.name), errand),
-    );
+    const profileIn = (settings: Settings): Profile | undefined =>
+      input.profile ? findProfile(settings, input.profile) : undefined;
+    const known = await readSettings(store, team);
+    await pickAgent(context, known, profileIn(known) ?? {});
+    const member = await write(async (tx, team) => {
+      const settings = await settingsOf(tx, team);
+      const isolated = !!input.isolation && team.branch !== null;
+      const rights = { profile: profileIn(settings), ceiling: ceilingOf(actor, settings) };
+      const caller = await getMember(tx, team.name, actor.name);
+      return sendErrand(tx, team, caller, { message, reset, background, isolated, ...rights });
+    });
     const { session } = actor;
     if (background || !session) return { subordinate: member.name, status: "background", answer: null };
     const box = { team: team.name, name: actor.name, task: session.ticket?.task ?? null };

@@ -52,13 +52,16 @@ export const memberSpawn = teamAction({
   },
   async handle(context, input): Promise<MemberView> {
     const { actor, store } = context;
-    const settings = await readSettings(store, context.team);
     const profile = input.profile ?? (input.lead ? "lead" : null);
     // Check now that the agent can run. A person is exempt, since another machine may be the one that runs the team.
-    if (actor.role !== "person") await pickAgent(context, settings, profile ? findProfile(settings, profile) : {});
+    if (actor.role !== "person") {
+      const settings = await readSettings(store, context.team);
+      await pickAgent(context, settings, profile ? findProfile(settings, profile) : {});
+    }
     return context.write(async (tx, team) => {
       if (input.lead && team.lead)
         throw new Problem("refused", `team "${team.name}" has a lead already: ${team.lead}.`);
+      const settings = await settingsOf(tx, team);
       const member = await spawnMember(tx, team.name, {
         name: input.name,
         role: input.lead ? "lead" : "teammate",

@@ -42,6 +42,7 @@ export const taskClaim = teamAction({
   async handle(context, input): Promise<Claimed> {
     const name = validName("member", input.as);
     const taken = await context.write(async (tx, team) => {
+      if (team.wish === "confirm") return null;
       // With no runner, no one else has seen to what time has freed.
       await expireOutsiders(tx, team.name);
       await releaseDue(tx, team.name);

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import * as z from "zod";
-import { getTask, readSettings } from "../../board/records.ts";
+import { getTask, readSettings, settingsOf } from "../../board/records.ts";
 import { assigneeName } from "../../board/tasks/edits.ts";
 import { addTask, checkGraph, findByKey, giveIds } from "../../board/tasks/new-tasks.ts";
 import { addComment } from "../../board/tasks/tasks.ts";
@@ -77,7 +77,6 @@ export const taskAdd = teamAction({
       throw new Problem("invalid", "a triage card is for the planner, so it cannot have a command to run.");
     const settings = await readSettings(store, team);
     if (actor.role === "person" && spec.profile) await needCopied(context, settings, spec.profile);
-    const origin = originOf(actor, settings, [spec]);
     if (settings.hooks.handlers.TaskCreated) {
       const fresh = await store.read(async (reader) => {
         if (key && (await findByKey(reader, team.name, key))) return [];
@@ -86,7 +85,8 @@ export const taskAdd = teamAction({
       });
       await runTaskCreatedHooks(context, team, settings, fresh);
     }
-    return context.write(async (tx) => {
+    return context.write(async (tx, team) => {
+      const origin = originOf(actor, await settingsOf(tx, team), [spec]);
       const known = key ? await findByKey(tx, team.name, key) : undefined;
       if (known) return { ...(await taskCard(tx, known)), created: false };
       const more = {

@@ -1,5 +1,4 @@
 import { homedir } from "node:os";
-import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { Problem } from "../../model/errors.ts";
 import { permissionModes } from "../../model/keywords.ts";
@@ -93,27 +92,4 @@ export async function applyOptions(
     allow: [...new Set([...base.allow, ...(options.always ?? [])])],
     budget: { ...base.budget, ...options.budget },
   };
-}
-
-/** What differs between two copies of the settings, a line each. */
-export function describeChanges(old: Settings, next: Settings): string[] {
-  const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
-  const differs = (a: unknown, b: unknown): boolean => !isDeepStrictEqual(plain(a), plain(b));
-  const brief = (value: unknown): string => JSON.stringify(value ?? null).slice(0, 300);
-  const names = [...new Set([...Object.keys(old.profiles), ...Object.keys(next.profiles)])];
-  // Ignore each profile's path: that of a built-in one changes whenever the package moves.
-  const profiles = names.filter((name) =>
-    differs({ ...old.profiles[name], file: "" }, { ...next.profiles[name], file: "" }),
-  );
-  const keys = (Object.keys(next) as (keyof Settings)[]).filter(
-    (key) => !["profiles", "inferred", "sandboxed", "ceiling"].includes(key),
-  );
-  return [
-    ...keys
-      .filter((key) => differs(old[key], next[key]))
-      .map((key) => (key === "hooks" ? "hooks: changed" : `${key}: ${brief(old[key])} → ${brief(next[key])}`)),
-    ...profiles.map(
-      (name) => `profile ${name}: ${old.profiles[name] ? (next.profiles[name] ? "changed" : "removed") : "added"}`,
-    ),
-  ];
 }

@@ -1,9 +1,6 @@
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
 import * as z from "zod";
 import { allTeams, getTeam, membersOf, tasksIn } from "../../board/records.ts";
-import { liftBudgetPause } from "../../board/teams/spending.ts";
-import { changeSettings, changeTeam, reopenTeam, setupOf } from "../../board/teams/teams.ts";
+import { changeTeam, reopenTeam } from "../../board/teams/teams.ts";
 import { Problem } from "../../model/errors.ts";
 import { text } from "../../model/plan.ts";
 import { inWords } from "../../model/transitions.ts";
@@ -13,15 +10,6 @@ import { Status, statusOf, TeamView, teamView } from "../../views/status.ts";
 import { action, everyone, leads, type TeamContext, teamAction } from "../action.ts";
 import { withHandCommits } from "../results/hand-commits.ts";
 import { teamsHere } from "../team-of.ts";
-import {
-  applyOptions,
-  describeChanges,
-  mergeOptions,
-  type Options,
-  readConfig,
-  settle,
-  teamOptions,
-} from "./settings.ts";
 
 export const teamList = action({
   summary: "List the teams, newest first",
@@ -77,41 +65,6 @@ function briefStatus({ team, status, reason, branch, verified, usage, ...rest }:
     asks: rest.asks.map(({ id, kind, from, text }) => ({ id, kind, from, text })),
   });
 }
-
-export const teamConfigure = teamAction({
-  summary: "Give a team new options, and say how its files have changed since it copied them",
-  route: "POST /teams/:team/configure",
-  who: ["person"],
-  input: {
-    options: teamOptions.default({}),
-    adopt: z.boolean().optional().describe("Take the files as they are now"),
-    standing: z.literal(true).optional().describe("From now on it goes on when its tasks have ended"),
-  },
-  output: z.object({ changes: z.array(z.string()), warnings: z.array(z.string()) }),
-  async handle(context, input) {
-    const { store, team, cwd } = context;
-    const stored = await store.read((reader) => setupOf(reader, team));
-    const given = { ...input.options, config: input.options.config && resolve(cwd, input.options.config) };
-    const options = mergeOptions(stored.options as Options, given);
-    const kept = await applyOptions(stored.settings, given);
-    // A team that a member made has no files of its own, and another machine may not have those of any team.
-    const hasFiles = !team.creator && (given.config !== undefined || existsSync(team.folder));
-    const read = hasFiles ? await readConfig(context, team.folder, options.config) : null;
-    const fresh = read ? await settle(read.config, team.folder, options) : kept;
-    // A task or member may still name a profile whose file is gone.
-    const adopted = { ...fresh, profiles: { ...kept.profiles, ...fresh.profiles } };
-    const adopt = input.adopt || given.config !== undefined;
-    const settings = adopt ? adopted : kept;
-    await context.write(async (tx, current) => {
-      const changed = describeChanges(stored.settings, settings);
-      const team =
-        changed.length > 0 ? await changeSettings(tx, current, { settings, options }, changed.join("; ")) : current;
-      const stands = input.standing && team.mode !== "standing";
-      await liftBudgetPause(tx, stands ? await changeTeam(tx, team, { mode: "standing" }, "it stands now") : team);
-    });
-    return { changes: adopt ? [] : describeChanges(kept, adopted), warnings: read?.warnings ?? [] };
-  },
-});
 
 export const teamFinish = teamAction({
   summary: "End a team whose work is done",

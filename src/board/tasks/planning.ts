@@ -1,5 +1,6 @@
 import { freeName } from "../../model/names.ts";
 import type { TaskSpec } from "../../model/plan.ts";
+import { PERSON, profileNames } from "../../model/rights.ts";
 import type { Task, Team } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { findTask, settingsOf } from "../records.ts";
@@ -39,6 +40,11 @@ export async function submitPlan(
   const createdBy = attempt.member;
   const planned = { rough: false, attempt: null, failures: 0, createdBy };
   const [only] = specs;
+  const settings = await settingsOf(tx, team);
+  // A profile that has been deleted since the card was written is not passed on. A person then reviews in its place.
+  const exists = (name: string | null): name is string => profileNames(settings).includes(name ?? "");
+  const profile = exists(card.profile) ? card.profile : undefined;
+  const review = card.review && (exists(card.review) ? card.review : PERSON);
   await endAttempt(tx, attempt, "done", { summary: rationale });
   let tasks: Task[];
   if (card.kind === "goal") {
@@ -46,16 +52,15 @@ export async function submitPlan(
     await completeTask(tx, team, card, { ...planned, summary: rationale });
   } else if (only && specs.length === 1 && !only.after?.length) {
     await checkGraph(tx, team, [{ ...only, id: undefined }]);
-    const settings = await settingsOf(tx, team);
-    const given = { profile: card.profile ?? undefined, expects: card.expects === "change" ? undefined : card.expects };
+    const given = { profile, expects: card.expects === "change" ? undefined : card.expects };
     const fields = fieldsOf({ ...given, ...only }, { team, settings, createdBy, now: tx.now });
     await addComment(tx, card, card.createdBy, `${card.title}\n\n${card.body}`.trim());
     tasks = [await releaseTask(tx, card, null, { ...fields, ...planned, ...setByWriter(card) })];
   } else {
-    const { id: partOf, ceiling, priority, workspace, review, budget } = card;
+    const { id: partOf, ceiling, priority, workspace, budget } = card;
     const parts = specs.map((spec) => ({
       ...spec,
-      profile: spec.profile ?? (spec.run ? undefined : (card.profile ?? undefined)),
+      profile: spec.profile ?? (spec.run ? undefined : profile),
       review: review ?? spec.review,
       workspace: workspace === "repository" ? spec.workspace : undefined,
     }));

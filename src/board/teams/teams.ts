@@ -42,6 +42,10 @@ export async function createTeam(tx: Tx, made: NewTeam, setup: Setup): Promise<T
   if (await isTeamName(tx, made.name)) {
     throw new Problem("refused", `there is a team "${made.name}" already. Choose another name, or \`resume\` it.`);
   }
+  // The branch was free when it was chosen, but another team may have taken it since.
+  const sameFolder = tx.db.selectFrom("teams").select("name").where("folder", "=", made.folder);
+  if (made.branch && (await sameFolder.where("branch", "=", made.branch).executeTakeFirst()))
+    throw new Problem("refused", `another team lands on "${made.branch}". Name another branch with --branch.`);
   const team: Team = {
     ...made,
     status: "created",

@@ -84,7 +84,7 @@ function drawAttempt({ startedAt, member, job, outcome, reason, evidence }: Task
 }
 
 export function drawClaim(claimed: Claimed): string {
-  if (claimed.task === null) return "No task is ready.";
+  if (claimed.task === null) return "No task can be taken now. `teamwright why` says what the team waits for.";
   const { task, token, workspace, conflicts, setback } = claimed;
   const head = fields({
     Task: task.id,
