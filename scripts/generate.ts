@@ -5,12 +5,14 @@ import * as z from "zod";
 import { configSchema, planSchema } from "../src/config/schema.ts";
 import { packageFile } from "../src/prompts/prompt.ts";
 import { commandsPage } from "./reference/commands.ts";
+import { configurationPage } from "./reference/configuration.ts";
 
 /** For each file, what it should hold, given what it holds now. */
 export const generated: Record<string, (current: string) => string> = {
   "schemas/teamwright.schema.json": () => jsonSchema("Teamwright configuration", configSchema),
   "schemas/plan.schema.json": () => jsonSchema("Teamwright plan", planSchema),
   "docs/commands.md": commandsPage,
+  "docs/configuration.md": configurationPage,
 };
 
 /** Draft 7 is the one that every editor's YAML support reads. */

@@ -21,7 +21,8 @@ export function conform<T>(source: Source, schema: z.ZodType<T>, { name, warn }:
   };
 
   function read(type: z.core.$ZodType, value: Value, path: Path): unknown {
-    if (type instanceof z.ZodOptional || type instanceof z.ZodDefault) return read(type.unwrap(), value, path);
+    if (type instanceof z.ZodOptional || type instanceof z.ZodDefault || type instanceof z.ZodPrefault)
+      return read(type.unwrap(), value, path);
     if (type instanceof z.ZodUnknown) return value;
     if (value === null) return refuse(path, "is empty. Give it a value, or remove it.");
     if (type instanceof z.ZodArray) {

@@ -83,8 +83,6 @@ export async function loadConfig(options: ConfigOptions): Promise<{ config: Conf
     hosts: own.hosts.map((value, index) => checkHost({ value, at: () => source.at(["hosts", index]) })),
     review: own.review ? reviewer(source, own.review, profiles) : null,
     notify: own.notify ?? null,
-    budget: { usd: 25, turns: 300, minutes: 480, ...own.budget },
-    timeouts: { check: 30, setup: 30, command: 60, silence: 15, idle: 10, ...own.timeouts },
     mcpServers,
     hooks,
     profiles,

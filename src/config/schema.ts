@@ -40,12 +40,15 @@ const url = word.refine(
 
 export const mcpServerSchema = z
   .strictObject({
-    type: z.enum(["stdio", "http", "streamable-http", "sse"]).optional(),
-    command: word.optional(),
-    args: z.array(text).register(commandLines).default([]),
-    env: z.record(variable, text).default({}),
-    url: word.optional(),
-    headers: z.record(word, text).default({}),
+    type: z
+      .enum(["stdio", "http", "streamable-http", "sse"])
+      .optional()
+      .describe("Default: `stdio` with a `command`, and `http` with a `url`"),
+    command: word.optional().describe("The program that serves it on stdio"),
+    args: z.array(text).register(commandLines).default([]).describe("The program's arguments"),
+    env: z.record(variable, text).default({}).describe("The program's variables"),
+    url: word.optional().describe("Its address, in place of a `command`"),
+    headers: z.record(word, text).default({}).describe("Headers for requests to `url`"),
   })
   .refine(
     ({ type, command, url }) => (command ? !url && (type ?? "stdio") === "stdio" : url && type !== "stdio"),
@@ -80,58 +83,104 @@ const handler = z.discriminatedUnion("type", [
 export const hookGroups = z.array(z.strictObject({ matcher: text.optional(), hooks: z.array(handler) }));
 
 const provider = z.strictObject({
-  api: z.enum(["openai-chat", "openai-responses", "anthropic", "gemini"]),
-  baseUrl: url,
+  api: z.enum(["openai-chat", "openai-responses", "anthropic", "gemini"]).describe("The protocol that it speaks"),
+  baseUrl: url.describe("Its address"),
   apiKeyEnv: variable.optional().describe("The variable that holds the key"),
   price: z
-    .strictObject({ input: price, output: price, cacheRead: price.optional(), cacheWrite: price.optional() })
+    .strictObject({
+      input: price.describe("For input tokens"),
+      output: price.describe("For output tokens"),
+      cacheRead: price.optional().describe("For tokens read from the cache"),
+      cacheWrite: price.optional().describe("For tokens written to the cache"),
+    })
     .optional()
-    .describe("Dollars for a million tokens"),
-  contextWindow: count.optional(),
-  maxTokens: count.optional(),
+    .describe("Dollars for a million tokens. Without it, cost is unknown"),
+  contextWindow: count.optional().describe("The size of its models' context, in tokens"),
+  maxTokens: count.optional().describe("The most tokens in one reply"),
 });
 
 const customAgent = z.strictObject({
-  acp: z.array(text).min(1).describe("The program and its arguments").register(commandLines),
+  acp: z.array(text).min(1).describe("An Agent Client Protocol program and its arguments").register(commandLines),
   keys: z.array(variable).optional().describe("The variables that hold its keys"),
 });
 
+const { usd, tokens, turns } = Budget.shape;
+
 export const configSchema = z.strictObject({
   $schema: text.optional(),
-  agent: word.optional().describe(`${agentNames.join(", ")}, or a name from \`agents\``),
-  model: word.optional().describe("PROVIDER/MODEL"),
-  check: filledText.optional().describe("The command that must pass before anything lands"),
-  setup: filledText.optional().describe("The command that makes a workspace ready"),
+  agent: word
+    .optional()
+    .describe(`${agentNames.join(", ")}, or a name from \`agents\`. Default: the one that is logged in`),
+  model: word.optional().describe("PROVIDER/MODEL. Default: the agent's own"),
+  check: filledText.optional().describe("The command that must pass before anything lands. Default: inferred"),
+  setup: filledText.optional().describe("The command that makes a workspace ready. Default: inferred"),
   quickCheck: filledText.optional().describe("A faster command that gates each landing, while `check` runs behind it"),
   workers: workers.default(3),
   checkWorkers: count.max(limits.workers).default(1).describe("How many checks of submissions run at once"),
-  permissions: z.enum(permissionModes).optional(),
-  allow: words.default([]).describe("Permission rules, such as Bash(npm run *)"),
+  permissions: z
+    .enum(permissionModes)
+    .optional()
+    .describe("What agents may do unasked. Default: `sandbox` where it works, else `ask`"),
+  allow: words.default([]).describe("Permission rules in Claude Code's syntax, such as `Bash(npm run *)`"),
   deny: words.default([]).describe("Permission rules that win over `allow`"),
   protect: words.default([]).describe("Globs of files whose changes need a person's review"),
-  hosts: words.default([]).describe("Hosts that sandboxed commands may reach"),
-  readable: paths.describe("More files and folders that sandboxed commands may read"),
-  writable: paths.describe("More folders that sandboxed commands may write to"),
-  sockets: paths.describe("This machine's Unix sockets that sandboxed commands may connect to"),
-  env: z.array(variable).default([]).describe("Secret variables that commands may have. Their values are still masked"),
-  review: word.optional().describe('"person", or the profile that reviews each change'),
+  hosts: words.default([]).describe("Hosts that sandboxed commands may reach, beside the package registries"),
+  readable: paths.describe(
+    "More files and folders that sandboxed commands may read. See docs/security.md#opening-more",
+  ),
+  writable: paths.describe("More folders that sandboxed commands may write to. See docs/security.md#opening-more"),
+  sockets: paths.describe(
+    "This machine's Unix sockets that sandboxed commands may connect to. See docs/security.md#opening-more",
+  ),
+  env: z
+    .array(variable)
+    .default([])
+    .describe(
+      "Secret variables that agents and commands may have, such as `[DATABASE_URL]`. Their values are still masked. See docs/security.md#secrets",
+    ),
+  review: word.optional().describe("`person`, or the profile that reviews each change. See docs/profiles.md"),
   notify: filledText.optional().describe("A command that tells you when the team needs you"),
-  budget: Budget.default({}).describe("For the whole team"),
-  taskBudget: Budget.default({}).describe("For each task"),
-  memberBudget: Budget.default({}).describe("For each member"),
+  budget: Budget.extend({
+    usd: usd.default(25).describe("Dollars"),
+    tokens: tokens.describe("Tokens"),
+    turns: turns.default(300).describe("Turns of agents"),
+    minutes: Budget.shape.minutes.default(480).describe("Minutes of activity"),
+  })
+    .prefault({})
+    .describe("What the whole team may spend. A measure that you leave out keeps its default"),
+  taskBudget: Budget.default({}).describe("The same measures, for each task. They have no defaults"),
+  memberBudget: Budget.default({}).describe("The same measures, for each member. They have no defaults"),
   timeouts: z
-    .strictObject({ check: minutes, setup: minutes, command: minutes, silence: minutes, idle: minutes })
-    .partial()
+    .strictObject({
+      check: minutes.default(30).describe("For the check"),
+      setup: minutes.default(30).describe("For `setup`"),
+      command: minutes.default(60).describe("For a task's command"),
+      silence: minutes.default(15).describe("How long an agent may give no sign of life"),
+      idle: minutes.default(10).describe("How long an idle member keeps its agent running"),
+    })
+    .prefault({})
+    .describe("Time limits, in minutes"),
+  providers: z
+    .record(word, provider)
     .default({})
-    .describe("In minutes"),
-  providers: z.record(word, provider).default({}),
-  agents: z.record(word, customAgent).default({}),
-  peers: z.record(word, z.strictObject({ url, tokenEnv: variable })).default({}),
-  mcpServers: z.record(word, mcpServerSchema).default({}),
+    .describe("Model servers of your own, by name. See docs/builtin-agent.md"),
+  agents: z.record(word, customAgent).default({}).describe("Agent programs of your own, by name. See docs/agents.md"),
+  peers: z
+    .record(
+      word,
+      z.strictObject({
+        url: url.describe("Its address"),
+        tokenEnv: variable.describe("The variable that holds the token which the two share"),
+      }),
+    )
+    .default({})
+    .describe("Other installations, which mail reaches as `bridge:NAME`. See docs/bridge.md"),
+  mcpServers: z.record(word, mcpServerSchema).default({}).describe("MCP servers for the agents, by name"),
   hooks: z
     .strictObject({ TaskCreated: hookGroups, TaskCompleted: hookGroups, TeammateIdle: hookGroups })
     .partial()
-    .default({}),
+    .default({})
+    .describe("See docs/hooks.md"),
 });
 
 export const planSchema = z.strictObject({
