@@ -2,7 +2,7 @@ import type { Installation } from "../actions/context.ts";
 import { pickAgent } from "../actions/members/agents.ts";
 import type { Agent } from "../agents/agent.ts";
 import { messageOf } from "../model/errors.ts";
-import { findProfile } from "../model/rights.ts";
+import { heldProfile } from "../model/rights.ts";
 import type { Settings } from "../model/settings.ts";
 import type { AgentSearch } from "../model/snapshot.ts";
 import { awakeNow } from "../process/clock.ts";
@@ -41,7 +41,7 @@ export class AgentFinder {
   /** Looks for a profile's agent. Returns why there is none, the first time that this is so. */
   async find(settings: Settings, profile: string): Promise<string | null> {
     this.#searches.set(profile, { state: "looking" });
-    const search = await pickAgent(this.#installation, settings, findProfile(settings, profile)).then(
+    const search = await pickAgent(this.#installation, settings, heldProfile(settings, profile)).then(
       (agent): Search => ({ state: "found", agent }),
       (error): Search => ({
         state: "missing",

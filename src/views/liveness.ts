@@ -4,7 +4,10 @@ import type { RunnerLease, Team } from "../model/state.ts";
 import { machineId, processStart } from "../process/identity.ts";
 import type { Reader } from "../store/store.ts";
 
-/** A runner on this machine lives as long as its process, through any sleep. Any other lives as long as its lease. */
+/**
+ * A runner on this machine is alive while its process exists, even after a sleep. A remote one is alive until its lease
+ * expires.
+ */
 export function isAlive(runner: RunnerLease, machine: string, now: number): boolean {
   return runner.machine === machine ? processStart(runner.pid) === runner.started : runner.expiresAt > now;
 }

@@ -16,7 +16,7 @@ const id = z.preprocess(
   z.string().regex(/^\d{1,15}$/, "must be an ask's number, as `teamwright asks` shows it"),
 );
 
-/** An ask's number is enough to find its team. */
+/** Decides an ask. Ask ids are unique on the board, so the team need not be named. */
 async function decide(
   context: Context,
   input: { id: string; team?: string | undefined },

@@ -89,7 +89,7 @@ export async function reportOf(context: TeamContext): Promise<Report> {
   }
 }
 
-/** What was kept may have been discarded since. */
+/** The kept work whose ref or folder still exists. `clean --discard` may have removed some. */
 async function stillKept({ kept }: Report, result: Result): Promise<Report["kept"]> {
   const refs = new Set(kept.length > 0 ? (await result.keptRefs()).map(({ ref }) => ref) : []);
   const there = await Promise.all(kept.map(({ where }) => refs.has(where) || entryAt(where)));

@@ -1,4 +1,4 @@
-// Holding a task: a member does so by its session, and an outsider by its token.
+// Actions of whoever holds a task. A member proves that by its session, and an outside worker by its token.
 
 import * as z from "zod";
 import { unreadMail } from "../../board/mail/delivery.ts";
@@ -31,7 +31,7 @@ export function ticketFor({ actor: { session }, team }: TeamContext, { id, token
   return { team: team.name, task: id, token };
 }
 
-/** A member's workspace has the repository open already. */
+/** The team's result. A member's workspace has it open already, which saves opening the repository again. */
 export async function resultFor(context: TeamContext): Promise<Result> {
   return context.actor.session?.workspace?.result ?? resultOf(context, context.team);
 }
@@ -88,7 +88,7 @@ export const taskHeartbeat = teamAction({
       const expiresAt =
         attempt.expiresAt && (await updateAttempt(tx, attempt, { expiresAt: tx.now + OUTSIDE_LEASE_MS })).expiresAt;
       if (note) await changeMember(tx, await getMember(tx, team.name, attempt.member), { activity: note }, note);
-      // A member's mail comes to it by itself.
+      // Only an outside worker is told of unread mail. A runner delivers the mail of its own members.
       const unread = expiresAt ? await unreadMail(tx, { team: team.name, name: attempt.member, task: task.id }) : [];
       return { id: task.id, status: task.status, expiresAt, member: attempt.member, unread: unread.length };
     }),

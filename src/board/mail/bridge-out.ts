@@ -19,7 +19,7 @@ export interface Parcel {
   due: number;
 }
 
-/** What another installation says has become of a message. */
+/** The delivery state that another installation reports for a message. */
 export interface Fate {
   status: "delivered" | "handled" | "undeliverable";
   reason: string | null;
@@ -78,7 +78,7 @@ export async function parcelsAmong({ db }: Reader, ids: readonly number[]): Prom
   return parcels.sort((a, b) => a.message.id - b.message.id);
 }
 
-/** Names a message to the other side. The time tells it from one with the same id on an earlier board. */
+/** The key by which the other installation knows a message. It includes the time, since a replaced board reuses ids. */
 export function ownKey({ id, createdAt }: Message): string {
   return `${id}-${Math.floor(createdAt)}`;
 }
@@ -90,7 +90,7 @@ export async function sentMail({ db }: Reader, key: string): Promise<Message | u
   return message && ownKey(message) === key && isRemote(message.to ?? "") ? message : undefined;
 }
 
-/** A receipt may overtake the answer to the mail itself, so a message only ever moves forward. */
+/** Records a reported delivery state. Reports can arrive out of order, so a message never moves backwards. */
 export async function recordFate(tx: Tx, key: string, { status, reason }: Fate): Promise<void> {
   const message = await sentMail(tx, key);
   if (!message || [status, "handled", "undeliverable"].includes(message.status)) return;
@@ -102,14 +102,14 @@ export async function recordFate(tx: Tx, key: string, { status, reason }: Fate):
     });
 }
 
-/** The parcel has arrived, or never will. */
+/** Records that a message or receipt has arrived at the other installation, or never will. */
 export async function settleParcel(tx: Tx, { kind, message }: Parcel, fate: Fate): Promise<void> {
   if (kind === "mail") return recordFate(tx, ownKey(message), fate);
   const data = { ...message.data, receipted: 1 };
   await tx.db.updateTable("messages").set({ data }).where("id", "=", message.id).execute();
 }
 
-/** A try has failed. It counts once for each pause, however many processes made it. */
+/** Schedules the next try after a failed one. Tries that several processes made at once count as one. */
 export async function postponeParcels(tx: Tx, ids: readonly number[], reason: string): Promise<void> {
   for (const parcel of await parcelsAmong(tx, ids)) {
     const { kind, message, due } = parcel;

@@ -17,7 +17,7 @@ import { addTasks } from "../tasks/new-tasks.ts";
 import { moveTask } from "../tasks/tasks.ts";
 import { reopenTeam } from "./teams.ts";
 
-/** How much was new. */
+/** How many records an import added. */
 export const Added = z.object({
   members: z.number(),
   tasks: z.number(),
@@ -39,7 +39,7 @@ interface Importing {
   tx: Tx;
   team: Team;
   from: ClaudeTeam;
-  /** Each member's name here, by its name there. */
+  /** Maps each member's name in Claude Code to its name on this board. */
   names: Map<string, string>;
   warnings: string[];
 }
@@ -89,7 +89,10 @@ function profileFor({ profiles }: Settings, { name, type }: ClaudeMember, warnin
   return profile ?? null;
 }
 
-/** The member of that name there, if it can still be given something. One that only stopped with its team comes back. */
+/**
+ * The imported member with this Claude Code name, unless it has left. One that stopped only because the team ended is
+ * revived.
+ */
 async function recall({ tx, team, names }: Importing, theirs: string): Promise<Member | null> {
   const name = names.get(theirs);
   const member = name === undefined ? null : await getMember(tx, team.name, name);
@@ -97,7 +100,7 @@ async function recall({ tx, team, names }: Importing, theirs: string): Promise<M
   return member.stopCause === "team-ended" ? moveMember(tx, member, "idle") : null;
 }
 
-/** The tasks of earlier imports, by their ids there. */
+/** The tasks of earlier imports, by their ids in Claude Code. */
 export async function importedTasks({ db }: Reader, team: string): Promise<Map<string, Task>> {
   const tasks = await db
     .selectFrom("tasks")
@@ -120,7 +123,8 @@ async function importTasks(importing: Importing): Promise<number> {
     if (ids.get(id) !== id) warnings.push(`task "${id}" is "${ids.get(id)}" here, since its id is in use.`);
   }
   const here = (id: string): Promise<Task> => getTask(tx, team.name, ids.get(id) ?? id);
-  // A prerequisite whose file is gone was finished or dropped, and holds up nothing. There a task may be a question too.
+  // A prerequisite whose file is gone was finished or dropped, so it is left out. A Claude Code task may be a question,
+  // and need no change.
   const specs = [...fresh.values()].map(({ id, title, body, after }): TaskSpec => {
     return { id: ids.get(id), title, body, after: after.flatMap((other) => ids.get(other) ?? []), expects: "either" };
   });

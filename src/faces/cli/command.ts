@@ -44,17 +44,17 @@ export function passOptionsOn(parent: Command): Command {
 
 /** One use of a command. */
 export interface Invocation<Options = object> {
-  /** Those that were given, without `--json` and `--team`. */
+  /** The options that were given, without `--json` and `--team`. */
   options: Options;
   json: boolean;
   team: string | undefined;
-  /** A person may be asked. */
+  /** Whether a person is at a terminal, and can be asked a question. */
   terminal: boolean;
-  /** It was called by a member, whose runner is there. */
+  /** Whether a member ran the command, from its shell. */
   member: boolean;
   /** Calls an action on the board or, inside a member, through its runner. */
   call: Call;
-  /** The board itself, which is closed when the handler ends. A member is refused it. */
+  /** Opens the board, which is closed when the handler ends. Throws if a member ran the command. */
   open(): Promise<Teamwright>;
   /** Prints the result, as JSON or as `draw` puts it. */
   show<T>(value: T, draw: (value: T) => string): void;
