@@ -1,6 +1,7 @@
 import { Problem } from "./errors.ts";
+import { permissionModes } from "./keywords.ts";
 import { asked, nameKey, suggest, USER } from "./names.ts";
-import { type Config, type PermissionMode, type Profile, type Settings, strictest } from "./settings.ts";
+import type { Config, PermissionMode, Profile, Settings } from "./settings.ts";
 import type { Attempt, Member, Task } from "./state.ts";
 
 /** In place of a profile, says that a person reviews. */
@@ -25,6 +26,11 @@ export function profileNames({ profiles }: Pick<Config, "profiles">): string[] {
 
 export function readerNames({ profiles }: Pick<Config, "profiles">): string[] {
   return Object.values(profiles).flatMap(({ name, permissions }) => (permissions === "read-only" ? name : []));
+}
+
+/** The mode with the fewest rights among those given. */
+export function strictest(first: PermissionMode, ...others: (PermissionMode | null | undefined)[]): PermissionMode {
+  return permissionModes.find((mode) => mode === first || others.includes(mode)) ?? first;
 }
 
 /** What there is to do with a task as it stands. */

@@ -3,11 +3,6 @@ import { permissionModes } from "./keywords.ts";
 
 export type PermissionMode = (typeof permissionModes)[number];
 
-/** The mode with the fewest rights among those given. */
-export function strictest(first: PermissionMode, ...others: (PermissionMode | null | undefined)[]): PermissionMode {
-  return permissionModes.find((mode) => mode === first || others.includes(mode)) ?? first;
-}
-
 /** A measure that is left out has no limit. */
 export const Budget = z.strictObject({
   usd: z.number().positive().optional(),

@@ -6,7 +6,7 @@ import { fieldsOf } from "../../board/tasks/new-tasks.ts";
 import { Problem } from "../../model/errors.ts";
 import { expectations } from "../../model/keywords.ts";
 import { taskSpec, text } from "../../model/plan.ts";
-import { strictest } from "../../model/settings.ts";
+import { strictest } from "../../model/rights.ts";
 import type { Task, Team } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
 import { TaskCard } from "../../views/tasks.ts";

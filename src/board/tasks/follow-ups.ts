@@ -1,7 +1,7 @@
 import { limits } from "../../model/limits.ts";
 import { freeName, RUNTIME, USER } from "../../model/names.ts";
+import { strictest } from "../../model/rights.ts";
 import type { PermissionMode } from "../../model/settings.ts";
-import { strictest } from "../../model/settings.ts";
 import type { Message, Task } from "../../model/state.ts";
 import { firstLine } from "../../model/text.ts";
 import type { Reader, Tx } from "../../store/store.ts";

@@ -1,7 +1,7 @@
 import type { Setback } from "../../board/tasks/attempts.ts";
 import { markVetted } from "../../board/tasks/edits.ts";
 import { isProblem } from "../../model/errors.ts";
-import { strictest } from "../../model/settings.ts";
+import { strictest } from "../../model/rights.ts";
 import type { Task } from "../../model/state.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Executor } from "../commands/executor.ts";

@@ -1,7 +1,7 @@
 import { getMember, getTeam, settingsOf } from "../../board/records.ts";
 import { claimOf } from "../../board/tasks/claims.ts";
-import { modeOf } from "../../model/rights.ts";
-import { type PermissionMode, type Settings, strictest } from "../../model/settings.ts";
+import { modeOf, strictest } from "../../model/rights.ts";
+import type { PermissionMode, Settings } from "../../model/settings.ts";
 import type { Member, Task } from "../../model/state.ts";
 import type { Reader } from "../../store/store.ts";
 
