@@ -19,6 +19,22 @@ const englishZod: Plugin = {
   load: { filter: { id: /zod\/v4\/locales\/index\.js$/ }, handler: () => 'export { default as en } from "./en.js";' },
 };
 
+/**
+ * Every command builds the schemas of the records and the actions as it starts, with hundreds of `z.string()` among
+ * them. Schemas never change, so each file builds its plain ones once.
+ */
+const sharedSchemas: Plugin = {
+  name: "shared-schemas",
+  transform: {
+    filter: { id: /\/src\/(model|views|actions)\/.*\.ts$/, code: 'import * as z from "zod"' },
+    handler: (code) =>
+      `const builtSchemas = {};${code.replace(
+        /\bz\.(string|number|boolean)\(\)(\.nullable\(\)|\.optional\(\))?/g,
+        (schema) => `(builtSchemas["${schema}"] ??= ${schema})`,
+      )}`,
+  },
+};
+
 /** An `import` from one of Node's modules loads all that it could export, such as Web Crypto and streams. */
 const sparingBuiltins: Plugin = {
   name: "sparing-builtins",
@@ -37,7 +53,7 @@ export async function bundle(): Promise<void> {
     transform: { target: "node22.19" },
     // The sandbox runs programs that lie beside its code. pg tries for a compiled driver only when asked to.
     external: [/^@anthropic-ai\/sandbox-runtime/, "pg-native"],
-    plugins: [bundledBedrock, englishZod, sparingBuiltins],
+    plugins: [bundledBedrock, englishZod, sharedSchemas, sparingBuiltins],
     preserveEntrySignatures: "allow-extension",
     output: {
       dir: "dist",

@@ -28,13 +28,14 @@ const recipeFiles = new Map([
 ]);
 
 /** A script may run the project's own program or a test case. Tasks are there to change those. */
-const isUnderTest = picomatch(["**/{src,lib,app}/**", "**/*{.,_}{test,spec}.*", "**/test_*"], { dot: true });
+const programAndTests = ["**/{src,lib,app}/**", "**/*{.,_}{test,spec}.*", "**/test_*"];
 
 /**
  * The files that define what `commands` do: the scripts that they run, the scripts that those run in turn, and each
  * package.json whose entries for them the change alters. Files that a command only reads are not its definition.
  */
 export async function checkDefinition(repository: Repository, change: Change): Promise<string[]> {
+  const isUnderTest = picomatch(programAndTests, { dot: true });
   const files = new Set<string>();
   const followed = new Set<string>();
   const pending: Sequence[] = change.commands.map((line) => ({ commands: simpleCommands(line), folder: "." }));
