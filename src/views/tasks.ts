@@ -128,7 +128,7 @@ const AttemptView = z.object({
     "endedAt",
     "base",
   ),
-  /** The ref of its work. Once that work has landed, the ref is removed. */
+  /** The ref of its work, unless that has landed. */
   branch: z.string().nullable(),
   /** Null if nothing was charged to it: a command, an outsider, or an attempt that version 0.1 ran. */
   usage: Usage.nullable(),
@@ -137,7 +137,9 @@ const AttemptView = z.object({
 async function attemptView(reader: Reader, attempt: Attempt): Promise<z.infer<typeof AttemptView>> {
   const usage = usageOf(await spendingOf(reader, attempt.team, `attempt:${attempt.id}`));
   const charged = usage.turns > 0 || usage.tokens > 0;
-  return narrowTo(AttemptView, { ...attempt, branch: attempt.work?.ref ?? null, usage: charged ? usage : null });
+  const landed = attempt.outcome === "done" && attempt.commit !== null;
+  const branch = landed ? null : (attempt.work?.ref ?? null);
+  return narrowTo(AttemptView, { ...attempt, branch, usage: charged ? usage : null });
 }
 
 export const TaskDetail = TaskCard.extend({

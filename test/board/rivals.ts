@@ -71,7 +71,7 @@ export function rivalRules(open: OpenBoard) {
     });
     expect(await history()).toMatchObject([
       { member: "a", outcome: "lost", branch: "refs/a" },
-      { member: "b", outcome: "done", base: "base-b" },
+      { member: "b", outcome: "done", base: "base-b", branch: null },
       { member: "c", outcome: "lost", base: "base-c", branch: "refs/c", summary: "c" },
     ]);
     await refused(a.submit(), "stale", "done");
