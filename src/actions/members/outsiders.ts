@@ -43,7 +43,7 @@ export const taskClaim = teamAction({
     const name = validName("member", input.as);
     const taken = await context.write(async (tx, team) => {
       if (team.wish === "confirm") return null;
-      // With no runner, no one else has seen to what time has freed.
+      // A runner would expire old claims and release scheduled tasks, but the team may have no runner.
       await expireOutsiders(tx, team.name);
       await releaseDue(tx, team.name);
       return claimAs(tx, context, name);
@@ -85,7 +85,10 @@ async function claimAs(tx: Tx, context: TeamContext, name: string): Promise<Take
   return null;
 }
 
-/** The folder of the member's last attempt if that was handed in. One that was not may still be written to. */
+/**
+ * Reuses the workspace of the member's last attempt if that attempt was submitted. Otherwise someone may still be
+ * writing there.
+ */
 async function chooseWorkspace(context: TeamContext, tx: Tx, team: Team, { attempt }: Claim): Promise<string> {
   const own = tx.db
     .selectFrom("attempts")

@@ -14,7 +14,7 @@ import { AskView, TeamView, teamView } from "../../views/status.ts";
 import { leads, type TeamContext, teamAction } from "../action.ts";
 import { withHandCommits } from "../results/hand-commits.ts";
 
-/** Below the shortest time limit that a client puts on a tool call. */
+/** How long a call waits at most. It is below the shortest timeout that MCP clients put on a tool call. */
 export const LONGEST_WAIT_MS = 45_000;
 
 export const News = z.object({
@@ -23,7 +23,7 @@ export const News = z.object({
   state: z.enum(["news", "quiet", "ended", "no-runner", "pending"]),
   mail: z.string(),
   asks: z.array(AskView),
-  /** Pass it to the next call, which then knows that this one arrived. */
+  /** The id of the newest ask seen. Pass it to the next call, so that only newer asks end that wait. */
   cursor: z.number(),
 });
 export type News = z.infer<typeof News>;
@@ -47,7 +47,7 @@ export const teamWait = teamAction({
     const { store, actor, team, home } = context;
     const { session } = actor;
     const box = { team: session?.team ?? team.name, name: actor.name, task: session?.ticket?.task ?? null };
-    // An outside lead has no turn that could end, so coming back is its receipt for the last mail.
+    // An outside lead has no turn whose end would mark its mail as handled. Its next call does that.
     if (!session) await context.write((tx) => finishMail(tx, team.name, actor.name));
     const signal = AbortSignal.any([
       context.signal,
@@ -90,7 +90,7 @@ async function stateOf(
 ): Promise<News["state"] | undefined> {
   const team = await getTeam(reader, name);
   if (hasEnded(team.status)) return "ended";
-  // Only an outside lead has a person at hand to put an ask to.
+  // An ask ends the wait only for an outside lead, which can put it to the user.
   if (!actor.session && (await openAsks(reader, name)).some(({ id }) => id > cursor)) return "news";
   if (!(await isServed(reader, name, home))) return "no-runner";
   if (team.mode === "batch" || team.wish !== null || !(await isQuiet(reader, team, actor.name))) return undefined;
