@@ -1,102 +1,135 @@
+import assert from "node:assert/strict";
 import { open, type Teamwright } from "../src/app.ts";
-import { batches } from "../src/board/records.ts";
+import { batches, getTeam } from "../src/board/records.ts";
+import { readSnapshot } from "../src/board/snapshot.ts";
+import { heldClaim, ticketOf } from "../src/board/tasks/claims.ts";
 import { addTasks } from "../src/board/tasks/new-tasks.ts";
+import { beginScheduled } from "../src/board/tasks/starts.ts";
+import { submit } from "../src/board/tasks/submissions.ts";
+import { addRunner, heldLease } from "../src/board/teams/runners.ts";
+import { changeTeam, moveTeam } from "../src/board/teams/teams.ts";
+import { goIdle } from "../src/board/turns/completion.ts";
+import type { Agent } from "../src/index.ts";
 import { limits } from "../src/model/limits.ts";
 import { USER } from "../src/model/names.ts";
-import { Crew, isCrew, obey } from "./crew.ts";
-import { clock, times } from "./figures.ts";
+import type { Start } from "../src/model/scheduler/decisions.ts";
+import { schedule } from "../src/model/scheduler/schedule.ts";
+import { allRunners } from "../src/model/snapshot.ts";
+import type { Team } from "../src/model/state.ts";
+import type { Reader, Tx } from "../src/store/store.ts";
+import { startPostgres } from "../test/support/postgres.ts";
+import { clock, median, type Row, shown } from "./figures.ts";
 import { layeredTasks } from "./graphs.ts";
 import { scratch } from "./project.ts";
 
-// Claim and finish, through the library: `task.claim` and then `task.submit`, from processes of their own.
+const [SMALL, LARGE] = [1_000, 100_000];
+const TARGET = 100;
+/** Tasks that are finished before the timing starts, so that it times compiled code. */
+const WARM_UP = 200;
+const TIMED = 600;
 
-export interface ClaimsOptions {
-  /** Tasks on the board. */
-  tasks: number;
-  /** How many of them to finish. Default: all. */
-  finish?: number;
-  processes?: number;
-  /** Claimants in each process. */
-  concurrency?: number;
-  /** Tasks that each claimant finishes on another team first, so that the figure is that of compiled code. */
-  warmUp?: number;
-  /** An empty PostgreSQL database. Default: SQLite, in a scratch folder. */
-  url?: string | undefined;
+/** Finishes the tasks of team "t" until `finished`, which it calls after each, returns true. */
+type Way = (app: Teamwright, finished: () => boolean) => Promise<void>;
+
+export function claims(): Promise<Row[]> {
+  return compareSizes("SQLite", async () => undefined);
 }
 
-export interface ClaimsFigures {
-  perSecond: number;
-  /** The slowest single call. */
-  longestWaitMs: number;
-  /** The id of each task that was claimed, as often as it was. */
-  claimed: string[];
+export async function postgres(): Promise<Row[]> {
+  await using stack = new AsyncDisposableStack();
+  const server = stack.adopt(await startPostgres(), (server) => server.stop());
+  return await compareSizes("PostgreSQL", server.newDatabase);
 }
 
-interface Order {
-  team: string;
-  claimants: string[];
-  /** Tasks for each claimant to finish, if there are that many. */
-  quota: number;
+/** A machine's speed drifts, so the two sizes take turns three times, and each is given as its median. */
+async function compareSizes(database: string, newUrl: () => Promise<string | undefined>): Promise<Row[]> {
+  const [smalls, larges]: [number[], number[]] = [[], []];
+  while (larges.length < 3) {
+    smalls.push(await tasksPerSecond(claimsAlone, SMALL, await newUrl()));
+    larges.push(await tasksPerSecond(claimsAlone, LARGE, await newUrl()));
+  }
+  const [small, large] = [median(smalls), median(larges)];
+  const whole = await tasksPerSecond(wholeRunner, SMALL, await newUrl());
+  return [
+    {
+      measure: `Schedule, claim and finish among ${shown(LARGE)} tasks, on ${database}`,
+      target: `≥ ${TARGET}/s, and ≥ 0.7 of the rate among ${shown(SMALL)}`,
+      figure: `${shown(large)}/s: ${shown(large / small, 2)}`,
+      beside: `among ${shown(SMALL)}: ${shown(small)}/s; there with a turn for each task: ${shown(whole)}/s`,
+      met: Math.min(small, large) >= TARGET && large >= 0.7 * small,
+    },
+  ];
 }
 
-interface Tally {
-  claimed: string[];
-  longestWaitMs: number;
-}
-
-export async function measureClaims(options: ClaimsOptions): Promise<ClaimsFigures> {
-  const { tasks, finish, processes = 1, concurrency = 1, warmUp = 0, url } = options;
+export async function tasksPerSecond(way: Way, tasks: number, url: string | undefined): Promise<number> {
   using folder = scratch();
-  const place = { cwd: folder.path, env: { ...folder.env, ...(url && { TEAMWRIGHT_DB: url }) } };
-  const app = await open(place);
-  await seed(app, "warm-up", warmUp * processes * concurrency);
-  await seed(app, "measured", tasks);
-  await app.close();
-  await using crew = await Crew.of<Order, Tally>(processes, import.meta.filename, place);
-  const run = (team: string, quota: number): Promise<Tally[]> =>
-    crew.ask((n) => ({ team, quota, claimants: times(concurrency, (lane) => `claimant-${n}-${lane}`) }));
-  await run("warm-up", warmUp);
-  const start = clock();
-  const tallies = await run("measured", finish ? Math.ceil(finish / processes / concurrency) : tasks);
-  const claimed = tallies.flatMap((tally) => tally.claimed);
-  return {
-    perSecond: (1_000 * claimed.length) / (clock() - start),
-    longestWaitMs: Math.max(...tallies.map((tally) => tally.longestWaitMs)),
-    claimed,
-  };
+  await using stack = new AsyncDisposableStack();
+  const app = await open({ cwd: folder.path, env: { ...folder.env, TEAMWRIGHT_DB: url }, agents: [instantAgent] });
+  stack.defer(app.close);
+  const options = { permissions: "bypass", workers: 8, budget: { turns: tasks } } as const;
+  await app.call("team.create", { name: "t", worktree: "off", options });
+  for (const specs of batches(layeredTasks(tasks), limits.planTasks))
+    await app.installation.store.write("t", (tx) => addTasks(tx, "t", specs, { createdBy: USER }));
+
+  const times: number[] = [];
+  await way(app, () => times.push(clock()) > WARM_UP + TIMED);
+  const done = (await app.call("team.status", {})).tasks.filter(({ status }) => status === "done");
+  assert(done.length > WARM_UP + TIMED, `Only ${done.length} tasks were finished.`);
+  assert.deepEqual(new Set(done.map(({ attempts }) => attempts)), new Set([1]), "Some task was claimed twice.");
+  return (1_000 * TIMED) / (Number(times[WARM_UP + TIMED]) - Number(times[WARM_UP]));
 }
 
-async function seed(app: Teamwright, team: string, count: number): Promise<void> {
-  await app.call("team.create", { name: team, worktree: "off", options: { permissions: "ask" } });
-  for (const specs of batches(layeredTasks(count), limits.planTasks)) {
-    await app.installation.store.write(team, (tx) => addTasks(tx, team, specs, { createdBy: USER }));
+/**
+ * The steps of `runner/loop.ts` and of a submission, with no turn between them. One worker is free at a time, which is
+ * the worst case: each claim then pays for two snapshots of its own.
+ */
+export const claimsAlone: Way = async ({ installation: { store } }, finished) => {
+  const lease = { id: "runner", team: "t", machine: "", host: "", pid: 0, started: "", workers: 1 };
+  await store.write("t", async (tx) => {
+    await addRunner(tx, lease);
+    await moveTeam(tx, await changeTeam(tx, await getTeam(tx, "t"), { prepared: true }, "ready"), "running");
+  });
+  const write = <T>(work: (tx: Tx, team: Team) => Promise<T>): Promise<T> =>
+    store.write("t", async (tx) => {
+      await heldLease(tx, lease.id);
+      return work(tx, await getTeam(tx, "t"));
+    });
+  async function starts(reader: Reader): Promise<Start[]> {
+    const board = await readSnapshot(reader, "t", 2);
+    return schedule({ ...board, runner: { ...allRunners(board, new Map()), id: lease.id } }, reader.now).starts;
   }
-}
+  do {
+    assert.equal((await store.read(starts)).length, 1);
+    const [begun] = await write(async (tx, team) => beginScheduled(tx, team, lease, await starts(tx)));
+    assert(begun);
+    const ticket = ticketOf(begun.claim.attempt);
+    await write(async (tx, team) => submit(tx, team, await heldClaim(tx, ticket), { summary: "Done.", work: null }));
+    await write((tx, team) => goIdle(tx, team, begun.member));
+  } while (!finished());
+};
 
-async function claimAll({ call }: Teamwright, { team, claimants, quota }: Order): Promise<Tally> {
-  const claimed: string[] = [];
-  let longestWaitMs = 0;
-  async function timed<T>(work: () => Promise<T>): Promise<T> {
-    const start = performance.now();
-    const result = await work();
-    longestWaitMs = Math.max(longestWaitMs, performance.now() - start);
-    return result;
-  }
-  await Promise.all(
-    claimants.map(async (as) => {
-      for (let left = quota; left > 0; left--) {
-        const claim = await timed(() => call("task.claim", { team, as }));
-        if (!claim.task) return;
-        const { id } = claim.task;
-        claimed.push(id);
-        await timed(() => call("task.submit", { team, id, token: claim.token, summary: "Done." }));
-      }
-    }),
-  );
-  return { claimed, longestWaitMs };
-}
+/** A real runner, which also opens a conversation for each task, briefs it, and looks for processes that it has left. */
+export const wholeRunner: Way = async (app, finished) => {
+  const enough = new AbortController();
+  const running = app.run("t", { signal: enough.signal }).finally(() => enough.abort());
+  for await (const event of app.events({ team: "t" }, enough.signal))
+    if (event.type === "task.moved" && event.to === "done" && finished()) enough.abort();
+  await running;
+};
 
-if (isCrew(import.meta)) {
-  const app = await open();
-  obey((order: Order) => claimAll(app, order));
-}
+const instantAgent: Agent = {
+  name: "instant",
+  description: "an agent that submits at once",
+  provider: "none",
+  keys: [],
+  toolWaitMs: 60_000,
+  open: async ({ tools }) => ({
+    id: crypto.randomUUID(),
+    resumed: false,
+    async prompt(_text, _onEvent, signal) {
+      await tools.find(({ name }) => name === "task_submit")?.call({ summary: "Done." }, signal);
+      return { stop: "finished", text: "Done." };
+    },
+    close: async () => {},
+  }),
+};

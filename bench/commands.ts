@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { median, type Row, shown, timed } from "./figures.ts";
 import { layeredTasks } from "./graphs.ts";
-import { omcCommandMs } from "./peers/omc.ts";
 import { Project, startNode } from "./project.ts";
 
 const TASKS = 10_000;
@@ -21,12 +20,12 @@ export async function commands(): Promise<Row[]> {
   }
   assert.equal((await call("team.status", {})).tasks.length, TASKS + ROUNDS);
   assert.equal((await call("mail.list", {})).length, ROUNDS);
-  const row = (command: string, ms: number[], peer: string): Row => ({
+  const row = (command: string, ms: number[]): Row => ({
     measure: `\`${command}\` at ${shown(TASKS)} tasks`,
     target: "≤ 4 × `node -e 0`",
     figure: `${shown(median(ms) / median(bare), 1)} × (${shown(median(ms))} ms)`,
-    beside: `\`node -e 0\`: ${shown(median(bare))} ms${peer}`,
+    beside: `\`node -e 0\`: ${shown(median(bare))} ms`,
     met: median(ms) <= 4 * median(bare),
   });
-  return [row("task add", add, `; oh-my-claudecode: ${shown(await omcCommandMs(TASKS))} ms`), row("send", send, "")];
+  return [row("task add", add), row("send", send)];
 }

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { cpus, loadavg, totalmem, type } from "node:os";
 import { checks } from "./checks.ts";
+import { claims, postgres } from "./claims.ts";
 import { commands } from "./commands.ts";
 import { type Row, shown, timed } from "./figures.ts";
 import { idle } from "./idle.ts";
@@ -8,26 +9,11 @@ import { landing } from "./landing.ts";
 import { members } from "./members.ts";
 import { memory } from "./memory.ts";
 import { schedule } from "./schedule.ts";
-import { claims, postgres, scale } from "./throughput.ts";
 import { tokens } from "./tokens.ts";
 import { wake } from "./wake.ts";
 import { web } from "./web.ts";
 
-const benchmarks = [
-  schedule,
-  checks,
-  landing,
-  claims,
-  scale,
-  postgres,
-  wake,
-  commands,
-  idle,
-  memory,
-  tokens,
-  web,
-  members,
-];
+const benchmarks = [schedule, checks, landing, claims, postgres, wake, commands, idle, memory, tokens, web, members];
 
 function line({ measure, target, figure, beside, met }: Row): string {
   return `| ${[measure, target, figure, beside, met === null ? "" : met ? "met" : "**missed**"].join(" | ")} |`;

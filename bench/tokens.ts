@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { call, type ModelRequest, type Reply, startModel, steps, writeFile } from "../test/support/model.ts";
 import { about } from "../test/support/project.ts";
 import { type Row, shown, times } from "./figures.ts";
-import { importPeer } from "./peers/install.ts";
 import { builtinAt, Project } from "./project.ts";
+import { loadTokenizer } from "./tokenizer.ts";
 
 const ids = times(8, (n) => `t${n}`);
 /** Every agent program has tools like these of its own. */
@@ -19,7 +19,7 @@ function script(request: ModelRequest): Reply {
 
 /** A goal from its plan to its report, with the built-in agent, as the model sees it. */
 export async function tokens(): Promise<Row[]> {
-  const { countTokens } = await importPeer<{ countTokens(text: string): number }>("gpt-tokenizer/encoding/o200k_base");
+  const { countTokens } = loadTokenizer();
   await using stack = new AsyncDisposableStack();
   const model = stack.adopt(await startModel(script), (model) => model.close());
   const project = stack.use(await Project.with(builtinAt(model.url)));

@@ -36,8 +36,7 @@ export async function openShell({ cwd, env, confinement, stateFolder }: ShellOpt
   let sandbox: Sandbox | undefined;
   let prepared: Promise<string> | undefined;
   let closed: Promise<void> | undefined;
-  // On Linux a sandbox ends with its command, and takes all within it along. One that an agent starts may run on.
-  let mayLeaveProcesses = !confinement || process.platform !== "linux";
+  let mayLeaveProcesses = false;
 
   // Node's pipes are sockets, on which `> /dev/stderr` fails. `cat` puts a real pipe in front, and outlasts the
   // SIGTERM at the command's end to pass on the last of the output.
@@ -108,6 +107,8 @@ export async function openShell({ cwd, env, confinement, stateFolder }: ShellOpt
       return program();
     },
     run(command, options) {
+      // On Linux a sandbox ends with its command, and takes all within it along. One that an agent starts may run on.
+      mayLeaveProcesses ||= !confinement || process.platform !== "linux";
       const result = start(command, options).finally(() => running.delete(result));
       running.add(result);
       return result;

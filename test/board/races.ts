@@ -1,5 +1,8 @@
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { measureClaims } from "../../bench/claims.ts";
+import { layeredTasks } from "../../bench/graphs.ts";
 import { followEvents, readEvents } from "../../src/views/events.ts";
 import type { OpenedStore } from "../support/postgres.ts";
 import { makeBoard, type OpenBoard } from "./board.ts";
@@ -94,7 +97,15 @@ export function raceRules(open: OpenBoard, openStore: () => Promise<OpenedStore>
   });
 
   test("8 processes claim 1,000 tasks, none twice, and see no lock error", async () => {
-    const { claimed } = await measureClaims({ tasks: 1_000, processes: 8, url: (await openStore()).url });
+    const opened = await openStore();
+    await makeBoard(opened, { tasks: layeredTasks(1_000) });
+    const place = {
+      cwd: opened.home,
+      env: { PATH: process.env.PATH, HOME: opened.home, TEAMWRIGHT_HOME: opened.home, TEAMWRIGHT_DB: opened.url },
+    };
+    const claimant = () => promisify(execFile)(process.execPath, [join(import.meta.dirname, "claimant.ts")], place);
+    const outputs = await Promise.all(range(8).map(claimant));
+    const claimed = outputs.flatMap(({ stdout }) => stdout.split("\n").filter(Boolean));
     expect(claimed.sort()).toEqual(
       range(1_000)
         .map((n) => `t${n}`)
