@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import type { Socket } from "node:net";
 import pg from "pg";
 import { Disconnected } from "../disconnected.ts";
@@ -21,6 +21,8 @@ const STATEMENT_MS = 13_000;
 const SILENT_SERVER_MS = 15_000;
 const IDLE_MS = 30_000;
 const GOODBYE_MS = 1_000;
+/** A longer statement is a bulk insert or a long list, which seldom comes twice. */
+const PREPARED_LENGTH = 1_500;
 
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
@@ -33,7 +35,11 @@ const setUp = `
   set statement_timeout = ${STATEMENT_MS};
   set tcp_user_timeout = ${LOST_CLIENT_MS};
   set tcp_keepalives_idle = 2;
-  set tcp_keepalives_interval = 1`;
+  set tcp_keepalives_interval = 1;
+  -- A prepared statement keeps its plan, and one made while a table was small would scan it when it is large.
+  set enable_seqscan = off;
+  -- A scan that cannot be avoided then looks costly enough to compile.
+  set jit = off`;
 
 /** One connection. While it is idle it holds no process open, and after a while it closes. */
 export class Connection implements Pooled {
@@ -82,7 +88,9 @@ export class Connection implements Pooled {
     if (this.#pending++ === 0) this.#socket.ref();
     this.#idle.refresh();
     try {
-      return await this.#client.query(sql, values);
+      // The server keeps the plan of a statement that has a name, and planning is half of its work.
+      const name = values && sql.length <= PREPARED_LENGTH ? hash("sha256", sql, "base64url") : undefined;
+      return await this.#client.query({ name, text: sql, values });
     } catch (error) {
       if (!endsConnection(error)) throw error;
       this.#drop();
