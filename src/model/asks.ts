@@ -1,11 +1,9 @@
 import type { Ask } from "./state.ts";
 
-// An ask's subject is a key that is stored and compared, and never shown. These are the keys that the scheduler knows.
-
-/** The team is paused because its check fails before any work. */
-export const RED_BASE = "red base";
-/** The team is paused because git or the machine keeps failing. */
-export const TROUBLE = "trouble";
+/** Whether the team is paused for a fault that a landing would only meet again. */
+export function stopsLanding({ topic }: Ask): boolean {
+  return topic?.kind === "red-base" || topic?.kind === "machine-trouble";
+}
 
 /** Whether a lead may decide it. Rights, money, reviews and a paused team are for a person alone. */
 export function leadMayDecide(ask: Ask): boolean {

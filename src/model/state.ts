@@ -346,8 +346,17 @@ export const Ask = z.object({
   from: z.string(),
   task: z.string().nullable(),
   text: z.string(),
-  /** What exactly is asked, so that the same thing is not asked twice. */
+  /** A key that is only ever compared with other keys, so that the same thing is not asked twice. */
   subject: z.string().nullable(),
+  /** What it is about, where code has to act on that. */
+  topic: z
+    .discriminatedUnion("kind", [
+      /** The check fails before any work; git or the machine keeps failing; a submission changes protected files. */
+      z.object({ kind: z.enum(["red-base", "machine-trouble", "protected-files"]) }),
+      /** The budget of this account has run out. */
+      z.object({ kind: z.literal("account"), team: z.string(), scope: z.string() }),
+    ])
+    .nullable(),
   /** The rules that `approve --always` would add. */
   rules: z.array(z.string()),
   /** The team stands still until it is decided. */

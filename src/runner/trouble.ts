@@ -1,6 +1,5 @@
 import { pauseTeam } from "../board/teams/teams.ts";
 import { isRemoteAway } from "../git/remote.ts";
-import { TROUBLE } from "../model/asks.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Runner } from "./context.ts";
 import { diskFault } from "./disk.ts";
@@ -32,5 +31,8 @@ async function stopForPerson(runner: Runner, error: unknown, text: string): Prom
   runner.troubles = 0;
   // A fault of one machine must not pause the team on the others, so this runner leaves instead.
   if (runner.options.joins) runner.depart({ why: "crashed", error });
-  else await runner.write((tx, team) => pauseTeam(tx, team.name, { kind: "question", subject: TROUBLE, text }));
+  else
+    await runner.write((tx, team) =>
+      pauseTeam(tx, team.name, { kind: "question", subject: "trouble", topic: { kind: "machine-trouble" }, text }),
+    );
 }

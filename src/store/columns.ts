@@ -194,6 +194,7 @@ export const columns: { [T in keyof Tables]: { [C in keyof Tables[T]]-?: Column<
     task: "text?",
     text: "text",
     subject: "text?",
+    topic: "json?",
     rules: "json",
     pauses: "bool",
     status: "text",

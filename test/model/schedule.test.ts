@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { RED_BASE } from "../../src/model/asks.ts";
 import { LookAhead } from "../../src/model/scheduler/look-ahead.ts";
 import { ask, attempt, decide, member, NOW, session, sessions, task } from "./snapshots.ts";
 
@@ -126,7 +125,11 @@ test("landing goes on in a paused team, unless the team is paused for its base",
     why: { b: "paused" },
   });
   expect(
-    decide({ ...paused, asks: [ask(1, { pauses: true, subject: RED_BASE })], runner: { options: { stay: true } } }),
+    decide({
+      ...paused,
+      asks: [ask(1, { pauses: true, subject: "red base", topic: { kind: "red-base" } })],
+      runner: { options: { stay: true } },
+    }),
   ).toMatchObject({
     decided: [],
     outlook: { kind: "needs-person", stay: false },

@@ -4,6 +4,7 @@ import { DatabaseSync } from "node:sqlite";
 import pg from "pg";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { open } from "../../src/app.ts";
+import { readSnapshot } from "../../src/board/snapshot.ts";
 import { unsubmittedEdits } from "../../src/board/tasks/kept-work.ts";
 import { machineId, thisProcess } from "../../src/process/identity.ts";
 import { call, say, startModel, steps, writeFile } from "../support/model.ts";
@@ -108,6 +109,20 @@ for (const kind of ["sqlite", "postgres"]) {
 
       await app.call("team.merge", { team: "killed" });
       expect(readFileSync(join(board.repo, "third.txt"), "utf8")).toBe("third\n");
+    });
+
+    test("keeps, as data, why each member stopped and what each ask is about", async () => {
+      const board = await oldBoard(kind);
+      await board.runSql(`
+        update members set status = 'stopped', reason = 'ann shut it down' where team = 'paused';
+        update members set status = 'stopped', reason = 'it was killed' where team = 'killed';
+        update asks set kind = 'budget', subject = '["paused","task:second"]' where team = 'paused'`);
+      const app = await board.open();
+      onTestFinished(() => app.close());
+      const read = (team: string) => app.installation.store.read((reader) => readSnapshot(reader, team, 0));
+      for (const [team, cause] of Object.entries({ done: "team-ended", paused: "shutdown", killed: "killed" }))
+        expect(new Set((await read(team)).members.map(({ stopCause }) => stopCause))).toEqual(new Set([cause]));
+      expect((await read("paused")).asks[0]?.topic).toEqual({ kind: "account", team: "paused", scope: "task:second" });
     });
 
     test("is not migrated under a runner that is still alive", async () => {

@@ -5,7 +5,7 @@ import type { Reader, Tx } from "../../store/store.ts";
 import { tellLead } from "../mail/post.ts";
 
 export type Question = Pick<Ask, "kind" | "from" | "text"> &
-  Partial<Pick<Ask, "task" | "subject" | "rules" | "pauses">>;
+  Partial<Pick<Ask, "task" | "subject" | "topic" | "rules" | "pauses">>;
 
 /** Opens an ask, unless the same thing is being asked already. */
 export async function openAsk(tx: Tx, team: Team, question: Question): Promise<Ask> {
@@ -17,6 +17,7 @@ export async function openAsk(tx: Tx, team: Team, question: Question): Promise<A
     .values({
       task: null,
       subject: null,
+      topic: null,
       rules: [],
       pauses: false,
       ...question,

@@ -38,7 +38,7 @@ export async function decideAsk(tx: Tx, team: Team, ask: Ask, decision: Decision
   if (ask.pauses) {
     await (approved ? unpauseTeam(tx, team.name) : stopRunners(tx, team));
   } else if (ask.kind === "review" && task) {
-    await judge(tx, team, task, { by, approved, comments: text, clears: ask.subject !== null });
+    await judge(tx, team, task, { by, approved, comments: text, clears: ask.topic?.kind === "protected-files" });
   } else if (ask.kind === "budget" && blocked) {
     await (approved ? unblockTask(tx, team, blocked, by) : failTask(tx, team, blocked, "it used up its budget"));
   } else if (ask.kind === "permission") {

@@ -1,6 +1,6 @@
 import { RUNTIME } from "../../model/names.ts";
 import { PERSON } from "../../model/rights.ts";
-import type { Attempt, Task, Team } from "../../model/state.ts";
+import type { Ask, Attempt, Task, Team } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
 import { openAsk, withdrawAsks } from "../asks/asks.ts";
 import { openAttemptsOf, updateAttempt, updateTask } from "../records.ts";
@@ -55,13 +55,13 @@ export async function askForReview(
   team: Team,
   task: Task,
   why: string,
-  subject: string | null = null,
+  topic: Ask["topic"] = null,
 ): Promise<Task> {
   const folder = task.workspace === "repository" ? null : (task.output ?? task.workspace);
   const where = folder
     ? `Its files are in ${folder}.`
     : `See it with \`teamwright diff ${task.id} --team ${team.name}\`.`;
   const text = `Review "${task.id}" (${task.title}).\n${why}\n${where}`;
-  await openAsk(tx, team, { kind: "review", from: task.owner ?? RUNTIME, task: task.id, text, subject });
+  await openAsk(tx, team, { kind: "review", from: task.owner ?? RUNTIME, task: task.id, text, topic });
   return moveTask(tx, task, "review", why, { reviewer: PERSON, attempt: null });
 }

@@ -1,4 +1,4 @@
-import { RED_BASE, TROUBLE } from "../../model/asks.ts";
+import { stopsLanding } from "../../model/asks.ts";
 import { Problem } from "../../model/errors.ts";
 import { type Commands, sameCommands } from "../../model/gates.ts";
 import type { Settings } from "../../model/settings.ts";
@@ -57,7 +57,7 @@ export async function readQueue(reader: Reader, name: string, limit: number): Pr
     settings: await settingsOf(reader, team),
     submissions: queue.slice(0, limit),
     expectsMore: queue.length > limit || (await open.executeTakeFirst()) !== undefined,
-    isHalted: (await openAsks(reader, name)).some(({ subject }) => subject === RED_BASE || subject === TROUBLE),
+    isHalted: (await openAsks(reader, name)).some(stopsLanding),
     runners: (await runnersOf(reader, name)).length,
   };
 }
@@ -105,7 +105,7 @@ export async function holdForReview(
   assertLander(team, lander);
   const claim = await stillQueued(tx, attempt);
   const why = `It changes protected files: ${files.slice(0, 20).join(", ")}.`;
-  if (claim) await askForReview(tx, team, claim.task, why, `attempt ${attempt}`);
+  if (claim) await askForReview(tx, team, claim.task, why, { kind: "protected-files" });
 }
 
 /** Commits the team to a landing. From here on it happens, whoever has to finish it. False if it is out of date. */

@@ -139,17 +139,15 @@ function budgetQuestion(account: Account, gauge: Gauge): Overrun["question"] {
   return {
     kind: "budget",
     subject: JSON.stringify([account.team, account.scope]),
+    topic: { kind: "account", team: account.team, scope: account.scope },
     text: `${spent} Approve to grant as much again${raise}.`,
   };
 }
 
-function accountOf(ask: Ask): [team: string, scope: string] {
-  return JSON.parse(ask.subject ?? "");
-}
-
 /** Grants the budget that an ask is about once more. */
-export async function grantAgain(tx: Tx, ask: Ask): Promise<void> {
-  const [team, scope] = accountOf(ask);
+export async function grantAgain(tx: Tx, { topic }: Ask): Promise<void> {
+  if (topic?.kind !== "account") return;
+  const { team, scope } = topic;
   await tx.lock(team);
   const spent = await spendingOf(tx, team, scope);
   await save(tx, { ...spent, grants: spent.grants + 1, warned: false });
@@ -159,8 +157,8 @@ export async function grantAgain(tx: Tx, ask: Ask): Promise<void> {
 export async function liftBudgetPause(tx: Tx, team: Team): Promise<void> {
   const lifted = new Set<number>();
   for (const ask of await openAsks(tx, team.name)) {
-    if (ask.kind !== "budget" || !ask.pauses) continue;
-    const [owner, scope] = accountOf(ask);
+    if (ask.topic?.kind !== "account" || !ask.pauses) continue;
+    const { team: owner, scope } = ask.topic;
     const member = owner === team.name && scope.startsWith("member:") ? scope.slice(7) : null;
     const account = (await payingAccounts(tx, team, member)).find((one) => one.team === owner && one.scope === scope);
     if (!account || !spentGauge(await spendingOf(tx, owner, scope), account.budget, true)) lifted.add(ask.id);

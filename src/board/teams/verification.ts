@@ -1,5 +1,4 @@
 import { createHash } from "node:crypto";
-import { RED_BASE } from "../../model/asks.ts";
 import type { PassedCommit } from "../../model/checks.ts";
 import { type Commands, sameCommands } from "../../model/gates.ts";
 import { freeName, RUNTIME } from "../../model/names.ts";
@@ -71,7 +70,7 @@ export async function recordBase(tx: Tx, team: Team, finding: Finding, outcome: 
 
 /** Pauses the team, and takes the tasks from the agents that had started on a guess, at no cost in attempts. */
 async function stopForRedBase(tx: Tx, team: Team, text: string): Promise<void> {
-  await pauseTeam(tx, team.name, { kind: "question", subject: RED_BASE, text });
+  await pauseTeam(tx, team.name, { kind: "question", subject: "red base", topic: { kind: "red-base" }, text });
   for (const attempt of await attemptsIn(tx, team.name, "running")) {
     const task = await getTask(tx, team.name, attempt.task);
     const isAgent = attempt.runner !== null && (task.run === null || attempt.job !== "work");

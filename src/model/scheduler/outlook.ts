@@ -1,4 +1,4 @@
-import { leadMayDecide, RED_BASE } from "../asks.ts";
+import { leadMayDecide } from "../asks.ts";
 import { isWholeCheckDue } from "../gates.ts";
 import type { BoardSnapshot, SessionState, Snapshot } from "../snapshot.ts";
 import type { Member } from "../state.ts";
@@ -63,7 +63,7 @@ export function outlookWhenIdle(snapshot: Snapshot, reasons: Reason[]): Decision
       return [{ kind: "remind-lead", member: lead }];
   }
 
-  const mayStay = !only && !asks.some(({ subject }) => subject === RED_BASE);
+  const mayStay = !only && !asks.some(({ topic }) => topic?.kind === "red-base");
   const othersMayGoOn = runners.length > 1 && asks.length === 0;
   if (mayStay && running && mode !== "standing" && (due !== null || othersMayGoOn)) return WAIT;
   const isAnswered = mayStay && stay && (asks.length > 0 || lead?.outside);

@@ -1,4 +1,4 @@
-import { RED_BASE, TROUBLE } from "../asks.ts";
+import { stopsLanding } from "../asks.ts";
 import { checksGivenTo, isWholeCheckDue } from "../gates.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { hasEnded } from "../transitions.ts";
@@ -82,7 +82,7 @@ function upkeep(snapshot: Snapshot, now: number, reasons: Reason[]): Decision[] 
 
 /** Landing calls no model, so it goes on in a paused team, unless landing is what the team is paused for. */
 function hasWorkToLand({ team, settings, asks, runner, submissions }: Snapshot, reasons: Reason[]): boolean {
-  if (asks.some(({ subject }) => subject === RED_BASE || subject === TROUBLE)) return false;
+  if (asks.some(stopsLanding)) return false;
   const needsBase = !team.prepared && (!runner.options.only || reasons.some(({ kind }) => kind === "base"));
   return needsBase || team.intent !== null || submissions.length > 0 || isWholeCheckDue(team, settings);
 }
