@@ -3,7 +3,7 @@ import type { Tool, ToolResult } from "../agents/agent.ts";
 import { asMeant } from "../model/as-meant.ts";
 import { isProblem } from "../model/errors.ts";
 import type { Profile } from "../model/settings.ts";
-import { prompt, quoteJson } from "../prompts/prompt.ts";
+import { prompt, quote, quoteJson } from "../prompts/prompt.ts";
 import { type Action, leads, type ToolFace } from "./action.ts";
 import type { Role } from "./context.ts";
 import { type ActionName, actions } from "./index.ts";
@@ -22,6 +22,8 @@ export function toolsFor(
   call: (name: ActionName, input: unknown, signal: AbortSignal) => Promise<unknown>,
 ): Tool[] {
   const profiles = audience.profiles.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
+  // An MCP client may parse a result, so what it gets stays JSON.
+  const asText = audience.role === "assistant" ? quoteJson : quote;
   return (Object.entries(actions) as [ActionName, Action][]).flatMap(([name, declared]) => {
     const { tool, input } = declared;
     if (!tool || !isOffered(declared, audience.role) || isWithheld(declared, audience)) return [];
@@ -31,7 +33,7 @@ export function toolsFor(
       try {
         const output = await call(name, asMeant(given ?? {}, schema), signal);
         return {
-          text: (tool?.say?.(output) ?? JSON.stringify(output)).replace(/^[[{].*/s, quoteJson),
+          text: (tool?.say?.(output) ?? JSON.stringify(output)).replace(/^[[{].*/s, asText),
           last: tool?.last,
         };
       } catch (error) {

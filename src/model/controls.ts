@@ -16,3 +16,8 @@ export function plain(text: string): string {
 export function literal(text: string): string {
   return text.replace(controls, (code) => `\\u${code.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
+
+/** Removes the codes that colour text or erase a line, and nothing else, so that no code in a diff can hide in one. */
+export function withoutColours(text: string): string {
+  return text.replace(/\x1b\[[\d;:]*[mK]|\x1b\(B/g, "");
+}

@@ -1,6 +1,8 @@
+import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { withoutColours } from "../model/controls.ts";
 
 /** A file that ships with the package. The path is the same from the source and from the bundle. */
 export function packageFile(...path: string[]): string {
@@ -32,12 +34,21 @@ export function prompt(name: string, values: Values = {}): string {
     .replace(/\{\{(\w+)\}\}/g, (_, key: string) => String(values[key] ?? ""));
 }
 
-/** Keeps someone else's text from opening or closing a tag, and so from passing for the user or the runtime. */
-export function quote(text: string): string {
-  return text.replace(/<(?=\s?[/!?]|[\p{L}\p{C}])/gu, "&lt;");
+/**
+ * Someone else's text, ready for a prompt: unescaped, and without colour codes. If any of it looks like a tag, and so
+ * could pass for the user or the runtime, it is fenced by a tag whose name the text does not contain. The name is
+ * derived from the text, so the same text always gives the same bytes and a provider can cache them.
+ */
+export function quote(given: string): string {
+  const text = withoutColours(given);
+  if (!/<(?=\s?[/!?]|[\p{L}\p{C}])/u.test(text)) return text;
+  let digest = hash("sha256", text);
+  while (text.includes(digest.slice(0, 8))) digest = hash("sha256", digest);
+  const name = `verbatim-${digest.slice(0, 8)}`;
+  return `<${name}>\n${text}\n</${name}>`;
 }
 
-/** The same for JSON, which stays the same JSON. */
+/** Keeps JSON from opening or closing a tag, for a reader that may parse it: it stays the same JSON. */
 export function quoteJson(json: string): string {
   return json.replaceAll("<", "\\u003c");
 }

@@ -94,7 +94,9 @@ export function rosterRules(open: OpenBoard) {
     const quiet = await wait();
     expect(quiet.state).toBe("pending");
     expect(quiet.mail.match(/kind="idle"/g)).toHaveLength(1);
-    expect(quiet.mail).toMatch(/First\.\s+Second\..*to bob: the API.*<status>completed<.*<result>&lt;b>Made it/s);
+    expect(quiet.mail).toMatch(
+      /First\.\s+Second\..*to bob: the API.*<status>completed<.*<result><verbatim-\w+>\n<b>Made it/s,
+    );
     await (await take("w")).sendBack("failed");
     expect(await wait()).toMatchObject({ state: "news", mail: expect.stringContaining("<status>failed<") });
     await (await take("w")).submit();

@@ -1,3 +1,4 @@
+import { withoutColours } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import type { Ask, Attempt, Outcome, Task, Team, Work } from "../../model/state.ts";
@@ -31,7 +32,8 @@ export interface Setback {
  * Otherwise the task goes back in line with the evidence, or fails when it has no attempts left.
  */
 export async function sendBack(tx: Tx, team: Team, { task, attempt }: Claim, setback: Setback): Promise<Task> {
-  const { outcome, reason, evidence = null, killed = false } = setback;
+  const { outcome, reason, killed = false } = setback;
+  const evidence = setback.evidence === undefined ? null : withoutColours(setback.evidence);
   await endAttempt(tx, attempt, outcome, { reason, evidence, killed, work: setback.work ?? attempt.work });
   const carriedOn = await leaveToRivals(tx, team, task, { ...attempt, work: setback.work ?? attempt.work });
   if (carriedOn) return carriedOn;
