@@ -35,6 +35,8 @@ export function conform<T>(source: Source, schema: z.ZodType<T>, { name, warn }:
       return Object.fromEntries(pairs);
     }
     if (type instanceof z.ZodDiscriminatedUnion) return read(variant(type, value, path), value, path);
+    // Any other union has a short form, which is text, and then a long one with keys.
+    if (type instanceof z.ZodUnion) return read(type.options[Number(isMapping(value))] as z.core.$ZodType, value, path);
     if (typeof value === "string") return scalar(type, value, path);
     return refuse(path, 'must be a single value. Put quotes round text that holds ": " or starts with "[" or "{".');
   }
@@ -75,6 +77,8 @@ export function conform<T>(source: Source, schema: z.ZodType<T>, { name, warn }:
   }
 
   function split(type: z.ZodArray, text: string, path: Path): string[] {
+    // An entry with a short and a long form is a sentence, whose commas are its own.
+    if (type.element instanceof z.ZodUnion) return [text];
     if (!commandLines.has(type)) return splitList(text);
     if (/["'\\]/.test(text)) refuse(path, 'has quotes in it. Write it as a list: [program, "an argument"].');
     return text.match(/\S+/g) ?? [];

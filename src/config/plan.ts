@@ -25,6 +25,9 @@ interface PlanContext extends Omit<GraphContext, "existing"> {
 export async function loadPlan(file: string, { root, base, profiles, readers }: PlanContext): Promise<Plan> {
   const source = parseSource(file, await readText(file));
   const { $schema: _schema, tasks: typed, ...settings } = conform(source, planSchema, { name: "the plan" });
+  const ids = (settings.accept ?? []).map((spec) => (typeof spec === "string" ? undefined : spec.id));
+  const twin = ids.findIndex((id, index) => id !== undefined && ids.indexOf(id) !== index);
+  if (twin >= 0) throw fault(source, ["accept", twin, "id"], `two criteria have the id "${ids[twin]}". Rename one.`);
   const faultIn =
     (index: number): Fault =>
     (path, message) =>
@@ -86,10 +89,13 @@ export async function loadPlan(file: string, { root, base, profiles, readers }: 
 }
 
 /** A plan as YAML, which `loadPlan` reads back as it was. */
-export function formatPlan({ goal, check, setup, workers, tasks }: Plan): string {
+export function formatPlan({ goal, accept, check, setup, workers, tasks }: Plan): string {
   const keys = Object.keys(taskSpec.shape) as (keyof TaskSpec)[];
   const ordered = tasks.map((task) => Object.fromEntries(keys.map((key) => [key, task[key]])));
-  return stringify({ goal, check, setup, workers, tasks: ordered }, { lineWidth: 0, aliasDuplicateObjects: false });
+  return stringify(
+    { goal, accept, check, setup, workers, tasks: ordered },
+    { lineWidth: 0, aliasDuplicateObjects: false },
+  );
 }
 
 /** Gives `name`, then `name-2`, `name-3`…, and none that is `taken`. */

@@ -23,6 +23,7 @@ export const limits = {
   /** Tasks in one plan file, after `foreach`. */
   planTasks: 20_000,
   /** Tasks in one graph from the planner. */
+  criteria: 100,
   plannerTasks: 100,
   teamTasks: 200_000,
   /** Members of one team that have not stopped. */

@@ -45,8 +45,27 @@ export const taskSpec = z.strictObject({
 });
 export type TaskSpec = z.infer<typeof taskSpec>;
 
+/** A criterion as a person or a planner writes it: its text alone, or with an id or a command. */
+export const criterionSpec = z.union([
+  filledText,
+  z
+    .strictObject({
+      id: taskId.optional(),
+      text: filledText.optional(),
+      run: filledText.optional().describe("A shell command that exits with 0 only if the criterion is met"),
+    })
+    .refine(({ text, run }) => text !== undefined || run !== undefined, 'needs a "text" or a "run"'),
+]);
+export type CriterionSpec = z.infer<typeof criterionSpec>;
+
+export const criterionSpecs = z
+  .array(criterionSpec)
+  .max(limits.criteria)
+  .describe("The criteria that the finished result must meet");
+
 export interface Plan {
   goal?: string;
+  accept?: CriterionSpec[];
   check?: string;
   setup?: string;
   workers?: number;

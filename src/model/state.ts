@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { PassedCommit, RunningCheck } from "./checks.ts";
+import { Acceptance } from "./criteria.ts";
 import { expectations, permissionModes } from "./keywords.ts";
 import { Budget } from "./settings.ts";
 import { memberStatuses, messageStatuses, taskStatuses, teamStatuses } from "./transitions.ts";
@@ -62,6 +63,8 @@ export const Team = z.object({
   intent: LandingIntent.nullable(),
   /** Someone asked its runners to stop, or to wait until its plan is confirmed, or its lead to finish it. */
   wish: z.enum(["stop", "confirm", "finish"]).nullable(),
+  /** The goal's criteria, and the verdict on them. */
+  acceptance: Acceptance,
   /** The report's prose. */
   prose: z.object({ summary: z.string(), risks: z.array(z.string()) }).nullable(),
   /** The member of another team that made this one, and pays for it. */
@@ -138,6 +141,8 @@ export const Task = z.object({
   split: z.boolean(),
   /** It was split, but has a check of its own. Its `run` does nothing, and is there so that the check is run. */
   checksParts: z.boolean(),
+  /** The criteria of a triage card that was split, and the verdict on them. */
+  acceptance: Acceptance.nullable(),
   /** The task that this one follows up. In a line of follow-ups, each names the task that began it. */
   follows: z.string().nullable(),
   /** A commit of the base that this task brings into the result. */

@@ -10,6 +10,7 @@ import { hasEnded } from "../model/transitions.ts";
 import { Usage } from "../model/usage.ts";
 import type { Reader } from "../store/store.ts";
 import { commandLine, startCommand } from "./command-line.ts";
+import { AcceptanceView } from "./criteria.ts";
 import { eventsOf } from "./events.ts";
 import { TeamView, teamView } from "./status.ts";
 import { TaskView, taskViews } from "./tasks.ts";
@@ -31,6 +32,7 @@ export const Report = z.object({
     "passing",
     "verified",
   ),
+  ...AcceptanceView.shape,
   /** The team was read-only, so its outputs are answers, and the report shows them in full. */
   readOnly: z.boolean(),
   summary: z.string(),

@@ -13,6 +13,7 @@ import { hasEnded } from "../model/transitions.ts";
 import { Gauge, Usage } from "../model/usage.ts";
 import type { Reader } from "../store/store.ts";
 import { CheckView, checkViews } from "./checks.ts";
+import { AcceptanceView, acceptanceView } from "./criteria.ts";
 import { liveRunners } from "./liveness.ts";
 import { TaskView, taskViews } from "./tasks.ts";
 
@@ -48,6 +49,7 @@ export const TeamView = z.object({
    * The check has passed, and the result is ready to take: the team has ended, or is standing and has landed something.
    */
   verified: z.boolean(),
+  ...AcceptanceView.shape,
   check: z.string().nullable(),
   quickCheck: z.string().nullable(),
   setup: z.string().nullable(),
@@ -74,6 +76,7 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
     budget.push(...gauges(await spendingOf(reader, team.name, account.scope), account.budget));
   return narrowTo(TeamView, {
     ...team,
+    ...acceptanceView(team.acceptance, team.goal, team.tip),
     team: team.name,
     status: orphaned ? "interrupted" : team.status,
     reason: orphaned ? "its runner has died" : team.reason,

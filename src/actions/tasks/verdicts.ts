@@ -7,7 +7,7 @@ import { submitPlan, withFreeIds } from "../../board/tasks/planning.ts";
 import { judge } from "../../board/tasks/submissions.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import { filledText, taskSpec, text } from "../../model/plan.ts";
+import { criterionSpecs, filledText, taskSpec, text } from "../../model/plan.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { teamAction } from "../action.ts";
@@ -22,6 +22,7 @@ export const planSubmit = teamAction({
   who: ["planner"],
   input: {
     rationale: filledText,
+    accept: criterionSpecs.optional(),
     tasks: z
       .array(taskSpec.omit({ budget: true, at: true }))
       .min(1)
@@ -30,12 +31,12 @@ export const planSubmit = teamAction({
   output: z.object({ tasks: z.array(z.string()) }),
   tool: {
     name: "plan_submit",
-    fields: ["rationale", "tasks"],
+    fields: ["rationale", "accept", "tasks"],
     kept: true,
     last: true,
     say: () => prompt("replies#submitted"),
   },
-  async handle(context, { rationale, tasks }) {
+  async handle(context, { rationale, accept, tasks }) {
     const { store, team } = context;
     const ticket = ticketFor(context, {});
     const { settings, specs } = await store.read(async (reader) => {
@@ -48,7 +49,7 @@ export const planSubmit = teamAction({
     });
     await runTaskCreatedHooks(context, team, settings, specs);
     const made = await context.write(async (tx, team) =>
-      submitPlan(tx, team, await heldClaim(tx, ticket), rationale, specs),
+      submitPlan(tx, team, await heldClaim(tx, ticket), rationale, specs, accept),
     );
     return { tasks: made.map(({ id }) => id) };
   },

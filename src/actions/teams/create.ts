@@ -6,10 +6,11 @@ import { addGoal, addTasks } from "../../board/tasks/new-tasks.ts";
 import { createTeam, deleteTeam, isTeamName, type NewTeam, type Setup } from "../../board/teams/teams.ts";
 import { openRepository } from "../../git/repository.ts";
 import { fillVariables } from "../../guard/environment.ts";
+import { criteriaFrom, unjudged } from "../../model/acceptance.ts";
 import { isProblem, messageOf, Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { freeName, slug, validName } from "../../model/names.ts";
-import { filledText, type Plan, type TaskSpec, taskSpec } from "../../model/plan.ts";
+import { criterionSpecs, filledText, type Plan, type TaskSpec, taskSpec } from "../../model/plan.ts";
 import { findProfile, isFreer, PERSON, profileNames, readerNames } from "../../model/rights.ts";
 import type { PermissionMode, Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/state.ts";
@@ -29,6 +30,7 @@ import { mergeOptions, readConfig, settle, teamOptions } from "./settings.ts";
 const input = z.strictObject({
   name: z.string().optional(),
   goal: filledText.optional().describe("With no tasks and no lead, a planner splits it"),
+  accept: criterionSpecs.optional(),
   tasks: z.array(taskSpec).max(limits.planTasks).optional(),
   plan: z.string().optional().describe("The path of a plan file"),
   lead: z.boolean().optional().describe("A lead steers the team"),
@@ -60,7 +62,7 @@ export const teamCreate = action({
   output: Created,
   tool: {
     name: "team_create",
-    fields: ["name", "goal", "tasks"],
+    fields: ["name", "goal", "accept", "tasks"],
     say: ({ team, branch }: Created) => JSON.stringify({ team, branch }),
   },
   async handle(context, input): Promise<Created> {
@@ -75,7 +77,11 @@ export const teamCreate = action({
     const here = { folder: repository?.root ?? context.cwd, base: null, remote: null };
     const secrets = await teamSecrets(context, here, settings).findFiles();
     const typed = { goal: input.goal ?? plan?.goal ?? "", specs: [...(plan?.tasks ?? []), ...(input.tasks ?? [])] };
-    const { goal, specs } = withoutSecrets({ ...typed, check: settings.check, setup: settings.setup }, secrets);
+    const criteria = criteriaFrom([...(plan?.accept ?? []), ...(input.accept ?? [])], actor.name);
+    const { goal, specs, accept } = withoutSecrets(
+      { ...typed, accept: criteria, check: settings.check, setup: settings.setup },
+      secrets,
+    );
     if (input.lead && !goal) throw new Problem("invalid", "a lead needs a goal. Give one, or put `goal:` in the plan.");
     // A lead may want to add the tasks itself, so its goal is planned only later, if `team_run` finds the team empty.
     const planned = goal !== "" && specs.length === 0 && !input.lead && actor.role === "person";
@@ -98,6 +104,7 @@ export const teamCreate = action({
       name,
       goal,
       mode,
+      acceptance: { ...unjudged, criteria: accept },
       creator: parent ? { team: parent.name, member: actor.name } : null,
       ...place,
     };
@@ -151,7 +158,7 @@ async function startResult(context: Context, team: Team, base: string): Promise<
 }
 
 /** Refuses the inputs that only a person may give: permissions, budgets, and commands that run without approval. */
-function refuseRights({ name, goal, tasks, toRun, options, ...rest }: Input, parent: Team | undefined): void {
+function refuseRights({ name, goal, accept, tasks, toRun, options, ...rest }: Input, parent: Team | undefined): void {
   const [field] = Object.keys({ ...rest, ...options });
   if (field) throw new Problem("refused", `only a person may set a team's "${field}".`);
   if (parent?.creator) throw new Problem("refused", "a team that a member made cannot make another.");

@@ -175,6 +175,7 @@ function blank(team: Team, now: number): Omit<Task, "seq" | "id" | "title" | "ex
     partOf: null,
     split: false,
     checksParts: false,
+    acceptance: null,
     follows: null,
     merges: null,
     assignee: null,

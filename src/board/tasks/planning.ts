@@ -1,9 +1,10 @@
+import { criteriaFrom, unjudged } from "../../model/acceptance.ts";
 import { freeName } from "../../model/names.ts";
-import type { TaskSpec } from "../../model/plan.ts";
+import type { CriterionSpec, TaskSpec } from "../../model/plan.ts";
 import { PERSON, profileNames } from "../../model/rights.ts";
 import type { Task, Team } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { findTask, settingsOf } from "../records.ts";
+import { findTask, settingsOf, updateTeam } from "../records.ts";
 import type { Claim } from "./claims.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
@@ -36,8 +37,10 @@ export async function submitPlan(
   { task: card, attempt }: Claim,
   rationale: string,
   specs: readonly TaskSpec[],
+  accept: readonly CriterionSpec[] = [],
 ): Promise<Task[]> {
   const createdBy = attempt.member;
+  const acceptance = { ...unjudged, criteria: criteriaFrom(accept, createdBy) };
   const planned = { rough: false, attempt: null, failures: 0, createdBy };
   const [only] = specs;
   const settings = await settingsOf(tx, team);
@@ -48,6 +51,8 @@ export async function submitPlan(
   await endAttempt(tx, attempt, "done", { summary: rationale });
   let tasks: Task[];
   if (card.kind === "goal") {
+    // The criteria that the team has already are not a planner's to replace.
+    if (team.acceptance.criteria.length === 0) await updateTeam(tx, team, { acceptance });
     tasks = await addTasks(tx, team.name, specs, { createdBy, ceiling: card.ceiling });
     await completeTask(tx, team, card, { ...planned, summary: rationale });
   } else if (only && specs.length === 1 && !only.after?.length) {
@@ -84,7 +89,7 @@ export async function submitPlan(
           maxAttempts: card.maxAttempts + 1,
         }
       : { split: true };
-    await releaseTask(tx, card, null, { ...planned, ...rest, unmet: tasks.length });
+    await releaseTask(tx, card, null, { ...planned, ...rest, acceptance, unmet: tasks.length });
   }
   const parts = tasks.map(({ id }) => id);
   tx.emit({ team: team.name, task: card.id, member: createdBy }, { type: "task.planned", rationale, parts });

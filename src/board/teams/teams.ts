@@ -1,3 +1,4 @@
+import { unjudged } from "../../model/acceptance.ts";
 import { dayScope } from "../../model/budget.ts";
 import { Problem } from "../../model/errors.ts";
 import { sameCommands } from "../../model/gates.ts";
@@ -20,7 +21,8 @@ export interface Setup {
 export type NewTeam = Pick<
   Team,
   "name" | "goal" | "folder" | "mode" | "branch" | "baseRef" | "base" | "remote" | "creator"
->;
+> &
+  Partial<Pick<Team, "acceptance">>;
 
 export async function isTeamName({ db }: Reader, name: string): Promise<boolean> {
   const teams = await db.selectFrom("teams").select("name").execute();
@@ -47,6 +49,7 @@ export async function createTeam(tx: Tx, made: NewTeam, setup: Setup): Promise<T
   if (made.branch && (await sameFolder.where("branch", "=", made.branch).executeTakeFirst()))
     throw new Problem("refused", `another team lands on "${made.branch}". Name another branch with --branch.`);
   const team: Team = {
+    acceptance: unjudged,
     ...made,
     status: "created",
     reason: null,

@@ -74,7 +74,7 @@ export async function supervise(app: Teamwright, team: string, supervision: Supe
     const begin = async (): Promise<boolean> => {
       if (plan) {
         await progress.catchUp();
-        say(drawPlan((await app.call("team.status", { team })).tasks));
+        say(drawPlan(await app.call("team.status", { team })));
       }
       if (plan === "ask" && !(await screen.whileAsking(() => confirm("Start the work?", true, interrupted))))
         return false;

@@ -1,7 +1,7 @@
 import type { Created } from "../../actions/teams/create.ts";
 import { counted } from "../../model/text.ts";
 import type { Gauge } from "../../model/usage.ts";
-import type { TaskView } from "../../views/tasks.ts";
+import type { Status } from "../../views/status.ts";
 import { fields, indent, paragraphs, table } from "./layout.ts";
 
 const SHOWN_TASKS = 40;
@@ -27,12 +27,17 @@ function limitOf({ measure, limit }: Gauge): string {
   return measure === "usd" ? `$${limit}` : counted(limit, measure.slice(0, -1));
 }
 
-export function drawPlan(tasks: readonly TaskView[]): string {
+export function drawPlan({ tasks, criteria }: Pick<Status, "tasks" | "criteria">): string {
   if (tasks.length === 0) return "";
   const rows = tasks.slice(0, SHOWN_TASKS).map(({ id, after, profile, title }) => [id, someOf(after), profile, title]);
   const rest = tasks.length - rows.length;
   const more = rest > 0 ? `\n… and ${rest} more, which \`teamwright task list\` shows` : "";
-  return `\nThe plan has ${counted(tasks.length, "task")}:\n${indent(table(["ID", "AFTER", "PROFILE", "TITLE"], rows) + more)}\n`;
+  const terms = table(
+    ["ID", "CRITERION", "COMMAND"],
+    criteria.map(({ id, text, run }) => [id, text, run]),
+  );
+  const accept = criteria.length > 0 ? `\nThe result must meet these criteria:\n${indent(terms)}\n` : "";
+  return `${accept}\nThe plan has ${counted(tasks.length, "task")}:\n${indent(table(["ID", "AFTER", "PROFILE", "TITLE"], rows) + more)}\n`;
 }
 
 /** A list short enough for a column. */

@@ -1,6 +1,7 @@
-import { findTask } from "../../board/records.ts";
+import { findTask, getTeam } from "../../board/records.ts";
 import { submissionOf } from "../../board/tasks/submissions.ts";
 import { commentsOf } from "../../board/tasks/tasks.ts";
+import type { Criterion } from "../../model/criteria.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Comment, Message, Task } from "../../model/state.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
@@ -49,7 +50,9 @@ export const planBrief: Brief = async (reader, settings, task) => {
   const profiles = Object.values(settings.profiles).filter(({ name }) => name !== "lead" && name !== "planner");
   const { workspace, profile, check, touches } = task;
   const terms = { workspace: workspace !== "repository" && workspace, profile, check, touches: touches.join(", ") };
+  const { acceptance } = await getTeam(reader, task.team);
   return prompt("briefs#plan", {
+    criteria: task.kind === "goal" && showCriteria(acceptance.criteria),
     task: await cardOf(reader, task),
     card: task.kind === "task",
     terms: Object.entries(terms)
@@ -103,6 +106,12 @@ async function cardOf(reader: Reader, task: Task): Promise<string> {
     }),
   ];
   return tag("task", { id: task.id, title: task.title }, parts.filter(Boolean).join("\n"));
+}
+
+export function showCriteria(criteria: readonly Criterion[]): string {
+  return criteria
+    .flatMap(({ id, text, run, waiver }) => (waiver ? [] : tag("criterion", { id, run }, quote(text))))
+    .join("\n");
 }
 
 function showComment({ author, text }: Pick<Comment, "author" | "text">, room: number): string {

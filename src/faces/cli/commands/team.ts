@@ -36,7 +36,7 @@ export function declare(program: Command): void {
       const made = await call("team.create", { ...newTeamOf(options), name, plan, goal, lead, standing });
       warn(made.warnings);
       const next = `To run it: teamwright ${standing ? "up" : "resume"} --team ${made.team}`;
-      show(made, () => paragraphs(drawTerms(made), drawPlan(made.tasks).trim(), next));
+      show(made, () => paragraphs(drawTerms(made), drawPlan(made).trim(), next));
     }),
   );
 

@@ -48,14 +48,22 @@ export async function plan(cli: Invocation<PlanFlags>, goal: string): Promise<nu
     return interrupted ? exit.interrupted : exitStatusOfTask(card.status);
   }
 
-  const planned: Plan = { goal, check, setup, workers, tasks: await specsOf(app, status) };
+  const accept = status.criteria.map(({ id, text, run }) => ({ id, text, ...(run && { run }) }));
+  const planned: Plan = {
+    goal,
+    ...(accept.length > 0 && { accept }),
+    check,
+    setup,
+    workers,
+    tasks: await specsOf(app, status),
+  };
   const text = /\.json$/i.test(output ?? "") ? `${JSON.stringify(planned, null, 2)}\n` : formatPlan(planned);
   // Write the file before the team is deleted, so that a failed write does not lose the plan.
   if (output !== undefined) write(output, text, replace, team);
   show(planned, () =>
-    output === undefined ? text : `${drawPlan(status.tasks)}\nTo run it: teamwright run --plan ${output}`,
+    output === undefined ? text : `${drawPlan(status)}\nTo run it: teamwright run --plan ${output}`,
   );
-  if (planned.tasks.some((task) => task.run || task.check))
+  if (planned.tasks.some((task) => task.run || task.check) || accept.some(({ run }) => run))
     say("Read its `run` and `check` lines first: in a plan file they count as yours, and run unasked.");
   await app.call("team.delete", { team, discard: true });
   return exit.success;

@@ -10,16 +10,25 @@ import { backendFor, inBackground } from "./launch.ts";
 
 export interface RunFlags extends SettingFlags, PlaceFlags, RunnerFlags {
   plan?: string;
+  accept?: string[];
   lead?: boolean;
 }
 
 export async function run(cli: Invocation<RunFlags>, goal: string | undefined): Promise<number> {
   const { options, json, terminal } = cli;
-  const { plan, lead } = options;
+  const { plan, accept, lead } = options;
   const app = await cli.open();
   if (goal !== undefined || plan === undefined) checkGoal(goal);
   const backend = await backendFor(cli);
-  const made = await app.call("team.create", { ...newTeamOf(options), name: cli.team, goal, plan, lead, toRun: true });
+  const made = await app.call("team.create", {
+    ...newTeamOf(options),
+    name: cli.team,
+    goal,
+    accept,
+    plan,
+    lead,
+    toRun: true,
+  });
   const { team } = made;
   say(drawTerms(made));
   warn(made.warnings);
@@ -27,7 +36,7 @@ export async function run(cli: Invocation<RunFlags>, goal: string | undefined): 
   if (!options.detach) return driveTeam(app, team, { json, terminal, backend, plan: ask ? "ask" : "show" });
 
   // Ask now: a background runner cannot ask once the planner has finished.
-  say(drawPlan(made.tasks));
+  say(drawPlan(made));
   if (!ask || (await confirm("Start in the background?", true))) return inBackground(cli, app, team, ["resume"]);
   say(`Nothing was started. \`teamwright resume --team ${team}\` starts it.`);
   return exit.interrupted;

@@ -1,0 +1,67 @@
+import type { Acceptance, Criterion, Judgement, Verdict } from "./criteria.ts";
+import { Problem } from "./errors.ts";
+import { RUNTIME } from "./names.ts";
+import type { CriterionSpec } from "./plan.ts";
+
+// The rules by which a goal is accepted. They read nothing but their arguments.
+
+/** The id of the criterion that stands for the goal when no criteria were given. */
+export const GOAL_CRITERION = "goal";
+
+export const unjudged: Acceptance = { criteria: [], verdict: null, fixRounds: 0 };
+
+/** Criteria as they are stored. One that has no id gets its place in the list, or else the next free number. */
+export function criteriaFrom(specs: readonly CriterionSpec[], createdBy: string): Criterion[] {
+  const written = specs.map((spec) => (typeof spec === "string" ? { text: spec } : spec));
+  const ids = written.flatMap(({ id }) => id ?? []);
+  const twice = ids.find((id, index) => ids.indexOf(id) !== index);
+  if (twice !== undefined) throw new Problem("invalid", `two criteria have the id "${twice}". Rename one.`);
+  const taken = new Set(ids);
+  return written.map(({ id, text, run }, index) => {
+    let number = index + 1;
+    while (taken.has(String(number))) number++;
+    taken.add(id ?? String(number));
+    return { id: id ?? String(number), text: (text ?? run ?? "").trim(), run: run ?? null, createdBy, waiver: null };
+  });
+}
+
+/** The criteria that were given or, with none, the goal itself. */
+export function criteriaOrGoal({ criteria }: Acceptance, goal: string): Criterion[] {
+  if (criteria.length > 0) return criteria;
+  const text = goal || "Each task is done as it was written.";
+  return [{ id: GOAL_CRITERION, text, run: null, createdBy: RUNTIME, waiver: null }];
+}
+
+export function judgementOf(verdict: Verdict | null, id: string): Judgement | undefined {
+  return verdict?.judgements.find((judgement) => judgement.id === id);
+}
+
+/** The criteria that count and that the verdict has not judged. */
+export function pendingCriteria(criteria: Criterion[], verdict: Verdict | null): Criterion[] {
+  return criteria.filter(({ id, waiver }) => !waiver && !judgementOf(verdict, id));
+}
+
+export function unmetCriteria(criteria: Criterion[], verdict: Verdict | null): Criterion[] {
+  return criteria.filter(({ id, waiver }) => !waiver && judgementOf(verdict, id)?.met === false);
+}
+
+/** False if a criterion is unmet, true if each is met or waived, and null otherwise. */
+export function isAccepted(criteria: Criterion[], verdict: Verdict | null): boolean | null {
+  if (unmetCriteria(criteria, verdict).length > 0) return false;
+  return verdict && pendingCriteria(criteria, verdict).length === 0 ? true : null;
+}
+
+/** What follows once all the work for a goal has ended. `commit` is the one that a verdict must be about. */
+export function nextAcceptanceStep(
+  { criteria, verdict, fixRounds }: Acceptance,
+  { commit, maxFixRounds }: { commit: string | null; maxFixRounds: number },
+): "judge" | "fix" | "reject" | "finish" {
+  if (!verdict || verdict.outdated || verdict.commit !== commit) return "judge";
+  if (unmetCriteria(criteria, verdict).length === 0) return "finish";
+  return fixRounds < maxFixRounds ? "fix" : "reject";
+}
+
+/** Makes the next look at the goal judge it anew. */
+export function outdate(acceptance: Acceptance): Acceptance {
+  return { ...acceptance, verdict: acceptance.verdict && { ...acceptance.verdict, outdated: true } };
+}
