@@ -218,3 +218,17 @@ test("a long line that cannot start is searched to its end again and again, in a
   expect(searches).toBeGreaterThan(40);
   expect(searching / now).toBeLessThan(0.11);
 });
+
+test("agents start beside the base's check, and commands only from code that has passed the whole check", () => {
+  const tasks = [task("command", { run: "deploy" }), task("mine", { workspace: "/data" }), task("agent")];
+  const waits = (team, settings = {}) => decide({ tasks, team, settings: { workers: 3, ...settings } }).why;
+  expect(waits({ prepared: false })).toEqual({ command: "base", mine: "base", agent: "base" });
+  expect(waits({ prepared: false, assumedBase: "surviving" })).toEqual({ command: "base", mine: "base" });
+
+  const [landed, quick] = [
+    { gated: true, base: "old", tip: "new" },
+    { check: "all", quickCheck: "some" },
+  ];
+  expect(waits({ ...landed, verified: false }, quick)).toEqual({ command: "whole-check" });
+  expect(waits({ ...landed, verified: true }, quick)).toEqual({});
+});

@@ -189,7 +189,9 @@ export class SimulatedTeam {
   start(runner, { task: started, member: name, isNew, profile, agent }) {
     const job = started.rough ? "plan" : started.status === "review" ? "review" : "work";
     ensure(!this.attempts.some(({ task }) => task === started.id), "a task starts twice");
-    ensure(this.team.prepared && started.notBefore === null, "a task starts too early");
+    ensure(started.notBefore === null, "a task starts too early");
+    ensure(this.team.prepared || (agent !== null && this.team.assumedBase), "a task starts before the base allows it");
+    if (!this.team.prepared) this.seen.add("start on a guess");
     ensure(
       started.after.every(({ status }) => status === "done"),
       "a task starts before its prerequisites",
@@ -295,6 +297,7 @@ export class SimulatedTeam {
   land(runner) {
     ensure(this.team.lander === runner.id && !runner.landing, "two landings run at once");
     runner.landing = true;
+    if (!this.team.prepared && this.random() < 0.5) this.team.assumedBase = "surviving";
     this.later(runner, () => {
       runner.landing = false;
       if (!this.team.prepared) return Object.assign(this.team, { prepared: true });

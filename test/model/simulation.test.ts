@@ -37,6 +37,6 @@ test("in 3,000 random teams nothing starts twice, no limit is passed, and each e
     "base",
   ];
   expect([...seen]).toEqual(
-    expect.arrayContaining([...reasons, "recover", "turn", "release-due", "over", "needs-person"]),
+    expect.arrayContaining([...reasons, "start on a guess", "recover", "turn", "release-due", "over", "needs-person"]),
   );
 });
