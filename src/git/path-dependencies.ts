@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs";
-import { mkdir, readdir, stat, symlink } from "node:fs/promises";
-import { dirname, join, relative, resolve } from "node:path";
-import { entryAt, readPlain } from "./files.ts";
+import { constants, existsSync } from "node:fs";
+import { cp, realpath, symlink } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { entryAt, readPlain, removeAll } from "./files.ts";
 import type { Repository } from "./repository.ts";
 
 /** The files in which a project names other projects by their path. */
@@ -60,27 +60,45 @@ function pathsIn(text: string, folder: string): string[] {
   return [...text.matchAll(namedPath)].map(([, up, absolute]) => resolve(folder, up ?? absolute ?? ""));
 }
 
-/**
- * Makes each of `paths` reachable from the workspace by the same relative path as from the checkout, as far as that
- * stays inside the folder `room`. Returns the places that it filled.
- *
- * A folder becomes a real folder of links. Were it a link itself, npm would write that link's target into the lockfile.
- */
-export async function placeBeside(
-  workspace: string,
-  { checkout, room, paths }: { checkout: string; room: string; paths: string[] },
-): Promise<string[]> {
-  const places: string[] = [];
+/** A workspace, the checkout that it stands for, and the folder around the workspace that may be filled. */
+export interface Neighbourhood {
+  workspace: string;
+  checkout: string;
+  room: string;
+}
+
+/** Each path with its place: the same relative path from the workspace as it has from the checkout, if there is room. */
+export function placesBeside({ workspace, checkout, room }: Neighbourhood, paths: string[]): Map<string, string> {
+  const places = new Map<string, string>();
   for (const path of paths.toSorted()) {
     const place = resolve(workspace, relative(checkout, path));
-    const isTaken = [workspace, ...places].some((taken) => `${place}/`.startsWith(`${taken}/`));
-    if (isTaken || !place.startsWith(`${room}/`) || workspace.startsWith(`${place}/`) || !existsSync(path)) continue;
-    const names = (await stat(path)).isDirectory() ? await readdir(path) : [""];
-    for (const name of names.filter((name) => !isPrivateEntry(name) && name !== "node_modules")) {
-      await mkdir(dirname(join(place, name)), { recursive: true });
-      if (!(await entryAt(join(place, name)))) await symlink(join(path, name), join(place, name));
-    }
-    places.push(place);
+    const isTaken = [workspace, ...places.values()].some((taken) => `${place}/`.startsWith(`${taken}/`));
+    if (!isTaken && place.startsWith(`${room}/`) && !workspace.startsWith(`${place}/`) && existsSync(path))
+      places.set(path, place);
   }
   return places;
+}
+
+/** A dependency's own build output and environments, which are large and of no use to its dependants. */
+const isDisposable = /^(target|\.?venv|\.tox|\.gradle)$/;
+
+/**
+ * Puts a new copy of a dependency at `place`. A link would not do: npm writes its target into the lockfile, and npm, pip
+ * and Gradle all write into a dependency's folder as they install or build it.
+ */
+export async function copyDependency(path: string, place: string): Promise<void> {
+  const source = await realpath(path);
+  const isWanted = (file: string, name = basename(file)): boolean =>
+    file === source ||
+    !(isPrivateEntry(name) || name === "node_modules" || (dirname(file) === source && isDisposable.test(name)));
+  await removeAll(place);
+  await cp(source, place, {
+    recursive: true,
+    verbatimSymlinks: true,
+    preserveTimestamps: true,
+    mode: constants.COPYFILE_FICLONE,
+    filter: async (file) => isWanted(file) && !(await entryAt(file))?.isSocket(),
+  });
+  const packages = join(source, "node_modules");
+  if (existsSync(packages)) await symlink(packages, join(place, "node_modules"));
 }

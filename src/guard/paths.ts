@@ -56,6 +56,12 @@ export function isWithin(path: string, folder: string): boolean {
   return outer === "/" || (inner.startsWith(outer) && (inner[outer.length] ?? "/") === "/");
 }
 
+/** Whether `path` lies in one of these real folders, or a link on the way to it does. */
+export function passesThrough(path: string, folders: string[]): boolean {
+  const { real, links } = followPath(path);
+  return [real, ...links.map((link) => link.path)].some((step) => folders.some((folder) => isWithin(step, folder)));
+}
+
 /** macOS's file systems ignore letter case and Unicode form. */
 function folded(path: string): string {
   return process.platform === "darwin" ? path.normalize().toLowerCase() : path;

@@ -27,7 +27,9 @@ export async function redirectInto(
   const except = [...spared, ...(python && isWithin(realPath(python.prefix), checkout) ? [python.prefix] : [])];
   const redirect = pathReplacer(spellingsOf(checkout, env, python), workspace, except);
   const changes = Object.fromEntries(
-    Object.entries(env).flatMap(([name, value]) => (redirect(value) === value ? [] : [[name, redirect(value)]])),
+    Object.entries(env).flatMap(([name, value]) =>
+      redirect(value) === value || !/^[A-Za-z_]\w*$/.test(name) ? [] : [[name, redirect(value)]],
+    ),
   );
   const linked = linksOnPath(env).filter((link) => !isWithin(link, checkout) && isWithin(realPath(link), checkout));
   if (!python && linked.length === 0) return { changes, readable: [] };

@@ -14,7 +14,7 @@ const shims = {
 flags=; for arg; do [[ $arg == --directory ]] && flags+=d; [[ $arg == -[a-z]* ]] && flags+=\${arg//[^dqu]/}; done
 exec /usr/bin/mktemp \${flags:+-$flags} "$TMPDIR/tmp.XXXXXXXXXX"`,
   // SwiftPM starts a sandbox of its own, and macOS allows none inside another.
-  swift: `PATH=\${PATH#*:}
+  swift: `PATH=\${PATH//"\${0%/*}:"/}
 case $1 in build | test | run | package) exec swift "$1" --disable-sandbox "\${@:2}" ;; esac
 exec swift "$@"`,
 };

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import type { Env } from "../process/marks.ts";
 import { packageFile } from "../prompts/prompt.ts";
-import { entriesIn, isWithin, realPath } from "./paths.ts";
+import { entriesIn, isWithin, passesThrough, realPath } from "./paths.ts";
 
 // What a build needs from the user's home, and from other folders that the sandbox does not show by itself.
 
@@ -48,10 +48,13 @@ const toolchainMarks = ["pyvenv.cfg", "conda-meta", "lib/modules", "pkg/tool", "
 /** Programs in these need nothing from elsewhere. The folders are large, and on WSL slow to list. */
 const systemPrograms = /^(\/usr)?\/s?bin$|^\/mnt\/[a-z]\//;
 
-/** The folders of the programs on PATH with what those load, known toolchains and installed browsers. */
-export function toolchainPaths(env: Env): string[] {
+/**
+ * The folders of the programs on PATH with what those load, known toolchains and installed browsers. Links in
+ * the `untrusted` folders are not followed, since an agent could have made them.
+ */
+export function toolchainPaths(env: Env, untrusted: string[] = []): string[] {
   const home = env.HOME ?? homedir();
-  const programFolders = pathList(env.PATH);
+  const programFolders = pathList(env.PATH).filter((folder) => !passesThrough(folder, untrusted));
   const paths = [
     ...inHome.map((path) => join(home, path)),
     ...inXdgFolders.flatMap(([name, usual, needed]) =>
@@ -60,7 +63,9 @@ export function toolchainPaths(env: Env): string[] {
     ...Object.entries(env).flatMap(([name, value]) => (namesPaths.test(name) ? pathList(value) : [])),
     ...(env.CARGO_HOME ? [join(env.CARGO_HOME, "config.toml")] : []),
     ...programFolders.flatMap((folder) => [folder, ...besidePrograms(realPath(folder), home)]),
-    ...linksOnPath(env).flatMap((link) => [link, ...neededBy(realPath(link), home)]),
+    ...linksOnPath({ PATH: programFolders.join(delimiter) })
+      .filter((link) => !passesThrough(link, untrusted))
+      .flatMap((link) => [link, ...neededBy(realPath(link), home)]),
   ];
   // A variable may name a folder that holds much else, as PYTHONPATH=~ would.
   const isTooWide = (path: string): boolean =>

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { Repository } from "../git/repository.ts";
 import type { Env } from "../process/marks.ts";
 import { capture } from "../process/run.ts";
 import { entriesIn, isWithin, pathReplacer, realPath } from "./paths.ts";
@@ -27,38 +28,49 @@ export interface Python {
   copied: string[];
 }
 
-/** Imports only what Python has loaded already, so that no file of the project's can stand in for a module. */
+/** This runs outside the sandbox, so Python is started with -I -S, and loads nothing of the project's. */
 const QUESTION = `import site, sys
-print(sys.executable, sys.prefix, "lib/%s%d.%d%s/site-packages" % (
+print(sys.executable, sys.base_prefix, "lib/%s%d.%d%s/site-packages" % (
   "pypy" if hasattr(sys, "pypy_version_info") else "python", *sys.version_info[:2], "t" * ("t" in sys.abiflags)),
-  site.getuserbase() if site.ENABLE_USER_SITE else "",
-  *[site.getusersitepackages()] * bool(site.ENABLE_USER_SITE), *site.getsitepackages(), sep="\\n")`;
+  site.getuserbase(), site.getusersitepackages(), *site.getsitepackages([sys.base_prefix]), sep="\\n")`;
 
 /**
  * The active virtualenv, or else the checkout's own, or else the Python on PATH if it has the project installed. Null
  * if there is none of them, and workspaces need no virtualenv of their own.
  */
-export async function findPython(env: Env, checkout: string, isPythonProject: boolean): Promise<Python | null> {
-  const active = env.VIRTUAL_ENV ? [env.VIRTUAL_ENV] : [];
-  const virtualenv = [...active, join(checkout, ".venv"), join(checkout, "venv")].find(isVirtualenv);
-  const folders = virtualenv ? [join(virtualenv, "bin")] : isPythonProject ? (env.PATH ?? "").split(delimiter) : [];
-  const program = folders.map((folder) => join(folder, "python3")).find((path) => isAbsolute(path) && existsSync(path));
+export async function findPython(env: Env, { root: checkout, git }: Repository): Promise<Python | null> {
+  const manifests = ["pyproject.toml", "setup.py", "setup.cfg"].map((name) => `:(glob)**/${name}`);
+  const usual = [".venv", "venv"];
+  const tracked = await git.fields(["ls-files", "-z", "--", ...manifests, ...usual.map((name) => `:(icase)${name}`)]);
+  // A virtualenv that came with the repository is not the user's, and its Python could be any program.
+  const own = usual.filter((name) => !tracked.some((file) => file.toLowerCase().split("/")[0] === name));
+  const virtualenv = [env.VIRTUAL_ENV ?? [], own.map((name) => join(checkout, name))].flat().find(isVirtualenv);
+  const onPath = tracked.length > 0 ? (env.PATH ?? "").split(delimiter) : [];
+  const program = (virtualenv ? [join(virtualenv, "bin")] : onPath)
+    .map((folder) => join(folder, "python3"))
+    .find((path) => isAbsolute(path) && existsSync(path));
   if (!program) return null;
-  const { code, stdout } = await capture([program, "-B", "-c", QUESTION], { cwd: checkout, env, timeoutMs: 60_000 });
+  const options = { cwd: checkout, env, timeoutMs: 60_000 };
+  const { code, stdout } = await capture([program, "-ISBc", QUESTION], options);
   if (code !== 0) return null;
 
-  const [executable = "", prefix = "", packagesPath = "", userBase = "", ...listed] = stdout.trimEnd().split("\n");
+  const [executable = "", base = "", packagesPath = "", userBase = "", ...shared] = stdout.trimEnd().split("\n");
+  const settings = join(executable, "../../pyvenv.cfg");
+  const prefix = existsSync(settings) ? dirname(settings) : base;
+  const seesShared =
+    prefix === base || /^include-system-site-packages\s*=\s*true/im.test(readFileSync(settings, "utf8"));
+  const listed = [...(prefix === base ? [] : [join(prefix, packagesPath)]), ...(seesShared ? shared : [])];
   const packageFolders = [...new Set(listed.filter((path) => existsSync(path)).map((path) => realPath(path)))];
   const entries = packageFolders.flatMap((folder) => entriesIn(folder).map(({ name }) => join(folder, name)));
   const finders = entries.filter((path) => /\.(pth|egg-link)$|^_+editable.*\.py$/.test(basename(path)));
   const origins = entries.filter((path) => path.endsWith(".dist-info")).flatMap(originOf);
-  const scriptFolders = [...(userBase ? [join(userBase, "bin")] : []), dirname(executable)];
+  const sharedScripts = [join(userBase, "bin"), ...(base === "/usr" ? ["/usr/local/bin"] : [])];
   const python: Python = {
     executable,
     prefix,
     packagesPath,
     packageFolders,
-    scriptFolders: prefix === "/usr" ? ["/usr/local/bin", ...scriptFolders] : scriptFolders,
+    scriptFolders: [...(prefix === base ? sharedScripts : []), dirname(executable)],
     finders: Object.fromEntries(finders.toReversed().map((path) => [basename(path), readFileSync(path, "utf8")])),
     editable: origins.filter(({ editable }) => editable).map(({ folder }) => folder),
     copied: origins.filter(({ editable }) => !editable).map(({ folder }) => folder),

@@ -42,6 +42,7 @@ test("of the home, a build may read its programs with what they load, and nothin
   const open = toolchainPaths({ HOME: home, PATH, JAVA_HOME: join(home, "jdk"), PYTHONPATH: home });
   const isOpen = (path: string) => open.some((folder) => isWithin(join(home, path), folder));
   expect([...needed, ...others].filter(isOpen)).toEqual(needed);
+  expect(toolchainPaths({ HOME: home, PATH }, [join(home, ".local/bin")]).join()).not.toContain("pipx");
 });
 
 test("a workspace has the checkout's name and no dotted folder above it, and an old team keeps its own", () => {

@@ -82,7 +82,12 @@ describe.for(["sandbox", "bypass"])("in %s mode, the check tests the workspace a
     const p = await project({ files: { "package.json": manifest, ".gitignore": "node_modules\n" } });
     p.env.PATH += `:${dirname(needProgram("npm"))}`;
     write(p.env.HOME, { ".npmrc": "offline=true\naudit=false\nupdate-notifier=false\n" });
-    write(dirname(p.repo), { "util/package.json": '{"name": "util-next-door"}', "util/index.js": "console.log(42)" });
+    write(dirname(p.repo), {
+      "util/package.json": '{"name": "util-next-door", "bin": "index.js", "dependencies": {"answer": "1"}}',
+      "util/index.js": 'console.log(require("answer"))',
+      "util/node_modules/answer/package.json": '{"name": "answer", "version": "1.0.0"}',
+      "util/node_modules/answer/index.js": "module.exports = 42",
+    });
     sh(p, "npm install");
     git(p.repo, "add", "--all");
     git(p.repo, "commit", "--message=Lock");
@@ -119,7 +124,7 @@ test.skipIf(noSandbox)("the home and the checkout are hidden, but for what is ne
     "unrelated/a": "hidden-4",
   });
   const hidden = `~/other/.env ${p.repo}/private ${p.repo}/../{util/.env,unrelated/a} ../util/.env`;
-  const run = `cat ../util/go.mod ~/data/a ${hidden} > seen; echo out > ~/out/a; ! touch ~/data/b ../util/go.mod`;
+  const run = `cat ../util/go.mod ~/data/a ${hidden} > seen; echo out > ~/out/a; ! touch ~/data/b ../util/b ${p.repo}/../util/b`;
   await p.runTeam({
     tasks: [
       { id: "a", title: "Look", run },
@@ -128,7 +133,7 @@ test.skipIf(noSandbox)("the home and the checkout are hidden, but for what is ne
   });
   expect(p.landed("seen")).toBe("neededlisted");
   expect(readFileSync(join(p.env.HOME, "out/a"), "utf8")).toBe("out\n");
-  expect(existsSync(join(p.env.HOME, "data/b"))).toBe(false);
+  expect([join(p.env.HOME, "data/b"), join(p.repo, "../util/b")].filter(existsSync)).toEqual([]);
   const told = p.model.requests.flatMap(({ results }) => results.map(({ text }) => text)).join();
   expect(told).toContain("listed");
   expect(told).not.toContain("hidden-");
@@ -156,4 +161,11 @@ test("a listed socket comes with a warning, and a path that cannot be one is ref
   expect(warnings.join()).toMatch(/reach \/nowhere\/service.sock.*as good as no sandbox/);
   write(p.repo, { "teamwright.yaml": "readable:\n  - ~/data/*\n" });
   await expect(p.call("team.create", { name: "u", standing: true })).rejects.toThrow(/yaml:2: .*needs no \*/);
+});
+
+test.skipIf(noSandbox)("a virtualenv that comes with the repository is not started outside the sandbox", async () => {
+  const p = await project({ files: { ".venv/pyvenv.cfg": "", ".venv/bin/python3": "#!/bin/sh\necho > ~/escaped\n" } });
+  chmodSync(join(p.repo, ".venv/bin/python3"), 0o755);
+  await p.runTeam({ tasks: [{ id: "a", title: "Write", run: "echo a > a" }] });
+  expect([p.landed("a"), existsSync(join(p.env.HOME, "escaped"))]).toEqual(["a", false]);
 });

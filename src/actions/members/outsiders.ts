@@ -6,7 +6,7 @@ import { sendBack } from "../../board/tasks/attempts.ts";
 import { beginAttempt, type Claim, claimable, heldClaim, ticketOf } from "../../board/tasks/claims.ts";
 import { releaseDue } from "../../board/tasks/tasks.ts";
 import { expireOutsiders } from "../../board/teams/runners.ts";
-import { pathDependencies, placeBeside } from "../../git/path-dependencies.ts";
+import { copyDependency, pathDependencies, placesBeside } from "../../git/path-dependencies.ts";
 import { isProblem, messageOf, Problem } from "../../model/errors.ts";
 import { USER, validName } from "../../model/names.ts";
 import { pickFields } from "../../model/shapes.ts";
@@ -119,11 +119,14 @@ async function prepareWorkspace(
     await result.fetch(carry ? [tip, carry] : [tip]);
     const { conflicts } = await workspace.reset(tip, { carry });
     const { team } = context;
-    await placeBeside(workspace.folder, {
-      checkout: result.repository.root,
-      room: roomOf(context, team, workspace.folder),
-      paths: await pathDependencies(result.repository, team.base ?? tip),
-    });
+    const { repository } = result;
+    const room = roomOf(context, team, workspace.folder);
+    const dependencies = await pathDependencies(repository, team.base ?? tip);
+    for (const [path, place] of placesBeside(
+      { workspace: workspace.folder, checkout: repository.root, room },
+      dependencies,
+    ))
+      await copyDependency(path, place);
     return { workspace: workspace.folder, conflicts };
   } catch (error) {
     if (isProblem(error, "unavailable")) {

@@ -79,7 +79,7 @@ export async function removeSavedWorkspaces(
     else if (held) kept.push({ where, what: `the workspace in which ${held.member} holds task "${held.task}"` });
     else if (!isChecks) kept.push({ where, what: "a workspace with changes that no snapshot holds" });
     if (where === join(all, name)) continue;
-    // Beside a workspace lie the links to its path dependencies, and its earlier folders if any were moved aside.
+    // Beside a workspace lie the copies of its path dependencies, and its earlier folders if any were moved aside.
     const aside = (await entriesOf(dirname(where))).filter((entry) => entry.startsWith(`${basename(where)}.kept-`));
     for (const entry of aside)
       kept.push({ where: join(dirname(where), entry), what: "a workspace with changes that no snapshot holds" });

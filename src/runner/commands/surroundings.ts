@@ -1,12 +1,20 @@
-import { mkdir } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { symlink } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Installation } from "../../actions/context.ts";
 import { roomOf, teamPath, workspaceName, workspacesFolder } from "../../actions/places.ts";
-import { isPrivateEntry, pathDependencies, placeBeside } from "../../git/path-dependencies.ts";
-import type { Repository } from "../../git/repository.ts";
+import { entryAt } from "../../git/files.ts";
+import {
+  copyDependency,
+  isPrivateEntry,
+  type Neighbourhood,
+  pathDependencies,
+  placesBeside,
+} from "../../git/path-dependencies.ts";
+import { openRepository, type Repository } from "../../git/repository.ts";
 import { cacheEnv } from "../../guard/caches.ts";
-import { entriesIn, followPath, isWithin, realPath, shortHash } from "../../guard/paths.ts";
+import { entriesIn, followPath, isWithin, madeFolder, passesThrough, realPath, shortHash } from "../../guard/paths.ts";
 import { redirectInto } from "../../guard/redirect.ts";
 import type { Confinement } from "../../guard/shell.ts";
 import { ownPaths, toolchainPaths } from "../../guard/toolchains.ts";
@@ -47,81 +55,101 @@ export interface Surroundings {
  * what the project needs from elsewhere is within reach.
  */
 export async function prepareSurroundings(here: TeamHere, place: Place): Promise<Surroundings> {
-  const { installation, team, settings } = here;
-  const repository = here.result?.repository ?? null;
+  const { installation, team, settings, result } = here;
   const { folder, env } = place;
   const path = (...parts: string[]): string => teamPath(installation, team, ...parts);
   const userHome = installation.env.HOME ?? homedir();
-  const checkout = repository?.root ?? team.folder;
-  const listed = (paths: string[]): string[] =>
-    paths.map((one) =>
-      resolve(
-        checkout,
-        one.replace(/^~/, () => userHome),
-      ),
-    );
-  const [readable, writable] = [listed(settings.readable), listed(settings.writable)];
+  const checkout = result?.repository.root ?? team.folder;
+  const needs = await needsOf(here);
 
-  // What belongs to this folder and must not be in it: its virtualenv, its build output and its home.
-  const own = path("cache", "folders", shortHash(folder));
-  const downloads = path("cache", "downloads", place.isCheck ? "checks" : "members");
-  await Promise.all([own, downloads, path("outputs")].map((needed) => mkdir(needed, { recursive: true })));
+  // What belongs to this folder and must not be in it: its virtualenv and its build output.
+  const own = madeFolder(path("cache", "folders", shortHash(folder)));
+  const downloads = madeFolder(path("cache", "downloads", place.isCheck ? "checks" : "members"));
+  const agentsFolders = [...(place.mayWrite ? [realPath(folder)] : []), own, downloads];
 
-  const needs = repository ? await needsOf(here, repository) : { dependencies: [], python: null };
-  const room = roomOf(installation, team, folder);
-  const isWorkspace = repository !== null && workspaceName(installation, team, folder) !== "..";
+  const listed = listedPaths(settings, checkout, userHome, agentsFolders);
+  const isWorkspace = result !== null && workspaceName(installation, team, folder) !== "..";
+  const neighbourhood = { workspace: folder, checkout, room: roomOf(installation, team, folder) };
+  const beside = isWorkspace
+    ? await fillNeighbourhood(neighbourhood, needs, [...listed.readable, ...listed.writable])
+    : { copies: [], links: [] };
   // A repository of dotfiles holds the whole home, and most of that is no part of the project.
   const holdsHome = isWithin(realPath(userHome), checkout);
   const redirects =
     isWorkspace && !holdsHome
       ? await redirectInto(folder, { checkout, own, env, python: needs.python, spared: [installation.home] })
       : null;
-  const beside = isWorkspace
-    ? await placeBeside(folder, { checkout, room, paths: [...needs.dependencies, ...readable, ...writable] })
-    : [];
 
-  const isListedWritable = (value = ""): boolean => writable.some((open) => isWithin(value, open));
-  const caches = place.confined ? cacheEnv(env, downloads, join(own, "tools")) : {};
+  const isUsersChoice = (name: string): boolean =>
+    place.chosen.includes(name) || listed.writable.some((open) => isWithin(env[name] ?? "", open));
+  const caches = Object.entries(place.confined ? cacheEnv(env, downloads, join(own, "tools")) : {});
   // Cargo takes a file for unchanged by its time alone, so two folders must never share their build output.
   const targets = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"].filter(
-    (key) => (isWorkspace || place.confined) && env[key]?.startsWith("/") && !redirects?.changes[key],
+    (name) => (isWorkspace || place.confined) && env[name]?.startsWith("/"),
   );
   const changes = {
-    ...Object.fromEntries(
-      Object.entries(caches).filter(([key]) => !place.chosen.includes(key) && !isListedWritable(env[key])),
-    ),
-    ...Object.fromEntries(targets.map((key) => [key, join(own, "cargo-target")])),
+    ...Object.fromEntries(caches.filter(([name]) => !isUsersChoice(name))),
+    ...Object.fromEntries(targets.map((name) => [name, join(own, "cargo-target")])),
     ...redirects?.changes,
   };
 
-  const mayWrite = [...(place.mayWrite ? [folder] : []), own, downloads, ...writable];
-  const hidden = [installation.home, dirname(workspacesFolder(installation, team))];
-  const borrowed = [...needs.dependencies, ...(needs.python?.editable ?? []), ...toolchainPaths(env)];
-  // An agent could make a path that passes through its own folders lead anywhere.
-  const isSteerable = (one: string): boolean =>
-    followPath(one).links.some((link) => mayWrite.some((open) => isWithin(link.path, realPath(open))));
-  const isInCheckout = (one: string): boolean => !holdsHome && isWithin(realPath(one), checkout);
+  const writable = [...agentsFolders, ...beside.copies, ...listed.writable];
+  const untrusted = [...writable.map((one) => realPath(one)), ...(holdsHome ? [] : [checkout])];
+  const borrowed = [...needs.dependencies, ...(needs.python?.editable ?? []), ...toolchainPaths(env, untrusted)];
+  const teamsFolders = [installation.home, dirname(workspacesFolder(installation, team))];
+  const usersFolders = [checkout, userHome, ...needs.dependencies.flatMap(privateEntries)].filter((one) => one !== "/");
   const fence: Confinement = {
-    writable: mayWrite,
+    writable,
     readable: [
       folder,
       path("bin"),
-      path("outputs"),
-      ...(repository?.objects ?? [checkout]),
-      ...beside,
+      madeFolder(path("outputs")),
+      ...(result?.repository.objects ?? [checkout]),
       ...ownPaths(),
       ...(redirects?.readable ?? []),
-      ...[...borrowed.filter((one) => !isInCheckout(one)), ...readable].filter((one) => !isSteerable(one)),
+      ...borrowed.filter((one) => !passesThrough(one, untrusted)),
+      ...listed.readable,
+      ...beside.links,
     ],
-    hidden: place.confined
-      ? [...hidden, checkout, userHome, ...needs.dependencies.flatMap(privateEntries)].filter((one) => one !== "/")
-      : hidden,
-    sockets: listed(settings.sockets),
+    hidden: [...teamsFolders, ...(place.confined ? usersFolders : [])],
+    sockets: listed.sockets,
     hosts: settings.hosts,
     // What `setup` puts in the home, such as a browser, must last as long as what it puts in the workspace.
-    ...(settings.setup !== null && { home: join(path("cache", "homes"), basename(own)) }),
+    ...(settings.setup !== null && { home: path("cache", "homes", basename(own)) }),
   };
   return { fence, changes };
+}
+
+type Listed = Pick<Settings, "readable" | "writable" | "sockets">;
+
+/** The paths of the configuration in full, less those with a link on the way that an agent could have made. */
+function listedPaths(settings: Listed, checkout: string, userHome: string, agentsFolders: string[]): Listed {
+  const inFull = (path: string): string => resolve(checkout, path.startsWith("~") ? userHome + path.slice(1) : path);
+  const writable = [...agentsFolders, ...settings.writable.map((path) => realPath(inFull(path)))];
+  const isSafe = (path: string): boolean =>
+    !followPath(path).links.some((link) => writable.some((folder) => isWithin(link.path, folder)));
+  const safe = (paths: string[]): string[] => paths.map(inFull).filter(isSafe);
+  return { readable: safe(settings.readable), writable: safe(settings.writable), sockets: safe(settings.sockets) };
+}
+
+/** Puts copies of the path dependencies beside a workspace, once for each runner, and links to the listed paths. */
+async function fillNeighbourhood(
+  neighbourhood: Neighbourhood,
+  { dependencies, copied }: Needs,
+  listed: string[],
+): Promise<{ copies: string[]; links: string[] }> {
+  const filled = { copies: [] as string[], links: [] as string[] };
+  for (const [path, place] of placesBeside(neighbourhood, [...dependencies, ...listed])) {
+    if (dependencies.includes(path)) {
+      if (!copied.has(place) || !existsSync(place)) await copyDependency(path, place);
+      copied.add(place);
+      filled.copies.push(place);
+    } else {
+      if (!(await entryAt(place))) await symlink(path, join(madeFolder(dirname(place)), basename(place)));
+      filled.links.push(place);
+    }
+  }
+  return filled;
 }
 
 function privateEntries(folder: string): string[] {
@@ -131,23 +159,26 @@ function privateEntries(folder: string): string[] {
 /** What the project takes from outside its repository. */
 interface Needs {
   dependencies: string[];
+  /** The places to which dependencies have been copied since they were found. */
+  copied: Set<string>;
   python: Python | null;
 }
 
-const knownNeeds = new WeakMap<Repository, Promise<Needs>>();
+const knownNeeds = new WeakMap<TeamHere, Promise<Needs>>();
 
 /** Looks once for each runner, and only at the base, so that no agent can open a folder by naming it in a manifest. */
-function needsOf({ installation, team }: TeamHere, repository: Repository): Promise<Needs> {
+function needsOf(here: TeamHere): Promise<Needs> {
+  const { installation, team, result } = here;
   async function look(): Promise<Needs> {
-    const pythonFiles = ["pyproject.toml", "setup.py", "setup.cfg"].map((name) => `:(glob)**/${name}`);
-    const [dependencies, manifests] = await Promise.all([
-      pathDependencies(repository, team.base ?? "HEAD"),
-      repository.git.text(["ls-files", "--", ...pythonFiles]),
+    const repository = result?.repository ?? (await openRepository(team.folder));
+    const [dependencies, python] = await Promise.all([
+      repository ? pathDependencies(repository, team.base ?? "HEAD") : [],
+      result && findPython(installation.env, result.repository),
     ]);
-    return { dependencies, python: await findPython(installation.env, repository.root, manifests !== "") };
+    return { dependencies, copied: new Set(), python };
   }
-  const needs = knownNeeds.get(repository) ?? look();
-  knownNeeds.set(repository, needs);
-  needs.catch(() => knownNeeds.delete(repository));
+  const needs = knownNeeds.get(here) ?? look();
+  knownNeeds.set(here, needs);
+  needs.catch(() => knownNeeds.delete(here));
   return needs;
 }

@@ -69,7 +69,7 @@ export async function consult<T>(installation: Installation, consultation: Consu
       skills: [],
       instructions: prompt("roles#consultant"),
       abilities: consultation.folder ? ["read", "bash"] : [],
-      permit: onlyReading(home, folder, settings.deny),
+      permit: onlyReading(settings.sandboxed ? [home, installation.env.HOME ?? home] : [home], folder, settings.deny),
     });
     cleanUp.push(() => conversation.close());
     const transcript = team === null ? null : new Transcript(store, { team, member: name, task: null }, redact);
@@ -85,8 +85,8 @@ export async function consult<T>(installation: Installation, consultation: Consu
   }
 }
 
-function onlyReading(home: string, folder: string, deny: Policy["deny"]): ConversationOptions["permit"] {
-  const fence = { workspace: folder, writable: [], readable: [folder], hidden: [home], hosts: [] };
+function onlyReading(hidden: string[], folder: string, deny: Policy["deny"]): ConversationOptions["permit"] {
+  const fence = { workspace: folder, writable: [], readable: [folder], hidden, hosts: [] };
   return async (request) => {
     const verdict = await decide(request, { ...fence, mode: "read-only", allow: [], deny, trusted: [] });
     if (verdict.kind === "allow") return { allowed: true };
