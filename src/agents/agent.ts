@@ -14,6 +14,8 @@ export interface Agent {
   readonly keys: readonly string[];
   /** How long one of Teamwright's tools may take before the agent gives up on it. */
   readonly toolWaitMs: number;
+  /** It can go on with a conversation in another folder, and loads it from `resumeFrom`. */
+  readonly movable?: boolean;
   open(options: ConversationOptions): Promise<Conversation>;
 }
 
@@ -23,6 +25,8 @@ export interface ConversationOptions {
   stateFolder: string;
   /** The id of a conversation to load. If it cannot be loaded, a fresh one starts. */
   resume?: string;
+  /** The `stateFolder` in which that conversation was kept, if it was another. */
+  resumeFrom?: string;
   /** Added to the agent's own system prompt. */
   instructions: string;
   tools: readonly Tool[];

@@ -89,11 +89,11 @@ export async function loadPlan(file: string, { root, base, profiles, readers }: 
 }
 
 /** A plan as YAML, which `loadPlan` reads back as it was. */
-export function formatPlan({ goal, accept, check, setup, workers, tasks }: Plan): string {
+export function formatPlan({ goal, notes, accept, check, setup, workers, tasks }: Plan): string {
   const keys = Object.keys(taskSpec.shape) as (keyof TaskSpec)[];
   const ordered = tasks.map((task) => Object.fromEntries(keys.map((key) => [key, task[key]])));
   return stringify(
-    { goal, accept, check, setup, workers, tasks: ordered },
+    { goal, notes, accept, check, setup, workers, tasks: ordered },
     { lineWidth: 0, aliasDuplicateObjects: false },
   );
 }

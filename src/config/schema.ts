@@ -2,7 +2,7 @@ import * as z from "zod";
 import { agentNames } from "../agents/programs/index.ts";
 import { permissionModes } from "../model/keywords.ts";
 import { limits } from "../model/limits.ts";
-import { criterionSpecs, filledText, taskSpec, text } from "../model/plan.ts";
+import { criterionSpecs, filledText, planNotes, taskSpec, text } from "../model/plan.ts";
 import { Budget } from "../model/settings.ts";
 import { commandLines } from "./conform.ts";
 
@@ -186,6 +186,7 @@ export const configSchema = z.strictObject({
 export const planSchema = z.strictObject({
   $schema: text.optional(),
   goal: filledText.optional(),
+  notes: planNotes,
   accept: criterionSpecs.optional(),
   check: configSchema.shape.check,
   setup: configSchema.shape.setup,

@@ -94,14 +94,21 @@ export class Workspace {
         return { commit, changed: false, uncaptured: [], inSubmodules: [], nested: [], leftOut: [] };
       }
       const { start } = site.state;
-      const { tree, ...rest } = await this.#capture(site, async (files, tree) => {
-        await removeAll(this.#savedFiles(site.state.saved.tree).index);
-        await rename(files.index, this.#savedFiles(tree).index);
-      });
+      const { tree, ...rest } = await this.#captureAsSaved(site);
       const changed = tree !== start.tree;
       const commit = changed ? await this.#keep(site, tree, ref, message) : start.commit;
       await this.#save({ ...site.state, saved: { tree, commit } });
       return { commit, changed, ...rest };
+    });
+  }
+
+  /** Marks the changes since the reset as worthless, so that the next reset overwrites them and saves nothing. */
+  forgetChanges(): Promise<void> {
+    return this.#inTurn(async () => {
+      const site = await this.#site();
+      if (!site) return;
+      const { tree } = await this.#captureAsSaved(site);
+      await this.#save({ ...site.state, saved: { tree, commit: null } });
     });
   }
 
@@ -187,6 +194,14 @@ export class Workspace {
       await removeAll(this.folder);
       await removeAll(this.#options.stateFolder);
       return { kept: null };
+    });
+  }
+
+  /** Captures the files, and keeps the index of that capture as the one that a later reset starts from. */
+  #captureAsSaved(site: Site): ReturnType<typeof captureFiles> {
+    return this.#capture(site, async (files, tree) => {
+      await removeAll(this.#savedFiles(site.state.saved.tree).index);
+      await rename(files.index, this.#savedFiles(tree).index);
     });
   }
 

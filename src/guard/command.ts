@@ -19,7 +19,7 @@ export function judgeCommand(request: Request, policy: Policy, files: FileJudge)
   if (command.length > limits.textLength) {
     return denied(`The command is longer than ${limits.textLength} characters. Put long text in a file.`);
   }
-  const unasked = policy.mode === "bypass" || (policy.mode === "sandbox" && request.confined);
+  const unasked = policy.mode === "bypass" || ((policy.mode === "sandbox" || policy.mayExperiment) && request.confined);
   if (unasked && policy.deny.length === 0) return allowed;
 
   const folder = resolve(files.workspace, request.cwd ?? ".");

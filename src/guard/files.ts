@@ -114,8 +114,12 @@ export function judgeFiles(policy: Policy): FileJudge {
   function edit(path: string, from: string): Verdict {
     const byDenyRule = forbidden("Edit", path, from);
     if (byDenyRule || policy.mode === "bypass") return byDenyRule ?? allowed;
-    if (policy.mode === "read-only") return denied(`${path} cannot be edited in read-only mode.`);
     const target = realPath(path, from);
+    if (policy.mode === "read-only") {
+      const isExperiment =
+        policy.mayExperiment && isWithin(target, workspace) && !runsCode(relative(workspace, target));
+      return isExperiment ? (secret(target, path) ?? allowed) : denied(`${path} cannot be edited in read-only mode.`);
+    }
     const ordinary = writable.some((folder) => isWithin(target, folder) && !runsCode(relative(folder, target)));
     const onlyReadable =
       !writable.some((folder) => isWithin(target, folder)) && closed.some((one) => isWithin(target, one));

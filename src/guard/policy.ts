@@ -2,6 +2,8 @@ import type { DenyRules, PermissionMode } from "../model/settings.ts";
 
 export interface Policy {
   mode: PermissionMode;
+  /** In read-only mode: the workspace is a sandboxed copy that is thrown away, so it may be edited and run in. */
+  mayExperiment?: boolean;
   workspace: string;
   /** The user's own copy of the project, if the workspace is another. */
   checkout?: string;

@@ -63,8 +63,13 @@ export const criterionSpecs = z
   .max(limits.criteria)
   .describe("The criteria that the finished result must meet");
 
+export const planNotes = text
+  .optional()
+  .describe("What every worker should know, such as key files, conventions and the interfaces between tasks");
+
 export interface Plan {
   goal?: string;
+  notes?: string;
   accept?: CriterionSpec[];
   check?: string;
   setup?: string;

@@ -22,6 +22,8 @@ export type LandingIntent = z.infer<typeof LandingIntent>;
 export const Team = z.object({
   name: z.string(),
   goal: z.string(),
+  /** What its plan file tells every worker. */
+  notes: z.string().nullable(),
   /** Where the team was made: the repository's root, or any folder for a team with no workspaces. */
   folder: z.string(),
   /** A batch ends with its tasks, a led team when its lead says so, and a standing team never. */
@@ -53,6 +55,8 @@ export const Team = z.object({
   /** The latest commit on which the whole check passed, and the latest on which it failed under the present lander. */
   lastPassed: PassedCommit.nullable(),
   lastFailed: z.string().nullable(),
+  /** The check that ran on the base, with the end of its output. Null until one has ended. */
+  baseCheck: z.object({ command: z.string(), passed: z.boolean(), output: z.string() }).nullable(),
   /** Hashes of a tree and the commands that passed on it, by which other teams know a green base. */
   greenKeys: z.array(z.string()),
   /** The task that was last added to mend a red result. */
@@ -89,6 +93,10 @@ export const ConversationRef = z.object({
   member: z.string(),
   machine: z.string(),
   folder: z.string(),
+  /** Another pool worker on that machine can go on with it. Otherwise it is tied to its member and its folder. */
+  movable: z.boolean().optional(),
+  /** The role that it was last told it has. */
+  role: z.string().optional(),
 });
 export type ConversationRef = z.infer<typeof ConversationRef>;
 
@@ -107,7 +115,7 @@ export const Task = z.object({
   seq: z.number(),
   team: z.string(),
   id: z.string(),
-  /** `goal` is the hidden card that stands for a team's goal until it is planned. */
+  /** `goal` is a hidden card on which a planner plans the team's goal, or revises the plan that `plan` names. */
   kind: z.enum(["task", "goal"]),
   title: z.string(),
   body: z.string(),
@@ -137,6 +145,12 @@ export const Task = z.object({
   /** `notBefore` was given as a delay, and so moves if the clock is set back. */
   delayed: z.boolean(),
   partOf: z.string().nullable(),
+  /** The id of the card whose planner wrote this task. Null if no planner did. */
+  plan: z.string().nullable(),
+  /** On a card that has been planned: what its planner tells every worker. */
+  notes: z.string().nullable(),
+  /** The reservations of those who let it through, for the report. */
+  caveats: z.array(z.object({ by: z.string(), text: z.string() })),
   /** It was split into parts, and is done when they are. */
   split: z.boolean(),
   /** It was split, but has a check of its own. Its `run` does nothing, and is there so that the check is run. */
@@ -303,6 +317,7 @@ export type Member = z.infer<typeof Member>;
 export const MessageKind = z.enum([
   "text",
   "assignment",
+  "comment",
   "shutdown",
   /** An ask that the recipient may decide, or the decision on its own. */
   "ask",

@@ -78,6 +78,7 @@ const reported = [
   "output",
   "attempts",
   "archived",
+  "caveats",
 ] as const;
 type Reported = Pick<Task, (typeof reported)[number]>;
 
@@ -110,10 +111,16 @@ export async function readReport(reader: Reader, team: Team, home: string): Prom
       text: verificationOf(view, taskChecks.length > 0),
       ...{ check, taskChecks, flaky, deletedTests: [], editedTests: [], filesWithKeys: [] },
     },
-    risks: team.prose?.risks ?? [],
+    risks: [...(team.prose?.risks ?? []), ...tasks.flatMap(reservationsOn)],
     kept: [...kept].map(([where, reason]) => ({ where, reason })),
     next: nextOf(view, missing.length > 0),
   });
+}
+
+/** What an approver, or a planner that dropped a task, wants the user to know. */
+function reservationsOn({ id, kind, status, caveats }: Reported): string[] {
+  const deed = kind === "goal" ? "revised the plan" : `approved "${id}"`;
+  return status === "done" ? caveats.map(({ by, text }) => `${by} ${deed}, and noted: ${text}`) : [];
 }
 
 /** Adds what only git knows: the tests that the result deleted or edited, and where it holds one of `secrets`. */

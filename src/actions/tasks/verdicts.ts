@@ -7,7 +7,7 @@ import { submitPlan, withFreeIds } from "../../board/tasks/planning.ts";
 import { judge } from "../../board/tasks/submissions.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import { criterionSpecs, filledText, taskSpec, text } from "../../model/plan.ts";
+import { criterionSpecs, filledText, planNotes, taskSpec, text } from "../../model/plan.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { teamAction } from "../action.ts";
@@ -22,6 +22,7 @@ export const planSubmit = teamAction({
   who: ["planner"],
   input: {
     rationale: filledText,
+    notes: planNotes,
     accept: criterionSpecs.optional(),
     tasks: z
       .array(taskSpec.omit({ budget: true, at: true }))
@@ -31,12 +32,12 @@ export const planSubmit = teamAction({
   output: z.object({ tasks: z.array(z.string()) }),
   tool: {
     name: "plan_submit",
-    fields: ["rationale", "accept", "tasks"],
+    fields: ["rationale", "notes", "accept", "tasks"],
     kept: true,
     last: true,
     say: () => prompt("replies#submitted"),
   },
-  async handle(context, { rationale, accept, tasks }) {
+  async handle(context, { tasks, ...plan }) {
     const { store, team } = context;
     const ticket = ticketFor(context, {});
     const { settings, specs } = await store.read(async (reader) => {
@@ -49,7 +50,7 @@ export const planSubmit = teamAction({
     });
     await runTaskCreatedHooks(context, team, settings, specs);
     const made = await context.write(async (tx, team) =>
-      submitPlan(tx, team, await heldClaim(tx, ticket), rationale, specs, accept),
+      submitPlan(tx, team, await heldClaim(tx, ticket), { ...plan, specs }),
     );
     return { tasks: made.map(({ id }) => id) };
   },

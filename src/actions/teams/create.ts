@@ -78,8 +78,8 @@ export const teamCreate = action({
     const secrets = await teamSecrets(context, here, settings).findFiles();
     const typed = { goal: input.goal ?? plan?.goal ?? "", specs: [...(plan?.tasks ?? []), ...(input.tasks ?? [])] };
     const criteria = criteriaFrom([...(plan?.accept ?? []), ...(input.accept ?? [])], actor.name);
-    const { goal, specs, accept } = withoutSecrets(
-      { ...typed, accept: criteria, check: settings.check, setup: settings.setup },
+    const { goal, specs, accept, planNotes } = withoutSecrets(
+      { ...typed, accept: criteria, planNotes: plan?.notes, check: settings.check, setup: settings.setup },
       secrets,
     );
     if (input.lead && !goal) throw new Problem("invalid", "a lead needs a goal. Give one, or put `goal:` in the plan.");
@@ -103,6 +103,7 @@ export const teamCreate = action({
     const made: NewTeam = {
       name,
       goal,
+      notes: planNotes,
       mode,
       acceptance: { ...unjudged, criteria: accept },
       creator: parent ? { team: parent.name, member: actor.name } : null,

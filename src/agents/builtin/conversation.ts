@@ -25,7 +25,7 @@ interface Parts {
 
 export async function openConversation(access: ModelAccess, options: ConversationOptions): Promise<Conversation> {
   options.signal.throwIfAborted();
-  const history = await History.open(options.stateFolder, options.resume);
+  const history = await History.open(options.stateFolder, options.resume, options.resumeFrom);
   const mask = options.secrets?.mask ?? ((text: string): string => text);
   const system = mask(await systemPrompt(options));
   const hasServers = Object.keys(options.mcpServers).length > 0;

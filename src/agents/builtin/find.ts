@@ -24,6 +24,7 @@ export async function findBuiltin({ model: name, providers, env }: BuiltinChoice
     provider: Object.hasOwn(providers, provider) ? `${provider} at ${new URL(baseUrl).host}` : provider,
     keys: access.keys,
     toolWaitMs: TOOL_WAIT_MS,
+    movable: true,
     async open(options) {
       const { openConversation } = await import("./conversation.ts");
       return openConversation(access, options);

@@ -19,12 +19,14 @@ export class History {
     this.#messages = messages;
   }
 
-  /** Loads `id`, or starts afresh if nothing is stored under it. */
-  static async open(folder: string, id?: string): Promise<History> {
+  /** Loads `id`, or starts afresh if nothing is stored under it. One that is stored in `from` is copied over. */
+  static async open(folder: string, id?: string, from = folder): Promise<History> {
     await mkdir(folder, { recursive: true, mode: 0o700 });
-    const text = id && /^[\w-]+$/.test(id) ? await readFile(fileOf(folder, id), "utf8").catch(() => "") : "";
+    const text = id && /^[\w-]+$/.test(id) ? await readFile(fileOf(from, id), "utf8").catch(() => "") : "";
     const messages = text.split("\n").flatMap(parse);
-    return new History(folder, id && messages.length > 0 ? id : randomUUID(), messages);
+    const history = new History(folder, id && messages.length > 0 ? id : randomUUID(), messages);
+    if (from !== folder && messages.length > 0) await history.replace(messages);
+    return history;
   }
 
   get messages(): readonly Entry[] {

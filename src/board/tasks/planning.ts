@@ -2,14 +2,15 @@ import { criteriaFrom, unjudged } from "../../model/acceptance.ts";
 import { freeName } from "../../model/names.ts";
 import type { CriterionSpec, TaskSpec } from "../../model/plan.ts";
 import { PERSON, profileNames } from "../../model/rights.ts";
+import type { Settings } from "../../model/settings.ts";
 import type { Task, Team } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { findTask, settingsOf, updateTeam } from "../records.ts";
+import { findTask, getTeam, settingsOf, updateTeam } from "../records.ts";
 import type { Claim } from "./claims.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
 import { refuseCycle } from "./links.ts";
-import { addTasks, checkGraph, fieldsOf } from "./new-tasks.ts";
+import { addTasks, checkGraph, fieldsOf, type Origin } from "./new-tasks.ts";
 import { raiseRanks } from "./ranks.ts";
 import { addComment, releaseTask } from "./tasks.ts";
 
@@ -27,6 +28,14 @@ export async function withFreeIds(reader: Reader, team: string, specs: readonly 
   return specs.map((spec) => ({ ...spec, id: spec.id && rename(spec.id), after: spec.after?.map(rename) }));
 }
 
+/** What a planner hands in. */
+export interface SubmittedPlan {
+  rationale: string;
+  notes?: string | undefined;
+  accept?: readonly CriterionSpec[] | undefined;
+  specs: readonly TaskSpec[];
+}
+
 /**
  * Applies a plan. For a goal, its tasks become the team's. For a triage card, a single task replaces the card, and
  * several become its parts.
@@ -35,51 +44,31 @@ export async function submitPlan(
   tx: Tx,
   team: Team,
   { task: card, attempt }: Claim,
-  rationale: string,
-  specs: readonly TaskSpec[],
-  accept: readonly CriterionSpec[] = [],
+  { rationale, notes, accept = [], specs }: SubmittedPlan,
 ): Promise<Task[]> {
   const createdBy = attempt.member;
   const acceptance = { ...unjudged, criteria: criteriaFrom(accept, createdBy) };
-  const planned = { rough: false, attempt: null, failures: 0, createdBy };
+  const planned = { rough: false, attempt: null, failures: 0, createdBy, notes: notes?.trim() || null };
   const [only] = specs;
   const settings = await settingsOf(tx, team);
-  // A profile that has been deleted since the card was written is not passed on. A person then reviews in its place.
-  const exists = (name: string | null): name is string => profileNames(settings).includes(name ?? "");
-  const profile = exists(card.profile) ? card.profile : undefined;
-  const review = card.review && (exists(card.review) ? card.review : PERSON);
   await endAttempt(tx, attempt, "done", { summary: rationale });
   let tasks: Task[];
   if (card.kind === "goal") {
     // The criteria that the team has already are not a planner's to replace.
     if (team.acceptance.criteria.length === 0) await updateTeam(tx, team, { acceptance });
-    tasks = await addTasks(tx, team.name, specs, { createdBy, ceiling: card.ceiling });
+    // The planner has read all that a single task needs, so that task goes on in the planner's conversation.
+    const conversation = specs.length === 1 && !only?.run ? card.conversation : null;
+    tasks = await addPlanned(tx, card, specs, { createdBy, conversation });
     await completeTask(tx, team, card, { ...planned, summary: rationale });
   } else if (only && specs.length === 1 && !only.after?.length) {
     await checkGraph(tx, team, [{ ...only, id: undefined }]);
+    const { profile } = underCard(settings, card, only);
     const given = { profile, expects: card.expects === "change" ? undefined : card.expects };
     const fields = fieldsOf({ ...given, ...only }, { team, settings, createdBy, now: tx.now });
     await addComment(tx, card, card.createdBy, `${card.title}\n\n${card.body}`.trim());
     tasks = [await releaseTask(tx, card, null, { ...fields, ...planned, ...setByWriter(card) })];
   } else {
-    const { id: partOf, ceiling, priority, workspace, budget } = card;
-    const parts = specs.map((spec) => ({
-      ...spec,
-      profile: spec.profile ?? (spec.run ? undefined : profile),
-      review: review ?? spec.review,
-      workspace: workspace === "repository" ? spec.workspace : undefined,
-    }));
-    tasks = await addTasks(tx, team.name, parts, { createdBy, partOf, ceiling, priority, workspace, budget });
-    await refuseCycle(
-      tx,
-      card,
-      tasks.map(({ id }) => id),
-    );
-    await tx.db
-      .insertInto("links")
-      .values(tasks.map(({ id }) => ({ team: team.name, task: partOf, after: id })))
-      .execute();
-    await raiseRanks(tx, team.name, new Map(tasks.map(({ id }) => [id, card.rank + 1])));
+    tasks = await addPlanned(tx, card, specs, { createdBy });
     // The card's own check can only be run by a task, so a card that has one stays a task, after its parts.
     const rest = card.check
       ? {
@@ -93,6 +82,42 @@ export async function submitPlan(
   }
   const parts = tasks.map(({ id }) => id);
   tx.emit({ team: team.name, task: card.id, member: createdBy }, { type: "task.planned", rationale, parts });
+  return tasks;
+}
+
+/** A task of a card's plan, with what the card's author laid down for all its parts. */
+export function underCard(settings: Settings, card: Task, spec: TaskSpec): TaskSpec {
+  // A profile that has been deleted since the card was written is not passed on. A person then reviews in its place.
+  const exists = (name: string | null): name is string => profileNames(settings).includes(name ?? "");
+  const profile = exists(card.profile) ? card.profile : undefined;
+  const review = card.review && (exists(card.review) ? card.review : PERSON);
+  return {
+    ...spec,
+    profile: spec.profile ?? (spec.run ? undefined : profile),
+    review: review ?? spec.review,
+    workspace: card.workspace === "repository" ? spec.workspace : undefined,
+  };
+}
+
+/** Adds tasks to a card's plan. A triage card comes after them, and the caller counts them into its `unmet`. */
+export async function addPlanned(tx: Tx, card: Task, specs: readonly TaskSpec[], origin: Origin): Promise<Task[]> {
+  const { team, id: plan, ceiling, priority, workspace, budget } = card;
+  if (card.kind === "goal") return addTasks(tx, team, specs, { ...origin, plan, ceiling });
+  const settings = await settingsOf(tx, await getTeam(tx, team));
+  const parts = specs.map((spec) => underCard(settings, card, spec));
+  const tasks = await addTasks(tx, team, parts, {
+    ...origin,
+    plan,
+    partOf: plan,
+    ceiling,
+    priority,
+    workspace,
+    budget,
+  });
+  const ids = tasks.map(({ id }) => id);
+  await refuseCycle(tx, card, ids);
+  for (const after of ids) await tx.db.insertInto("links").values({ team, task: plan, after }).execute();
+  await raiseRanks(tx, team, new Map(ids.map((id) => [id, card.rank + 1])));
   return tasks;
 }
 

@@ -1,8 +1,11 @@
 import { Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
 import { USER } from "../../model/names.ts";
 import { PERSON } from "../../model/rights.ts";
 import type { Attempt, Task, Team, Work } from "../../model/state.ts";
+import { clip } from "../../model/text.ts";
 import { inWords } from "../../model/transitions.ts";
+import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { attemptsOf, settingsOf, updateAttempt } from "../records.ts";
 import { advance } from "./advance.ts";
@@ -23,7 +26,8 @@ export interface Submission {
 
 /** Ends an attempt's work. If a rival's submission is ahead of it, it waits on standby. */
 export async function submit(tx: Tx, team: Team, { task, attempt }: Claim, submission: Submission): Promise<Task> {
-  const { summary, work } = submission;
+  const { work } = submission;
+  const summary = wholeSummary(task, submission.summary);
   const commit = task.expects === "answer" ? null : (work?.commit ?? null);
   const usual = commit && !task.merges ? (await settingsOf(tx, team)).review : null;
   // An agent may ask for a review, but not put another reviewer in the place of the one that a person set.
@@ -34,6 +38,20 @@ export async function submit(tx: Tx, team: Team, { task, attempt }: Claim, submi
   await idleOutsider(tx, attempt);
   const waiting = await updateAttempt(tx, attempt, { ...handedIn, status: "standby" });
   return task.status === "running" ? advance(tx, team, task, waiting) : task;
+}
+
+/** The summary of the earlier submission that a rework builds on. An answer or a command's output is given anew. */
+export function summaryToKeep({ status, attempts, summary, expects, run }: Task): string | null {
+  return status === "running" && attempts > 1 && expects !== "answer" && run === null ? summary : null;
+}
+
+/** A task's summary covers the whole task, so that of a rework is added to the earlier one. */
+function wholeSummary(task: Task, latest: string): string {
+  const earlier = summaryToKeep(task);
+  if (!earlier || latest.includes(earlier)) return latest;
+  if (earlier.endsWith(latest)) return earlier;
+  const half = limits.textLength / 2;
+  return prompt("briefs#reworked", { earlier: clip(earlier, half), latest: clip(latest, half - 100) });
 }
 
 /** The attempt that a task in review or in the landing queue was submitted by. */
@@ -63,10 +81,13 @@ export async function judge(tx: Tx, team: Team, task: Task, verdict: Verdict): P
     };
     return sendBack(tx, team, { task, attempt }, { outcome: "rejected", ...setback });
   }
+  // A reworked submission may come back with the same caveat.
+  const caveats = task.caveats.filter(({ text }) => text !== verdict.comments);
+  if (verdict.comments?.trim()) caveats.push({ by: verdict.by, text: verdict.comments });
   if (attempt.commit || task.check) {
     if (verdict.clears) await updateAttempt(tx, attempt, { cleared: true });
-    return moveTask(tx, task, "landing", null, { reviewer: null, attempt: null });
+    return moveTask(tx, task, "landing", null, { reviewer: null, attempt: null, caveats });
   }
   await endAttempt(tx, attempt, "done");
-  return completeTask(tx, team, task);
+  return completeTask(tx, team, task, { caveats });
 }

@@ -22,7 +22,7 @@ export type NewTeam = Pick<
   Team,
   "name" | "goal" | "folder" | "mode" | "branch" | "baseRef" | "base" | "remote" | "creator"
 > &
-  Partial<Pick<Team, "acceptance">>;
+  Partial<Pick<Team, "acceptance" | "notes">>;
 
 export async function isTeamName({ db }: Reader, name: string): Promise<boolean> {
   const teams = await db.selectFrom("teams").select("name").execute();
@@ -35,6 +35,7 @@ const unchecked = {
   gated: false,
   verified: false,
   assumedBase: null,
+  baseCheck: null,
   lastPassed: null,
   lastFailed: null,
 };
@@ -51,6 +52,7 @@ export async function createTeam(tx: Tx, made: NewTeam, setup: Setup): Promise<T
   const team: Team = {
     acceptance: unjudged,
     ...made,
+    notes: made.notes ?? null,
     status: "created",
     reason: null,
     settingsId: await storeSettings(tx, made.name, setup),

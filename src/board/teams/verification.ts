@@ -51,11 +51,17 @@ export type BaseOutcome =
   | { kind: "remembered" | "allowed-red" }
   | { kind: "red"; text: string };
 
-export async function recordBase(tx: Tx, team: Team, finding: Finding, outcome: BaseOutcome): Promise<void> {
+export async function recordBase(
+  tx: Tx,
+  team: Team,
+  finding: Finding,
+  outcome: BaseOutcome,
+  baseCheck: Team["baseCheck"] = null,
+): Promise<void> {
   const { commit, commands } = finding;
   const isTip = commit === team.tip;
   if (!sameCommands(commands, await settingsOf(tx, team)) || !(isTip || team.prepared)) return;
-  const ready = { prepared: true, gated: true, verified: false, assumedBase: null };
+  const ready = { prepared: true, gated: true, verified: false, assumedBase: null, baseCheck };
   if (outcome.kind === "green") {
     const proven = outcome.passed && { ...afterPass(team, commands, outcome.passed), verified: isTip };
     await changeTeam(tx, team, { ...ready, ...proven }, "its base is ready");

@@ -65,7 +65,8 @@ export async function beginTurn(
   const { agent } = conversation;
   await moveMember(tx, member, "working", null, { conversation, agent, host });
   const claim = await claimOf(tx, member);
-  if (claim?.attempt.job === "work") await updateTask(tx, claim.task, { conversation });
+  if (claim?.attempt.job === "work" || claim?.attempt.job === "plan")
+    await updateTask(tx, claim.task, { conversation });
   tx.emit({ team: team.name, member: member.name, task }, { type: "turn.started", agent });
   return { member, mail, delegates, report };
 }

@@ -3,6 +3,7 @@ import { jobOf, memberProfile, modeOf, taskProfile } from "../rights.ts";
 import type { Profile } from "../settings.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { Member, Task } from "../state.ts";
+import { hasEnded } from "../transitions.ts";
 import type { Reason, Start } from "./decisions.ts";
 import { agentWait, isHere } from "./members.ts";
 
@@ -45,6 +46,7 @@ export function chooseMember(round: Round, task: Task): Start | Reason {
   const assignee = assigneeOf(snapshot, task);
   if (assignee && assignee.role !== "worker")
     return toNamed(round, task, [assignee]) ?? { kind: "assignee", member: assignee };
+  if (jobOf(task) === "review") return toReviewer(round, task);
   if (assignee || jobOf(task) !== "work" || task.run !== null) return toPool(round, task, assignee);
 
   const fitting = members.filter((member) => fits(snapshot, member, task));
@@ -59,10 +61,21 @@ export function chooseMember(round: Round, task: Task): Start | Reason {
   return awaited.length > 0 ? { kind: "teammates", members: awaited.map(({ name }) => name) } : toPool(round, task);
 }
 
+/** A review goes to an idle teammate of the reviewer's profile, unless that wrote the change. It waits for no busy one. */
+function toReviewer(round: Round, task: Task): Start | Reason {
+  const { members, settings } = round.snapshot;
+  const reviews = (member: Member): boolean =>
+    isTeammate(member) && member.name !== task.owner && memberProfile(settings, member).name === task.reviewer;
+  return toNamed(round, task, members.filter(reviews)) ?? toPool(round, task);
+}
+
+function isTeammate({ role, outside, status, proposing }: Member): boolean {
+  return role === "teammate" && !outside && status !== "stopped" && !proposing;
+}
+
 /** Whether a teammate may be given a task that was not assigned to it. */
 function fits({ settings }: Snapshot, member: Member, task: Task): boolean {
-  if (member.role !== "teammate" || member.outside || member.status === "stopped" || member.proposing) return false;
-  if (task.workspace !== "repository") return false;
+  if (!isTeammate(member) || task.workspace !== "repository") return false;
   if (task.profile !== null) return task.profile === memberProfile(settings, member).name;
   return task.expects === "answer" || modeOf(settings, member, null) !== "read-only";
 }
@@ -102,9 +115,8 @@ function toPool(round: Round, task: Task, assignee?: Member): Start | Reason {
       : { kind: "assignee", member: assignee };
 
   const pool = members.filter(({ role, outside }) => role === "worker" && !outside);
-  // The member that has the task's conversation may have given the task back a moment ago, and be all but free.
-  const knower = pool.find((member) => knows(member, task) && member.status === "idle");
-  if (knower && runner.sessions.get(knower.name)?.busy) return { kind: "member-busy", member: knower.name };
+  const knower = pool.find((member) => knows(member, task));
+  if (knower && isAlmostFree(snapshot, knower)) return { kind: "member-busy", member: knower.name };
   const open = pool.filter((member) => active.includes(member) && isHere(snapshot, member.runner));
   if (open.length + starts.length >= MEMBERS_PER_WORKER * runner.workers)
     return { kind: "pool-full", members: open.map(({ name }) => name) };
@@ -112,9 +124,11 @@ function toPool(round: Round, task: Task, assignee?: Member): Start | Reason {
   const job = jobOf(task);
   const merit = (member: Member): number =>
     Number(knows(member, task)) * 4 + Number(member.status === "idle") * 2 + Number(member.host === runner.host);
-  const [best] = pool
-    .filter((member) => member.name.startsWith(poolNames[job]) && isFree(round, member))
-    .sort((a, b) => merit(b) - merit(a));
+  const ofJob = pool.filter((member) => member === knower || member.name.startsWith(poolNames[job]));
+  const free = ofJob.filter((member) => isFree(round, member)).sort((a, b) => merit(b) - merit(a));
+  const inUse = ofJob.filter((member) => !wasDismissed(member)).length + starts.filter(({ isNew }) => isNew).length;
+  const mayGrow = inUse < MEMBERS_PER_WORKER * runner.workers;
+  const best = free.find((member) => member === knower || !keepsFolder(snapshot, member)) ?? (mayGrow ? null : free[0]);
   if (best) return startOf(round, task, profile, best.name);
   const nameOf = (number: number): string => poolNames[job] + (job === "work" || number > 1 ? `-${number}` : "");
   let number = 1;
@@ -128,9 +142,25 @@ function startOf({ snapshot }: Round, task: Task, { name }: Profile, member: str
   return { task, member, isNew: false, profile: agent === null ? task.profile : name, agent };
 }
 
-/** Whether a member has the conversation in which the task was last worked on. */
+/** Whether a member has the conversation in which the task is to go on. A review does not go on in its author's. */
 function knows(member: Member, task: Task): boolean {
-  return task.conversation?.member === member.name;
+  return task.conversation?.member === member.name && jobOf(task) !== "review";
+}
+
+/** Whether a member has handed in or given back its attempt, and is only ending its turn. */
+function isAlmostFree({ runner, attempts }: Snapshot, { name, status }: Member): boolean {
+  const holdsTask = attempts.some(({ member }) => member === name);
+  return !!runner.sessions.get(name)?.busy && (status === "idle" || (status === "working" && !holdsTask));
+}
+
+/**
+ * Whether a member's folder is kept for its last task, which may yet come back. An agent program ties a conversation to
+ * its folder, so the next task goes to another member. The kept member uses no worker while it waits.
+ */
+function keepsFolder({ active, tasks, attempts, asks }: Snapshot, { conversation, task: last }: Member): boolean {
+  if (!conversation || conversation.movable || conversation.role !== "worker") return false;
+  const isOpen = ({ id, status }: Pick<Task, "id" | "status">): boolean => id === last && !hasEnded(status);
+  return active.some(isOpen) || tasks.some(isOpen) || [...attempts, ...asks].some(({ task }) => task && task === last);
 }
 
 /** A pool worker that someone has killed or shut down is never started again. */

@@ -20,6 +20,7 @@ import { takeTurn } from "../member/turn.ts";
 import type { Preparation } from "./brief.ts";
 import { runCommand, vetCommands } from "./command.ts";
 import { type Kind, kindOf } from "./kinds.ts";
+import { planContext } from "./plan-context.ts";
 
 /** A task that the scheduler has just given to a member. */
 export interface Assignment {
@@ -43,6 +44,8 @@ export class RunningAttempt implements HeldAttempt {
   readonly #kind: Kind;
   /** Set once the workspace holds this attempt's work, and not that of the one before. */
   #workspace: Workspace | null = null;
+  /** The same for an attempt that only plans or judges, and whose changes are experiments. */
+  #lookedAt: Workspace | null = null;
   #toolCallsAfterSubmit = 0;
 
   constructor(session: MemberSession, claim: Claim) {
@@ -106,6 +109,7 @@ export class RunningAttempt implements HeldAttempt {
     else if (!existsSync(path)) throw new Problem("invalid", `its folder ${path} does not exist.`);
     await runner.write((tx) => recordFolder(tx, this.ticket, { folder: path, base: workspace && base }));
     this.#workspace = doesTask ? workspace : null;
+    this.#lookedAt = doesTask ? null : workspace;
 
     const executor = await folder.enter(path, task.id, !workspace && !isScratch);
     if (inTaskFolder) preparation.setupFailure = await folder.setUp(executor, signal);
@@ -149,20 +153,29 @@ export class RunningAttempt implements HeldAttempt {
   // Brief and work
 
   /** The agent is briefed in the first turn, which is the one with a `preparation`, and again if it has lost its memory. */
-  #takeTurn(
+  async #takeTurn(
     operation: Operation,
     { member, claim, agent, executor }: { member: Member; claim: Claim; agent: Agent; executor: Executor },
     preparation: Preparation | null,
   ): Promise<Ending> {
     const { runner, pooled } = this.#session;
-    const { brief, doesTask } = this.#kind;
-    const ofTask = doesTask ? claim.task.conversation : null;
+    const { task, attempt } = claim;
+    const { brief, doesTask, inTaskFolder } = this.#kind;
+    // A judge must not share the author's conversation, and neither must a rival.
+    const goesOn = (doesTask || attempt.job === "plan") && task.attempt === attempt.id;
+    const ofTask = goesOn ? task.conversation : null;
+    const plan = inTaskFolder ? await runner.read((reader) => planContext(reader, task)) : "";
     return takeTurn(this.#session, operation, {
       agent,
       executor,
       earlier: pooled && preparation ? ofTask : member.conversation,
-      brief: async (reader, fresh) =>
-        preparation || fresh ? brief(reader, runner.settings, claim.task, preparation ?? {}) : null,
+      // A named member's instructions outlast its tasks, so it reads the plan with each brief.
+      shared: pooled ? plan : "",
+      async brief(reader, fresh) {
+        if (!preparation && !fresh) return null;
+        const text = await brief(reader, runner.settings, task, preparation ?? {});
+        return pooled || !plan ? text : `${plan}\n\n${text}`;
+      },
     });
   }
 
@@ -200,6 +213,8 @@ export class RunningAttempt implements HeldAttempt {
     const { folder, conversation, pooled } = this.#session;
     if (pooled) await conversation.close();
     await folder.closeShell();
+    // If this fails, the next reset saves the experiments as if they were work, which does no harm.
+    await this.#lookedAt?.forgetChanges().catch(() => {});
     // If the member submitted its own edits as this task, the task's ref has them now.
     if (this.handingIn) await folder.releaseEdits();
     await this.#save();

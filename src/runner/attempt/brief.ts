@@ -1,5 +1,5 @@
 import { findTask, getTeam } from "../../board/records.ts";
-import { submissionOf } from "../../board/tasks/submissions.ts";
+import { submissionOf, summaryToKeep } from "../../board/tasks/submissions.ts";
 import { commentsOf } from "../../board/tasks/tasks.ts";
 import type { Criterion } from "../../model/criteria.ts";
 import type { Settings } from "../../model/settings.ts";
@@ -40,6 +40,7 @@ export const workBrief: Brief = async (reader, settings, task, { carried, setAsi
     checks: checks.map((check) => `\`${quote(check)}\``).join(" and "),
     reviewer: task.review ?? (lands && settings.review),
     carried,
+    earlierSummary: quote(summaryToKeep(task) ?? ""),
     setAside,
     conflicts: quote(conflicts.join(", ")),
     setupFailure: quote(setupFailure ?? ""),
@@ -51,7 +52,12 @@ export const planBrief: Brief = async (reader, settings, task) => {
   const { workspace, profile, check, touches } = task;
   const terms = { workspace: workspace !== "repository" && workspace, profile, check, touches: touches.join(", ") };
   const { acceptance } = await getTeam(reader, task.team);
+  const { baseCheck, branch } = await getTeam(reader, task.team);
   return prompt("briefs#plan", {
+    baseCheck: quote(baseCheck?.command ?? ""),
+    baseOutcome: baseCheck?.passed ? "passed" : "failed",
+    baseOutput: quote(baseCheck?.output ?? ""),
+    setup: branch !== null && quote(settings.setup ?? ""),
     criteria: task.kind === "goal" && showCriteria(acceptance.criteria),
     task: await cardOf(reader, task),
     card: task.kind === "task",
@@ -63,13 +69,14 @@ export const planBrief: Brief = async (reader, settings, task) => {
   });
 };
 
-export const reviewBrief: Brief = async (reader, _, task, { diff = "" }) => {
+export const reviewBrief: Brief = async (reader, _, task, { diff = "", setAside }) => {
   const { member, summary } = await submissionOf(reader, task);
   return prompt("briefs#review", {
     task: await cardOf(reader, task),
     author: member,
     summary: quote(summary ?? ""),
     diff: quote(diff.slice(0, SECTION_LENGTH)),
+    setAside,
     cut: diff.length > SECTION_LENGTH,
   });
 };

@@ -44,8 +44,11 @@ async function tryBase(
   const { settings } = runner;
   const commit = "commit" in on ? on.commit : null;
   let outcome: BaseOutcome = ifGreen ?? { kind: "green", passed: null };
+  let ran: Team["baseCheck"] = null;
   for (const [place, command] of commands.entries()) {
     const result = await runCheckUntilSure(runner, { purpose: "base", command, on, clean: place === 0 });
+    const output = runner.redact(result.output).trim().slice(-4_000).toWellFormed();
+    if (command !== null) ran = { command: result.command, passed: result.outcome === "passed", output };
     if (result.outcome !== "passed") {
       outcome = settings.allowRed ? { kind: "allowed-red" } : { kind: "red", text: await explain(runner, result) };
       break;
@@ -53,7 +56,7 @@ async function tryBase(
     if (commit && command !== null && command === settings.check)
       outcome = { kind: "green", passed: await passedOn(runner, commit, result) };
   }
-  await runner.write((tx, team) => recordBase(tx, team, { commit, commands: settings }, outcome));
+  await runner.write((tx, team) => recordBase(tx, team, { commit, commands: settings }, outcome, ran));
 }
 
 async function explain(

@@ -152,7 +152,7 @@ export class MemberFolder {
       // A member whose submission is still landing goes on seeing what it submitted.
       const [start, { team, task }] = [await workspace.startedFrom(), member];
       const last = start && task ? await runner.read((reader) => findTask(reader, team, task)) : undefined;
-      if (last?.status === "landing") {
+      if (last?.status === "landing" && last.owner === member.name) {
         this.#atTip = start;
         return stays;
       }

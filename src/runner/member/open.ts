@@ -1,3 +1,4 @@
+import { teamPath } from "../../actions/places.ts";
 import { toolsFor } from "../../actions/tools.ts";
 import { type Agent, abilities, type ConversationOptions } from "../../agents/agent.ts";
 import { openMasked } from "../../agents/masked.ts";
@@ -15,6 +16,15 @@ import type { MemberSession } from "./session.ts";
 
 // Opening a member's conversation, with the tools, servers and rights that its role and profile give it.
 
+export interface Opening {
+  agent: Agent;
+  executor: Executor;
+  /** The conversation to go on with, if it can be loaded. */
+  earlier: ConversationRef | null;
+  /** What many conversations are told in the same words. It follows the instructions, where a provider caches it. */
+  shared?: string;
+}
+
 export interface Opened {
   open: OpenConversation;
   ref: ConversationRef;
@@ -23,31 +33,41 @@ export interface Opened {
 }
 
 /** The conversation that is open if it still fits, or else `earlier` if that can be loaded here, or else a new one. */
-export async function openConversation(
-  session: MemberSession,
-  { executor, agent, earlier }: { executor: Executor; agent: Agent; earlier: ConversationRef | null },
-  signal: AbortSignal,
-): Promise<Opened> {
+export async function openConversation(session: MemberSession, opening: Opening, signal: AbortSignal): Promise<Opened> {
+  const { runner, name: member, pooled } = session;
+  const { executor, agent, earlier } = opening;
   const { role, proposing, profile } = session.identity;
   const { folder, shell } = executor;
-  const place = { agent: agent.name, member: session.name, machine: session.runner.machine, folder };
+  const place = {
+    agent: agent.name,
+    member,
+    machine: runner.machine,
+    folder,
+    role,
+    movable: pooled && !!agent.movable,
+  };
   const setup = JSON.stringify([agent.description, folder, role, proposing, profile, shell.confinement]);
   const { current } = session.conversation;
   if (current?.setup === setup) {
     const { id } = current.conversation;
     return { open: current, ref: { ...place, id }, fresh: earlier?.id !== id };
   }
-  const loadable = earlier && Object.entries(place).every(([key, value]) => earlier[key as "agent"] === value);
-  const options = { ...optionsFor(session, executor, agent), signal, resume: loadable ? earlier.id : undefined };
+  const isAtHand = earlier?.agent === agent.name && earlier.machine === runner.machine;
+  const loadable = isAtHand && (earlier.movable || (earlier.member === member && earlier.folder === folder));
+  const stored = loadable && {
+    resume: earlier.id,
+    resumeFrom: teamPath(runner.installation, runner.team, "state", earlier.member),
+  };
+  const options = { ...optionsFor(session, opening), ...stored, signal };
   const open = await session.conversation.replace(async () => ({
     agent,
     setup,
-    conversation: await openMasked(agent, session.runner.secrets, options),
+    conversation: await openMasked(agent, runner.secrets, options),
   }));
   return { open, ref: { ...place, id: open.conversation.id }, fresh: !open.conversation.resumed };
 }
 
-function optionsFor(session: MemberSession, executor: Executor, agent: Agent): Omit<ConversationOptions, "signal"> {
+function optionsFor(session: MemberSession, { executor, agent, shared }: Opening): Omit<ConversationOptions, "signal"> {
   const { runner, identity } = session;
   const { role, profile } = identity;
   const profiles = Object.values(runner.settings.profiles);
@@ -55,8 +75,8 @@ function optionsFor(session: MemberSession, executor: Executor, agent: Agent): O
   return {
     folder: executor.folder,
     stateFolder: executor.stateFolder,
-    // The same for every member of one role and profile, byte for byte, so that a provider can cache it.
-    instructions: [prompt(`roles#${role}`), prompt("roles#common"), profile?.prompt.trim()]
+    // The same for every member of one role, profile and plan, byte for byte, so that a provider can cache it.
+    instructions: [prompt(`roles#${role}`), prompt("roles#common"), profile?.prompt.trim(), shared]
       .filter(Boolean)
       .join("\n\n"),
     tools: tools.map((tool) => withMail(session, tool)),

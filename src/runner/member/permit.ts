@@ -5,11 +5,13 @@ import { waitFor } from "../../board/waiting.ts";
 import type { Policy, Verdict } from "../../guard/policy.ts";
 import { limits } from "../../model/limits.ts";
 import type { Permission, PermissionRequest } from "../../model/request.ts";
+import { jobOf, strictest } from "../../model/rights.ts";
 import type { PermissionMode } from "../../model/settings.ts";
 import type { Ask } from "../../model/state.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Executor } from "../commands/executor.ts";
 import type { Operation } from "./operation.ts";
+import type { Rights } from "./rights.ts";
 import type { MemberSession } from "./session.ts";
 
 type Asking = Extract<Verdict, { kind: "ask" }>;
@@ -36,17 +38,26 @@ export async function permit(
   return { allowed: true };
 }
 
+/** Whether a member only plans or judges, in a sandboxed copy of its own, in a team whose workers may do as much. */
+export function mayExperiment({ folder }: MemberSession, { settings, task }: Rights): boolean {
+  const isSandboxedCopy = folder.workspace !== null && !!folder.executor?.shell.confinement;
+  if (!task || jobOf(task) === "work" || !isSandboxedCopy) return false;
+  return strictest(settings.permissions, task.ceiling) === "sandbox";
+}
+
 async function policyOf(
   session: MemberSession,
   { folder, fence, borrowed }: Executor,
   mode?: PermissionMode,
 ): Promise<Policy> {
-  const { settings, task, mode: own } = await session.rights();
+  const rights = await session.rights();
+  const { settings, task, mode: own } = rights;
   const commands = own === "read-only" && borrowed ? [] : [settings.setup, settings.check, task?.vetted && task.check];
   const { allow, deny, hosts } = settings;
   const trusted = commands.filter((command) => typeof command === "string");
   const checkout = checkoutOf(session.runner.installation, session.runner.team);
-  return { ...fence, mode: mode ?? own, workspace: folder, checkout, allow, deny, hosts, trusted };
+  const freedom = { mode: mode ?? own, mayExperiment: mayExperiment(session, rights) };
+  return { ...fence, ...freedom, workspace: folder, checkout, allow, deny, hosts, trusted };
 }
 
 /** Waits for a person's decision. It may have been given while no runner was there, or take the form of a new rule or mode. */

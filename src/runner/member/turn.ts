@@ -1,23 +1,17 @@
-import type { Agent } from "../../agents/agent.ts";
 import { membersOf } from "../../board/records.ts";
 import { notesIn, profileMemory, teamMemory } from "../../board/teams/notes.ts";
 import { type BegunTurn, beginTurn, chargeMember, recordTurn } from "../../board/turns/turns.ts";
 import { renderIndex } from "../../memory/notes.ts";
-import type { ConversationRef } from "../../model/state.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Reader } from "../../store/store.ts";
-import type { Executor } from "../commands/executor.ts";
 import type { Ending } from "./ending.ts";
 import { sendPrompt, type TurnOutcome } from "./exchange.ts";
-import { type Opened, openConversation } from "./open.ts";
+import { type Opened, type Opening, openConversation } from "./open.ts";
 import type { LiveTurn, Operation } from "./operation.ts";
+import { mayExperiment } from "./permit.ts";
 import type { MemberSession } from "./session.ts";
 
-export interface TurnRequest {
-  agent: Agent;
-  executor: Executor;
-  /** The conversation to go on with, if it can be loaded. */
-  earlier: ConversationRef | null;
+export interface TurnRequest extends Opening {
   /** What the turn is about, besides its mail. `fresh` says that the model knows nothing yet. */
   brief(reader: Reader, fresh: boolean): Promise<string | null>;
 }
@@ -84,18 +78,25 @@ export async function takeTurn(session: MemberSession, operation: Operation, req
 /** Runs after the transaction that began the turn: that may be tried again, and this notes what the model was told. */
 async function writePrompt(
   session: MemberSession,
-  { brief }: TurnRequest,
-  { open, fresh }: Opened,
+  { brief, earlier }: TurnRequest,
+  { open, fresh, ref }: Opened,
   begun: BegunTurn,
 ): Promise<string> {
   const { runner, inbox } = session;
   const { member, mail, delegates, report } = begun;
-  const readOnly = !member.proposing && (await session.rights()).mode === "read-only";
+  const rights = await session.rights();
+  const readOnly = !member.proposing && rights.mode === "read-only";
+  const limit = mayExperiment(session, rights) ? "notices#experiments" : "notices#read-only";
+  // Not every agent takes new instructions for a conversation that it loads, so a new role is told in the prompt too.
+  const hasNewRole = !fresh && (earlier?.role ?? ref.role) !== ref.role;
+  const hasMoved = !fresh && earlier && earlier.folder !== ref.folder;
   // A conversation that has just been loaded may have been told either, if a person has set the member's mode.
-  const told = fresh ? false : (open.toldReadOnly ?? (member.permissions ? null : false));
+  const told = fresh || hasNewRole ? false : (open.toldReadOnly ?? (member.permissions ? null : false));
   const parts = [
-    fresh && (await runner.read((reader) => introduction(reader, session, begun))),
-    told !== readOnly && !member.proposing && prompt(readOnly ? "notices#read-only" : "notices#may-write"),
+    hasNewRole && prompt("notices#new-role", { role: prompt(`roles#${ref.role}`) }),
+    hasMoved && prompt("notices#moved", { folder: ref.folder, earlier: earlier.folder }),
+    (fresh || hasNewRole || hasMoved) && (await runner.read((reader) => introduction(reader, session, begun))),
+    told !== readOnly && !member.proposing && prompt(readOnly ? limit : "notices#may-write"),
     await runner.read((reader) => brief(reader, fresh)),
     !fresh && inbox.dueReminder,
     // The call that delegated may have been cut short, and the agent would then take the job for lost.

@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Teamwright } from "../../../app.ts";
-import { getTeam, settingsOf, tasksIn } from "../../../board/records.ts";
+import { getTask, getTeam, settingsOf, tasksIn } from "../../../board/records.ts";
 import { GOAL } from "../../../board/tasks/new-tasks.ts";
 import { formatPlan } from "../../../config/plan.ts";
 import { messageOf, Problem } from "../../../model/errors.ts";
@@ -49,8 +49,10 @@ export async function plan(cli: Invocation<PlanFlags>, goal: string): Promise<nu
   }
 
   const accept = status.criteria.map(({ id, text, run }) => ({ id, text, ...(run && { run }) }));
+  const { notes } = await app.installation.store.read((reader) => getTask(reader, team, GOAL));
   const planned: Plan = {
     goal,
+    ...(notes && { notes }),
     ...(accept.length > 0 && { accept }),
     check,
     setup,
