@@ -52,8 +52,8 @@ test.skipIf(notLinux)(
 test.skipIf(notLinux || noSandbox)("neither the sandbox nor anything in it outlives a killed runner", async () => {
   const a = await arena({ permissions: "sandbox", check: "true" });
   // No trap can be reached from inside, so the first attempt leaves its mark in the team's cache.
-  const hang = 'touch "$XDG_CACHE_HOME.seen"; setsid sleep 601 & env -i sleep 602';
-  const run = `echo a >> done/a; [ -e "$XDG_CACHE_HOME.seen" ] || { ${hang}; }`;
+  const hang = 'touch "$npm_config_cache.seen"; setsid sleep 601 & env -i sleep 602';
+  const run = `echo a >> done/a; [ -e "$npm_config_cache.seen" ] || { ${hang}; }`;
   await a.app.call("task.add", { id: "a", title: "A", run, attempts: 1 });
   a.jobs.push({ id: "a", by: "command" });
   const { child, ended } = a.resume();
