@@ -29,7 +29,7 @@ const paths = z
         (path) => !/[*$]|^~[^/]/.test(path),
         "must be a plain path, such as ~/data or ../util. A folder covers all that is in it, so it needs no *",
       )
-      .refine((path) => !/^\/+$/.test(path), "cannot be the whole machine. For that, set `permissions: bypass`"),
+      .refine((path) => !/^\/+$/.test(path), "cannot be the whole machine, which only `permissions: bypass` opens"),
   )
   .default([]);
 

@@ -110,7 +110,7 @@ function wishesOf(plan: SandboxPlan, home: string): { wishes: Wish[]; links: Lin
   const wishes = [
     ...["/tmp", "/var/tmp"].map((path) => standIn(path, emptyFolder(), true)),
     standIn(realHome, plan.privateHome, true),
-    // With `readable: [~]` the real home is in view, and the cache must still be private.
+    // If `readable` lists the real home, the cache must still be private.
     ...(isShown(realHome) ? [standIn(cache, emptyFolder(), true, showsMachine)] : []),
     ...plan.hidden
       .filter((path) => path !== realHome)

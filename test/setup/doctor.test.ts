@@ -121,3 +121,12 @@ test.skipIf(noSandbox)("a check that fails anywhere is not blamed on the sandbox
   expect(existsSync(join(here.home, "ran"))).toBe(false);
   expect((await diagnose(here)).check).toMatch(/^failed: .*The sandbox is not the cause.*commit what it needs/s);
 });
+
+test.skipIf(process.platform !== "linux")("in a container, the advice is how to start the container", async () => {
+  const here = await machine();
+  script(here.bin, "bwrap", "echo No permissions to create new namespace >&2; exit 1");
+  script(here.bin, "socat", "");
+  const { stdout } = await here.cli(["doctor"], { container: "podman" });
+  expect(stdout).toMatch(/warning +sandbox .*No permissions.*--security-opt.*--permissions bypass/);
+  expect(stdout).not.toContain("sysctl");
+});
