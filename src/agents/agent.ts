@@ -41,6 +41,8 @@ export interface ConversationOptions {
   shell: Shell;
   /** Must be awaited before anything but a call to one of `tools`. It may take as long as a person does. */
   permit(request: PermissionRequest): Promise<Permission>;
+  /** Whether the user has agreed to pay for use beyond a subscription's limit. Without this, they have not. */
+  mayPayOverage?(): Promise<boolean>;
   /** For what the agent reads by itself. Its prompts, `tools` and `shell` are masked already. */
   secrets?: Secrets;
   /** Gives up on starting. */
@@ -114,7 +116,16 @@ export type TurnEnd =
   | { stop: "finished"; text: string }
   | { stop: "cancelled" }
   /** The provider is at fault, not the task. */
-  | { stop: "unavailable"; cause: "rate-limit" | "network" | "login"; message: string; retryAfterMs?: number }
+  | {
+      stop: "unavailable";
+      /** `login` means that the login or key has expired or is refused, which no wait mends. */
+      cause: "rate-limit" | "network" | "login";
+      message: string;
+      /** How long the provider says that it will be out, such as until a usage limit resets. */
+      retryAfterMs?: number;
+      /** The subscription is used up. The provider would go on, but for money that the user has not agreed to pay. */
+      overage?: boolean;
+    }
   /** The agent's program died in the middle of the turn. */
   | { stop: "died"; message: string }
   | { stop: "error"; message: string };

@@ -25,7 +25,10 @@ export function readAs(name: ProgramName, path: string): Reply {
 }
 
 /** A real program on a scripted model. The guard refuses whatever names "forbidden". */
-export async function setUp(name: ProgramName, { sandboxed = false } = {}) {
+export async function setUp(
+  name: ProgramName,
+  { sandboxed = false, reach = async (url: string) => url, variables = {} } = {},
+) {
   const root = scratch();
   const [folder, home, stateFolder] = ["work", "home", "state"].map((part) => join(root, part)) as [
     string,
@@ -38,7 +41,10 @@ export async function setUp(name: ProgramName, { sandboxed = false } = {}) {
   let otherwise = say("Done.");
   const model = await startModel(() => replies.shift() ?? otherwise);
   onTestFinished(() => model.close());
-  const env = programEnv(home, name === "codex" ? await withPatches(model.url) : model.url, [name]);
+  const env = {
+    ...programEnv(home, await reach(name === "codex" ? await withPatches(model.url) : model.url), [name]),
+    ...variables,
+  };
   const confinement = sandboxed ? { writable: [folder], readable: [], hidden: [home], hosts: [] } : null;
   const commands = await openShell({
     cwd: folder,

@@ -12,6 +12,7 @@ const logins = {
   gemini: {
     ".gemini/settings.json":
       '{\n  // "selectedType": "gemini-api-key"\n  "security": {"auth": {"selectedType": "oauth-personal"}}}',
+    ".gemini/.env": "GOOGLE_CLOUD_PROJECT=licensed\n",
   },
   opencode: { ".local/share/opencode/auth.json": '{"anthropic":{"type":"api"}}' },
 };
@@ -42,6 +43,23 @@ test.each(Object.entries(logins))("with no agent named, %s is used if it is logg
     name,
     description: expect.stringContaining("with its login"),
   });
+});
+
+test("a personal Google login, which Gemini CLI no longer serves, is never chosen", async () => {
+  const personal = { ".gemini/settings.json": logins.gemini[".gemini/settings.json"] };
+
+  const withKey = await findAgent({ ...machine(personal, { GEMINI_API_KEY: "dummy" }), agent: "gemini" });
+
+  expect(withKey.description).toContain("with GEMINI_API_KEY");
+  await expect(findAgent({ ...machine(personal), agent: "gemini" })).rejects.toThrow(/Code Assist licence/);
+});
+
+test.each(["CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_MANTLE"])("%s is a login through AWS", async (cloud) => {
+  expect(await findAgent(machine({}, { [cloud]: "1" }))).toMatchObject({
+    description: `Claude Code (its default model), with ${cloud}`,
+    keys: expect.arrayContaining(["AWS_SECRET_ACCESS_KEY"]),
+  });
+  await expect(findAgent(machine({}, { [cloud]: "0" }))).rejects.toThrow(/no agent is logged in/);
 });
 
 test("a model decides which agent is used", async () => {

@@ -3,8 +3,10 @@ import { awakeTimeout } from "../../process/clock.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Conversation, TurnEnd } from "../agent.ts";
 import { endOf, endOfError } from "./failure.ts";
+import type { Preset } from "./preset.ts";
 import type { Program } from "./program.ts";
 import type { Session } from "./session.ts";
+import type { Subscription } from "./subscription.ts";
 import { Turn, type TurnContext } from "./turn.ts";
 
 /** How long an agent may take to obey a cancel before its program is ended. */
@@ -13,7 +15,8 @@ const CANCEL_MS = 10_000;
 const GO_ONS = 10;
 
 export interface Parts {
-  title: string;
+  preset: Preset;
+  subscription: Subscription;
   program: Program;
   session: Session;
   context: TurnContext;
@@ -24,7 +27,7 @@ export interface Parts {
 }
 
 export function conversation(parts: Parts): Conversation {
-  const { program, session, context, current } = parts;
+  const { preset, subscription, program, session, context, current } = parts;
   const sessionId = session.id;
   // A loaded conversation hears them again: its first prompt may never have been stored.
   let instructed = session.instructed;
@@ -36,15 +39,20 @@ export function conversation(parts: Parts): Conversation {
     try {
       response = await program.agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text: whole }] });
       instructed = true;
-      return endOf(response, turn.text);
+      return endOf(preset, response, turn.text);
     } catch (error) {
-      return program.alive() ? endOfError(error) : { stop: "died", message: `${parts.title}: ${await program.stop()}` };
+      return program.alive()
+        ? endOfError(preset, error)
+        : { stop: "died", message: `${preset.title}: ${await program.stop()}` };
     } finally {
       turn.emit(turn.meter.end(response));
     }
   }
 
   async function askUntilDone(turn: Turn, text: string): Promise<TurnEnd> {
+    const overage = await subscription.unpaidOverage();
+    if (overage) return overage;
+    if (turn.signal.aborted) return { stop: "cancelled" };
     let end = await ask(turn, text);
     // Some agents take a refusal for the end of the turn, and call that "cancelled".
     for (let n = 0; end.stop === "cancelled" && !turn.signal.aborted; n++) {
@@ -52,7 +60,7 @@ export function conversation(parts: Parts): Conversation {
       end = await ask(turn, prompt("acp#go-on"));
     }
     if (turn.failure) return turn.failure;
-    return turn.signal.aborted && end.stop !== "finished" ? { stop: "cancelled" } : end;
+    return turn.signal.aborted && end.stop !== "finished" ? { stop: "cancelled" } : subscription.withResetTime(end);
   }
 
   async function steer(text: string): Promise<boolean> {

@@ -2,51 +2,48 @@ import type { PromptResponse } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import { messageOf } from "../../model/errors.ts";
 import type { TurnEnd } from "../agent.ts";
+import { causeOfStatus, type Outage, resetTimeIn, waitUntil } from "../provider-errors.ts";
+import type { FailureDetails, Preset } from "./preset.ts";
 
-type Failure = Extract<TurnEnd, { stop: "unavailable" | "error" }>;
-type Cause = Extract<TurnEnd, { stop: "unavailable" }>["cause"];
+type Failure = Extract<TurnEnd, { stop: "unavailable" | "error" | "died" }>;
+type Cause = Outage["cause"];
+type Reader = Pick<Preset, "readFailure">;
 
-/** Asks for typed failures. Without them Codex reports a 429 as a finished turn, with the error as its text. */
+/** Asks for typed failures. Without them, an adapter may report a 429 as a finished turn with the error as its text. */
 export const failureCapability = { jetbrains: { air: { version: 1, capabilities: ["sessionFailure"] } } };
 
-const typedFailure = z.object({
-  jetbrains: z.object({
-    air: z.object({
-      sessionFailure: z.object({
-        category: z.string(),
-        title: z.string(),
-        details: z.string().optional(),
-        actions: z.array(z.string()).default([]),
-      }),
-    }),
-  }),
+const TypedFailure = z.object({
+  category: z.string(),
+  title: z.string(),
+  details: z.string().optional(),
+  /** What the adapter says would help: `retry`, `login` or `new_session`. */
+  actions: z.array(z.string()).default([]),
 });
+type TypedFailure = z.infer<typeof TypedFailure>;
 
+const failureMeta = z.object({ jetbrains: z.object({ air: z.object({ sessionFailure: TypedFailure }) }) });
 const rpcError = z.object({ code: z.number(), data: z.unknown().optional() });
+const quotaData = z.object({ resetsAt: z.string() });
 
+/** ACP's own error codes. */
 const AUTH_REQUIRED = -32000;
+const QUOTA_EXCEEDED = -32003;
 
-/** For agents that pass on only the provider's words. The first match decides. */
+/** For programs that pass on only the provider's words. The first match decides. */
 const signs: [Cause, RegExp][] = [
   ["rate-limit", /\b429\b|rate.?limit|too many requests|quota|usage.?limit|credit balance/i],
-  ["login", /\b401\b|unauthori[sz]ed|authenticat|api.?key/i],
-  ["network", /\b(50[0234]|529)\b|overloaded|server.?error|unavailable|high demand|bad gateway/i],
+  ["login", /\b401\b|unauthori[sz]ed|authenticat|api.?key|credentials/i],
+  ["network", /\b(50[0234]|529)\b|overloaded|server.?error|unavailable|high demand|at capacity|bad gateway/i],
   [
     "network",
     /ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|fetch failed|(unable to|cannot) connect|connection (error|refused)|timed out|stream disconnected/i,
   ],
 ];
 
-/** How a turn ended that the agent answered. */
-export function endOf(response: PromptResponse, text: string): TurnEnd {
-  const failure = typedFailure.safeParse(response._meta).data?.jetbrains.air.sessionFailure;
-  if (failure) {
-    const message = [failure.title, failure.details].filter(Boolean).join(" ");
-    // The adapter has outlived the program behind it, and its session is of no more use.
-    const isOwn = !failure.actions.includes("retry") || failure.title.startsWith("Connection to Codex");
-    if (failure.category === "connection" && isOwn) return { stop: "died", message };
-    return failed(typedCause(failure.category, failure.actions, message), message);
-  }
+/** How a turn ended whose prompt the program answered. `text` is the model's last message. */
+export function endOf(preset: Reader, response: PromptResponse, text: string): TurnEnd {
+  const failure = failureMeta.safeParse(response._meta).data?.jetbrains.air.sessionFailure;
+  if (failure) return endOfTypedFailure(preset, failure);
   switch (response.stopReason) {
     case "end_turn":
       return { stop: "finished", text };
@@ -57,17 +54,31 @@ export function endOf(response: PromptResponse, text: string): TurnEnd {
   }
 }
 
-/** How a turn ended that the agent answered with an error. */
-export function endOfError(error: unknown): Failure {
-  const { code, data } = rpcError.safeParse(error).data ?? {};
-  const message = `${messageOf(error)} ${data ? JSON.stringify(data) : ""}`.trim();
-  if (code === AUTH_REQUIRED || code === 401) return failed("login", message);
-  if (code === 429) return failed("rate-limit", message);
-  // Gemini CLI uses 500 for every error that has no status, so that one is judged by its words.
-  return failed(code && code > 500 && code < 600 ? "network" : causeIn(message), message);
+function endOfTypedFailure(preset: Reader, { category, title, details, actions }: TypedFailure): Failure {
+  const message = [title, details].filter(Boolean).join(" ");
+  const read = preset.readFailure?.(message) ?? {};
+  const retryable = actions.includes("retry");
+  if (read.programLost || (category === "connection" && !retryable)) return { stop: "died", message };
+  if (category === "access") return failed("login", message);
+  // A full context window is a limit too, and waiting does not lift it.
+  if (category === "limit") return failed(actions.includes("new_session") ? undefined : "rate-limit", message, read);
+  // The adapters also mark as retryable whatever they do not recognise, such as a 404 for a model that does not exist.
+  if (read.status) return failed(causeOfStatus(read.status, message), message, read);
+  return failed(retryable ? (causeIn(message) ?? "network") : undefined, message, read);
 }
 
-/** How a turn ends whose agent would retry by itself, where the runner cannot see the wait or share it. */
+/** How a turn ended whose prompt the program answered with a JSON-RPC error. */
+export function endOfError(preset: Reader, error: unknown): Failure {
+  const { code, data } = rpcError.safeParse(error).data ?? {};
+  const message = `${messageOf(error)} ${data ? JSON.stringify(data) : ""}`.trim();
+  if (code === AUTH_REQUIRED) return failed("login", message);
+  if (code === QUOTA_EXCEEDED)
+    return failed("rate-limit", message, { resetsAt: Date.parse(quotaData.safeParse(data).data?.resetsAt ?? "") });
+  const read = preset.readFailure?.(message, code) ?? {};
+  return failed(read.status ? causeOfStatus(read.status, message) : causeIn(message), message, read);
+}
+
+/** How a turn ends whose program would retry by itself, where the runner could neither see the wait nor share it. */
 export function endOfOutage({
   message,
   waitMs,
@@ -82,19 +93,11 @@ export function endOfOutage({
   return { stop: "unavailable", cause, message, retryAfterMs: waitMs && Math.max(0, waitMs) };
 }
 
-function typedCause(category: string, actions: string[], message: string): Cause | undefined {
-  if (category === "access") return "login";
-  // Codex files any status that it did not expect under this, and waiting does not make a model exist.
-  if (category === "connection") return /status 4(0[04]|22)\b/.test(message) ? undefined : "network";
-  // A full context window is a limit too, and waiting does not lift it.
-  if (category === "limit") return actions.includes("new_session") ? undefined : "rate-limit";
-  return category === "service" ? causeIn(message) : undefined;
-}
-
 function causeIn(message: string): Cause | undefined {
   return signs.find(([, sign]) => sign.test(message))?.[0];
 }
 
-function failed(cause: Cause | undefined, message: string): Failure {
-  return cause ? { stop: "unavailable", cause, message } : { stop: "error", message };
+function failed(cause: Cause | undefined, message: string, { resetsAt }: FailureDetails = {}): Failure {
+  if (!cause) return { stop: "error", message };
+  return { stop: "unavailable", cause, message, retryAfterMs: waitUntil(resetsAt ?? resetTimeIn(message)) };
 }

@@ -15,6 +15,7 @@ import { withoutSecretFiles } from "./own-reads.ts";
 import { type Preset, placeText, SERVER, textOf } from "./preset.ts";
 import { type Program, startProgram } from "./program.ts";
 import { startSession } from "./session.ts";
+import { Subscription } from "./subscription.ts";
 
 /** Long enough for npx to fetch a program on a slow line. */
 const START_MINUTES = 10;
@@ -32,6 +33,7 @@ export async function openConversation(
 ): Promise<Conversation> {
   await permitProjectSettings(preset, options);
   const current: Parts["current"] = {};
+  const subscription = new Subscription(preset, options);
   const lent = preset.lent(options).map((name) => lentTool(name, options, () => current.turn?.emit({ type: "alive" })));
   const tools = [...options.tools, ...lent];
   const names = tools.map(({ name }) => name);
@@ -64,7 +66,7 @@ export async function openConversation(
     program = startProgram(
       [...command, ...launch.args],
       { cwd: preset.package ? options.stateFolder : options.folder, env: launch.env },
-      listener(current),
+      listener(current, subscription),
     );
     const session = await startSession(program.agent, setup, launch);
     // Agents give the cost of the whole conversation, so what has been charged must outlive the program.
@@ -80,7 +82,7 @@ export async function openConversation(
       refusals: [],
       meter,
     };
-    return conversation({ title: preset.title, program, session, context, instructions, current, close });
+    return conversation({ preset, subscription, program, session, context, instructions, current, close });
   } catch (error) {
     const death = program && !program.alive() ? await program.stop() : undefined;
     await close();
@@ -138,7 +140,7 @@ function cannotStart(preset: Preset, error: unknown, death: string | undefined):
   const lead = `${preset.title} could not start:`;
   if (death) return new Problem("unavailable", `${lead} ${death}`, { cause: error });
   if (isProblem(error)) return new Problem(error.code, `${lead} ${error.message}`, { cause: error });
-  const end = endOfError(error);
+  const end = endOfError(preset, error);
   const fix = end.stop === "unavailable" && end.cause === "login" ? ` ${preset.loginFix}` : "";
   return new Problem("unavailable", `${lead} ${end.message}${fix}`, { cause: error });
 }

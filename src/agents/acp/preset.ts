@@ -42,7 +42,27 @@ export interface Preset {
   loginFix: string;
   /** For a program that serves many providers: itself, for the one that a model names. */
   forProvider?(provider: string): Preset;
+  /** What the message of a failed turn means, in this program's wording. `code` is that of a JSON-RPC error. */
+  readFailure?(message: string, code?: number): FailureDetails;
+  /** The state of the user's subscription, if this notification from the program reports it. */
+  readUsageLimit?(notification: unknown): UsageLimit | undefined;
   launch(setup: Setup): Launch;
+}
+
+export interface FailureDetails {
+  /** The HTTP status with which the provider answered. */
+  status?: number;
+  /** When the provider's limit lifts, in milliseconds since 1970. */
+  resetsAt?: number;
+  /** The adapter still runs, but the program behind it has ended or broken, so the session is of no more use. */
+  programLost?: boolean;
+}
+
+export interface UsageLimit {
+  /** `overage` means that the limit is reached, and that requests go on and are charged for. */
+  state: "within" | "reached" | "overage";
+  /** In milliseconds since 1970. */
+  resetsAt?: number;
 }
 
 /** A program that Teamwright ships a preset for, with all that the rest of Teamwright needs to know of it. */

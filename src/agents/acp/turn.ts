@@ -59,9 +59,13 @@ export class Turn {
     // Signs of life come in floods, and say nothing that an event on its way does not.
     if (!event || (event.type === "alive" && this.#undelivered > 0)) return;
     if (event.type === "usage") this.#noteUsage(event);
+    this.#enqueue(() => this.#onEvent(event));
+  }
+
+  #enqueue(step: () => Promise<void>): void {
     this.#undelivered++;
     this.#delivery = this.#delivery
-      .then(() => this.#onEvent(event))
+      .then(step)
       .finally(() => void this.#undelivered--)
       .catch((error: unknown) => {
         this.#fault ??= { error };
@@ -97,6 +101,14 @@ export class Turn {
   giveUp(failure: TurnEnd): void {
     this.failure ??= failure;
     this.#over.abort();
+  }
+
+  /** Gives up if `check` finds a failure. A tool's result waits for that, so that it sets off no further request. */
+  giveUpIf(check: () => Promise<TurnEnd | undefined>): void {
+    this.#enqueue(async () => {
+      const failure = await check();
+      if (failure) this.giveUp(failure);
+    });
   }
 
   async decide({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {

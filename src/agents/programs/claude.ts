@@ -6,6 +6,8 @@ import {
   below,
   CALL_LIMIT_MS,
   digest,
+  type FailureDetails,
+  fieldAt,
   firstSet,
   inHome,
   type KnownProgram,
@@ -14,11 +16,22 @@ import {
   SERVER,
   textOf,
   toolsFor,
+  type UsageLimit,
   variablesNamedIn,
 } from "../acp/preset.ts";
 
 const keys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
-const clouds = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
+
+/** The switches that send its requests to a cloud, each with the secrets that it then logs in with. */
+const cloudLogins: Record<string, readonly string[]> = {
+  CLAUDE_CODE_USE_BEDROCK: awsLogin,
+  CLAUDE_CODE_USE_MANTLE: awsLogin,
+  CLAUDE_CODE_USE_ANTHROPIC_AWS: [...awsLogin, "ANTHROPIC_AWS_API_KEY"],
+  CLAUDE_CODE_USE_VERTEX: [],
+  CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD: [],
+  CLAUDE_CODE_USE_FOUNDRY: ["ANTHROPIC_FOUNDRY_AUTH_TOKEN", "AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PASSWORD"],
+};
+const clouds = Object.keys(cloudLogins);
 
 const tools = {
   read: ["Read", "Glob", "Grep"],
@@ -31,10 +44,14 @@ function userFolder(env: Env): string {
   return env.CLAUDE_CONFIG_DIR ?? inHome(env, ".claude");
 }
 
+function isOn(value = ""): boolean {
+  return /^(1|true|yes|on)$/i.test(value.trim());
+}
+
 function login(env: Env): string | null {
   const folder = userFolder(env);
   // A key in the environment outranks a subscription in Claude Code, so it is named first.
-  const variable = firstSet(env, [...clouds, ...keys]);
+  const variable = clouds.find((cloud) => isOn(env[cloud])) ?? firstSet(env, keys);
   if (variable) return variable;
   const settings = textOf(folder, "settings.json");
   if (["apiKeyHelper", ...clouds, ...keys].some((name) => settings.includes(`"${name}"`))) return "its settings";
@@ -47,14 +64,30 @@ function login(env: Env): string | null {
 
 function loginVariables(env: Env): string[] {
   const settings = textOf(userFolder(env), "settings.json");
-  const uses = (cloud: string): boolean => !/^(|0|false)$/i.test(env[cloud] ?? "") || settings.includes(`"${cloud}"`);
+  const uses = (cloud: string): boolean => isOn(env[cloud]) || settings.includes(`"${cloud}"`);
   const helper = /"apiKeyHelper"\s*:\s*"((?:\\.|[^"\\])*)"/.exec(settings)?.[1] ?? "";
   return [
     ...["ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE"],
-    ...(uses("CLAUDE_CODE_USE_BEDROCK") ? awsLogin : []),
-    ...(uses("CLAUDE_CODE_USE_FOUNDRY") ? ["AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PASSWORD"] : []),
+    ...Object.entries(cloudLogins).flatMap(([cloud, secrets]) => (uses(cloud) ? secrets : [])),
     ...variablesNamedIn(helper, env),
   ];
+}
+
+function readFailure(message: string): FailureDetails {
+  return {
+    status: Number(/API Error(?: \(.*?\))?: (\d{3})\b/.exec(message)?.[1]) || undefined,
+    programLost: message.startsWith("Claude Agent encountered an internal error"),
+  };
+}
+
+/** Reads the SDK's `rate_limit_event`. The adapter's own copy, `_claude/rateLimit`, waits for a reply that may not come. */
+function readUsageLimit(notification: unknown): UsageLimit | undefined {
+  const info = fieldAt(notification, "message", "rate_limit_info");
+  if (!info) return undefined;
+  const seconds = fieldAt(info, "resetsAt");
+  const resetsAt = typeof seconds === "number" ? seconds * 1000 : undefined;
+  if (fieldAt(info, "isUsingOverage")) return { state: "overage", resetsAt };
+  return { state: fieldAt(info, "status") === "rejected" ? "reached" : "within", resetsAt };
 }
 
 /** A plugin that holds the workspace's skills and nothing else of its `.claude` folder. */
@@ -85,6 +118,8 @@ export const claude: KnownProgram = {
   ],
   codeSettings: [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"],
   register: ["mcp", "add", "--scope", "user", "teamwright", "--"],
+  readFailure,
+  readUsageLimit,
   launch({ env, model, abilities, skills, mcpServers, folder, stateFolder }) {
     const own = toolsFor(abilities, tools);
     return {
@@ -102,7 +137,7 @@ export const claude: KnownProgram = {
       mode: "default",
       meta: {
         claudeCode: {
-          emitRawSDKMessages: [{ type: "stream_event" }],
+          emitRawSDKMessages: [{ type: "stream_event" }, { type: "rate_limit_event" }],
           options: {
             // A list of what is on leaves out subagents, schedules and whatever a later version adds.
             tools: [...own, "Skill"],

@@ -4,6 +4,7 @@ import {
   awsLogin,
   below,
   CALL_LIMIT_MS,
+  type FailureDetails,
   fieldAt,
   firstSet,
   inHome,
@@ -81,6 +82,24 @@ function askingServer(server: McpServer): object {
   return { ...reach, ...direct, default_tools_approval_mode: "prompt" };
 }
 
+function readFailure(message: string): FailureDetails {
+  // Codex names the status of most errors. Of a 400 it gives only the provider's body.
+  const status = /\bstatus:? (\d{3})\b/.exec(message)?.[1] ?? (/^\s*\{|invalid_request_error/.test(message) && 400);
+  return {
+    status: Number(status) || undefined,
+    resetsAt: resetTime(message),
+    programLost: /^(Connection to Codex was lost|Codex encountered an internal error)/.test(message),
+  };
+}
+
+/** The adapter passes on a limit's reset only in Codex's words, in local time: "3:05 PM" or "Jan 2nd, 2027 3:05 PM". */
+function resetTime(message: string): number | undefined {
+  const [, day, year, time] = /try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)/i.exec(message) ?? [];
+  if (!time) return undefined;
+  // The seconds are left out, so the limit may last to the end of that minute.
+  return Date.parse(`${day ? `${day} ${year}` : new Date().toDateString()} ${time}`) + 60_000;
+}
+
 export const codex: KnownProgram = {
   name: "codex",
   title: "Codex",
@@ -100,6 +119,7 @@ export const codex: KnownProgram = {
   loginFiles: (home, env) => [...below(home, ".codex", "auth.json"), ...below(env.CODEX_HOME, "auth.json")],
   codeSettings: [".codex/config.toml", ".codex/hooks.json"],
   register: ["mcp", "add", "teamwright", "--"],
+  readFailure,
   mcpToolOf({ _meta, rawInput }) {
     const [server, tool] = [fieldAt(rawInput, "server"), fieldAt(rawInput, "tool")];
     const isMcp = _meta?.is_mcp_tool_call === true && typeof server === "string" && typeof tool === "string";

@@ -5,6 +5,7 @@ import {
   CALL_LIMIT_MS,
   digest,
   fieldAt,
+  firstSet,
   inHome,
   type KnownProgram,
   lendBash,
@@ -16,6 +17,7 @@ import {
 } from "../acp/preset.ts";
 
 const keys = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
+const BY_KEY = "gemini-api-key";
 
 const tools = {
   read: ["read_file", "list_directory", "glob", "grep_search"],
@@ -51,17 +53,29 @@ function userSetting(env: Env, name: string): string | undefined {
   )?.[1];
 }
 
-function login(env: Env): string | null {
-  const chosen = userSetting(env, "selectedType");
-  if (chosen && chosen !== "gemini-api-key") return "its login";
+function keyLogin(env: Env): string | null {
   if (env.GEMINI_API_KEY) return "GEMINI_API_KEY";
-  return chosen || /GEMINI_API_KEY/.test(textOf(userFolder(env), ".env")) ? "its stored key" : null;
+  const isStored =
+    userSetting(env, "selectedType") === BY_KEY || /GEMINI_API_KEY/.test(textOf(userFolder(env), ".env"));
+  return isStored ? "its stored key" : null;
+}
+
+/**
+ * How it is to log in. Google serves a Google account only if that has a Code Assist licence, which needs a Cloud
+ * project. A personal account's login is still on many machines, and must not be chosen.
+ */
+function authType(env: Env): string {
+  const chosen = userSetting(env, "selectedType") ?? BY_KEY;
+  const hasProject =
+    firstSet(env, ["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID"]) ||
+    /^[^#\n]*GOOGLE_CLOUD_PROJECT/m.test(textOf(userFolder(env), ".env"));
+  return chosen === "oauth-personal" && !hasProject ? BY_KEY : chosen;
 }
 
 /** The same for every member, since they may share a folder. Gemini CLI fills in the variables. */
 function settings(env: Env): object {
   return {
-    security: { auth: { selectedType: userSetting(env, "selectedType") ?? "gemini-api-key" } },
+    security: { auth: { selectedType: authType(env) } },
     privacy: { usageStatisticsEnabled: userSetting(env, "usageStatisticsEnabled") !== "false" },
     general: { maxAttempts: 1, enableAutoUpdate: false },
     // Its own ends the turn without telling the model why. The runner stops loops, for every agent alike.
@@ -95,13 +109,15 @@ export const gemini: KnownProgram = {
   lent: lendBash,
   projectSettings: [".gemini/settings.json", ".gemini/.env"],
   tokens: "before-calls",
-  login,
+  login: (env) => (authType(env) === BY_KEY ? keyLogin(env) : "its login"),
   loginVariables: () => ["GOOGLE_GEMINI_BASE_URL", "GOOGLE_CLOUD_ACCESS_TOKEN", "GEMINI_CLI_CUSTOM_HEADERS"],
-  loginFix: "Run `gemini` and log in, or set GEMINI_API_KEY.",
+  loginFix: "Set GEMINI_API_KEY. With a Code Assist licence, set GOOGLE_CLOUD_PROJECT, run `gemini` and log in.",
   loginFiles: (home) =>
     ["oauth_creds.json", "gemini-credentials.json", ".env"].map((file) => join(home, ".gemini", file)),
   codeSettings: [".gemini/settings.json"],
   register: ["mcp", "add", "--scope", "user", "teamwright"],
+  // Its error codes are HTTP statuses, except that 500 stands for every error that has none.
+  readFailure: (_, code = 0) => (code >= 400 && code !== 500 ? { status: code } : {}),
   mcpToolOf({ _meta }) {
     const [server, tool] = ["server_name", "tool_name"].map((key) => fieldAt(_meta, "gemini-cli", "mcp", key));
     return typeof server === "string" && typeof tool === "string" ? { server, tool } : undefined;
