@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { askAnswer, askApprove, askDeny, askList, askRespond } from "./asks/asks.ts";
+import { askAnswer, askApprove, askDeny, askList, askRespond, askUser } from "./asks/asks.ts";
 import { mailInbox, mailList, mailSend } from "./mail/mail.ts";
 import { delegate } from "./members/delegate.ts";
 import {
@@ -87,6 +87,7 @@ export const actions = {
   "ask.deny": askDeny,
   "ask.answer": askAnswer,
   "ask.respond": askRespond,
+  "ask.user": askUser,
   "profile.list": profileList,
   "profile.show": profileShow,
   "profile.add": profileAdd,

@@ -7,6 +7,7 @@ import { prompt, quote, quoteJson } from "../prompts/prompt.ts";
 import { type Action, leads, type ToolFace } from "./action.ts";
 import type { Role } from "./context.ts";
 import { type ActionName, actions } from "./index.ts";
+import { foldedForLead } from "./lead-tools.ts";
 
 export interface Audience {
   role: Role;
@@ -24,7 +25,7 @@ export function toolsFor(
   const profiles = audience.profiles.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   // An MCP client may parse a result, so what it gets stays JSON.
   const asText = audience.role === "assistant" ? quoteJson : quote;
-  return (Object.entries(actions) as [ActionName, Action][]).flatMap(([name, declared]) => {
+  const tools = (Object.entries(actions) as [ActionName, Action][]).flatMap(([name, declared]) => {
     const { tool, input } = declared;
     if (!tool || !isOffered(declared, audience.role) || isWithheld(declared, audience)) return [];
     if (name === "member.propose" && !audience.proposing) return [];
@@ -51,6 +52,7 @@ export function toolsFor(
       },
     ];
   });
+  return audience.role === "lead" ? foldedForLead(tools, audience.profile) : tools;
 }
 
 function isOffered({ tool, who }: Action, role: Role): boolean {

@@ -67,6 +67,8 @@ export interface Tool {
   input: Record<string, unknown>;
   /** Its success ends the job. */
   last?: boolean | undefined;
+  /** The names of tools that are not listed, and that this one runs when it is called with `{ tool, input }`. */
+  covers?: readonly string[];
   call(input: unknown, signal: AbortSignal): Promise<ToolResult>;
 }
 

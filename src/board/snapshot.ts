@@ -51,6 +51,12 @@ export async function readSnapshot(reader: Reader, name: string, depth: number |
     upcoming: depth === 0 ? [] : await upcomingAfter(reader, name, landing),
     openTask: openTask ?? null,
     goal: (await ofTeam.select("status").where("id", "=", GOAL).executeTakeFirst())?.status ?? null,
+    revisions: await ofTeam
+      .select(["id", "plan"])
+      .where("status", "in", ["triage", "blocked"])
+      .where("kind", "=", "goal")
+      .where("plan", "is not", null)
+      .execute(),
     due: await nextDue(reader, name),
   };
 }

@@ -3,7 +3,7 @@ import { fault, type Source } from "./source.ts";
 
 /** What a profile's `tools` may list, beside the tools of MCP servers. */
 const toolNames = `read write edit bash web delegate send_message memory_read memory_write
-  plan_submit proposal_submit ask_respond member_spawn member_shutdown shutdown_respond
+  plan_submit proposal_submit ask_respond ask_user member_spawn member_shutdown shutdown_respond
   task_submit task_block task_show task_list task_create task_update task_comment task_heartbeat task_review
   team_create team_run team_status team_wait team_finish team_delete`.split(/\s+/);
 

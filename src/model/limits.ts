@@ -25,6 +25,8 @@ export const limits = {
   /** Tasks in one graph from the planner. */
   criteria: 100,
   plannerTasks: 100,
+  /** Times that a planner is asked to revise one plan. */
+  revisions: 2,
   teamTasks: 200_000,
   /** Members of one team that have not stopped. */
   members: 2_000,

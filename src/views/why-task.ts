@@ -20,7 +20,8 @@ function step(task: Task, cause: Cause, text: string, behind: Step["behind"], co
   return { wait: { task: task.id, cause, text, command }, behind };
 }
 
-function nameOf({ kind, id }: Task): string {
+function nameOf({ kind, id, plan }: Task): string {
+  if (kind === "goal" && plan !== null) return "The revision of the plan";
   return kind === "goal" ? "The goal" : `Task "${id}"`;
 }
 
@@ -70,6 +71,8 @@ export function stepOf(situation: Situation, task: Task, worst: (ids: string[]) 
     }
     case "touches":
       return step(task, "touches", `${name} touches the same files as "${reason.task}".`, reason.task);
+    case "revision":
+      return step(task, "prerequisite", `${name} waits while the planner revises its plan.`, reason.task);
     case "runs-alone":
       return step(
         task,

@@ -56,7 +56,7 @@ test("why follows prerequisites and parts to the root that needs a person, and i
   const planning = await p.hand("card", "w3");
   expect((await p.why("card")).chain[0]?.text).toContain("being planned by w3");
   await p.edit((tx, team) =>
-    submitPlan(tx, team, planning, "Two parts.", tasksOf({ one: {}, two: { after: ["one"] } })),
+    submitPlan(tx, team, planning, { rationale: "Two parts.", specs: tasksOf({ one: {}, two: { after: ["one"] } }) }),
   );
   expect(await p.causes("card")).toMatch(/^parts .*ready$/);
 

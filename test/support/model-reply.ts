@@ -30,7 +30,11 @@ export function say(text: string): Reply {
 
 /** Calls a tool by its bare name. If the request does not list it, `close()` throws. */
 export function call(name: string, args: unknown = {}): Reply {
-  return { calls: [() => ({ name, args })] };
+  // A lead reaches its less usual tools through one that names them.
+  const isFolded = ({ toolDefinitions }: ModelRequest) =>
+    toolDefinitions.some((tool) => tool.name === "more_tools" && tool.description.split(/\W+/).includes(name));
+  const folded = { name: "more_tools", args: { tool: name, input: args } };
+  return { calls: [(request) => (isFolded(request) ? folded : { name, args })] };
 }
 
 export function callUnlisted(name: string, args: unknown = {}): Reply {

@@ -1,7 +1,9 @@
 import * as z from "zod";
-import { getAsk, openAsks } from "../../board/asks/asks.ts";
+import { getAsk, openAsk, openAsks } from "../../board/asks/asks.ts";
 import { type Decision, decideAsk } from "../../board/asks/decisions.ts";
 import { getTeam } from "../../board/records.ts";
+import { blockTask } from "../../board/tasks/attempts.ts";
+import { heldClaim } from "../../board/tasks/claims.ts";
 import { leadMayDecide } from "../../model/asks.ts";
 import { Problem } from "../../model/errors.ts";
 import { filledText, text } from "../../model/plan.ts";
@@ -99,4 +101,23 @@ export const askRespond = action({
       text,
     });
   },
+});
+
+export const askUser = teamAction({
+  summary: "Put a question to the user",
+  route: "POST /teams/:team/asks",
+  who: ["lead", "planner"],
+  input: { question: filledText },
+  output: z.object({ asked: z.literal(true) }),
+  tool: { name: "ask_user", fields: ["question"], kept: true, last: true, say: () => prompt("replies#asked") },
+  handle: ({ actor, write }, { question: text }) =>
+    write(async (tx, team) => {
+      // Its subject also keeps a lead from answering it in the user's place.
+      const subject = JSON.stringify([actor.name, actor.session?.ticket?.task, text]);
+      const question = { kind: "question", from: actor.name, text, subject } as const;
+      const ticket = actor.role === "planner" && actor.session?.ticket;
+      const claim = ticket && (await heldClaim(tx, ticket));
+      await (claim ? blockTask(tx, team, claim.task, claim.attempt, question) : openAsk(tx, team, question));
+      return { asked: true as const };
+    }),
 });

@@ -51,13 +51,20 @@ export const taskBlock = teamAction({
   summary: "Set a task aside until a question is answered",
   route: "POST /teams/:team/tasks/:id/block",
   who: ["person", "planner", "reviewer", ...doers],
-  input: { ...holder, reason: filledText },
+  input: { ...holder, reason: filledText, planIsWrong: z.boolean().optional() },
   output: TaskCard,
-  tool: { name: "task_block", fields: ["reason"], kept: true, last: true, say: () => prompt("replies#blocked") },
-  async handle(context, { reason, ...given }): Promise<TaskCard> {
+  tool: {
+    name: "task_block",
+    fields: ["reason", "planIsWrong"],
+    kept: true,
+    last: true,
+    say: () => prompt("replies#blocked"),
+  },
+  async handle(context, { reason, planIsWrong, ...given }): Promise<TaskCard> {
     const { actor, store } = context;
     if (!actor.session && given.token === undefined)
       return onTask(context, given.id, (tx, team, task) => holdTask(tx, team, task, actor.name, reason));
+    if (actor.role === "lead" && !actor.session?.ticket) throw new Problem("refused", prompt("replies#ask-instead"));
     const ticket = ticketFor(context, given);
     const claim = await store.read((reader) => heldClaim(reader, ticket));
     const { work } = claim.attempt.job === "work" ? await saveClaim(context, claim) : { work: null };
@@ -65,7 +72,14 @@ export const taskBlock = teamAction({
       const { task, attempt } = await heldClaim(tx, ticket);
       return taskCard(
         tx,
-        await blockTask(tx, team, task, attempt, { kind: "question", from: attempt.member, text: reason }, work),
+        await blockTask(
+          tx,
+          team,
+          task,
+          attempt,
+          { kind: "question", from: attempt.member, text: reason, planIsWrong },
+          work,
+        ),
       );
     });
   },

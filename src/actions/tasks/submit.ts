@@ -117,31 +117,33 @@ export const taskSubmit = teamAction({
   summary: "Say that a task is finished",
   route: "POST /teams/:team/tasks/:id/submit",
   who: ["person", ...doers],
-  input: { ...holder, summary: filledText, metadata: metadata.optional() },
+  input: {
+    ...holder,
+    summary: filledText,
+    metadata: metadata.optional(),
+    reviewer: z.string().optional().describe('Asks for a review, by a profile or "person"'),
+  },
   output: TaskCard,
   tool: {
     name: "task_submit",
-    fields: ["summary", "metadata"],
+    fields: ["summary", "metadata", "reviewer"],
     kept: true,
     last: true,
     say: () => prompt("replies#submitted"),
   },
-  handle: (context, { summary, metadata, ...given }) => handIn(context, given, { summary, metadata }),
+  async handle(context, { summary, metadata, reviewer, ...given }) {
+    const review = reviewer ? reviewerName(await readSettings(context.store, context.team), reviewer) : undefined;
+    return handIn(context, given, { summary, metadata, review });
+  },
 });
 
 export const taskAskReview = teamAction({
   summary: "Submit a task, to be reviewed before it lands",
   route: "POST /teams/:team/tasks/:id/review",
   who: ["person", ...doers],
+  partOf: taskSubmit,
   input: { ...holder, summary: filledText, reviewer: z.string().optional().describe('A profile. Default: "person"') },
   output: TaskCard,
-  tool: {
-    name: "task_review",
-    fields: ["summary", "reviewer"],
-    kept: true,
-    last: true,
-    say: () => prompt("replies#submitted"),
-  },
   async handle(context, { summary, reviewer = PERSON, ...given }) {
     const settings = await readSettings(context.store, context.team);
     return handIn(context, given, { summary, review: reviewerName(settings, reviewer) });

@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import * as z from "zod";
 import { getTask, readSettings, settingsOf } from "../../board/records.ts";
-import { assigneeName } from "../../board/tasks/edits.ts";
+import { assigneeName, commentOn } from "../../board/tasks/edits.ts";
 import { addTask, checkGraph, findByKey, giveIds } from "../../board/tasks/new-tasks.ts";
-import { addComment } from "../../board/tasks/tasks.ts";
 import { Problem } from "../../model/errors.ts";
 import { expectations } from "../../model/keywords.ts";
 import { limits } from "../../model/limits.ts";
@@ -155,7 +154,7 @@ export const taskComment = teamAction({
   tool: { name: "task_comment", fields: ["id", "text"], kept: true, say: briefly },
   handle: (context, input) =>
     onTask(context, input.id, async (tx, _, task) => {
-      await addComment(tx, task, context.actor.name, input.text);
+      await commentOn(tx, task, context.actor.name, input.text);
       return task;
     }),
 });

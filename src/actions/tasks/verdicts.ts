@@ -4,6 +4,8 @@ import { heldClaim } from "../../board/tasks/claims.ts";
 import { endAttempt } from "../../board/tasks/end-attempt.ts";
 import { checkGraph } from "../../board/tasks/new-tasks.ts";
 import { submitPlan, withFreeIds } from "../../board/tasks/planning.ts";
+import { submitRevision } from "../../board/tasks/revising.ts";
+import { isRevision } from "../../board/tasks/revision-requests.ts";
 import { judge } from "../../board/tasks/submissions.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
@@ -40,17 +42,20 @@ export const planSubmit = teamAction({
   async handle(context, { tasks, ...plan }) {
     const { store, team } = context;
     const ticket = ticketFor(context, {});
-    const { settings, specs } = await store.read(async (reader) => {
+    const { settings, specs, apply } = await store.read(async (reader) => {
+      const settings = await settingsOf(reader, team);
+      // A revision reuses the ids of the tasks that it rewrites, so its graph is checked as it is applied.
+      if (isRevision((await heldClaim(reader, ticket)).task)) return { specs: tasks, settings, apply: submitRevision };
       const specs = await withFreeIds(reader, team.name, tasks);
       await checkGraph(reader, team, specs);
       if (specs.some(({ after }) => after?.includes(ticket.task))) {
         throw new Problem("invalid", `no part can come after "${ticket.task}": that card is done when its parts are.`);
       }
-      return { specs, settings: await settingsOf(reader, team) };
+      return { specs, settings, apply: submitPlan };
     });
     await runTaskCreatedHooks(context, team, settings, specs);
     const made = await context.write(async (tx, team) =>
-      submitPlan(tx, team, await heldClaim(tx, ticket), { ...plan, specs }),
+      apply(tx, team, await heldClaim(tx, ticket), { ...plan, specs }),
     );
     return { tasks: made.map(({ id }) => id) };
   },

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { withdrawQuestionsOf } from "../../board/asks/asks.ts";
 import { allTeams, getTeam, membersOf, tasksIn } from "../../board/records.ts";
 import { changeTeam, reopenTeam } from "../../board/teams/teams.ts";
 import { Problem } from "../../model/errors.ts";
@@ -103,6 +104,7 @@ export const teamFinish = teamAction({
           "refused",
           `${left.slice(0, 10).join(", ")}. Wait for the work, or cancel it, before you finish.`,
         );
+      if (team.lead) await withdrawQuestionsOf(tx, name, team.lead);
       await changeTeam(tx, team, { wish: "finish", prose }, `${actor.name} finished it`);
       return { team: name };
     });

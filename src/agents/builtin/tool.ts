@@ -9,6 +9,7 @@ import type { Turn } from "./turn.ts";
 
 /** A tool as the conversation holds it, whether it is the agent's own, Teamwright's or an MCP server's. */
 export interface Callable {
+  covers?: Tool["covers"];
   declaration: Declaration;
   /** Its success ends the job. */
   last?: boolean | undefined;
@@ -31,6 +32,7 @@ export function teamTool(tool: Tool): Callable {
   return {
     declaration: { name: tool.name, description: tool.description, parameters: tool.input },
     last: tool.last,
+    covers: tool.covers,
     run: (call, turn) => tool.call(call.arguments, turn.signal),
   };
 }
@@ -56,6 +58,14 @@ export function objectSchema(required: Record<string, object>, optional: Record<
 /** Whatever goes wrong is the tool's error, for the model to read. */
 export async function runCall(tools: Callable[], call: ToolCall, turn: Turn): Promise<ToolResult> {
   const tool = tools.find(({ declaration }) => declaration.name === call.name);
+  // A model that knows an unlisted tool's name may well call it directly.
+  const cover = !tool && tools.find(({ covers }) => covers?.includes(call.name));
+  if (cover)
+    return runCall(
+      tools,
+      { ...call, name: cover.declaration.name, arguments: { tool: call.name, input: call.arguments } },
+      turn,
+    );
   if (!tool) {
     const names = tools.map(({ declaration }) => declaration.name);
     return { text: prompt("builtin#no-tool", { name: call.name, hint: suggest(call.name, names) }), error: true };

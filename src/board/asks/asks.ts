@@ -73,6 +73,11 @@ export async function withdrawAsks(tx: Tx, team: string, moot: (ask: Ask) => boo
   for (const ask of (await openAsks(tx, team)).filter(moot)) await closeAsk(tx, ask, { status: "withdrawn" });
 }
 
+/** Withdraws the questions that a member has put to the user outside any task. */
+export function withdrawQuestionsOf(tx: Tx, team: string, member: string): Promise<void> {
+  return withdrawAsks(tx, team, ({ kind, from, task }) => kind === "question" && from === member && task === null);
+}
+
 /** Uses up a decision on `subject`. One approval allows one call, also when it was given between two runners. */
 export async function takeDecision({ db }: Tx, team: string, subject: string): Promise<Ask | undefined> {
   return db

@@ -4,10 +4,10 @@ import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { asked, nameKey, RUNTIME, suggest, USER } from "../../model/names.ts";
 import type { PermissionMode } from "../../model/settings.ts";
-import { type Member, Message, type Task, type Team } from "../../model/state.ts";
+import { type Ask, type Member, Message, type Task, type Team } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
-import { openAsk, openAsks } from "../asks/asks.ts";
+import { openAsk, openAsks, withdrawQuestionsOf } from "../asks/asks.ts";
 import { decideAsk } from "../asks/decisions.ts";
 import { moveMember } from "../members/members.ts";
 import { findMember, findTask, getTask, getTeam, membersOf, recentTaskIds, updateMember } from "../records.ts";
@@ -124,6 +124,8 @@ async function toMember(tx: Tx, team: Team, member: Member, letter: Letter): Pro
   } else if (letter.from === USER && member.nudges > 0) {
     await updateMember(tx, member, { nudges: 0 });
   }
+  // What the user writes to a member takes the place of an answer, or the member would wait for one for ever.
+  if (letter.from === USER) await withdrawQuestionsOf(tx, team.name, member.name);
   if (!member.outside) await reopenTeam(tx, team.name);
   return queue(tx, team, { ...letter, to: member.name });
 }
@@ -142,7 +144,9 @@ async function toTask(
   else if (hasEnded(task.status)) target = await addFollowUp(tx, task, letter.from, letter.text, ceiling);
   const receipt = await queue(tx, team, { ...letter, task: target.id });
   const asks = task.status === "blocked" ? await openAsks(tx, team.name) : [];
-  const question = asks.find((ask) => ask.task === task.id && ask.kind === "question" && leadMayDecide(ask));
+  const isAnswered = (ask: Ask): boolean =>
+    leadMayDecide(ask) || (task.rough && ask.from !== USER && letter.from === USER);
+  const question = asks.find((ask) => ask.task === task.id && ask.kind === "question" && isAnswered(ask));
   if (question && (letter.from === USER || letter.from === team.lead)) {
     await decideAsk(tx, team, question, { status: "answered", by: letter.from });
   }

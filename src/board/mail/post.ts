@@ -79,7 +79,7 @@ export async function moveMessage(
 
 /** Gives up on a message, and tells whoever wrote it. A notice of the runtime's own is simply dropped. */
 export async function bounce(tx: Tx, message: Message, reason: string): Promise<void> {
-  if (message.kind !== "text" && message.kind !== "errand") {
+  if (!["text", "errand", "comment"].includes(message.kind)) {
     await moveMessage(tx, message, "handled", { reason });
     return;
   }

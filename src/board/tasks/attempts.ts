@@ -10,6 +10,7 @@ import { askForReview, leaveToRivals } from "./advance.ts";
 import type { Claim } from "./claims.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { failTask } from "./endings.ts";
+import { requestRevision } from "./revision-requests.ts";
 import { moveTask, refuseIfSplit, releaseTask } from "./tasks.ts";
 
 /** Why an attempt did not finish its task. */
@@ -57,15 +58,22 @@ export async function sendBack(tx: Tx, team: Team, { task, attempt }: Claim, set
   };
   if (setback.final || patch.failures >= task.maxAttempts) {
     const signature = outcome === "failed" ? signatureOf(task, setback) : null;
-    return failTask(tx, team, task, reason, { ...patch, signature });
+    return giveUp(tx, team, task, reason, { ...patch, signature });
   }
   if (patch.setbacks >= limits.setbacks) {
-    return failTask(tx, team, task, `it was set back ${limits.setbacks} times, last because ${reason}`, patch);
+    return giveUp(tx, team, task, `it was set back ${limits.setbacks} times, last because ${reason}`, patch);
   }
   if (awaited) return moveTask(tx, task, "blocked", awaited.text, patch);
   return setback.hold && !task.rough
     ? moveTask(tx, task, "interrupted", reason, patch)
     : releaseTask(tx, task, reason, patch);
+}
+
+/** Fails a task for good. If a planner wrote it, that planner may find another way. */
+async function giveUp(tx: Tx, team: Team, task: Task, reason: string, patch: Partial<Task>): Promise<Task> {
+  const failed = await failTask(tx, team, task, reason, patch);
+  await requestRevision(tx, team, failed, reason);
+  return failed;
 }
 
 /** A failure's text without ids, numbers and paths, so that failures with one cause compare equal. */
@@ -98,7 +106,7 @@ export async function blockTask(
   team: Team,
   task: Task,
   attempt: Attempt | null,
-  question: Question,
+  { planIsWrong, ...question }: Question & { planIsWrong?: boolean | undefined },
   work?: Work | null,
 ): Promise<Task> {
   if (attempt) {
@@ -109,7 +117,8 @@ export async function blockTask(
   }
   if (attempt?.job === "review") return askForReview(tx, team, task, question.text);
   const blocked = await moveTask(tx, task, "blocked", question.text, { attempt: null, work: work ?? task.work });
-  await openAsk(tx, team, { ...question, task: task.id });
+  const goesToPlanner = planIsWrong && (await requestRevision(tx, team, blocked, question.text));
+  if (!goesToPlanner) await openAsk(tx, team, { ...question, task: task.id });
   return blocked;
 }
 

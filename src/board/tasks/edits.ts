@@ -5,7 +5,7 @@ import { hasEnded, inWords } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
 import { isPooled, post } from "../mail/post.ts";
-import { getMember, getTask, updateTask } from "../records.ts";
+import { getMember, getTask, openAttemptsOf, updateTask } from "../records.ts";
 import { reopenTeam } from "../teams/teams.ts";
 import { endTask, freeTask } from "./endings.ts";
 import { addComment, changeTask, partsOf, refuseIfSplit, releaseTask } from "./tasks.ts";
@@ -41,6 +41,13 @@ export async function editTask(tx: Tx, task: Task, patch: Partial<Task>, by: str
     });
   }
   return task.status === "todo" || task.status === "ready" ? releaseTask(tx, edited) : edited;
+}
+
+/** Adds a comment. Whoever is at work on the task has read its brief already, and so gets the comment as mail. */
+export async function commentOn(tx: Tx, task: Task, by: string, text: string): Promise<void> {
+  await addComment(tx, task, by, text);
+  const holder = (await openAttemptsOf(tx, task)).find(({ status, job }) => status === "running" && job !== "review");
+  if (holder && holder.member !== by) await post(tx, task.team, { kind: "comment", from: by, task: task.id, text });
 }
 
 /** The name of a member that can still take a task. */

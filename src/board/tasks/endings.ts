@@ -9,6 +9,7 @@ import { spendingOf } from "../teams/spending.ts";
 import { pauseTeam } from "../teams/teams.ts";
 import { endAttempt, reportUnusedWork } from "./end-attempt.ts";
 import { answerFollowUp, forwardUnread } from "./follow-ups.ts";
+import { abandonRevision, isRevision } from "./revision-requests.ts";
 import { moveTask, prerequisitesOf, releaseTask } from "./tasks.ts";
 
 // The three ways in which a task ends, and what follows from each.
@@ -79,6 +80,7 @@ export async function endTask(
   const ended = await moveTask(tx, task, status, reason, { ...patch, attempt: null, reviewer: null, notBefore: null });
   await withdrawAsks(tx, team.name, (ask) => ask.task === task.id);
   await forwardUnread(tx, ended);
+  if (isRevision(ended) && status !== "done") await abandonRevision(tx, team, ended);
   if (team.lead && task.kind === "task") {
     const spent = await spendingOf(tx, team.name, `task:${task.id}`);
     await tellLead(tx, team, {

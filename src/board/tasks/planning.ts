@@ -14,12 +14,17 @@ import { addTasks, checkGraph, fieldsOf, type Origin } from "./new-tasks.ts";
 import { raiseRanks } from "./ranks.ts";
 import { addComment, releaseTask } from "./tasks.ts";
 
-/** A planner does not know every id on a standing board, so one that is taken gets a number. */
-export async function withFreeIds(reader: Reader, team: string, specs: readonly TaskSpec[]): Promise<TaskSpec[]> {
+/** A planner does not know every id on a standing board, so one that is taken gets a number, unless it is `reusable`. */
+export async function withFreeIds(
+  reader: Reader,
+  team: string,
+  specs: readonly TaskSpec[],
+  reusable: ReadonlySet<string> = new Set(),
+): Promise<TaskSpec[]> {
   const planned = new Set(specs.map((spec) => spec.id));
   const renamed = new Map<string, string>();
   for (const id of planned) {
-    if (id === undefined) continue;
+    if (id === undefined || reusable.has(id)) continue;
     const taken = async (name: string): Promise<boolean> =>
       (name !== id && planned.has(name)) || !!(await findTask(reader, team, name));
     renamed.set(id, await freeName(id, taken));

@@ -61,6 +61,8 @@ export type Reason =
   | { kind: "touches" | "runs-alone"; task: string }
   /** The free workers are kept for better tasks, which a landing is about to make ready. */
   | { kind: "worker-kept"; until: number }
+  /** Its plan is being revised on that card, and it may be replaced. */
+  | { kind: "revision"; task: string }
   | { kind: "assignee"; member: Member }
   /** `lead`: it may yet say who takes the task. `member-busy`: the right member is about to be free. */
   | { kind: "lead" | "member-busy"; member: string }

@@ -1,6 +1,8 @@
 import type { Role } from "../../actions/context.ts";
 import type { Claim } from "../../board/tasks/claims.ts";
+import { isRevision } from "../../board/tasks/revision-requests.ts";
 import { type Brief, planBrief, reviewBrief, workBrief } from "./brief.ts";
+import { revisionBrief } from "./revision-brief.ts";
 
 /** All that sets one kind of attempt apart from another. To add a kind, add a row to `kinds`, with its brief. */
 export interface Kind {
@@ -53,5 +55,6 @@ const kinds = {
 } satisfies Record<string, Kind>;
 
 export function kindOf({ task, attempt }: Claim): Kind {
+  if (isRevision(task)) return { ...kinds.plan, brief: revisionBrief };
   return kinds[attempt.job === "work" && task.run ? "command" : attempt.job];
 }

@@ -193,7 +193,8 @@ export class MemberSession {
     const safe = JSON.parse(JSON.stringify(input ?? {}), (_, value) =>
       typeof value === "string" ? this.runner.redact(value).replaceAll("\0", "\uFFFD") : value,
     );
-    const handsIn = (name.startsWith("task.") || name === "plan.submit") && !!declared.tool?.last;
+    // A lead keeps its task while it asks the user, and a planner does not.
+    const handsIn = !!whole.tool?.last && (name.startsWith("task.") || this.#identity.role === "planner");
     const wasHandingIn = this.#attempt?.handingIn ?? false;
     if (handsIn && this.#attempt) this.#attempt.handingIn = true;
     try {
