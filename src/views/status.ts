@@ -3,6 +3,7 @@ import { openAsks } from "../board/asks/asks.ts";
 import { membersOf, settingsOf } from "../board/records.ts";
 import { currentOutages } from "../board/teams/outages.ts";
 import { spendingOf, teamAccounts } from "../board/teams/spending.ts";
+import { effectsOf } from "../model/ask-effects.ts";
 import { gauges, usageOf } from "../model/budget.ts";
 import { permissionModes } from "../model/keywords.ts";
 import { modeOf } from "../model/rights.ts";
@@ -31,11 +32,13 @@ export function memberView(settings: Settings, member: Member): MemberView {
 export const AskView = z.object({
   id: z.string(),
   ...pickFields(Ask, "kind", "from", "text", "team", "task", "rules", "status", "createdAt"),
+  /** What each way of deciding it will do. `answer` is null if words cannot decide it. */
+  effects: z.object({ approve: z.string(), deny: z.string(), answer: z.string().nullable() }),
 });
 export type AskView = z.infer<typeof AskView>;
 
 export function askView(ask: Ask): AskView {
-  return narrowTo(AskView, { ...ask, id: String(ask.id) });
+  return narrowTo(AskView, { ...ask, id: String(ask.id), effects: effectsOf(ask) });
 }
 
 /** A team without its tasks and members. */

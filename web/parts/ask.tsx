@@ -14,7 +14,7 @@ function decide({ id }: AskView, { verdict, text }: Partial<Record<string, strin
 
 /** What is asked, whole and with nothing unseen in it, and the ways to decide it. */
 export function Ask({ ask }: { ask: AskView }): VNode {
-  const { id, kind, from, team, task, text, rules, createdAt } = ask;
+  const { id, kind, from, team, task, text, rules, effects, createdAt } = ask;
   const here = place.get().team === team;
   const open = (panel: Place): string => (here ? linkOver(panel) : linkTo({ team, ...panel }));
   return (
@@ -33,6 +33,7 @@ export function Ask({ ask }: { ask: AskView }): VNode {
           {kind === "review" && task && <a href={open({ task, tab: "diff" })}>See the diff</a>}
         </p>
         <p class={kind === "permission" ? "prose mono" : "prose"}>{literal(text.trim())}</p>
+        <p class="dim prose">{effects.answer ?? `Approve: ${effects.approve}\nDeny: ${effects.deny}`}</p>
         {rules.length > 0 && (
           <p class="dim prose">
             “Always” allows <code>{literal(rules.join(", "))}</code> in this team.
@@ -40,7 +41,7 @@ export function Ask({ ask }: { ask: AskView }): VNode {
         )}
       </div>
       <Form class="reply" submit={(fields) => decide(ask, fields)}>
-        {kind === "question" ? (
+        {effects.answer ? (
           <>
             <textarea name="text" rows={1} required aria-label="Your answer" placeholder="Your answer" />
             <button type="submit" class="main">

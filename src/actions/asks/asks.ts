@@ -11,6 +11,7 @@ import { prompt } from "../../prompts/prompt.ts";
 import { AskView, askView } from "../../views/status.ts";
 import { action, everyone, leads, teamAction } from "../action.ts";
 import type { Context } from "../context.ts";
+import { type LineComment, lineComments, withCode } from "../tasks/reviewing.ts";
 import { leadFromOutside, teamOf } from "../team-of.ts";
 
 const id = z.preprocess(
@@ -21,7 +22,7 @@ const id = z.preprocess(
 /** Decides an ask. Ask ids are unique on the board, so the team need not be named. */
 async function decide(
   context: Context,
-  input: { id: string; team?: string | undefined },
+  input: { id: string; team?: string | undefined; lines?: LineComment[] | undefined },
   decision: Omit<Decision, "by">,
 ): Promise<AskView> {
   const { store, actor } = context;
@@ -33,9 +34,14 @@ async function decide(
   if (actor.role !== "person" && !leadMayDecide(found))
     throw new Problem("refused", prompt("replies#for-a-person", { id: found.id, kind: found.kind }));
   const by = (actor.role === "assistant" && (await leadFromOutside(context, asked)).lead) || actor.name;
+  const { lines } = input;
+  if (lines?.length && found.kind !== "review")
+    throw new Problem("invalid", `ask ${found.id} is no review, so it has no lines to comment on.`);
+  const reviewed = found.status === "open" ? found.task : null;
+  const text = reviewed ? await withCode(context, asked, reviewed, { ...decision, lines }) : decision.text;
   return store.write(name, async (tx) => {
     const team = await getTeam(tx, name);
-    return askView(await decideAsk(tx, team, await getAsk(tx, found.id), { ...decision, by }));
+    return askView(await decideAsk(tx, team, await getAsk(tx, found.id), { ...decision, text, by }));
   });
 }
 
@@ -59,16 +65,23 @@ export const askApprove = action({
     ...ask,
     text: text.optional(),
     always: z.boolean().optional().describe("Allow the same from now on"),
+    commit: z
+      .string()
+      .regex(/^[0-9a-f]{7,64}$/i, "must be a commit's id, or at least its first 7 digits")
+      .optional()
+      .describe("For a review: the commit that you read. The approval is refused if the work is another"),
+    lines: lineComments,
   }),
   output: AskView,
-  handle: (context, { text, always, ...input }) => decide(context, input, { status: "approved", text, always }),
+  handle: (context, { text, always, commit, ...input }) =>
+    decide(context, input, { status: "approved", text, always, commit }),
 });
 
 export const askDeny = action({
   summary: "Deny an ask",
   route: "POST /asks/:id/deny",
   who: ["person"],
-  input: z.strictObject({ ...ask, text: text.optional().describe("Why, or what should change") }),
+  input: z.strictObject({ ...ask, text: text.optional().describe("Why, or what should change"), lines: lineComments }),
   output: AskView,
   handle: (context, { text, ...input }) => decide(context, input, { status: "denied", text }),
 });

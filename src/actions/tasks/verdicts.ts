@@ -15,6 +15,7 @@ import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { teamAction } from "../action.ts";
 import { runTaskCreatedHooks } from "../hooks.ts";
 import { ticketFor } from "./holding.ts";
+import { lineComments, withCode } from "./reviewing.ts";
 
 // How a planner and a reviewer hand in their jobs.
 
@@ -65,17 +66,18 @@ export const taskJudge = teamAction({
   summary: "Approve a submission, or send it back",
   route: "POST /teams/:team/verdict",
   who: ["reviewer"],
-  input: { approve: z.boolean(), comments: text.optional() },
+  input: { approve: z.boolean(), comments: text.optional(), lines: lineComments },
   output: TaskCard,
   tool: {
     name: "task_review",
-    fields: ["approve", "comments"],
+    fields: ["approve", "comments", "lines"],
     kept: true,
     last: true,
     say: () => prompt("replies#submitted"),
   },
-  handle: (context, { approve, comments }) =>
-    context.write(async (tx, team) => {
+  async handle(context, { approve, comments: text, lines }) {
+    const comments = await withCode(context, context.team, ticketFor(context, {}).task, { text, lines });
+    return context.write(async (tx, team) => {
       if (!approve && !comments?.trim()) throw new Problem("invalid", "comments: say what has to change.");
       const { task, attempt } = await heldClaim(tx, ticketFor(context, {}));
       await endAttempt(tx, attempt, "done", {
@@ -83,5 +85,6 @@ export const taskJudge = teamAction({
         evidence: comments ?? null,
       });
       return taskCard(tx, await judge(tx, team, task, { by: attempt.member, approved: approve, comments }));
-    }),
+    });
+  },
 });

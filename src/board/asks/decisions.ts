@@ -1,3 +1,4 @@
+import { effectsOf } from "../../model/ask-effects.ts";
 import { Problem } from "../../model/errors.ts";
 import { RUNTIME } from "../../model/names.ts";
 import type { Ask, Team } from "../../model/state.ts";
@@ -5,10 +6,10 @@ import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
 import { tellMember } from "../mail/post.ts";
 import { changeMember } from "../members/members.ts";
-import { findMember, findTask } from "../records.ts";
+import { findMember, findTask, getTask } from "../records.ts";
 import { unblockTask } from "../tasks/edits.ts";
 import { failTask } from "../tasks/endings.ts";
-import { judge } from "../tasks/submissions.ts";
+import { judge, submissionOf } from "../tasks/submissions.ts";
 import { grantAgain } from "../teams/spending.ts";
 import { changeSettings, changeTeam, setupOf, unpauseTeam } from "../teams/teams.ts";
 import { closeAsk } from "./asks.ts";
@@ -19,15 +20,20 @@ export interface Decision {
   text?: string | undefined;
   /** Also allows the same from now on, in this team. */
   always?: boolean | undefined;
+  /** The commit that was reviewed, or the start of its id. */
+  commit?: string | undefined;
 }
 
 /** Closes an ask, and does what follows from the decision. */
 export async function decideAsk(tx: Tx, team: Team, ask: Ask, decision: Decision): Promise<Ask> {
   const { status, by, text } = decision;
   if (ask.status !== "open") throw new Problem("refused", `ask ${ask.id} was ${ask.status} already.`);
-  if (status === "answered" && ask.kind !== "question") {
-    throw new Problem("refused", `ask ${ask.id} is a ${ask.kind} ask. Approve or deny it.`);
+  const effects = effectsOf(ask);
+  if (status === "answered" && effects.answer === null) {
+    const ways = `Approve: ${effects.approve}\nDeny: ${effects.deny}`;
+    throw new Problem("refused", `words do not decide ask ${ask.id}, so it stays open. Approve or deny it.\n${ways}`);
   }
+  if (decision.commit !== undefined) await refuseOtherWork(tx, ask, decision.commit);
   if (decision.always) await allowAlways(tx, team, ask);
   const closed = await closeAsk(tx, ask, { status, decidedBy: by, response: text ?? null });
   const approved = status !== "denied";
@@ -54,6 +60,17 @@ export async function decideAsk(tx: Tx, team: Team, ask: Ask, decision: Decision
     await tellMember(tx, member, { kind: "decision", from: by, text: words });
   }
   return closed;
+}
+
+/** Refuses an approval that was given for other work than the submission which waits now. */
+async function refuseOtherWork(tx: Tx, ask: Ask, reviewed: string): Promise<void> {
+  if (ask.kind !== "review" || ask.task === null)
+    throw new Problem("invalid", `ask ${ask.id} is no review, so its approval cannot name a commit.`);
+  const { work } = await submissionOf(tx, await getTask(tx, ask.team, ask.task));
+  if (work?.commit.startsWith(reviewed.toLowerCase())) return;
+  const now = work ? `is commit ${work.commit.slice(0, 12)}` : "has no commit";
+  const cause = `the work on task "${ask.task}" ${now}, not ${reviewed.slice(0, 12)}.`;
+  throw new Problem("stale", `${cause} Nothing was approved. Review it as it is now.`);
 }
 
 async function allowAlways(tx: Tx, team: Team, ask: Ask): Promise<void> {

@@ -1,14 +1,18 @@
 import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import type { Call } from "../../actions/index.ts";
+import { effectsOf } from "../../model/ask-effects.ts";
 import type { Ask } from "../../model/state.ts";
 import { literal } from "../text/plain.ts";
 
 // An ask as a form for the user. No field has a default, so a client that accepts forms unseen decides nothing.
 
-export function formFor({ id, kind, from, team, text, rules, pauses }: Ask): ElicitRequestFormParams {
-  const message = literal(`Teamwright: ${kind} ask ${id}, from ${from} in team ${team}\n\n${text}`);
-  if (kind === "question" && !pauses) {
+export function formFor(ask: Ask): ElicitRequestFormParams {
+  const { id, kind, from, team, text, rules } = ask;
+  const { approve, deny, answer } = effectsOf(ask);
+  const effects = answer ?? `Approve: ${approve}\nDeny: ${deny}`;
+  const message = literal(`Teamwright: ${kind} ask ${id}, from ${from} in team ${team}\n\n${text}\n\n${effects}`);
+  if (answer) {
     const properties = { text: { type: "string", title: "Answer" } } as const;
     return { message, requestedSchema: { type: "object", properties, required: ["text"] } };
   }
@@ -33,5 +37,5 @@ export async function decideByForm(asPerson: Call, ask: Ask, response: unknown):
   const [id, text] = [ask.id, typed?.trim() || undefined];
   if (decision === "deny") await asPerson("ask.deny", { id, text });
   else if (decision) await asPerson("ask.approve", { id, text, always: decision === "always" });
-  else if (text && ask.kind === "question" && !ask.pauses) await asPerson("ask.answer", { id, text });
+  else if (text && effectsOf(ask).answer) await asPerson("ask.answer", { id, text });
 }

@@ -1,3 +1,4 @@
+import type { LineComment } from "../../actions/tasks/reviewing.ts";
 import { RUNTIME } from "../../model/names.ts";
 import type { AskView } from "../../views/status.ts";
 import { indent } from "./layout.ts";
@@ -14,8 +15,21 @@ export function howToDecide({ id, kind, from, task }: Pick<AskView, "id" | "kind
   return wantsWords ? `teamwright answer ${id} "TEXT"` : `teamwright approve ${id}, or teamwright deny ${id}`;
 }
 
-export function drawAsk({ id, kind, from, task, text, rules }: AskView): string {
-  const always = rules.length > 0 ? `\n→ teamwright approve ${id} --always allows ${rules.join(", ")} from now on` : "";
-  const details = literal(`${text.trim()}\n→ ${howToDecide({ id, kind, from, task })}${always}`);
+export function drawAsk({ id, kind, from, task, text, rules, effects }: AskView): string {
+  const ways = [
+    effects.answer && `answer ${id} "TEXT": ${effects.answer}`,
+    `approve ${id}: ${effects.approve}`,
+    rules.length > 0 && `approve ${id} --always allows ${rules.join(", ")} from now on`,
+    `deny ${id}: ${effects.deny}`,
+  ];
+  const details = literal([text.trim(), ...ways.flatMap((way) => (way ? `→ teamwright ${way}` : []))].join("\n"));
   return `Ask ${id}: ${kind}, from ${from}${task ? `, on task ${task}` : ""}\n${indent(details)}`;
+}
+
+export const LINE_COMMENT = "FILE:LINE: TEXT";
+
+/** Reads a comment on a line, as it is typed. Null if it has another form. */
+export function parseLineComment(typed: string): LineComment | null {
+  const [, file, line, text] = /^(.+?):(\d+)(?::\s*|\s+)(\S.*)$/s.exec(typed.trim()) ?? [];
+  return file && text ? { file, line: Number(line), text } : null;
 }

@@ -1,0 +1,91 @@
+// What a reviewer, whether a person or an agent, can point at: lines of a submission, and its changes since last time.
+
+import * as z from "zod";
+import { attemptsOf, getTask } from "../../board/records.ts";
+import { submissionOf } from "../../board/tasks/submissions.ts";
+import type { Result } from "../../git/result.ts";
+import { Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+import { filledText } from "../../model/plan.ts";
+import type { Attempt, Task, Team } from "../../model/state.ts";
+import { clip, counted } from "../../model/text.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import type { Reader } from "../../store/store.ts";
+import type { Installation } from "../context.ts";
+import { resultOf } from "../places.ts";
+import { forTheBoard } from "../typed-secrets.ts";
+
+const LineComment = z.strictObject({
+  file: filledText.describe("Its path from the repository's root"),
+  line: z.number().int().min(1),
+  side: z.enum(["new", "old"]).optional().describe("`old` counts lines in the file as it was, for deleted code"),
+  text: filledText,
+});
+export type LineComment = z.infer<typeof LineComment>;
+
+export const lineComments = z.array(LineComment).max(100).optional().describe("Comments on single lines");
+
+/** Lines of code that are quoted on each side of the one that a comment is about. */
+const CONTEXT = 3;
+const LINE_LENGTH = 200;
+
+/** A review's comments as one text, in which each comment on a line is followed by that code. */
+export async function withCode(
+  installation: Installation,
+  team: Team,
+  task: string,
+  { text, lines = [] }: { text?: string | undefined; lines?: LineComment[] | undefined },
+): Promise<string | undefined> {
+  if (lines.length === 0) return text;
+  const { base, work } = await installation.store.read(async (reader) =>
+    submissionOf(reader, await getTask(reader, team.name, task)),
+  );
+  const result = base === null ? null : await resultOf(installation, team);
+  if (base) await result?.fetch([base, work?.commit ?? base]);
+  const parts = text?.trim() ? [text] : [];
+  for (const comment of lines) {
+    const isOld = comment.side === "old";
+    const code = result && base && (await codeAround(result, (!isOld && work?.commit) || base, comment));
+    parts.push(prompt("replies#line-comment", { ...comment, old: isOld, code }));
+  }
+  const whole = parts.join("\n\n");
+  if (whole.length > limits.textLength)
+    throw new Problem("invalid", `with their code, the comments pass ${limits.textLength} characters. Give fewer.`);
+  return (await forTheBoard(installation, team, { text: whole })).text;
+}
+
+async function codeAround({ repository }: Result, commit: string, { file, line }: LineComment): Promise<string> {
+  const all = (await repository.read(commit, file.replace(/^\.\//, "")))?.replace(/\r?\n$/, "").split(/\r?\n/);
+  if (!all)
+    throw new Problem("invalid", `the submission has no file ${file}. Give its path from the repository's root.`);
+  if (line > all.length)
+    throw new Problem("invalid", `${file} has ${counted(all.length, "line")}, so no line ${line}.`);
+  const first = Math.max(1, line - CONTEXT);
+  const width = String(line + CONTEXT).length;
+  const show = (code: string, number: number): string =>
+    `${number === line ? ">" : " "} ${String(number).padStart(width)} | ${clip(code, LINE_LENGTH)}`;
+  return all
+    .slice(first - 1, line + CONTEXT)
+    .map((code, offset) => show(code, first + offset))
+    .join("\n");
+}
+
+/** The submission that a reviewer last sent back, if there was one with a change. */
+export async function lastRejected(reader: Reader, task: Task): Promise<Attempt | undefined> {
+  return (await attemptsOf(reader, task)).findLast(({ outcome, commit }) => outcome === "rejected" && commit);
+}
+
+/**
+ * What the commit `now` has changed since the submission `earlier`. The earlier one is first merged onto the base of
+ * the new one, so that what other tasks landed in between does not show.
+ */
+export async function diffBetweenRounds(
+  result: Result,
+  earlier: string,
+  now: string,
+  options?: { stat?: boolean | undefined },
+): Promise<string> {
+  await result.fetch([earlier, now]);
+  const { tree } = await result.repository.merge(`${now}^`, earlier);
+  return result.repository.diff(tree, now, options);
+}
