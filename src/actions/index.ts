@@ -18,9 +18,11 @@ import { boardBackup } from "./results/backup.ts";
 import { teamMerge, teamPr, teamSync } from "./results/handover.ts";
 import { eventList, logList } from "./results/history.ts";
 import { teamDiff, teamReport, teamTimeline, teamWhy } from "./results/reports.ts";
+import { boardStats } from "./results/stats.ts";
 import { teamClean, teamDelete, teamPrune } from "./results/tidy.ts";
-import { taskArchive, taskCancel, taskEdit, taskLink, taskRetry, taskUnblock } from "./tasks/edits.ts";
+import { taskArchive, taskCancel, taskEdit, taskLink, taskUnblock } from "./tasks/edits.ts";
 import { taskBlock, taskHeartbeat } from "./tasks/holding.ts";
+import { taskRetry } from "./tasks/retry.ts";
 import { taskAskReview, taskSubmit } from "./tasks/submit.ts";
 import { taskAdd, taskComment, taskList, taskShow } from "./tasks/tasks.ts";
 import { planSubmit, taskJudge } from "./tasks/verdicts.ts";
@@ -96,6 +98,7 @@ export const actions = {
   "memory.write": memoryWrite,
   "event.list": eventList,
   "log.list": logList,
+  "board.stats": boardStats,
   "board.backup": boardBackup,
 };
 

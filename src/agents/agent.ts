@@ -8,6 +8,8 @@ export interface Agent {
   readonly name: string;
   /** For people: the agent, its model, and the login or key that it uses. */
   readonly description: string;
+  /** Null or absent if the agent chooses its model itself. */
+  readonly model?: string | null;
   /** Whom it calls. Agents with the same provider share rate limits and outages. */
   readonly provider: string;
   /** The environment variables that hold its keys. It is given no other provider's. */

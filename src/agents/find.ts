@@ -104,6 +104,7 @@ function acpAgent(general: Preset, wanted: Wanted): Agent {
   return {
     name: preset.name,
     description: `${preset.title} (${model ?? "its default model"}), with ${login}`,
+    model,
     provider: preset.provider,
     keys: [...preset.keys, ...(preset.loginVariables?.(wanted.env) ?? [])],
     toolWaitMs: preset.toolWaitMs,

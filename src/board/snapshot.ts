@@ -28,7 +28,7 @@ export async function readSnapshot(reader: Reader, name: string, depth: number |
     .limit(1)
     .executeTakeFirst();
   const active = await ofTeam
-    .select(["id", "status", "touches", "setbacks"])
+    .select(["id", "status", "touches", "setbacks", "override"])
     .where("status", "in", ["running", "landing"])
     .execute();
   const landing = active.filter(({ status }) => status === "landing").map(({ id }) => id);

@@ -74,6 +74,7 @@ export async function loadConfig(options: ConfigOptions): Promise<{ config: Conf
     ...own,
     agent: own.agent ? agentName(source, own.agent, agents) : null,
     model: modelName(own.model) ?? null,
+    fallback: [...new Set(own.fallback.map((typed, index) => fallbackName(source, index, typed, profiles)))],
     check: own.check ?? null,
     quickCheck: own.quickCheck ?? null,
     setup: own.setup ?? null,
@@ -96,6 +97,26 @@ export async function findConfigFile(root: string): Promise<string | null> {
   if (name === undefined) return null;
   if (other) throw new Problem("invalid", `${join(root, name)}:1: ${other} stands beside this file. Keep one of them.`);
   return join(root, name);
+}
+
+/** A fallback has to say whom it calls, so that no code goes to a vendor whose key merely happens to be set. */
+function fallbackName(source: Source, index: number, typed: string, profiles: Record<string, Profile>): string {
+  const all = Object.values(profiles);
+  const profile = all.find(({ name }) => nameKey(name) === nameKey(typed));
+  const refuse = (text: string): Error => fault(source, ["fallback", index], text);
+  if (!profile)
+    throw refuse(
+      `there is no profile "${typed}".${suggest(
+        typed,
+        all.map(({ name }) => name),
+      )}`,
+    );
+  const { name, agent, model, file } = profile;
+  if (model?.includes("/") || (agent && agent !== "builtin")) return name;
+  const way = `Give it an agent program as \`agent\`, or a \`model\` as PROVIDER/MODEL`;
+  throw refuse(
+    `the profile "${name}" does not say which provider takes over. ${way}${profile.source === "built-in" ? "" : `, in ${file}`}.`,
+  );
 }
 
 function reviewer(source: Source, typed: string, profiles: Record<string, Profile>): string {

@@ -112,6 +112,9 @@ export const configSchema = z.strictObject({
     .optional()
     .describe(`${agentNames.join(", ")}, or a name from \`agents\`. Default: the one that is logged in`),
   model: word.optional().describe("PROVIDER/MODEL. Default: the agent's own"),
+  fallback: words
+    .default([])
+    .describe("Profiles whose agent and model take over when a provider is out for long. See docs/several-agents.md"),
   check: filledText.optional().describe("The command that must pass before anything lands. Default: inferred"),
   setup: filledText.optional().describe("The command that makes a workspace ready. Default: inferred"),
   quickCheck: filledText.optional().describe("A faster command that gates each landing, while `check` runs behind it"),

@@ -1,6 +1,7 @@
 import { limits } from "./limits.ts";
 import type { Budget } from "./settings.ts";
 import type { Spending } from "./state.ts";
+import { localDay } from "./time.ts";
 import type { Gauge, Usage } from "./usage.ts";
 
 export type Measure = keyof Budget;
@@ -32,7 +33,7 @@ export function formatGauge({ measure, used, limit, unpriced }: Gauge): string {
 
 /** The scope that holds a standing team's spending for the local day of `time`. */
 export function dayScope(time: number): string {
-  return `day:${new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 10)}`;
+  return `day:${localDay(time)}`;
 }
 
 export type Price = Pick<Usage, "costUsd" | "atLeastUsd">;

@@ -115,6 +115,8 @@ export interface Timeouts {
 export interface Config {
   agent: string | null;
   model: string | null;
+  /** The profiles whose agent and model take over, in this order, while a provider is out for long. */
+  fallback: string[];
   check: string | null;
   /** Gates each landing in place of `check`, which then runs behind it. */
   quickCheck: string | null;

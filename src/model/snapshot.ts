@@ -1,5 +1,6 @@
+import { taskProfile } from "./rights.ts";
 import type { Settings } from "./settings.ts";
-import type { Ask, Attempt, Member, Message, Outage, RunnerLease, Task, Team } from "./state.ts";
+import type { AgentOverride, Ask, Attempt, Member, Message, Outage, RunnerLease, Task, Team } from "./state.ts";
 import type { TaskStatus } from "./transitions.ts";
 
 /** All that the scheduler knows: one team's board, and the runner that it decides for. */
@@ -28,7 +29,7 @@ export interface BoardSnapshot {
   /** More tasks are waiting to start than `tasks` holds. */
   truncated: boolean;
   /** The tasks that are running or landing. */
-  active: Pick<Task, "id" | "status" | "touches" | "setbacks">[];
+  active: Pick<Task, "id" | "status" | "touches" | "setbacks" | "override">[];
   /** The submissions in the landing queue, oldest first. */
   submissions: Pick<Attempt, "task" | "startedAt" | "submittedAt">[];
   /** The tasks that wait for nothing but the submissions of the tasks in `after`. */
@@ -57,7 +58,7 @@ export interface RunnerState {
   freeWorkers: number;
   /** By the member's name. */
   sessions: ReadonlyMap<string, SessionState>;
-  /** By the profile's name. A profile is absent until the runner has been told to find its agent. */
+  /** By `keyOf` the choice. A choice is absent until the runner has been told to find its agent. */
   agents: ReadonlyMap<string, AgentSearch>;
   /** It takes no new work, and leaves when what it holds is finished. */
   draining: boolean;
@@ -77,6 +78,17 @@ export interface RunnerState {
   childTeams: { team: string; ask: number | null }[];
   /** Folders that tasks name as their workspace, and that this machine lacks. */
   missingFolders: string[];
+}
+
+/** Says which agent takes a turn: that of a profile, with whatever a person has put in its place. */
+export interface AgentChoice extends AgentOverride {
+  profile: string;
+  /** The profile is one of the team's `fallback`, and stands in for the member's own. */
+  isFallback?: boolean;
+}
+
+export function keyOf({ profile, agent, model }: AgentChoice): string {
+  return (agent ?? model) ? JSON.stringify([profile, agent, model]) : profile;
 }
 
 export type AgentSearch =
@@ -108,12 +120,20 @@ export interface SessionState {
   idleMs: number;
 }
 
+/** Every choice of an agent that a team with these tasks may make. */
+export function choicesOf(settings: Settings, tasks: readonly Task[]): AgentChoice[] {
+  return [
+    ...Object.values(settings.profiles).map(({ name }) => ({ profile: name })),
+    ...tasks.flatMap((task) => (task.override ? { profile: taskProfile(settings, task).name, ...task.override } : [])),
+  ];
+}
+
 /**
  * A team's runners taken together, as far as the board shows them. Every profile is taken to have its agent, whose
- * provider is in `providers` if it is known.
+ * provider is in `providers`, by `keyOf` the choice, if it is known.
  */
 export function allRunners(
-  { settings, members, runners }: BoardSnapshot,
+  { settings, members, runners, tasks }: BoardSnapshot,
   providers: ReadonlyMap<string, string>,
 ): RunnerState {
   const workers = runners.reduce((sum, runner) => sum + (runner.workers ?? settings.workers), 0);
@@ -142,7 +162,11 @@ export function allRunners(
     workers,
     freeWorkers: workers - busy.filter(({ status, role }) => status === "working" && role !== "lead").length,
     sessions: new Map(busy.map(({ name }) => [name, { name, ...session }])),
-    agents: new Map(Object.values(settings.profiles).map(({ name }) => [name, found(name)])),
+    agents: new Map(
+      choicesOf(settings, tasks)
+        .map(keyOf)
+        .map((key) => [key, found(key)]),
+    ),
     draining: false,
     mustConfirm: false,
     landing: false,

@@ -100,6 +100,10 @@ export const ConversationRef = z.object({
 });
 export type ConversationRef = z.infer<typeof ConversationRef>;
 
+/** An agent or a model that a person has put in the place of a profile's own. */
+export const AgentOverride = z.object({ agent: z.string().optional(), model: z.string().optional() });
+export type AgentOverride = z.infer<typeof AgentOverride>;
+
 export const Pane = z.object({
   backend: z.enum(["tmux", "iterm2"]),
   session: z.string(),
@@ -124,6 +128,8 @@ export const Task = z.object({
   status: z.enum(taskStatuses),
   reason: z.string().nullable(),
   profile: z.string().nullable(),
+  /** What `task retry` named to work on it. Its planner and its reviewer keep their own agents. */
+  override: AgentOverride.nullable(),
   run: z.string().nullable(),
   check: z.string().nullable(),
   expects: z.enum(expectations),
@@ -227,6 +233,10 @@ export const Attempt = z.object({
   /** What it is to do with the task. */
   job: z.enum(["work", "plan", "review"]),
   member: z.string(),
+  profile: z.string().nullable(),
+  /** The agent and the model of its latest turn. The model is null where the agent chose one itself. */
+  agent: z.string().nullable(),
+  model: z.string().nullable(),
   token: z.string(),
   /** The runner whose lease covers it. An outsider's attempt has none, and lasts until `expiresAt`. */
   runner: z.string().nullable(),
@@ -271,6 +281,9 @@ export const Member = z.object({
   outside: z.boolean(),
   profile: z.string().nullable(),
   agent: z.string().nullable(),
+  model: z.string().nullable(),
+  /** The profile from `fallback` whose agent and model took its latest turn, if its own did not. */
+  fallback: z.string().nullable(),
   color: z.string(),
   status: z.enum(memberStatuses),
   reason: z.string().nullable(),
@@ -440,8 +453,26 @@ export const Outage = z.object({
   reason: z.string(),
   tries: z.number(),
   until: z.number(),
+  /** It is out for over five minutes or refuses its login, so a team that has a `fallback` does not wait for it. */
+  lasting: z.boolean(),
 });
 export type Outage = z.infer<typeof Outage>;
+
+/** What a team did in a quarter of an hour, with one profile and one model. It stays when the team is deleted. */
+export interface Tally {
+  team: string;
+  /** When that quarter of an hour began. */
+  period: number;
+  /** Each of these is empty if there was none, or it is not known. */
+  profile: string;
+  model: string;
+  tokens: number;
+  usd: number;
+  unpriced: number;
+  activeMs: number;
+  landed: number;
+  firstTry: number;
+}
 
 /** A piece of a transcript. */
 export const LogEntry = z.object({

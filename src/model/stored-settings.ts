@@ -39,6 +39,7 @@ export type StoredSettings = Pick<Settings, OriginalKey> & Partial<Settings>;
 export function upgradeSettings(stored: StoredSettings): Settings {
   return {
     env: [],
+    fallback: [],
     quickCheck: null,
     checkWorkers: 1,
     readable: [],

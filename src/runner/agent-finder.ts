@@ -1,14 +1,18 @@
 import type { Installation } from "../actions/context.ts";
-import { pickAgent } from "../actions/members/agents.ts";
+import { agentOfChoice } from "../actions/members/agents.ts";
 import type { Agent } from "../agents/agent.ts";
-import { messageOf } from "../model/errors.ts";
+import { fillVariables } from "../guard/environment.ts";
+import { isProblem, messageOf, orProblem } from "../model/errors.ts";
 import { heldProfile } from "../model/rights.ts";
-import type { Settings } from "../model/settings.ts";
-import type { AgentSearch } from "../model/snapshot.ts";
+import type { Profile, Settings } from "../model/settings.ts";
+import { type AgentChoice, type AgentSearch, keyOf } from "../model/snapshot.ts";
 import { awakeNow } from "../process/clock.ts";
 
 /** How soon to look again for an agent that was missing: the user may have logged in since. */
 const RECHECK_MS = 30_000;
+
+/** An agent as the runner gives it to a member. `fallback` names the profile that it stands in from, if it does. */
+export type MemberAgent = Agent & { readonly fallback?: string };
 
 type Search =
   { state: "looking" } | { state: "found"; agent: Agent } | { state: "missing"; reason: string; at: number };
@@ -31,27 +35,52 @@ export class AgentFinder {
     return new Map([...this.#searches].filter(([, search]) => isCurrent(search)));
   }
 
-  /** The agent of a profile that `known` has given as found. */
-  agentOf(profile: string): Agent {
-    const search = this.#searches.get(profile);
-    if (search?.state !== "found") throw new Error(`the agent of profile "${profile}" has not been found.`);
-    return search.agent;
+  /** The agent of a choice that `known` has given as found. */
+  agentOf(choice: AgentChoice): MemberAgent {
+    const search = this.#searches.get(keyOf(choice));
+    if (search?.state !== "found" || !this.#settings)
+      throw new Error(`the agent of profile "${choice.profile}" has not been found.`);
+    const profile = heldProfile(this.#settings, choice.profile);
+    return choice.isFallback ? asFallback(search.agent, profile, this.#installation.env) : search.agent;
   }
 
-  /** Looks for a profile's agent. Returns why there is none, the first time that this is so. */
-  async find(settings: Settings, profile: string): Promise<string | null> {
-    this.#searches.set(profile, { state: "looking" });
-    const search = await pickAgent(this.#installation, settings, heldProfile(settings, profile)).then(
+  /** Looks for the agent of a choice. Returns why there is none, the first time that this is so. */
+  async find(settings: Settings, choice: AgentChoice): Promise<string | null> {
+    const key = keyOf(choice);
+    this.#searches.set(key, { state: "looking" });
+    const search = await agentOfChoice(this.#installation, settings, choice).then(
       (agent): Search => ({ state: "found", agent }),
       (error): Search => ({
         state: "missing",
-        reason: `profile "${profile}" has no agent here: ${messageOf(error)}`,
+        reason: `profile "${choice.profile}" has no agent here: ${messageOf(error)}`,
         at: awakeNow(),
       }),
     );
-    if (settings === this.#settings) this.#searches.set(profile, search);
+    if (settings === this.#settings) this.#searches.set(key, search);
     if (search.state !== "missing" || this.#reported.has(search.reason)) return null;
     this.#reported.add(search.reason);
     return search.reason;
   }
+}
+
+/** The agents of a team's `fallback` that this machine has, in their order. */
+export async function fallbackAgents(installation: Installation, settings: Settings): Promise<MemberAgent[]> {
+  const agents: MemberAgent[] = [];
+  for (const profile of settings.fallback) {
+    const agent = await orProblem(agentOfChoice(installation, settings, { profile }));
+    if (!isProblem(agent)) agents.push(asFallback(agent, heldProfile(settings, profile), installation.env));
+  }
+  return agents;
+}
+
+/** A fallback's program gets its profile's `env` too, since that may name the server which the program is to call. */
+function asFallback(agent: Agent, { name, env }: Profile, inherited: Installation["env"]): MemberAgent {
+  return {
+    ...agent,
+    fallback: name,
+    open(options) {
+      const own = Object.entries(env).map(([key, value]) => [key, fillVariables(value, inherited)]);
+      return agent.open({ ...options, env: { ...options.env, ...Object.fromEntries(own) } });
+    },
+  };
 }

@@ -9,7 +9,7 @@ import { confirmPlan } from "../board/teams/teams.ts";
 import type { Decision, Need, Outlook } from "../model/scheduler/decisions.ts";
 import { LookAhead } from "../model/scheduler/look-ahead.ts";
 import { schedule } from "../model/scheduler/schedule.ts";
-import type { Snapshot } from "../model/snapshot.ts";
+import type { AgentChoice, Snapshot } from "../model/snapshot.ts";
 import { inWords } from "../model/transitions.ts";
 import { awakeNow } from "../process/clock.ts";
 import type { Runner } from "./context.ts";
@@ -62,7 +62,7 @@ function carryOut(runner: Runner, members: Members, snapshot: Snapshot, decision
   if (runner.departure) return;
   switch (decision.kind) {
     case "turn":
-      return members.startTurn(decision.member, runner.agents.agentOf(decision.profile));
+      return members.startTurn(decision.member, runner.agents.agentOf(decision.choice));
     case "stop":
       return members.stop(decision.member);
     case "halt":
@@ -79,7 +79,7 @@ function carryOut(runner: Runner, members: Members, snapshot: Snapshot, decision
     case "remind-lead":
       return runner.write((tx, team) => remindLead(tx, team, decision.member.name));
     case "find-agent":
-      return void findAgent(runner, decision.profile);
+      return void findAgent(runner, decision.choice);
     case "recover":
       return runner.job(`recover ${decision.lease.id}`, () => recover(runner, decision.lease, false));
     case "notify":
@@ -112,12 +112,12 @@ async function startAttempts(runner: Runner, members: Members, depth: number): P
   const begun = await runner.write(async (tx, team) =>
     beginScheduled(tx, team, runner, schedule(await read(tx), tx.now).starts),
   );
-  for (const { profile, ...assignment } of begun)
-    members.startAttempt({ ...assignment, agent: profile === null ? null : runner.agents.agentOf(profile) });
+  for (const { choice, ...assignment } of begun)
+    members.startAttempt({ ...assignment, agent: choice && runner.agents.agentOf(choice) });
 }
 
-async function findAgent(runner: Runner, profile: string): Promise<void> {
-  const missing = await runner.agents.find(runner.settings, profile);
+async function findAgent(runner: Runner, choice: AgentChoice): Promise<void> {
+  const missing = await runner.agents.find(runner.settings, choice);
   if (missing && !runner.departure) runner.warn(missing);
   runner.wake();
 }

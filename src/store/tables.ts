@@ -19,8 +19,12 @@ export interface Tables {
   comments: Numbered<state.Comment, "id">;
   spending: state.Spending;
   runners: state.RunnerLease;
-  /** `seenAt` is the last time that a runner saw the pause go on. It is in the future if the clock has been set back. */
-  outages: state.Outage & { seenAt: number };
+  /**
+   * `seenAt` is the last time that a runner saw the pause go on. It is in the future if the clock has been set back.
+   * `totalMs` is the length of this pause together with those that led up to it.
+   */
+  outages: state.Outage & { seenAt: number; totalMs: number };
+  tallies: state.Tally;
   logs: Numbered<state.LogEntry, "id">;
   notes: state.Note;
   events: {

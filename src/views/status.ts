@@ -20,7 +20,7 @@ import { TaskView, taskViews } from "./tasks.ts";
 
 export const MemberView = z.object({
   ...pickFields(Member, "name", "status", "reason", "role", "outside", "profile", "agent", "color", "task", "activity"),
-  ...pickFields(Member, "caller", "host", "proposing", "pane"),
+  ...pickFields(Member, "model", "fallback", "caller", "host", "proposing", "pane"),
   permissions: z.enum(permissionModes),
 });
 export type MemberView = z.infer<typeof MemberView>;

@@ -103,7 +103,7 @@ function causeOf(id: string, status: "failed" | "cancelled"): string {
 /** One task with what is needed to do it. */
 export const TaskCard = TaskView.extend({
   ...pickFields(Task, "team", "body", "run", "check", "expects", "touches", "workspace", "review", "output"),
-  ...pickFields(Task, "metadata", "follows", "createdBy"),
+  ...pickFields(Task, "metadata", "follows", "createdBy", "override"),
 });
 export type TaskCard = z.infer<typeof TaskCard>;
 
@@ -120,6 +120,10 @@ const AttemptView = z.object({
     "id",
     "job",
     "member",
+    "profile",
+    "agent",
+    "model",
+    "status",
     "outcome",
     "summary",
     "reason",
@@ -128,18 +132,27 @@ const AttemptView = z.object({
     "endedAt",
     "base",
   ),
+  /** Its place among the task's attempts at the work, from 1, as `diff --attempt` takes it. Null for a plan or a review. */
+  number: z.number().nullable(),
+  /** The time until it was handed in or ended, or until now. */
+  durationMs: z.number(),
   /** The ref of its work, unless that has landed. */
   branch: z.string().nullable(),
   /** Null if nothing was charged to it: a command, an outsider, or an attempt that version 0.1 ran. */
   usage: Usage.nullable(),
 });
 
-async function attemptView(reader: Reader, attempt: Attempt): Promise<z.infer<typeof AttemptView>> {
+async function attemptView(
+  reader: Reader,
+  attempt: Attempt,
+  number: number | null,
+): Promise<z.infer<typeof AttemptView>> {
   const usage = usageOf(await spendingOf(reader, attempt.team, `attempt:${attempt.id}`));
   const charged = usage.turns > 0 || usage.tokens > 0;
   const landed = attempt.outcome === "done" && attempt.commit !== null;
   const branch = landed ? null : (attempt.work?.ref ?? null);
-  return narrowTo(AttemptView, { ...attempt, branch, usage: charged ? usage : null });
+  const durationMs = (attempt.submittedAt ?? attempt.endedAt ?? reader.now) - attempt.startedAt;
+  return narrowTo(AttemptView, { ...attempt, number, durationMs, branch, usage: charged ? usage : null });
 }
 
 export const TaskDetail = TaskCard.extend({
@@ -157,7 +170,9 @@ export async function taskDetail(reader: Reader, task: Task): Promise<TaskDetail
     await attemptsOf(reader, task),
   ];
   const history: TaskDetail["history"] = [];
-  for (const attempt of attempts) history.push(await attemptView(reader, attempt));
+  let worked = 0;
+  for (const attempt of attempts)
+    history.push(await attemptView(reader, attempt, attempt.job === "work" ? ++worked : null));
   const [cause] = prerequisites.flatMap(({ id, status }) =>
     status === "failed" || status === "cancelled" ? [causeOf(id, status)] : [],
   );

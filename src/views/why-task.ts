@@ -127,11 +127,13 @@ function sharedWait(situation: Situation, reason: Reason): Wait | null {
         `Profile "${reason.profile}" allows ${reason.limit} at once (maxMembers), and has ${names}.`,
       );
     case "outage": {
-      const { provider, until, reason: cause } = reason.outage;
-      return teamWait(
-        "outage",
-        because(`The provider "${provider}" is paused until ${when(until, situation.now)}`, cause),
-      );
+      const { provider, until, lasting, reason: cause } = reason.outage;
+      const paused = because(`The provider "${provider}" is paused until ${when(until, situation.now)}`, cause);
+      const spares =
+        situation.settings.fallback.length > 0
+          ? "No fallback can take over."
+          : "With `fallback` in teamwright.yaml, another provider would take over.";
+      return teamWait("outage", lasting ? `${paused} ${spares}` : paused);
     }
     default:
       return null;
@@ -157,8 +159,10 @@ function underWay(situation: Situation, task: Task, attempt: Attempt, behind: Wa
     return step(task, "claimed", `${claimed} Its heartbeats have stopped, so a runner takes it back.`, null, command);
   }
   const waiting = members.find(({ name, status }) => name === member && status === "waiting");
+  const fallback = members.find(({ name }) => name === member)?.fallback;
+  const who = fallback ? `${member}, on the fallback "${fallback}"` : member;
   const doing = { work: "running with", plan: "being planned by", review: "being reviewed by" }[job];
-  const text = because(`${name} is ${doing} ${member}${waiting ? ", who waits" : ""}`, waiting?.reason ?? null);
+  const text = because(`${name} is ${doing} ${who}${waiting ? ", who waits" : ""}`, waiting?.reason ?? null);
   return step(task, ({ work: "running", plan: "triage", review: "review" } as const)[job], text, behind);
 }
 

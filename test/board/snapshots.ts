@@ -48,7 +48,13 @@ export function snapshotRules(open: OpenBoard) {
     const { write, add, task, member } = await open();
     await add("a");
     const begin = async (isNew) => {
-      const start = { task: await task("a"), member: "worker-1", isNew, profile: "tester", agent: "builtin" };
+      const start = {
+        task: await task("a"),
+        member: "worker-1",
+        isNew,
+        profile: "tester",
+        agent: { name: "builtin", choice: { profile: "tester" } },
+      };
       await write((tx, team) => beginScheduled(tx, team, { id: RUNNER, host: "here" }, [start]));
     };
     await begin(true);

@@ -50,6 +50,7 @@ test("the results of a team's whole life fit the OpenAPI document, and have no f
   await call("member.kill", { name: "eve" });
   for (const step of ["sync", "merge", "stop", "clean"]) await call(`team.${step}`);
   await call("team.delete", { discard: true });
+  expect(await call("board.stats", { since: "1d" })).toMatchObject({ total: { landed: 1 } });
   await call("team.prune", { olderThan: "1d" });
   await call("board.backup", { file: "board.copy" });
 });

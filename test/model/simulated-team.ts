@@ -144,12 +144,13 @@ export class SimulatedTeam {
     this.pending.push({ runner, happen });
   }
 
-  carryOut(runner, { kind, profile, lease, member }) {
+  carryOut(runner, { kind, choice, lease, member }) {
     if (kind === "take-queue") this.team.lander = runner.id;
     else if (kind === "land") this.land(runner);
     else if (kind === "recover") this.recover(lease);
     else if (kind === "turn") this.readMail(runner, member);
     else if (kind === "find-agent") {
+      const { profile } = choice;
       const agent = { name: "scripted", provider: profile === "reviewer" ? "other" : "main" };
       runner.agents.set(profile, { state: "looking" });
       this.later(runner, () => runner.agents.set(profile, { state: "found", agent }));

@@ -1,5 +1,7 @@
 import type { Agent } from "../../agents/agent.ts";
+import { heldProfile } from "../../model/rights.ts";
 import type { Profile, Settings } from "../../model/settings.ts";
+import type { AgentChoice } from "../../model/snapshot.ts";
 import type { Installation, Preference } from "../context.ts";
 
 /** Model names that only Claude Code knows. Its subagent files use them, and must still run on other agents. */
@@ -35,4 +37,15 @@ export async function pickAgent(
   const around = { providers: settings.providers, agents: settings.agents, env };
   const agent = await findAgent({ ...around, agent: name, model: ownModel ?? (inherits ? settings.model : null) });
   return alias && agent.name === "claude" ? findAgent({ ...around, agent: agent.name, model: alias }) : agent;
+}
+
+/** The agent for a choice of the scheduler's. */
+export function agentOfChoice(
+  installation: Pick<Installation, "env" | "agents" | "prefers">,
+  settings: Settings,
+  choice: AgentChoice,
+): Promise<Agent> {
+  const own = heldProfile(settings, choice.profile);
+  const { agent, model } = overrideAgent({ agent: own.agent ?? null, model: own.model ?? null }, choice);
+  return pickAgent(installation, settings, { agent: agent ?? undefined, model: model ?? undefined });
 }

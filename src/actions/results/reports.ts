@@ -1,17 +1,18 @@
 import * as z from "zod";
-import { getTask, getTeam, readSettings, settingsOf } from "../../board/records.ts";
+import { attemptsOf, getTask, getTeam, readSettings, settingsOf, tasksIn } from "../../board/records.ts";
 import { partsOf } from "../../board/tasks/tasks.ts";
 import { currentOutages } from "../../board/teams/outages.ts";
 import { entryAt } from "../../git/files.ts";
 import type { Result } from "../../git/result.ts";
-import { isProblem, orProblem } from "../../model/errors.ts";
+import { isProblem, orProblem, Problem } from "../../model/errors.ts";
+import { choicesOf, keyOf } from "../../model/snapshot.ts";
 import type { Task } from "../../model/state.ts";
 import { commandLine } from "../../views/command-line.ts";
 import { Report, readReport, withChanges } from "../../views/report.ts";
 import { readTimeline, Timeline } from "../../views/timeline.ts";
 import { explain, readSituation, Why } from "../../views/why.ts";
 import { everyone, type TeamContext, teamAction } from "../action.ts";
-import { pickAgent } from "../members/agents.ts";
+import { agentOfChoice } from "../members/agents.ts";
 import { resultOf } from "../places.ts";
 import { maskProse, mentionedWithheld, teamSecrets } from "../secrets.ts";
 import { handCommitOf } from "./hand-commits.ts";
@@ -34,14 +35,16 @@ export const teamWhy = teamAction({
 
 /** The provider of each profile. Only its agent knows that, so it is looked up only while some provider is paused. */
 async function providersInOutage(context: TeamContext): Promise<Map<string, string>> {
-  const { settings, paused } = await context.store.read(async (reader) => ({
-    settings: await settingsOf(reader, context.team),
-    paused: await currentOutages(reader),
-  }));
+  const choices = await context.store.read(async (reader) => {
+    if ((await currentOutages(reader)).length === 0) return [];
+    const open = await tasksIn(reader, context.team.name, ["ready", "running"]);
+    return choicesOf(await settingsOf(reader, context.team), open);
+  });
+  const settings = await readSettings(context.store, context.team);
   const providers = new Map<string, string>();
-  for (const profile of paused.length > 0 ? Object.values(settings.profiles) : []) {
-    const agent = await orProblem(pickAgent(context, settings, profile));
-    if (!isProblem(agent)) providers.set(profile.name, agent.provider);
+  for (const choice of choices) {
+    const agent = await orProblem(agentOfChoice(context, settings, choice));
+    if (!isProblem(agent)) providers.set(keyOf(choice), agent.provider);
   }
   return providers;
 }
@@ -119,10 +122,15 @@ export const teamDiff = teamAction({
   summary: "Show the result against its base, or one task's work",
   route: "GET /teams/:team/diff",
   who: everyone,
-  input: { task: z.string().optional(), stat: z.boolean().optional() },
+  input: {
+    task: z.string().optional(),
+    stat: z.boolean().optional(),
+    attempt: z.number().int().min(1).optional().describe("The `number` of one of the task's attempts"),
+  },
   output: Diff,
-  async handle(context, { task: id, stat }): Promise<Diff> {
+  async handle(context, { task: id, stat, attempt }): Promise<Diff> {
     const { store, team } = context;
+    if (attempt !== undefined) return diffOfAttempt(context, id, attempt, stat);
     const result = await resultOf(context, team);
     const { repository } = result;
     const [base, tip] = [team.base ?? "", team.tip ?? ""];
@@ -145,3 +153,34 @@ export const teamDiff = teamAction({
     return { team: team.name, task: id, landed: changes.length > 0 && changes.every(({ commit }) => commit), diff };
   },
 });
+
+async function diffOfAttempt(
+  context: TeamContext,
+  id: string | undefined,
+  number: number,
+  stat?: boolean,
+): Promise<Diff> {
+  const { store, team } = context;
+  if (id === undefined) throw new Problem("invalid", "an attempt belongs to a task. Name the task too.");
+  const { task, attempts } = await store.read(async (reader) => {
+    const task = await getTask(reader, team.name, id);
+    return { task, attempts: (await attemptsOf(reader, task)).filter(({ job }) => job === "work") };
+  });
+  const attempt = attempts[number - 1];
+  if (!attempt) {
+    const way = `To list them: ${commandLine(team.name, "task show", id)}`;
+    throw new Problem("unknown", `task "${id}" has no attempt ${number}: it has had ${attempts.length}. ${way}`);
+  }
+  const result = await resultOf(context, team);
+  const { repository } = result;
+  const { outcome, work, base } = attempt;
+  const tip = team.tip ?? "";
+  const shown = { team: team.name, task: id, landed: false };
+  await result.fetch([tip]);
+  if (outcome === "done" && task.commit)
+    return { ...shown, landed: true, diff: await repository.diff(`${task.commit}^`, task.commit, { stat }) };
+  if (!work) return { ...shown, diff: "" };
+  if (!(await result.fetchWork(work)))
+    throw new Problem("unavailable", `the work of attempt ${number} at task "${id}" is no longer on ${work.ref}.`);
+  return { ...shown, diff: await repository.diffOfWork(base ?? tip, work.commit, { stat }) };
+}

@@ -56,6 +56,7 @@ async function patchOf(
     ...(spec.title && { title }),
     ...((spec.expects || (spec.run && !task.run)) && { expects }),
     ...(activeForm && { activeForm }),
+    ...(spec.profile && task.override && { override: null }),
     ...(assignee !== undefined && { assignee: assignee ? await assigneeName(tx, team.name, assignee) : null }),
     ...(ceiling && { ceiling: strictest(ceiling, task.ceiling) }),
   };
@@ -103,16 +104,6 @@ export const taskLink = teamAction({
       for (const other of after) task = await unlinkTasks(tx, task, await getTask(tx, team.name, other));
       return task;
     }),
-});
-
-export const taskRetry = teamAction({
-  summary: "Give a task that failed or was cancelled its attempts again",
-  route: "POST /teams/:team/tasks/:id/retry",
-  who: ["person", ...leads],
-  partOf: taskEdit,
-  input: { id },
-  output: TaskCard,
-  handle: (context, { id }) => onTask(context, id, retryTask),
 });
 
 export const taskCancel = teamAction({

@@ -100,7 +100,7 @@ export const taskAdd = teamAction({
 });
 
 /** Refuses a profile whose file is newer than the team's copy of its settings. */
-async function needCopied(context: TeamContext, settings: Settings, profile: string): Promise<void> {
+export async function needCopied(context: TeamContext, settings: Settings, profile: string): Promise<void> {
   const has = ({ profiles }: Pick<Settings, "profiles">): boolean => Object.hasOwn(profiles, nameKey(profile));
   const { team } = context;
   if (has(settings) || !existsSync(team.folder) || !has((await readConfig(context, team.folder)).config)) return;

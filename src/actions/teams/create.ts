@@ -7,7 +7,7 @@ import { createTeam, deleteTeam, isTeamName, type NewTeam, type Setup } from "..
 import { openRepository } from "../../git/repository.ts";
 import { fillVariables } from "../../guard/environment.ts";
 import { criteriaFrom, unjudged } from "../../model/acceptance.ts";
-import { isProblem, messageOf, Problem } from "../../model/errors.ts";
+import { isProblem, messageOf, orProblem, Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { freeName, slug, validName } from "../../model/names.ts";
 import { criterionSpecs, filledText, type Plan, type TaskSpec, taskSpec } from "../../model/plan.ts";
@@ -211,6 +211,11 @@ async function agentsFor(
   const names = new Set([...tasks.filter((task) => !task.run).map((task) => task.profile), ...reviewers]);
   if (planned) names.add("planner");
   if (lead) names.add("lead");
+  // A fallback that cannot work is to be found out now, and not in the middle of the night.
+  for (const name of names.size > 0 ? settings.fallback : []) {
+    const found = await orProblem(pickAgent(context, settings, findProfile(settings, name)));
+    if (isProblem(found)) throw new Problem("invalid", `the fallback "${name}" has no agent here: ${found.message}`);
+  }
   const agents = new Set<string>();
   for (const name of names) {
     const profile = name ? findProfile(settings, name) : undefined;

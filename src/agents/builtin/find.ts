@@ -20,6 +20,7 @@ export async function findBuiltin({ model: name, providers, env }: BuiltinChoice
   return {
     name: "builtin",
     description: `the built-in agent, on ${provider}/${id}, with ${access.login}`,
+    model: `${provider}/${id}`,
     // Another repository may give the same name to another server.
     provider: Object.hasOwn(providers, provider) ? `${provider} at ${new URL(baseUrl).host}` : provider,
     keys: access.keys,

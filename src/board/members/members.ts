@@ -32,6 +32,8 @@ export async function addMember(tx: Tx, team: Team, made: NewMember): Promise<Me
     outside: false,
     profile: null,
     agent: null,
+    model: null,
+    fallback: null,
     status: "starting",
     reason: null,
     permissions: null,

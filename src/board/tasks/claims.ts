@@ -108,6 +108,7 @@ async function addAttempt(
     task: task.id,
     job,
     member: member.name,
+    profile: patch.profile === undefined ? member.profile : patch.profile,
     token: randomUUID(),
     runner,
     status: "running" as const,

@@ -74,8 +74,11 @@ export async function cancelTask(tx: Tx, team: Team, task: Task, reason: string)
   return cancelled;
 }
 
+/** Who is to work on a task from now on. */
+export type Reassignment = Pick<Task, "override"> & Partial<Pick<Task, "profile">>;
+
 /** Gives a task that failed, or was cancelled or interrupted, all its attempts again. For a card, that is its parts. */
-export async function retryTask(tx: Tx, team: Team, task: Task): Promise<Task> {
+export async function retryTask(tx: Tx, team: Team, task: Task, to?: Reassignment): Promise<Task> {
   const canRetry = ({ status }: Task): boolean => ["failed", "cancelled", "interrupted"].includes(status);
   const parts = (await partsOf(tx, task)).filter(canRetry);
   if (!canRetry(task) && parts.length === 0) {
@@ -85,9 +88,11 @@ export async function retryTask(tx: Tx, team: Team, task: Task): Promise<Task> {
     );
   }
   await reopenTeam(tx, team.name);
-  for (const part of parts) await retryTask(tx, team, part);
+  for (const part of parts) await retryTask(tx, team, part, part.run ? undefined : to);
   if (!canRetry(task)) return getTask(tx, team.name, task.id);
-  return freeTask(tx, team, task, { failures: 0, setbacks: 0, signature: null, archived: false });
+  // The new agent gets the work so far, and why it failed, but not the conversation that led there.
+  const reassigned = to && { ...to, assignee: null, conversation: null };
+  return freeTask(tx, team, task, { failures: 0, setbacks: 0, signature: null, archived: false, ...reassigned });
 }
 
 /** Puts a blocked task back in line, for the member that has its conversation. The answer becomes its first mail. */

@@ -35,13 +35,14 @@ export async function addFollowUp(
   const owner = task.owner ? await findMember(tx, task.team, task.owner) : undefined;
   const usable = owner && !owner.outside && (owner.role === "worker" || owner.status !== "stopped");
   const title = `Follow up: ${firstLine(text, 80)}`;
-  const { profile, touches, workspace, review, check, vetted, budget, conversation, output } = task;
+  const { profile, override, touches, workspace, review, check, vetted, budget, conversation, output } = task;
   return addTask(
     tx,
     task.team,
     { id, title, body: text, expects: task.expects === "answer" ? "answer" : "either", priority: task.priority + 1 },
     {
       profile,
+      override,
       touches,
       workspace,
       review,

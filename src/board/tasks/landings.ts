@@ -7,6 +7,7 @@ import type { Reader, Tx } from "../../store/store.ts";
 import { openAsks } from "../asks/asks.ts";
 import { attemptsIn, getAttempt, getTask, getTeam, settingsOf, tasksIn, updateTeam } from "../records.ts";
 import { heldLease, runnersOf } from "../teams/runners.ts";
+import { tallyLanding } from "../teams/tallies.ts";
 import { changeTeam } from "../teams/teams.ts";
 import { afterPass } from "../teams/verification.ts";
 import { askForReview } from "./advance.ts";
@@ -139,7 +140,9 @@ export async function completeLanding(tx: Tx, team: Team, lander: string, { to }
   for (const landing of intent.landings) {
     const task = await getTask(tx, team.name, landing.task);
     const { commit } = landing;
-    await endAttempt(tx, await getAttempt(tx, landing.attempt), "done");
+    const attempt = await getAttempt(tx, landing.attempt);
+    await endAttempt(tx, attempt, "done");
+    if (commit) await tallyLanding(tx, task, attempt);
     if (task.merges) landed = await updateTeam(tx, landed, { base: task.merges });
     if (commit) tx.emit({ team: team.name, task: task.id, member: task.owner }, { type: "task.landed", commit });
     await completeTask(tx, landed, task, { commit, work: task.expects === "answer" ? task.work : null });

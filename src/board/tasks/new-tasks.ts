@@ -160,6 +160,7 @@ function blank(team: Team, now: number): Omit<Task, "seq" | "id" | "title" | "ex
     activeForm: null,
     reason: null,
     profile: null,
+    override: null,
     run: null,
     check: null,
     touches: [],

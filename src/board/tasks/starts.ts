@@ -1,5 +1,6 @@
 import { RUNTIME } from "../../model/names.ts";
 import type { Start } from "../../model/scheduler/decisions.ts";
+import type { AgentChoice } from "../../model/snapshot.ts";
 import type { Member, RunnerLease, Team } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
 import { addMember } from "../members/members.ts";
@@ -11,8 +12,8 @@ export interface Begun {
   claim: Claim;
   /** The commit to start from. */
   base: string | null;
-  /** The profile whose agent does the work. Null for a command. */
-  profile: string | null;
+  /** Null for a command. */
+  choice: AgentChoice | null;
 }
 
 /** Begins the attempts that the scheduler has chosen in this same transaction. A pool worker takes on its task's profile. */
@@ -27,10 +28,13 @@ export async function beginScheduled(
     const chosen = await (isNew
       ? addMember(tx, team, { name, role: "worker", createdBy: RUNTIME })
       : getMember(tx, team.name, name));
-    const patch = { host, ...(chosen.role === "worker" && { profile, agent }) };
+    const patch = {
+      host,
+      ...(chosen.role === "worker" && { profile, agent: agent?.name ?? null, model: null, fallback: null }),
+    };
     const claim = await beginAttempt(tx, task, chosen, { runner: id }, patch);
     const member = await getMember(tx, team.name, chosen.name);
-    begun.push({ member, claim, base: team.tip, profile: agent === null ? null : profile });
+    begun.push({ member, claim, base: team.tip, choice: agent?.choice ?? null });
   }
   return begun;
 }

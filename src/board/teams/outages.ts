@@ -2,10 +2,13 @@ import type { Outage } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 
 const FIRST_WAIT_MS = 1_000;
-const LONGEST_WAIT_MS = 5 * 60_000;
+/** The longest wait between two tries, and the length beyond which an outage is `lasting`. */
+export const LONGEST_WAIT_MS = 5 * 60_000;
+
+type StoredOutage = Outage & { totalMs: number };
 
 /** Each pause, with its end moved back as far as the clock has been since a runner last saw it. */
-async function outagesOf({ db, now }: Reader): Promise<Outage[]> {
+async function outagesOf({ db, now }: Reader): Promise<StoredOutage[]> {
   const rows = await db.selectFrom("outages").selectAll().execute();
   return rows.map(({ seenAt, until, ...outage }) => ({ ...outage, until: until - Math.max(0, seenAt - now) }));
 }
@@ -18,25 +21,37 @@ export async function timeOutages(tx: Tx): Promise<void> {
     await tx.db.updateTable("outages").set({ until, seenAt: tx.now }).where("provider", "=", provider).execute();
 }
 
-/** Pauses a provider for every team, twice as long as the last time, or as long as it asked for. */
+/** Whether a provider that fails now is still in this outage. It has not answered since, or the row would be gone. */
+function goesOn({ until }: Outage, now: number): boolean {
+  return now - until < 2 * LONGEST_WAIT_MS;
+}
+
+/**
+ * Pauses a provider for every team, twice as long as the last time, or as long as it asked for. `needsPerson` says that
+ * no wait will mend it.
+ */
 export async function pauseProvider(
   tx: Tx,
   team: string,
   provider: string,
   reason: string,
   retryAfterMs = 0,
+  needsPerson = false,
 ): Promise<Outage> {
   await tx.lock("(outages)");
   const last = (await outagesOf(tx)).find((outage) => outage.provider === provider);
   // Members that were in a request when the pause began report the same outage.
   if (last && last.until > tx.now) return last;
-  const tries = last && tx.now - last.until < 2 * LONGEST_WAIT_MS ? last.tries + 1 : 1;
+  const earlier = last && goesOn(last, tx.now) ? last : { tries: 0, totalMs: 0 };
+  const tries = earlier.tries + 1;
   const wait = Math.max(
     Math.min(retryAfterMs, 86_400_000),
     Math.min(FIRST_WAIT_MS * 2 ** (tries - 1), LONGEST_WAIT_MS),
   );
-  const outage = { provider, reason, tries, until: tx.now + Math.round(wait) };
-  const stored = { ...outage, seenAt: tx.now };
+  const totalMs = earlier.totalMs + wait;
+  const lasting = needsPerson || totalMs > LONGEST_WAIT_MS;
+  const outage = { provider, reason, tries, until: tx.now + Math.round(wait), lasting };
+  const stored = { ...outage, seenAt: tx.now, totalMs };
   await tx.db
     .insertInto("outages")
     .values(stored)
@@ -44,6 +59,12 @@ export async function pauseProvider(
     .execute();
   tx.emit({ team }, { type: "provider.paused", provider, until: outage.until, reason });
   return outage;
+}
+
+/** Whether any of these providers may be expected to answer, now or after a short pause. */
+export async function isAnyUsable(reader: Reader, providers: readonly string[]): Promise<boolean> {
+  const out = (await outagesOf(reader)).filter((outage) => outage.lasting && goesOn(outage, reader.now));
+  return providers.some((name) => !out.some(({ provider }) => provider === name));
 }
 
 /** The provider has answered. */
@@ -63,5 +84,7 @@ export async function cutLongPauses({ db, now }: Tx): Promise<void> {
 
 /** The providers that are paused now. */
 export async function currentOutages(reader: Reader): Promise<Outage[]> {
-  return (await outagesOf(reader)).filter(({ until }) => until > reader.now);
+  return (await outagesOf(reader))
+    .filter(({ until }) => until > reader.now)
+    .map(({ totalMs: _total, ...outage }) => outage);
 }

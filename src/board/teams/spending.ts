@@ -5,7 +5,8 @@ import type { Ask, Spending, Team } from "../../model/state.ts";
 import type { Gauge } from "../../model/usage.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsks, type Question, withdrawAsks } from "../asks/asks.ts";
-import { attemptsOf, findMember, findTask, findTeam, settingsOf } from "../records.ts";
+import { attemptsOf, findMember, findTask, findTeam, getMember, settingsOf } from "../records.ts";
+import { tally } from "./tallies.ts";
 import { pauseTeam, unpauseTeam } from "./teams.ts";
 
 export type Cost = Partial<Pick<Spending, "turns" | "tokens" | "usd" | "unpriced" | "activeMs" | "toolUses">>;
@@ -110,6 +111,7 @@ export async function chargeTime(
   for (const { name, activeMs } of members) {
     const overrun = (await charge(tx, team, await memberAccounts(tx, team, name), { activeMs })) ?? ofTeam;
     if (overrun) overruns.set(name, overrun);
+    await tally(tx, await getMember(tx, team.name, name), { activeMs });
   }
   return overruns;
 }

@@ -11,7 +11,7 @@ import { dismissSubordinates } from "../members/stopping.ts";
 import { attemptsOf } from "../records.ts";
 import { blockTask, type Setback, sendBack } from "../tasks/attempts.ts";
 import { claimOf } from "../tasks/claims.ts";
-import { pauseProvider } from "../teams/outages.ts";
+import { isAnyUsable, LONGEST_WAIT_MS, pauseProvider } from "../teams/outages.ts";
 import { type Overrun, spendingOf } from "../teams/spending.ts";
 import { pauseTeam } from "../teams/teams.ts";
 import { goIdle } from "./completion.ts";
@@ -81,17 +81,29 @@ export async function cancelWork(tx: Tx, team: Team, member: Member): Promise<vo
   await goIdle(tx, team, member, "its turn was cancelled");
 }
 
-/** Pauses the provider and has the member wait for it. After too many tries, the team pauses for a person. */
+/**
+ * Pauses the provider and has the member wait, until the scheduler gives it a turn with that provider or a fallback.
+ * After too many tries the team pauses for a person, unless one of `spares`, the fallbacks' providers, can take over.
+ */
 export async function waitForProvider(
   tx: Tx,
   team: Team,
   member: Member,
   outage: { provider: string; cause: keyof typeof FIRST_TRIES; message: string; retryAfterMs?: number },
+  spares: readonly string[],
 ): Promise<void> {
   const { provider, cause, message, retryAfterMs } = outage;
-  const { tries } = await pauseProvider(tx, team.name, provider, message, retryAfterMs);
+  const isCovered = await isAnyUsable(
+    tx,
+    spares.filter((spare) => spare !== provider),
+  );
+  const isLogin = cause === "login";
+  // Each try of a login that has expired takes new work away from the fallback for a moment, so those tries are rare.
+  const waitMs = isLogin && isCovered ? LONGEST_WAIT_MS : retryAfterMs;
+  const { tries } = await pauseProvider(tx, team.name, provider, message, waitMs, isLogin);
   const hasAnswered = (await spendingOf(tx, team.name, "team")).tokens > 0;
-  if (tries >= (hasAnswered ? limits.providerTries : FIRST_TRIES[cause])) {
+  // A fallback that fails must not pause the team, which can go on by itself when its first provider is back.
+  if (!isCovered && member.fallback === null && tries >= (hasAnswered ? limits.providerTries : FIRST_TRIES[cause])) {
     const text = `The provider "${provider}" does not answer: ${message}\nMend that, then approve or resume to go on.`;
     await pauseTeam(tx, team.name, { kind: "question", subject: `provider ${provider}`, text });
   }

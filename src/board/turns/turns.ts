@@ -5,10 +5,11 @@ import type { Tx } from "../../store/store.ts";
 import { type Mailbox, returnMail, takeMail } from "../mail/delivery.ts";
 import { subordinatesOf } from "../members/errands.ts";
 import { moveMember } from "../members/members.ts";
-import { getMember, updateMember, updateTask } from "../records.ts";
+import { getMember, updateAttempt, updateMember, updateTask } from "../records.ts";
 import { claimOf } from "../tasks/claims.ts";
 import { resumeProvider } from "../teams/outages.ts";
 import { type Cost, charge, memberAccounts, type Overrun, payingAccounts } from "../teams/spending.ts";
+import { type Doer, tally } from "../teams/tallies.ts";
 import { changeTeam } from "../teams/teams.ts";
 
 // Beginning a member's turn, and paying for it.
@@ -26,9 +27,21 @@ export function releaseMember(tx: Tx, _: Team, member: Member): Promise<Member> 
   return updateMember(tx, member, { runner: null });
 }
 
-/** Books a cost to every account that pays for a member, or for the team itself if `member` is null. */
-export async function chargeMember(tx: Tx, team: Team, member: string | null, cost: Cost): Promise<Overrun | null> {
+/** Books a cost to every account that pays for a member. */
+export async function chargeMember(tx: Tx, team: Team, member: string, cost: Cost): Promise<Overrun | null> {
+  await tally(tx, await getMember(tx, team.name, member), cost);
   return charge(tx, team, await payingAccounts(tx, team, member), cost);
+}
+
+/** Books the cost of a model that the team itself has consulted, outside any member's turn. */
+export async function chargeTeam(
+  tx: Tx,
+  team: Team,
+  by: Pick<Doer, "agent" | "model">,
+  cost: Cost,
+): Promise<Overrun | null> {
+  await tally(tx, { team: team.name, profile: null, ...by }, cost);
+  return charge(tx, team, await payingAccounts(tx, team, null), cost);
 }
 
 export interface TurnStart {
@@ -38,6 +51,9 @@ export interface TurnStart {
   /** The conversation is new, so the model has not seen the mail that an earlier one was reading. */
   fresh: boolean;
   host: string;
+  model: string | null;
+  /** The profile whose agent stands in for the member's own. */
+  fallback: string | null;
 }
 
 export interface BegunTurn {
@@ -54,7 +70,7 @@ export async function beginTurn(
   tx: Tx,
   team: Team,
   member: Member,
-  { mailbox, task, conversation, fresh, host }: TurnStart,
+  { mailbox, task, conversation, fresh, host, model, fallback }: TurnStart,
 ): Promise<BegunTurn | { overrun: Overrun }> {
   const overrun = await chargeMember(tx, team, member.name, { turns: 1 });
   if (overrun) return { overrun };
@@ -63,8 +79,13 @@ export async function beginTurn(
   const delegates = (await subordinatesOf(tx, member)).flatMap(({ errand, name }) => (errand ? name : []));
   const report = member.role === "lead" && team.wish === "finish" ? await reviseFinish(tx, team, mail) : null;
   const { agent } = conversation;
-  await moveMember(tx, member, "working", null, { conversation, agent, host });
+  await moveMember(tx, member, "working", null, { conversation, agent, model, fallback, host });
+  if (fallback && fallback !== member.fallback) {
+    const text = `${member.name} works with the fallback "${fallback}" (${model ?? agent}), since its own provider is out.`;
+    tx.emit({ team: team.name, member: member.name, task }, { type: "notice", level: "warning", text });
+  }
   const claim = await claimOf(tx, member);
+  if (claim) await updateAttempt(tx, claim.attempt, { agent, model });
   if (claim?.attempt.job === "work" || claim?.attempt.job === "plan")
     await updateTask(tx, claim.task, { conversation });
   tx.emit({ team: team.name, member: member.name, task }, { type: "turn.started", agent });
@@ -92,6 +113,7 @@ export interface TurnRecord {
 export async function recordTurn(tx: Tx, team: Team, member: string, record: TurnRecord): Promise<void> {
   const { task, provider, stop, tokens, costUsd, toolCalls, activeMs } = record;
   await charge(tx, team, await memberAccounts(tx, team, member), { activeMs });
+  await tally(tx, await getMember(tx, team.name, member), { activeMs });
   // A turn that met an outage will be taken again, and counts once.
   if (stop === "unavailable") await chargeMember(tx, team, member, { turns: -1 });
   // Half a reply is counted in tokens too, so in such a turn only a tool call shows that a whole reply came.

@@ -53,7 +53,8 @@ export function drawMembers(members: readonly MemberView[]): string {
     const busy = member.status === "working" || member.status === "waiting";
     const role = member.outside ? "outside" : (member.profile ?? member.role);
     const now = (busy && member.activity) || member.reason;
-    return [member.name, member.status, role, member.agent, member.permissions, member.host, busy && member.task, now];
+    const agent = member.fallback ? `${member.agent} (fallback ${member.fallback})` : member.agent;
+    return [member.name, member.status, role, agent, member.permissions, member.host, busy && member.task, now];
   });
   return table(["MEMBER", "STATUS", "ROLE", "AGENT", "MODE", "HOST", "TASK", "NOW"], rows);
 }

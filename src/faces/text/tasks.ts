@@ -1,5 +1,6 @@
 import type { Claimed } from "../../actions/members/outsiders.ts";
 import { counted } from "../../model/text.ts";
+import { formatDuration } from "../../model/time.ts";
 import { inWords } from "../../model/transitions.ts";
 import { commandLine } from "../../views/command-line.ts";
 import type { TaskDetail, TaskView } from "../../views/tasks.ts";
@@ -41,6 +42,8 @@ export function drawTask(task: TaskDetail): string {
     Owner: task.owner,
     Assignee: task.assignee,
     Profile: task.profile,
+    Agent: task.override?.agent,
+    Model: task.override?.model,
     Runs: task.run,
     Check: task.check,
     Expects: task.expects,
@@ -69,7 +72,7 @@ export function drawTask(task: TaskDetail): string {
       "Comments",
       comments.map(({ author, createdAt, text }) => `${dateAndTime(createdAt)} ${author}\n${indent(text)}`),
     ),
-    section("Attempts", history.map(drawAttempt)),
+    section("Attempts", history.length > 0 ? [drawAttempts(history), ...history.flatMap(drawSetback)] : []),
   );
 }
 
@@ -78,9 +81,27 @@ function section(title: string, entries: string[]): string {
   return text.trim() && `${title}\n${indent(text)}`;
 }
 
-function drawAttempt({ startedAt, member, job, outcome, reason, evidence }: TaskDetail["history"][number]): string {
-  const line = `${dateAndTime(startedAt)} ${member}, ${job}: ${outcome ?? "under way"}${reason ? ` (${reason})` : ""}`;
-  return evidence ? `${line}\n${indent(evidence)}` : line;
+type AttemptView = TaskDetail["history"][number];
+
+/** Side by side, so that their time and cost can be compared. */
+function drawAttempts(history: AttemptView[]): string {
+  const rows = history.map(({ number, job, startedAt, member, profile, agent, model, ...attempt }) => [
+    number ?? job,
+    dateAndTime(startedAt),
+    member,
+    profile,
+    model ?? agent,
+    formatDuration(attempt.durationMs),
+    attempt.usage && dollars(attempt.usage),
+    attempt.outcome ?? (attempt.status === "running" ? "under way" : "submitted"),
+  ]);
+  return table(["ATTEMPT", "STARTED", "MEMBER", "PROFILE", "MODEL", "TIME", "COST", "OUTCOME"], rows);
+}
+
+function drawSetback({ number, job, member, outcome, reason, evidence }: AttemptView): string[] {
+  if (!reason && !evidence) return [];
+  const line = `\n${number ? `Attempt ${number}` : `The ${job}`}, by ${member}: ${outcome}${reason ? ` (${reason})` : ""}`;
+  return [evidence ? `${line}\n${indent(evidence)}` : line];
 }
 
 export function drawClaim(claimed: Claimed): string {

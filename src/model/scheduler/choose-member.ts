@@ -4,8 +4,9 @@ import type { Profile } from "../settings.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { Member, Task } from "../state.ts";
 import { hasEnded } from "../transitions.ts";
-import type { Reason, Start } from "./decisions.ts";
-import { agentWait, isHere } from "./members.ts";
+import { chooseAgent } from "./choose-agent.ts";
+import type { ChosenAgent, Reason, Start } from "./decisions.ts";
+import { isHere } from "./members.ts";
 
 /** A snapshot, with what has been decided on it so far. */
 export interface Round {
@@ -47,7 +48,7 @@ export function chooseMember(round: Round, task: Task): Start | Reason {
   if (assignee && assignee.role !== "worker")
     return toNamed(round, task, [assignee]) ?? { kind: "assignee", member: assignee };
   if (jobOf(task) === "review") return toReviewer(round, task);
-  if (assignee || jobOf(task) !== "work" || task.run !== null) return toPool(round, task, assignee);
+  if (assignee || jobOf(task) !== "work" || task.run !== null || task.override) return toPool(round, task, assignee);
 
   const fitting = members.filter((member) => fits(snapshot, member, task));
   const chosen = toNamed(round, task, fitting);
@@ -88,9 +89,9 @@ function toNamed(round: Round, task: Task, candidates: Member[]): Start | Reason
   const waits: Reason[] = [];
   for (const member of free) {
     const profile = memberProfile(round.snapshot.settings, member);
-    const wait = needsAgent(task) ? agentWait(round.snapshot, profile) : null;
-    if (!wait) return startOf(round, task, profile, member.name);
-    waits.push(wait);
+    const agent = agentFor(round.snapshot, task, profile);
+    if (!agent || !("kind" in agent)) return startOf(task, profile, agent, member.name);
+    waits.push(agent);
   }
   // Of several reasons, the one that ends soonest.
   const find = (wanted: Reason["kind"]): Reason | undefined => waits.find(({ kind }) => kind === wanted);
@@ -107,11 +108,11 @@ function toPool(round: Round, task: Task, assignee?: Member): Start | Reason {
   const limit = profile.maxMembers;
   if (limit !== undefined && alike.length >= limit && (needsAgent(task) || task.profile))
     return { kind: "max-members", profile: profile.name, limit, members: alike };
-  const wait = needsAgent(task) ? agentWait(snapshot, profile) : null;
-  if (wait) return wait;
+  const agent = agentFor(snapshot, task, profile);
+  if (agent && "kind" in agent) return agent;
   if (assignee && !wasDismissed(assignee))
     return isFree(round, assignee)
-      ? startOf(round, task, profile, assignee.name)
+      ? startOf(task, profile, agent, assignee.name)
       : { kind: "assignee", member: assignee };
 
   const pool = members.filter(({ role, outside }) => role === "worker" && !outside);
@@ -129,16 +130,21 @@ function toPool(round: Round, task: Task, assignee?: Member): Start | Reason {
   const inUse = ofJob.filter((member) => !wasDismissed(member)).length + starts.filter(({ isNew }) => isNew).length;
   const mayGrow = inUse < MEMBERS_PER_WORKER * runner.workers;
   const best = free.find((member) => member === knower || !keepsFolder(snapshot, member)) ?? (mayGrow ? null : free[0]);
-  if (best) return startOf(round, task, profile, best.name);
+  if (best) return startOf(task, profile, agent, best.name);
   const nameOf = (number: number): string => poolNames[job] + (job === "work" || number > 1 ? `-${number}` : "");
   let number = 1;
   while (taken.has(nameOf(number)) || members.some(({ key }) => key === nameKey(nameOf(number)))) number++;
-  return { ...startOf(round, task, profile, nameOf(number)), isNew: true };
+  return { ...startOf(task, profile, agent, nameOf(number)), isNew: true };
 }
 
-function startOf({ snapshot }: Round, task: Task, { name }: Profile, member: string): Start {
-  const search = needsAgent(task) ? snapshot.runner.agents.get(name) : undefined;
-  const agent = search?.state === "found" ? search.agent.name : null;
+/** Null for a command, which needs no agent. */
+function agentFor(snapshot: Snapshot, task: Task, { name }: Profile): ChosenAgent | Reason | null {
+  return needsAgent(task)
+    ? chooseAgent(snapshot, { profile: name, ...(jobOf(task) === "work" && task.override) })
+    : null;
+}
+
+function startOf(task: Task, { name }: Profile, agent: ChosenAgent | null, member: string): Start {
   return { task, member, isNew: false, profile: agent === null ? task.profile : name, agent };
 }
 

@@ -1,3 +1,4 @@
+import type { AgentChoice } from "../snapshot.ts";
 import type { Ask, Attempt, Member, Outage, RunnerLease, Task } from "../state.ts";
 
 /** The scheduler's answer. Everything in it is data: the runner carries it out, and `why` puts it into words. */
@@ -20,8 +21,8 @@ export type Decision =
   /** `rest` closes an idle member's agent, and `release` lets go of a member that is no longer this runner's. */
   | { kind: "stop" | "rest" | "release" | "withdraw" | "cancel" | "steer" | "remind" | "remind-lead"; member: Member }
   | { kind: "halt"; member: Member; why: "killed" | "cancelled" | "withdrawn" }
-  | { kind: "turn"; member: Member; profile: string }
-  | { kind: "find-agent"; profile: string }
+  | { kind: "turn"; member: Member; choice: AgentChoice }
+  | { kind: "find-agent"; choice: AgentChoice }
   | { kind: "recover"; lease: RunnerLease }
   | { kind: "notify"; command: string }
   /** Run a check that the lander has given to this runner. */
@@ -37,7 +38,13 @@ export interface Start {
   isNew: boolean;
   profile: string | null;
   /** Null for a command. */
-  agent: string | null;
+  agent: ChosenAgent | null;
+}
+
+export interface ChosenAgent {
+  choice: AgentChoice;
+  /** The name of the agent that the runner has found for that choice. */
+  name: string;
 }
 
 export type Hold = { kind: "paused"; ask: Ask | null } | { kind: "no-runner" | "unconfirmed" | "stopping" };
@@ -69,7 +76,7 @@ export type Reason =
   /** `teammates`: the task is left to them. `pool-full`: too many members wait with their agents open. */
   | { kind: "workers" | "teammates" | "pool-full"; members: string[] }
   | { kind: "max-members"; profile: string; limit: number; members: string[] }
-  | { kind: "finding-agent"; profile: string }
+  | { kind: "finding-agent"; choice: AgentChoice }
   | { kind: "no-agent"; reason: string }
   | { kind: "outage"; outage: Outage };
 

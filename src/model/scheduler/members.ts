@@ -1,9 +1,8 @@
 import { agentsMayStart } from "../gates.ts";
 import { nextStep } from "../next-step.ts";
-import { memberProfile } from "../rights.ts";
-import type { Profile } from "../settings.ts";
 import type { SessionState, Snapshot } from "../snapshot.ts";
 import type { Member, Message } from "../state.ts";
+import { agentForTurn } from "./choose-agent.ts";
 import type { Decision, Reason } from "./decisions.ts";
 
 export interface MemberSchedule {
@@ -55,13 +54,14 @@ function betweenTurns(snapshot: Snapshot, member: Member, result: MemberSchedule
   if (step === "take-task" && member.status === "idle") result.available.add(member.name);
   if (step !== "read-mail" || !mayTakeTurn(snapshot, member)) return;
 
-  const profile = memberProfile(settings, member);
+  const agent = agentForTurn(snapshot, member);
+  if ("kind" in agent) return void result.waits.push(agent);
   const needsWorker = member.role !== "lead";
-  const wait = agentWait(snapshot, profile) ?? callerWait(snapshot, member, result);
+  const wait = callerWait(snapshot, member, result);
   if (wait) result.waits.push(wait);
   else if (needsWorker && result.freeWorkers <= 0) result.waits.push({ kind: "workers", members: [] });
   else {
-    result.decisions.push({ kind: "turn", member, profile: profile.name });
+    result.decisions.push({ kind: "turn", member, choice: agent.choice });
     if (needsWorker) result.freeWorkers--;
   }
 }
@@ -109,13 +109,4 @@ export function isLander(snapshot: Snapshot): boolean {
 export function mailFor({ mail, runner }: Snapshot, name: string): Pick<Message, "kind">[] {
   const held = runner.sessions.get(name)?.mailTask ?? null;
   return mail.filter(({ to, task, wakes }) => wakes === "now" && (to === null ? task === held : to === name));
-}
-
-/** Why a profile's agent cannot take a turn now. Null if it can. */
-export function agentWait({ runner, outages }: Snapshot, { name }: Profile): Reason | null {
-  const search = runner.agents.get(name);
-  if (!search || search.state === "looking") return { kind: "finding-agent", profile: name };
-  if (search.state === "missing") return { kind: "no-agent", reason: search.reason };
-  const outage = outages.find(({ provider }) => provider === search.agent.provider);
-  return outage ? { kind: "outage", outage } : null;
 }

@@ -1,6 +1,6 @@
 import { stopsLanding } from "../asks.ts";
 import { checksGivenTo, isWholeCheckDue } from "../gates.ts";
-import type { Snapshot } from "../snapshot.ts";
+import { keyOf, type Snapshot } from "../snapshot.ts";
 import { hasEnded } from "../transitions.ts";
 import type { Decision, Hold, Outlook, Reason, Schedule } from "./decisions.ts";
 import { isLander, scheduleMembers } from "./members.ts";
@@ -59,8 +59,9 @@ function mustLeave({ team, runners, runner }: Snapshot): Outlook | null {
 }
 
 function agentsToFind({ runner }: Snapshot, reasons: Reason[]): Decision[] {
-  const wanted = new Set(reasons.flatMap((reason) => (reason.kind === "finding-agent" ? reason.profile : [])));
-  return [...wanted].filter((name) => !runner.agents.has(name)).map((profile) => ({ kind: "find-agent", profile }));
+  const choices = reasons.flatMap((reason) => (reason.kind === "finding-agent" ? reason.choice : []));
+  const wanted = new Map(choices.map((choice) => [keyOf(choice), choice]));
+  return [...wanted].flatMap(([key, choice]) => (runner.agents.has(key) ? [] : { kind: "find-agent", choice }));
 }
 
 /** What a dead runner, the clock, a new ask and the landing queue call for. */

@@ -1,13 +1,14 @@
 import { agentsMayStart, isOnlyQuickChecked } from "../gates.ts";
 import { limits } from "../limits.ts";
-import { jobOf, PERSON, taskProfile } from "../rights.ts";
+import { jobOf, PERSON } from "../rights.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { Member, Task } from "../state.ts";
 import { touchesOverlap } from "../touches.ts";
 import { hasEnded } from "../transitions.ts";
+import { agentForTurn } from "./choose-agent.ts";
 import { assigneeWait, chooseMember, needsAgent, type Round } from "./choose-member.ts";
 import type { Hold, Reason, Schedule, Start } from "./decisions.ts";
-import { agentWait, isLander, type MemberSchedule } from "./members.ts";
+import { isLander, type MemberSchedule } from "./members.ts";
 
 /** The share of the time that a task took for which its worker may stand idle while the task lands. */
 const PATIENCE = 1 / 3;
@@ -85,8 +86,9 @@ function stateWaits(snapshot: Snapshot, now: number): (task: Task) => Reason | n
     if (revision && (status === "blocked" || task.attempts === 0)) return { kind: "revision", task: revision.id };
     if (status === "blocked" || status === "interrupted") return { kind: status };
     if (attempt) {
-      const wait = needsAgent(task) ? agentWait(snapshot, taskProfile(snapshot.settings, task)) : null;
-      return { kind: "attempt", attempt, outage: wait?.kind === "outage" ? wait.outage : null };
+      const member = needsAgent(task) && snapshot.members.find(({ name }) => name === attempt.member);
+      const agent = member && agentForTurn(snapshot, member);
+      return { kind: "attempt", attempt, outage: agent && "outage" in agent ? agent.outage : null };
     }
     if (status === "landing") return { kind: "landing", ahead: places.get(id) ?? 0 };
     if (task.unmet > 0) return { kind: "prerequisites" };

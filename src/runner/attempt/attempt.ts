@@ -46,6 +46,8 @@ export class RunningAttempt implements HeldAttempt {
   #workspace: Workspace | null = null;
   /** The same for an attempt that only plans or judges, and whose changes are experiments. */
   #lookedAt: Workspace | null = null;
+  /** Kept for an agent that takes over in the middle of the attempt, and has to be briefed again. */
+  #preparation: Preparation = {};
   #toolCallsAfterSubmit = 0;
 
   constructor(session: MemberSession, claim: Claim) {
@@ -61,6 +63,7 @@ export class RunningAttempt implements HeldAttempt {
     const { task } = claim;
     session.actAs(this.#kind.role ?? member.role, member, task);
     const { executor, preparation } = await this.#prepare(claim, base, operation.signal);
+    this.#preparation = preparation;
     const refusal = this.#kind.doesTask ? await vetCommands(session, executor, task, operation.signal) : null;
     const ending =
       refusal ??
@@ -171,9 +174,9 @@ export class RunningAttempt implements HeldAttempt {
       earlier: pooled && preparation ? ofTask : member.conversation,
       // A named member's instructions outlast its tasks, so it reads the plan with each brief.
       shared: pooled ? plan : "",
-      async brief(reader, fresh) {
+      brief: async (reader, fresh) => {
         if (!preparation && !fresh) return null;
-        const text = await brief(reader, runner.settings, task, preparation ?? {});
+        const text = await brief(reader, runner.settings, task, this.#preparation);
         return pooled || !plan ? text : `${plan}\n\n${text}`;
       },
     });

@@ -5,17 +5,20 @@ import type { Consultation, Installation } from "../../actions/context.ts";
 import { pickAgent } from "../../actions/members/agents.ts";
 import { checkoutOf, teamSecrets } from "../../actions/secrets.ts";
 import { schemaOf } from "../../actions/tools.ts";
-import type { ConversationOptions, Tool } from "../../agents/agent.ts";
+import type { Agent, ConversationOptions, Tool } from "../../agents/agent.ts";
 import { openMasked } from "../../agents/masked.ts";
 import { findTeam, getTeam } from "../../board/records.ts";
+import { currentOutages } from "../../board/teams/outages.ts";
 import type { Cost, Overrun } from "../../board/teams/spending.ts";
-import { chargeMember } from "../../board/turns/turns.ts";
+import { chargeTeam } from "../../board/turns/turns.ts";
 import { decide } from "../../guard/decide.ts";
 import { childEnv } from "../../guard/environment.ts";
 import { openShell } from "../../guard/open-shell.ts";
 import type { Policy } from "../../guard/policy.ts";
 import { Problem } from "../../model/errors.ts";
+import type { Settings } from "../../model/settings.ts";
 import { prompt } from "../../prompts/prompt.ts";
+import { fallbackAgents } from "../agent-finder.ts";
 import { sendPrompt } from "./exchange.ts";
 import { Transcript } from "./transcript.ts";
 import { Watchdog } from "./watchdog.ts";
@@ -24,7 +27,8 @@ import { Watchdog } from "./watchdog.ts";
 export async function consult<T>(installation: Installation, consultation: Consultation<T>): Promise<T> {
   const { store, home, env: inherited } = installation;
   const { settings, team, name, signal } = consultation;
-  const agent = await pickAgent(installation, settings, { model: consultation.model });
+  const agent = await availableAgent(installation, settings, consultation.model);
+  const by = { agent: agent.name, model: agent.model ?? null };
   // A hook may consult a model about a team that is not on the board yet.
   const stored = team === null ? undefined : await store.read((reader) => findTeam(reader, team));
   const project = stored ?? { folder: installation.cwd, base: null, remote: null };
@@ -32,7 +36,7 @@ export async function consult<T>(installation: Installation, consultation: Consu
   const secrets = await teamSecrets(installation, project, settings).findFiles();
   const redact = secrets.mask;
   const book = async (cost: Cost): Promise<Overrun | null> =>
-    team === null ? null : store.write(team, async (tx) => chargeMember(tx, await getTeam(tx, team), null, cost));
+    team === null ? null : store.write(team, async (tx) => chargeTeam(tx, await getTeam(tx, team), by, cost));
   const refusal = await book({ turns: 1 });
   if (refusal) throw new Problem("refused", refusal.question.text);
 
@@ -83,6 +87,19 @@ export async function consult<T>(installation: Installation, consultation: Consu
   } finally {
     for (const step of cleanUp.reverse()) await step();
   }
+}
+
+/** The team's own agent or, while its provider is out for long, the first fallback whose provider is not. */
+async function availableAgent(
+  installation: Installation,
+  settings: Settings,
+  model: string | undefined,
+): Promise<Agent> {
+  const own = await pickAgent(installation, settings, { model });
+  const outages = await installation.store.read(currentOutages);
+  const isUp = (agent: Agent): boolean =>
+    !outages.some(({ provider, lasting }) => lasting && provider === agent.provider);
+  return isUp(own) ? own : ((await fallbackAgents(installation, settings)).find(isUp) ?? own);
 }
 
 function onlyReading(hidden: string[], folder: string, deny: Policy["deny"]): ConversationOptions["permit"] {

@@ -9,6 +9,7 @@ import { isProblem, Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import type { Member } from "../../model/state.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
+import { fallbackAgents } from "../agent-finder.ts";
 import { meetTrouble, pauseIfDiskFull } from "../trouble.ts";
 import type { Halt, Operation } from "./operation.ts";
 import type { MemberSession } from "./session.ts";
@@ -95,7 +96,7 @@ async function giveBack(session: MemberSession, given: Setback): Promise<void> {
   await saveThen(session, (tx, team, member) => setBack(tx, team, member, setback));
 }
 
-/** The member keeps its task and its mail, and takes its turn again when the provider's pause is over. */
+/** The member keeps its task and its mail, and takes its turn again after the provider's pause or with a fallback. */
 async function sitOutOutage(session: MemberSession, outage: Outage): Promise<void> {
   const { runner } = session;
   const { cause, provider, message } = outage;
@@ -107,7 +108,8 @@ async function sitOutOutage(session: MemberSession, outage: Outage): Promise<voi
     const text = `the provider "${provider}" refuses this machine: ${message}\nMend its login, and start the worker again.`;
     return runner.depart({ why: "crashed", error: new Problem("unavailable", text) });
   }
-  await session.write((tx, team, member) => waitForProvider(tx, team, member, outage));
+  const spares = (await fallbackAgents(runner.installation, runner.settings)).map((agent) => agent.provider);
+  await session.write((tx, team, member) => waitForProvider(tx, team, member, outage, spares));
 }
 
 /** A silent agent is nudged, then restarted, and only then given up on. */

@@ -1,6 +1,6 @@
 import { teamPath } from "../../actions/places.ts";
 import { toolsFor } from "../../actions/tools.ts";
-import { type Agent, abilities, type ConversationOptions } from "../../agents/agent.ts";
+import { abilities, type ConversationOptions } from "../../agents/agent.ts";
 import { openMasked } from "../../agents/masked.ts";
 import { fillVariables } from "../../guard/environment.ts";
 import type { Shell } from "../../guard/shell.ts";
@@ -8,6 +8,7 @@ import { messageOf, Problem } from "../../model/errors.ts";
 import type { McpServer, Profile } from "../../model/settings.ts";
 import type { ConversationRef } from "../../model/state.ts";
 import { prompt } from "../../prompts/prompt.ts";
+import type { MemberAgent } from "../agent-finder.ts";
 import { agentEnv, type Executor } from "../commands/executor.ts";
 import type { OpenConversation } from "./conversation.ts";
 import { withMail } from "./mail.ts";
@@ -17,7 +18,7 @@ import type { MemberSession } from "./session.ts";
 // Opening a member's conversation, with the tools, servers and rights that its role and profile give it.
 
 export interface Opening {
-  agent: Agent;
+  agent: MemberAgent;
   executor: Executor;
   /** The conversation to go on with, if it can be loaded. */
   earlier: ConversationRef | null;

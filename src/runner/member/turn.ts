@@ -23,7 +23,15 @@ export async function takeTurn(session: MemberSession, operation: Operation, req
   const opened = await openConversation(session, request, operation.signal);
   operation.signal.throwIfAborted();
   const task = session.attempt?.ticket.task ?? null;
-  const start = { mailbox: session.mailbox, task, conversation: opened.ref, fresh: opened.fresh, host: runner.host };
+  const start = {
+    mailbox: session.mailbox,
+    task,
+    conversation: opened.ref,
+    fresh: opened.fresh,
+    host: runner.host,
+    model: agent.model ?? null,
+    fallback: agent.fallback ?? null,
+  };
   const begun = await session.write((tx, team, member) => beginTurn(tx, team, member, start));
   if ("overrun" in begun) return operation.halted ?? { stop: "overrun", overrun: begun.overrun };
   const text = await writePrompt(session, request, opened, begun);
@@ -98,6 +106,7 @@ async function writePrompt(
     (fresh || hasNewRole || hasMoved) && (await runner.read((reader) => introduction(reader, session, begun))),
     told !== readOnly && !member.proposing && prompt(readOnly ? limit : "notices#may-write"),
     await runner.read((reader) => brief(reader, fresh)),
+    fresh && earlier && earlier.agent !== ref.agent && prompt("notices#taken-over"),
     !fresh && inbox.dueReminder,
     // The call that delegated may have been cut short, and the agent would then take the job for lost.
     delegates.length > 0 && prompt("notices#delegated", { names: delegates.join(", ") }),

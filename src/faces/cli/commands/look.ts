@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { literal } from "../../text/plain.ts";
+import { drawStats } from "../../text/stats.ts";
 import { drawStatus } from "../../text/status.ts";
 import { drawWhy } from "../../text/why.ts";
-import { handler, teamCommand } from "../command.ts";
+import { command, handler, teamCommand } from "../command.ts";
 import type { HistoryFlags } from "../looks/history.ts";
 import type { ReportFlags } from "../looks/report.ts";
 import { print, printJson, say } from "../output.ts";
@@ -51,15 +52,25 @@ export function declare(program: Command): void {
     "Show the result against its base, or one task's work. In a pipe it is the patch, unchanged",
   )
     .option("--stat", "only the files, and how much each changed")
+    .option("--attempt <n>", "one attempt's work, by its number in `task show`", wholeNumber(1))
     .action(
-      handler<{ stat?: boolean }, [string?]>(async ({ call, team, json, options }, task) => {
-        const found = await call("team.diff", { team, task, stat: options.stat });
+      handler<{ stat?: boolean; attempt?: number }, [string?]>(async ({ call, team, json, options }, task) => {
+        const found = await call("team.diff", { team, task, ...options });
         if (json) printJson(found);
         else if (found.diff === "") say("Nothing has changed.");
         else if (options.stat || process.stdout.isTTY) print(literal(found.diff));
         // A patch has to apply, so a pipe gets it unchanged.
         else process.stdout.write(found.diff.replace(/\n?$/, "\n"));
       }),
+    );
+
+  command(program, "stats", "Show cost and outcomes by day, team, profile and model. Deleted teams count too")
+    .option("--since <time>", "a length of time such as 7d, or an ISO time (default: from the beginning)")
+    .option("--team <name>", "only this team (default: all)")
+    .action(
+      handler<{ since?: string }>(async ({ call, team, show, options }) =>
+        show(await call("board.stats", { team, ...options }), drawStats),
+      ),
     );
 }
 

@@ -127,9 +127,15 @@ export function declare(program: Command): void {
     ),
   );
 
-  teamCommand(tasks, "retry <id>", "Give a task that failed or was cancelled its attempts again").action(
-    handler(async ({ call, team, show }, id: string) => show(await call("task.retry", { team, id }), drawTaskState)),
-  );
+  teamCommand(tasks, "retry <id>", "Give a task that failed or was cancelled its attempts again")
+    .option("--profile <name>", "another profile to work on it")
+    .option("--agent <name>", "another agent, in place of the profile's")
+    .option("--model <name>", "another model, in place of the profile's")
+    .action(
+      handler<Omit<InputOf<"task.retry">, "id">, [string]>(async ({ call, team, show, options }, id) =>
+        show(await call("task.retry", { ...options, team, id }), drawTaskState),
+      ),
+    );
 
   teamCommand(tasks, "cancel <id>", "Cancel a task, and keep its work")
     .option("--reason <text>", "why")
