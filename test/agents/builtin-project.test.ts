@@ -105,3 +105,31 @@ test("an MCP server is reached over HTTP with its headers, and one that fails to
   expect(results()).toEqual(["pong"]);
   expect(events[0]).toMatchObject({ name: "mcp__gone", error: true, text: expect.stringContaining("not found") });
 });
+
+test("a monorepo's nested instructions, rules and skills come once, when their paths are first used", async () => {
+  const files = {
+    ".claude/rules/team/always.md": "Always rule.",
+    ".claude/rules/sql.md": '\uFEFF---\r\npaths:\r\n- "docs/**"\r\n- **/*.{sql,ddl}\r\n---\r\nSQL rule.',
+    "api/AGENTS.md": "API rule.",
+    "api/.claude/skills/migrate/SKILL.md": skill("migrate", "Migrates."),
+    "api/db/a.sql": "select 1",
+    "web/CLAUDE.md": "Web rule.",
+    "closed/AGENTS.md": "Closed rule.",
+    "node_modules/x/AGENTS.md": "Stranger's rule.",
+  };
+  const read = call("read", { path: "api/db/a.sql" });
+  const { turn, model, results } = await builtin(
+    (request) => steps(request, read, read, call("bash", { command: "echo closed node_modules/x; cd web" })),
+    {
+      files,
+      permit: async ({ paths }) => (/closed/.test(paths) ? { allowed: false, reason: "No." } : { allowed: true }),
+    },
+  );
+
+  await turn();
+
+  const rules = (text) => text.match(/\S+ rule\.|Migrates/g);
+  expect(rules(model.requests[0].system)).toEqual(["Always rule."]);
+  expect(results().map(rules)).toEqual([["SQL rule.", "API rule.", "Migrates"], null, ["Web rule."]]);
+  expect((await firstRequest({ files, skills: ["migrate"] })).system).toContain("api/.claude/skills/migrate/SKILL.md");
+});

@@ -1,6 +1,7 @@
 import type { Context } from "@earendil-works/pi-ai";
 import { estimateContextTokens, estimateMessageTokens } from "@earendil-works/pi-ai/utils/estimate";
 import { contentText } from "@earendil-works/pi-ai/utils/text";
+import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import { prompt } from "../../prompts/prompt.ts";
 import type { TurnEnd } from "../agent.ts";
 import { clipMiddle } from "./clip.ts";
@@ -17,8 +18,8 @@ const CHARACTERS_PER_TOKEN = 3;
 /** Characters of each old call and result that the summary is written from. */
 const OLD_DETAIL = 2_000;
 
-export function isFull(history: History, window: number): boolean {
-  return estimateContextTokens(history.messages).tokens > window * FULL;
+export function isFull(context: Context, window: number): boolean {
+  return estimateContextTokens(normalizeContext(context)).tokens > window * FULL;
 }
 
 /**

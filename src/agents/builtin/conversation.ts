@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { AssistantMessage, Context, ToolCall } from "@earendil-works/pi-ai";
 import { contentText } from "@earendil-works/pi-ai/utils/text";
 import { Problem } from "../../model/errors.ts";
@@ -6,35 +7,43 @@ import type { AgentEvent, Conversation, ConversationOptions, ToolResult, TurnEnd
 import { bashTool } from "./bash-tool.ts";
 import { compact, isFull } from "./compact.ts";
 import { fileTools } from "./file-tools.ts";
-import { callsOf, History, resultMessage, userMessage } from "./history.ts";
+import { callsOf, type Entry, History, resultMessage, userMessage } from "./history.ts";
 import type { McpTools } from "./mcp.ts";
 import type { ModelAccess } from "./models.ts";
-import { systemPrompt } from "./project.ts";
+import { type Guide, guidesFor, joinGuides, systemPrompt } from "./project.ts";
 import { type Answer, request } from "./request.ts";
 import { type Callable, masking, runCall, teamTool, titleOf } from "./tool.ts";
 import { startTurn, type Turn } from "./turn.ts";
 
 interface Parts {
   access: ModelAccess;
+  options: ConversationOptions;
   history: History;
   system: string;
-  tools: Callable[];
+  /** The agent's own tools, and Teamwright's. */
+  ownTools: Callable[];
   mcp: McpTools | null;
-  permit: ConversationOptions["permit"];
+  mask(text: string): string;
 }
+
+/** The most tools that OpenAI's API takes in a request. */
+const MOST_TOOLS = 128;
+/** How often in a row the model is asked again for a tool call that its provider could not parse. */
+const MALFORMED_RETRIES = 3;
 
 export async function openConversation(access: ModelAccess, options: ConversationOptions): Promise<Conversation> {
   options.signal.throwIfAborted();
-  const history = await History.open(options.stateFolder, options.resume, options.resumeFrom);
+  const history = await History.open(options.stateFolder, options.resume);
   const mask = options.secrets?.mask ?? ((text: string): string => text);
-  const system = mask(await systemPrompt(options));
+  const ownPrompt = await systemPrompt(options);
   const hasServers = Object.keys(options.mcpServers).length > 0;
   const mcp = hasServers ? await (await import("./mcp.ts")).connectServers(options, access.keys) : null;
-  const own = Object.entries({ ...fileTools(options), bash: bashTool(options.shell) })
+  const system = mask([ownPrompt, mcp?.instructions].filter(Boolean).join("\n\n"));
+  const granted = Object.entries({ ...fileTools(options), bash: bashTool(options.shell) })
     .filter(([name]) => options.abilities.some((ability) => ability === name))
     .map(([, tool]) => tool);
-  const tools = [...own, ...options.tools.map(teamTool), ...(mcp?.tools ?? []).map((tool) => masking(tool, mask))];
-  return new BuiltinConversation({ access, history, system, tools, mcp, permit: options.permit });
+  const ownTools = [...granted, ...options.tools.map(teamTool)];
+  return new BuiltinConversation({ access, options, history, system, ownTools, mcp, mask });
 }
 
 class BuiltinConversation implements Conversation {
@@ -43,6 +52,8 @@ class BuiltinConversation implements Conversation {
   readonly #parts: Parts;
   /** Steering that no answered request has carried yet. */
   readonly #steering: { text: string; settle(read: boolean): void }[] = [];
+  /** The tools of the latest request. An MCP server may change its own between two requests. */
+  #tools: Callable[] = [];
   #running: { stop: AbortController; end: Promise<TurnEnd> } | null = null;
 
   constructor(parts: Parts) {
@@ -54,7 +65,7 @@ class BuiltinConversation implements Conversation {
   async prompt(text: string, onEvent: (event: AgentEvent) => Promise<void>, signal: AbortSignal): Promise<TurnEnd> {
     if (this.#running) throw new Problem("refused", "the conversation is in the middle of a turn. Wait for its end.");
     const stop = new AbortController();
-    const turn = startTurn(this.#parts.permit, onEvent, AbortSignal.any([signal, stop.signal]));
+    const turn = startTurn(this.#parts.options.permit, onEvent, AbortSignal.any([signal, stop.signal]));
     this.#running = { stop, end: this.#run(text, turn) };
     try {
       return await this.#running.end;
@@ -99,25 +110,37 @@ class BuiltinConversation implements Conversation {
   }
 
   async #nextReply(turn: Turn): Promise<Answer> {
-    const { access, history } = this.#parts;
+    const { access, history, ownTools, mcp, mask } = this.#parts;
+    const served = (await mcp?.tools(MOST_TOOLS - ownTools.length, turn.signal)) ?? [];
+    this.#tools = [...ownTools, ...served.map((tool) => masking(tool, mask))];
     const window = access.model.contextWindow;
-    if (!isFull(history, window)) {
-      const answer = await this.#request(turn);
+    if (!isFull(this.#context([]), window)) {
+      const answer = await this.#requestUntilParsed(turn);
       if (!("end" in answer && answer.overflow)) return answer;
     }
     const end = await compact(history, window, (context) => request(access, this.id, context, turn));
-    return end ? { end } : this.#request(turn);
+    return end ? { end } : this.#requestUntilParsed(turn);
   }
 
-  async #request(turn: Turn): Promise<Answer> {
-    const { access, history, system, tools } = this.#parts;
+  async #requestUntilParsed(turn: Turn): Promise<Answer> {
+    for (let retries = 0; ; retries++) {
+      const answer = await this.#request(turn, retries > 0 ? [userMessage(prompt("builtin#malformed"))] : []);
+      if (!("end" in answer && answer.malformed) || retries === MALFORMED_RETRIES) return answer;
+    }
+  }
+
+  #context(more: Entry[]): Context {
+    const { history, system } = this.#parts;
+    const tools = this.#tools.map((tool) => tool.declaration);
+    return { systemPrompt: system, tools, messages: [...history.messages, ...more] };
+  }
+
+  /** `hints` go with this request alone, and are not stored. */
+  async #request(turn: Turn, hints: Entry[]): Promise<Answer> {
+    const { access, history } = this.#parts;
     const steering = this.#steering.map(({ text }) => userMessage(text));
-    const context: Context = {
-      systemPrompt: system,
-      tools: tools.map((tool) => tool.declaration),
-      messages: [...history.messages, ...steering],
-    };
-    const lastTools = tools.flatMap(({ last, declaration }) => (last ? declaration.name : []));
+    const context = this.#context([...steering, ...hints]);
+    const lastTools = this.#tools.flatMap(({ last, declaration }) => (last ? declaration.name : []));
     const answer = await request(access, this.id, context, turn, lastTools);
     if ("reply" in answer) {
       await history.add(...steering, answer.reply);
@@ -128,7 +151,8 @@ class BuiltinConversation implements Conversation {
 
   /** Runs the calls in order, one that ends the job last, and stores each result. True if the job has ended. */
   async #runCalls(reply: AssistantMessage, turn: Turn): Promise<boolean> {
-    const { history, tools } = this.#parts;
+    const { history } = this.#parts;
+    const tools = this.#tools;
     const ends = (call: ToolCall): boolean => tools.some((tool) => tool.last && tool.declaration.name === call.name);
     let [last, failed] = [false, false];
     for (const call of callsOf(reply).toSorted((a, b) => Number(ends(a)) - Number(ends(b)))) {
@@ -142,12 +166,32 @@ class BuiltinConversation implements Conversation {
       const result: ToolResult = held
         ? { text: prompt(`builtin#${held}`), error: true }
         : await runCall(tools, call, turn);
-      await history.add(resultMessage(call, result));
+      await history.add(await this.#withGuides(call, result, turn));
       const { text, error = false } = result;
       await turn.emit({ type: "result", name: call.name, input: call.arguments, text, error });
       last = result.last ?? false;
       failed ||= error;
     }
     return last;
+  }
+
+  /** The message for a result, with what the project says about the call's paths, unless the model has that already. */
+  async #withGuides(call: ToolCall, result: ToolResult, turn: Turn): Promise<Entry> {
+    const { history, options, mask } = this.#parts;
+    if (!options.abilities.some((ability) => ability === call.name)) return resultMessage(call, result);
+    const known = new Set(history.messages.flatMap(({ guides = [] }) => guides));
+    const guides: Guide[] = [];
+    // A file that cannot be read, or that the guard closes to this member, is left out.
+    for (const guide of await guidesFor(call, options).catch(() => [])) {
+      if (known.has(guide.file)) continue;
+      known.add(guide.file);
+      await turn.permit({ kind: "read", paths: [join(options.folder, guide.file)] }).then(
+        () => guides.push(guide),
+        () => {},
+      );
+    }
+    if (guides.length === 0) return resultMessage(call, result);
+    const text = prompt("builtin#with-guides", { result: result.text, guides: mask(joinGuides(guides)) });
+    return { ...resultMessage(call, { ...result, text }), guides: guides.map(({ file }) => file) };
   }
 }

@@ -4,8 +4,12 @@ import { join } from "node:path";
 import type { AssistantMessage, Message, ToolCall, UserMessage } from "@earendil-works/pi-ai";
 import type { ToolResult } from "../agent.ts";
 
-/** `notes` marks the message that stands in for compacted ones. */
-export type Entry = Message & { notes?: true };
+export type Entry = Message & {
+  /** Marks the message that stands in for compacted ones. */
+  notes?: true;
+  /** The project's instruction files that came with this tool result. */
+  guides?: string[];
+};
 
 /** A conversation's messages, in memory and as lines of JSON in a file. */
 export class History {

@@ -1,24 +1,18 @@
 import { createHash } from "node:crypto";
-import {
-  type CallToolResult,
-  Client,
-  SSEClientTransport,
-  StreamableHTTPClientTransport,
-  type Tool,
-  type Transport,
-} from "@modelcontextprotocol/client";
+import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import { messageOf } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import type { McpServer } from "../../model/settings.ts";
-import type { Place } from "../../process/child.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { ConversationOptions } from "../agent.ts";
 import { clipMiddle } from "./clip.ts";
-import { ChildTransport } from "./mcp-stdio.ts";
-import type { Callable } from "./tool.ts";
+import { McpConnection } from "./mcp-connection.ts";
+import { type Callable, objectSchema, ownTool, runCall } from "./tool.ts";
 
 export interface McpTools {
-  tools: Callable[];
+  /** The servers' tools as they are now, in at most `room` declarations. */
+  tools(room: number, signal: AbortSignal): Promise<Callable[]>;
+  /** What the servers say about using them, for the system prompt. */
+  instructions: string;
   /** Servers that could not be used. Work goes on without them, since many want a login that only a person can give. */
   failures: { name: string; text: string }[];
   close(): Promise<void>;
@@ -26,59 +20,88 @@ export interface McpTools {
 
 /** The longest tool name that every provider takes. */
 const NAME_LENGTH = 64;
+/** Characters of one server's instructions, which every request carries. */
+const INSTRUCTIONS_LENGTH = 4_000;
 
 export async function connectServers(options: ConversationOptions, keys: string[]): Promise<McpTools> {
   const { signal, folder: cwd } = options;
   const env = Object.fromEntries(Object.entries(options.env).filter(([name]) => !keys.includes(name)));
-  const transports: Transport[] = [];
+  const servers = new Map(
+    Object.entries(options.mcpServers).map(([name, server]) => [name, new McpConnection(server, { cwd, env })]),
+  );
   const failures: McpTools["failures"] = [];
 
-  async function connect(name: string, server: McpServer): Promise<Callable[]> {
-    let transport: Transport | undefined;
-    try {
-      transport = transportOf(server, { cwd, env });
-      transports.push(transport);
-      const client = new Client({ name: "teamwright", version: "1" });
-      await client.connect(transport, { signal });
-      if (!client.getServerCapabilities()?.tools) return [];
-      const { tools } = await client.listTools(undefined, { signal });
-      return tools.sort((a, b) => (a.name < b.name ? -1 : 1)).map((tool) => callable(client, name, tool));
-    } catch (error) {
-      await transport?.close();
-      const cause = (transport instanceof ChildTransport && transport.complaint.trim()) || messageOf(error);
-      failures.push({ name: `mcp__${name}`, text: `Going on without the MCP server "${name}": ${cause}` });
-      return [];
-    }
+  async function listAll(signal: AbortSignal): Promise<Callable[]> {
+    const lists = [...servers].map(async ([name, server]) => {
+      try {
+        return (await server.tools(signal)).map((tool) => callable(server, name, tool));
+      } catch (error) {
+        if (signal.aborted) return [];
+        servers.delete(name);
+        await server.close();
+        failures.push({ name: `mcp__${name}`, text: `Going on without the MCP server "${name}": ${messageOf(error)}` });
+        return [];
+      }
+    });
+    return (await Promise.all(lists)).flat();
   }
 
   async function close(): Promise<void> {
-    await Promise.all(transports.map((transport) => transport.close()));
+    await Promise.all([...servers.values()].map((server) => server.close()));
   }
 
-  const lists = await Promise.all(Object.entries(options.mcpServers).map(([name, server]) => connect(name, server)));
+  await listAll(signal);
   if (signal.aborted) await close();
   signal.throwIfAborted();
-  return { tools: lists.flat(), failures, close };
+  const instructions = [...servers].flatMap(([name, { instructions: text }]) =>
+    text ? prompt("builtin#server-instructions", { name, text: clipMiddle(text, INSTRUCTIONS_LENGTH) }) : [],
+  );
+  return {
+    tools: async (room, signal) => fitInto(room, await listAll(signal)),
+    instructions: instructions.join("\n\n"),
+    failures,
+    close,
+  };
 }
 
-function transportOf(server: McpServer, { cwd, env }: Place): Transport {
-  if (server.type === "stdio") {
-    return new ChildTransport([server.command, ...server.args], { cwd, env: { ...env, ...server.env } });
-  }
-  const Remote = server.type === "http" ? StreamableHTTPClientTransport : SSEClientTransport;
-  return new Remote(new URL(server.url), { requestInit: { headers: server.headers } });
+/** The tools for which there is no room are reached through two others, which describe one and call one. */
+function fitInto(room: number, tools: Callable[]): Callable[] {
+  if (tools.length <= room) return tools;
+  const direct = tools.slice(0, Math.max(0, room - 2));
+  const rest = tools.slice(direct.length);
+  const names = rest.map(({ declaration }) => declaration.name).join(", ");
+  const describe = ownTool<{ name: string }>(
+    {
+      name: "mcp_describe",
+      description: prompt("builtin#mcp-describe"),
+      // OpenAI limits the length of a tool's description, but not of a parameter's.
+      parameters: objectSchema({ name: { type: "string", description: names } }),
+    },
+    async ({ name }) => {
+      const found = tools.find(({ declaration }) => declaration.name === name)?.declaration;
+      return found
+        ? { text: JSON.stringify(found) }
+        : { text: prompt("builtin#no-tool", { name, hint: "" }), error: true };
+    },
+  );
+  const call = ownTool<{ name: string; input?: Record<string, never> }>(
+    {
+      name: "mcp_call",
+      description: prompt("builtin#mcp-call"),
+      parameters: objectSchema({ name: { type: "string" } }, { input: { type: "object", additionalProperties: true } }),
+    },
+    ({ name, input = {} }, turn) => runCall(tools, { type: "toolCall", id: "", name, arguments: input }, turn),
+  );
+  return [...direct, describe, call];
 }
 
-function callable(client: Client, server: string, tool: Tool): Callable {
-  const name = `mcp__${server}__${tool.name}`.replace(/[^\w-]/g, "_");
+function callable(server: McpConnection, serverName: string, tool: Tool): Callable {
+  const name = `mcp__${serverName}__${tool.name}`.replace(/[^\w-]/g, "_");
   return {
     declaration: { name: shorten(name), description: tool.description ?? "", parameters: tool.inputSchema },
     async run({ arguments: input }, turn) {
       await turn.permit({ kind: "tool", name, input });
-      const result = await client.callTool(
-        { name: tool.name, arguments: input },
-        { signal: turn.signal, timeout: limits.toolSeconds * 1000, onprogress: turn.alive },
-      );
+      const result = await server.call(tool.name, input, turn);
       return { text: clipMiddle(textOf(result), limits.toolResult), error: result.isError };
     },
   };
@@ -97,5 +120,9 @@ function textOf({ content, structuredContent }: CallToolResult): string {
     if (part.type === "resource" && "text" in part.resource) return part.resource.text;
     return prompt("builtin#not-text", { type: part.type });
   });
-  return parts.join("\n") || JSON.stringify(structuredContent ?? {});
+  // Many servers repeat the structured result as text, and others give only a summary there.
+  const json = JSON.stringify(structuredContent) ?? "";
+  const withoutSpaces = (text: string): string => text.replace(/\s/g, "");
+  const isRepeated = withoutSpaces(parts.join("")).includes(withoutSpaces(json));
+  return [...parts, ...(isRepeated ? [] : [json])].join("\n") || "{}";
 }

@@ -111,9 +111,17 @@ function configuredModel(name: string, provider: Provider, id: string, env: Env)
       const { normalizeContext } = await import("@earendil-works/pi-ai/utils/transcript");
       const { streamSimple } = (await api.load()) as Pick<ProviderStreams, "streamSimple">;
       const headers = ownHeadersOnly(provider.api, apiKey);
-      return streamSimple(model, normalizeContext(context), { ...options, apiKey, headers });
+      return streamSimple(withRoomToReply(model), normalizeContext(context), { ...options, apiKey, headers });
     },
   };
+}
+
+/**
+ * pi shortens a reply so that 4,096 tokens of the window stay free. In a small window, that would cut every reply to
+ * one token before the conversation is full enough to be compacted. This makes the margin an eighth of such a window.
+ */
+function withRoomToReply(model: Model<Api>): Model<Api> {
+  return { ...model, contextWindow: model.contextWindow + Math.max(0, 4_096 - Math.ceil(model.contextWindow / 8)) };
 }
 
 /**
@@ -169,6 +177,6 @@ async function knownModel(provider: string, id: string, configured: string[], en
     priced: model.cost.input > 0 || model.cost.output > 0,
     keys: [...asked].filter((name) => /KEY|TOKEN/.test(name)),
     login: `the key in ${auth.source}`,
-    stream: async (context, options) => models.streamSimple(model, context, options),
+    stream: async (context, options) => models.streamSimple(withRoomToReply(model), context, options),
   };
 }

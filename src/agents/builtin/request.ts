@@ -5,12 +5,17 @@ import { isContextOverflow } from "@earendil-works/pi-ai/utils/overflow";
 import { isRetryableAssistantError } from "@earendil-works/pi-ai/utils/retry";
 import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import type { TurnEnd } from "../agent.ts";
+import { causeOfStatus, REQUEST_TOO_LARGE, resetTimeIn, waitUntil } from "../provider-errors.ts";
 import { StreamedReply } from "../streamed-reply.ts";
+import { ChatQuirks } from "./chat-quirks.ts";
 import { callsOf } from "./history.ts";
 import type { ModelAccess } from "./models.ts";
 import type { Turn } from "./turn.ts";
 
-export type Answer = { reply: AssistantMessage } | { end: TurnEnd; overflow?: boolean };
+export type Answer =
+  | { reply: AssistantMessage }
+  /** `overflow`: the request was too long. `malformed`: the provider could not parse its own model's tool call. */
+  | { end: TurnEnd; overflow?: boolean; malformed?: boolean };
 
 /** What came back over HTTP. pi's own account of a failure is only text. */
 interface Wire {
@@ -32,6 +37,7 @@ export async function request(
   if (turn.signal.aborted) return { end: { stop: "cancelled" } };
   const wire: Wire = {};
   const { maxTokens, provider, cost } = access.model;
+  const quirks = access.model.api === "openai-completions" ? new ChatQuirks(context) : undefined;
   const tooLong = new AbortController();
   const stream = await access.stream(context, {
     sessionId,
@@ -41,6 +47,7 @@ export async function request(
     cacheRetention: "short",
     reasoning: access.model.reasoning ? "medium" : undefined,
     fetch: observed(wire),
+    ...quirks?.options(observed(wire)),
   });
   const streamed = new StreamedReply();
   for await (const event of stream) {
@@ -52,6 +59,7 @@ export async function request(
     if (tokens > 0) await turn.emit({ type: "usage", tokens, costUsd, estimate: true });
   }
   const reply = await stream.result();
+  quirks?.mend(reply);
   const whole = reply.stopReason !== "error" && reply.stopReason !== "aborted";
   const usage = usageOf(access, context, reply);
   const submitsWith = whole ? callsOf(reply).find(({ name }) => lastTools.includes(name))?.name : undefined;
@@ -63,7 +71,12 @@ export async function request(
       end: { stop: "error", message: `${provider}: a reply went on past maxTokens (${maxTokens}), and was cut` },
     };
   const end = failure(access, reply, wire);
-  return { end, overflow: end.stop === "error" && isContextOverflow(reply) };
+  if (end.stop !== "error") return { end };
+  return {
+    end,
+    overflow: isContextOverflow(reply) || REQUEST_TOO_LARGE.test(end.message),
+    malformed: /MALFORMED_(FUNCTION_CALL|RESPONSE)|UNEXPECTED_TOOL_CALL/i.test(reply.rawStopReason ?? ""),
+  };
 }
 
 function observed(wire: Wire): typeof fetch {
@@ -99,20 +112,14 @@ function usageOf(
 function failure({ model, login }: ModelAccess, reply: AssistantMessage, { response, unreachable }: Wire): TurnEnd {
   const status = response?.status ?? 200;
   const message = `${model.provider}: ${unreachable ?? reply.errorMessage}`;
-  // Google refuses a bad key with a 400, and so does Anthropic an account with no credit.
-  if (
-    [401, 402, 403].includes(status) ||
-    /API_KEY_INVALID|credit balance is too low|insufficient_quota/.test(message)
-  ) {
-    return { stop: "unavailable", cause: "login", message: `${message} (called with ${login})` };
-  }
-  const retryAfterMs = response && retryAfter(response.headers);
-  if (status === 429) return { stop: "unavailable", cause: "rate-limit", message, retryAfterMs };
   // A failure in the middle of a stream comes after a 200.
-  if (unreachable || status === 408 || status >= 500 || (status < 400 && isRetryableAssistantError(reply))) {
-    return { stop: "unavailable", cause: "network", message, retryAfterMs };
-  }
-  return { stop: "error", message };
+  const brokeOff =
+    unreachable || (status < 400 && isRetryableAssistantError(reply) && !REQUEST_TOO_LARGE.test(message));
+  const cause = causeOfStatus(status, message) ?? (brokeOff ? "network" : undefined);
+  if (!cause) return { stop: "error", message };
+  if (cause === "login") return { stop: "unavailable", cause, message: `${message} (called with ${login})` };
+  const retryAfterMs = waitUntil(resetTimeIn(message)) ?? (response && retryAfter(response.headers));
+  return { stop: "unavailable", cause, message, retryAfterMs };
 }
 
 /** `Retry-After` holds seconds or a date. */
