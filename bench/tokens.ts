@@ -13,7 +13,14 @@ function script(request: ModelRequest): Reply {
   const { role, task } = about(request);
   const tasks = ids.map((id) => ({ id, title: `Write ${id}.txt`, body: `Write the file ${id}.txt.` }));
   if (role === "planner") return steps(request, call("plan_submit", { rationale: "A file each.", tasks }));
-  if (!task) return steps(request, call("report_submit", { summary: "All are written." }));
+  if (!task)
+    return steps(
+      request,
+      call("verdict_submit", {
+        summary: "All are written.",
+        criteria: [{ id: "goal", met: true, evidence: "Each file is there." }],
+      }),
+    );
   return steps(request, writeFile(`${task}.txt`, task), call("task_submit", { summary: "Written." }));
 }
 

@@ -8,6 +8,10 @@ planning:
   says: Three parts touch different files and can start at once. The command line comes last.
   plan:
     rationale: Cents, CSV and the date range touch different files, so they run at once. Months need exact sums.
+    accept:
+      - { id: months, text: "--monthly prints each month's total, exact to the cent" }
+      - { id: export, text: "--csv prints the entries as CSV, and keeps to --from and --to" }
+      - { id: readme, text: The README describes every new option }
     tasks:
       - id: cents
         title: Keep amounts in whole cents
@@ -68,10 +72,46 @@ work:
     reads: [src/cli.js, README.md]
     says: All three parts have landed, so I can join them up.
     summary: The program takes --csv, --monthly, --from and --to, and the README lists them.
+  - name: fix
+    task: fix
+    reads: [README.md, src/cli.js]
+    says: The verifier is right. The README's table lacks the range of dates.
+    summary: The README describes --from and --to.
 
-report:
-  summary: >-
-    The ledger keeps amounts in whole cents, exports CSV, adds up months and filters by date. The CSV export passed its
-    tests alone and failed when merged with the change to cents. It was sent back with the failure, and mended.
-  risks:
-    - Code outside this repository that reads `entry.amount` must now read `entry.cents`.
+# The verifier gives the last of these verdicts whose `evidence` is in its prompt.
+verdicts:
+  - reads: [README.md, src/cli.js]
+    says: The options work. The last summary says that the README lists them all, and it does not.
+    verdict:
+      summary: The ledger has exact totals and the new options, but the README leaves out the range of dates.
+      criteria:
+        - &months
+          id: months
+          met: true
+          evidence: February's 900 and 58.40 come out as 958.40, with no floating-point error.
+          command: node src/cli.js expenses.txt --monthly | grep -x '2026-02 958.40'
+        - &export
+          id: export
+          met: true
+          evidence: From 10 March on there is one entry, and it is printed as CSV.
+          command: node src/cli.js expenses.txt --csv --from 2026-03-10 | grep -x '2026-03-21,2.75,travel,Bus'
+        - id: readme
+          met: false
+          evidence: README.md describes --monthly and --csv, and says nothing of --from or --to.
+          command: grep -e --from README.md
+  - evidence: The README describes --from and --to.
+    reads: [README.md]
+    says: The README now has every option.
+    verdict:
+      summary: >-
+        The ledger keeps amounts in whole cents, exports CSV, adds up months and filters by date. The README describes
+        each option.
+      risks:
+        - Code outside this repository that reads `entry.amount` must now read `entry.cents`.
+      criteria:
+        - *months
+        - *export
+        - id: readme
+          met: true
+          evidence: Its table has a row for --monthly, for --csv, and for --from and --to.
+          command: grep -e --from README.md

@@ -18,6 +18,7 @@ export const everyone: Role[] = [
   "subordinate",
   "planner",
   "reviewer",
+  "verifier",
   "command",
   "check",
 ];

@@ -2,6 +2,7 @@ import type * as z from "zod";
 import type { Agent } from "../agents/agent.ts";
 import type { Claim, Ticket } from "../board/tasks/claims.ts";
 import type { Workspace } from "../git/workspace.ts";
+import type { Judgement, Verdict } from "../model/criteria.ts";
 import { USER } from "../model/names.ts";
 import type { PermissionMode, Profile, Settings } from "../model/settings.ts";
 import type { Message } from "../model/state.ts";
@@ -59,6 +60,7 @@ export type Role =
   | "subordinate"
   | "planner"
   | "reviewer"
+  | "verifier"
   | "command"
   | "check";
 
@@ -93,9 +95,14 @@ export interface Session {
   readMail(mail: readonly Message[]): string;
   /** The member has claimed a new task in order to submit its edits as that task. */
   submitsAs(claim: Claim): void;
+  /** Runs the commands of its verdict again. Gives nothing unless it is a verifier at work. */
+  substantiate?(submitted: SubmittedJudgement[]): Promise<Substantiated | undefined>;
   /** Gives up its worker slot for as long as `work` takes. */
   wait<T>(reason: string, work: () => Promise<T>): Promise<T>;
 }
+
+export type SubmittedJudgement = Pick<Judgement, "id" | "met" | "evidence"> & { command?: string | undefined };
+export type Substantiated = Pick<Verdict, "judgements" | "scratchTests">;
 
 export interface Context extends Installation {
   actor: Actor;

@@ -28,6 +28,7 @@ import { taskAdd, taskComment, taskList, taskShow } from "./tasks/tasks.ts";
 import { planSubmit, taskJudge } from "./tasks/verdicts.ts";
 import { teamConfigure } from "./teams/configure.ts";
 import { teamCreate } from "./teams/create.ts";
+import { criterionAdd, criterionEdit, criterionList, criterionWaive, verdictSubmit } from "./teams/criteria.ts";
 import { importClaude } from "./teams/import.ts";
 import { memoryRead, memoryWrite } from "./teams/memory.ts";
 import { teamRun, teamStop } from "./teams/run.ts";
@@ -56,6 +57,11 @@ export const actions = {
   "team.prune": teamPrune,
   "team.delete": teamDelete,
   "plan.submit": planSubmit,
+  "verdict.submit": verdictSubmit,
+  "criterion.list": criterionList,
+  "criterion.add": criterionAdd,
+  "criterion.edit": criterionEdit,
+  "criterion.waive": criterionWaive,
   "task.submit": taskSubmit,
   "task.block": taskBlock,
   "task.review": taskAskReview,

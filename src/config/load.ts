@@ -17,6 +17,8 @@ import { configSchema } from "./schema.ts";
 import { refuseSecrets } from "./secrets.ts";
 import { fault, parseSource, part, readText, type Source } from "./source.ts";
 
+const OFF = "off";
+
 export interface ConfigOptions {
   root: string;
   /** A trusted file to read in place of the repository's. The repository may then restrict a team, and no more. */
@@ -70,6 +72,7 @@ export async function loadConfig(options: ConfigOptions): Promise<{ config: Conf
         "that you can, so that is as good as no sandbox.",
     );
 
+  const verify = profileOr(OFF, "verify", source, own.verify, profiles);
   const config: Config = {
     ...own,
     agent: own.agent ? agentName(source, own.agent, agents) : null,
@@ -82,7 +85,8 @@ export async function loadConfig(options: ConfigOptions): Promise<{ config: Conf
     allow: [...new Set([...rules("allow"), ...claude.allow])],
     deny: mergeDenyRules([rules("deny"), ...claude.deny]),
     hosts: own.hosts.map((value, index) => checkHost({ value, at: () => source.at(["hosts", index]) })),
-    review: own.review ? reviewer(source, own.review, profiles) : null,
+    review: own.review ? profileOr(PERSON, "review", source, own.review, profiles) : null,
+    verify: verify === OFF ? null : verify,
     notify: own.notify ?? null,
     mcpServers,
     hooks,
@@ -119,13 +123,20 @@ function fallbackName(source: Source, index: number, typed: string, profiles: Re
   );
 }
 
-function reviewer(source: Source, typed: string, profiles: Record<string, Profile>): string {
-  const names = [PERSON, ...Object.values(profiles).map(({ name }) => name)];
+/** The value of `key`, which names a profile or is `keyword`. */
+function profileOr(
+  keyword: string,
+  key: string,
+  source: Source,
+  typed: string,
+  profiles: Record<string, Profile>,
+): string {
+  const names = [keyword, ...Object.values(profiles).map(({ name }) => name)];
   const name = names.find((known) => nameKey(known) === nameKey(typed));
   if (name !== undefined) return name;
   throw fault(
     source,
-    ["review"],
-    `there is no profile "${typed}".${suggest(typed, names) || ' Name a profile, or "person".'}`,
+    [key],
+    `there is no profile "${typed}".${suggest(typed, names) || ` Name a profile, or "${keyword}".`}`,
   );
 }

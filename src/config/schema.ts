@@ -142,6 +142,8 @@ export const configSchema = z.strictObject({
       "Secret variables that agents and commands may have, such as `[DATABASE_URL]`. Their values are still masked. See docs/security.md#secrets",
     ),
   review: word.optional().describe("`person`, or the profile that reviews each change. See docs/profiles.md"),
+  verify: word.default("verifier").describe('The profile that judges whether the goal is met, or "off"'),
+  fixRounds: z.number().int().min(0).max(100).default(2).describe("How often unmet criteria go back as work"),
   notify: filledText.optional().describe("A command that tells you when the team needs you"),
   budget: Budget.extend({
     usd: usd.default(25).describe("Dollars"),

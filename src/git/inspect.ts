@@ -22,6 +22,8 @@ const testFiles = [
   "**/*{Test,Tests,Spec}.*",
 ];
 
+export const isTestFile: (path: string) => boolean = picomatch(testFiles, { dot: true });
+
 /** The files to which the change adds conflict markers. A row of `=` alone is none: it underlines headings. */
 export async function conflictMarkers(repository: Repository, from: string, to: string): Promise<string[]> {
   const marker = "^(<{7,}|>{7,}) ";
@@ -72,14 +74,41 @@ export async function protectedChanges(
   );
 }
 
+const isProgram = picomatch("**/{src,lib,app,bin}/**", { dot: true });
+
+/**
+ * The changed files that are scripts by which the user's criteria are decided. A criterion often runs the very program
+ * that the team is to change, so that is left out: a new file, one among the sources, or one whose output another
+ * command examines. A shell script counts wherever it is.
+ */
+export async function criterionScriptChanges(
+  repository: Repository,
+  from: string,
+  to: string,
+  lines: string[],
+): Promise<string[]> {
+  if (lines.length === 0) return [];
+  const files = await repository.changedFiles(from, to);
+  const changed = files.filter(({ status }) => status !== "added").map(({ path }) => path);
+  const scriptsOf = async (commands: string[]): Promise<Set<string>> =>
+    new Set(await checkDefinition(repository, { from, to, commands, changed }));
+  const [all, deciding] = [await scriptsOf(lines), await scriptsOf(lines.map(decidingCommands))];
+  return changed.filter((path) => (/\.(ba|z)?sh$/.test(path) ? all.has(path) : deciding.has(path) && !isProgram(path)));
+}
+
+/** A line without the commands whose output is piped or substituted into another. */
+function decidingCommands(line: string): string {
+  const pipelines = line.replace(/\$\([^()]*\)/g, "").split(/&&|\|\||[;\n]/);
+  return pipelines.map((pipeline) => pipeline.split("|").at(-1)).join("; ");
+}
+
 /** The tests that existed at `from` and were deleted or edited. */
 export async function touchedTests(
   repository: Repository,
   from: string,
   to: string,
 ): Promise<{ deleted: string[]; edited: string[] }> {
-  const isTest = picomatch(testFiles, { dot: true });
-  const tests = (await repository.changedFiles(from, to)).filter(({ path }) => isTest(path));
+  const tests = (await repository.changedFiles(from, to)).filter(({ path }) => isTestFile(path));
   return {
     deleted: tests.filter(({ status }) => status === "deleted").map(({ path }) => path),
     edited: tests.filter(({ status }) => status === "modified").map(({ path }) => path),

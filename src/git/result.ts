@@ -135,6 +135,11 @@ export class Result {
     return `${this.#namespace}work/${kind}/${refPart(id)}/${n}`;
   }
 
+  /** The ref of the scratch tests that go with an attempt's verdict. They are no work that could land. */
+  verdictRef(attempt: number): string {
+    return `${this.#namespace}verdicts/${attempt}`;
+  }
+
   /** Writes a work ref, here and on the remote. */
   async keep(ref: string, commit: string): Promise<void> {
     await updateRefs(this.repository.git, [`update ${this.#own(ref)} ${commit}`]);

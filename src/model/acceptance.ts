@@ -1,4 +1,4 @@
-import type { Acceptance, Criterion, Judgement, Verdict } from "./criteria.ts";
+import type { Acceptance, Criterion, Judgement, Verdict, Weakening } from "./criteria.ts";
 import { Problem } from "./errors.ts";
 import { RUNTIME } from "./names.ts";
 import type { CriterionSpec } from "./plan.ts";
@@ -36,9 +36,9 @@ export function judgementOf(verdict: Verdict | null, id: string): Judgement | un
   return verdict?.judgements.find((judgement) => judgement.id === id);
 }
 
-/** The criteria that count and that the verdict has not judged. */
-export function pendingCriteria(criteria: Criterion[], verdict: Verdict | null): Criterion[] {
-  return criteria.filter(({ id, waiver }) => !waiver && !judgementOf(verdict, id));
+/** The criteria that count and that no command has decided. */
+export function criteriaForVerifier(criteria: Criterion[], verdict: Verdict | null): Criterion[] {
+  return criteria.filter(({ id, run, waiver }) => !waiver && (run === null || !judgementOf(verdict, id)));
 }
 
 export function unmetCriteria(criteria: Criterion[], verdict: Verdict | null): Criterion[] {
@@ -48,20 +48,36 @@ export function unmetCriteria(criteria: Criterion[], verdict: Verdict | null): C
 /** False if a criterion is unmet, true if each is met or waived, and null otherwise. */
 export function isAccepted(criteria: Criterion[], verdict: Verdict | null): boolean | null {
   if (unmetCriteria(criteria, verdict).length > 0) return false;
-  return verdict && pendingCriteria(criteria, verdict).length === 0 ? true : null;
+  return verdict && criteria.every(({ id, waiver }) => waiver || judgementOf(verdict, id)) ? true : null;
 }
 
 /** What follows once all the work for a goal has ended. `commit` is the one that a verdict must be about. */
 export function nextAcceptanceStep(
-  { criteria, verdict, fixRounds }: Acceptance,
+  acceptance: Acceptance,
   { commit, maxFixRounds }: { commit: string | null; maxFixRounds: number },
 ): "judge" | "fix" | "reject" | "finish" {
-  if (!verdict || verdict.outdated || verdict.commit !== commit) return "judge";
-  if (unmetCriteria(criteria, verdict).length === 0) return "finish";
+  const { verdict, fixRounds } = acceptance;
+  if (!verdict || isStale(acceptance, commit)) return "judge";
+  if (unmetCriteria(criteriaOrGoal(acceptance, ""), verdict).length === 0) return "finish";
   return fixRounds < maxFixRounds ? "fix" : "reject";
 }
 
 /** Makes the next look at the goal judge it anew. */
 export function outdate(acceptance: Acceptance): Acceptance {
   return { ...acceptance, verdict: acceptance.verdict && { ...acceptance.verdict, outdated: true } };
+}
+
+/** Whether there is a verdict, and it no longer holds. */
+export function isStale({ verdict }: Acceptance, commit: string | null): boolean {
+  return verdict !== null && (verdict.outdated || verdict.commit !== commit);
+}
+
+/** Whether a task id is that of a hidden card, on which a goal is planned or verified. */
+export function isHiddenCard(id: string | null): boolean {
+  return id?.startsWith("(") ?? false;
+}
+
+export function showWeakening({ kind, path, line, text }: Weakening): string {
+  const what = kind === "stub" ? "New stub or TODO" : `Test ${kind}`;
+  return `${what}, at ${path}:${line}: ${text.slice(0, 200).toWellFormed()}`;
 }

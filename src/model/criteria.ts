@@ -34,6 +34,8 @@ export const Verdict = z.object({
   /** Work or an edit since then calls for a new verdict, even on the same commit. */
   outdated: z.boolean(),
   judgements: z.array(Judgement),
+  /** The verifier's words for the report. */
+  prose: z.object({ summary: z.string(), risks: z.array(z.string()) }).nullable(),
   /** Why some criteria have no judgement, if the judging has ended so. */
   gap: z.string().nullable(),
   /** The files that the verifier added for its commands, kept as a commit on top of `commit`. */
@@ -49,3 +51,12 @@ export const Acceptance = z.object({
   fixRounds: z.number(),
 });
 export type Acceptance = z.infer<typeof Acceptance>;
+
+/** A line of a change that lets a suite pass with less. */
+export const Weakening = z.object({
+  kind: z.enum(["skipped", "focused", "expected to fail", "deleted", "stub"]),
+  path: z.string(),
+  line: z.number(),
+  text: z.string(),
+});
+export type Weakening = z.infer<typeof Weakening>;

@@ -24,6 +24,7 @@ export const EventData = z.lazy(() =>
     }),
     z.object({ type: z.literal("task.changed"), what: z.string() }),
     z.object({ type: z.literal("task.planned"), rationale: z.string(), parts: z.array(z.string()) }),
+    z.object({ type: z.literal("criterion.judged"), criterion: z.string(), met: z.boolean(), evidence: z.string() }),
     z.object({ type: z.literal("task.landed"), commit: z.string() }),
     z.object({ type: z.literal("attempt.started"), attempt: z.number(), job: Attempt.shape.job }),
     z.object({

@@ -35,6 +35,7 @@ export function strictest(first: PermissionMode, ...others: (PermissionMode | nu
 
 /** What there is to do with a task as it stands. */
 export function jobOf(task: Task): Attempt["job"] {
+  if (task.kind === "verify") return "verify";
   if (task.rough) return "plan";
   return task.status === "review" ? "review" : "work";
 }
@@ -45,7 +46,7 @@ function defaultProfile(settings: Settings): string {
 
 /** The profile that a pool worker takes on for a task. */
 export function taskProfile(settings: Settings, task: Task): Profile {
-  const names = { plan: "planner", review: task.reviewer, work: task.profile };
+  const names = { plan: "planner", review: task.reviewer, work: task.profile, verify: task.profile };
   return heldProfile(settings, names[jobOf(task)] ?? defaultProfile(settings));
 }
 

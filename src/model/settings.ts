@@ -139,6 +139,10 @@ export interface Config {
   env: string[];
   /** Who reviews each change before it lands: `person`, or a profile. */
   review: string | null;
+  /** The profile that judges the goal. Null if that is off. */
+  verify: string | null;
+  /** How often unmet criteria go back as work. */
+  fixRounds: number;
   notify: string | null;
   budget: Budget;
   taskBudget: Budget;

@@ -69,7 +69,7 @@ export const Team = z.object({
   wish: z.enum(["stop", "confirm", "finish"]).nullable(),
   /** The goal's criteria, and the verdict on them. */
   acceptance: Acceptance,
-  /** The report's prose. */
+  /** The report's prose, from whoever finished the team. */
   prose: z.object({ summary: z.string(), risks: z.array(z.string()) }).nullable(),
   /** The member of another team that made this one, and pays for it. */
   creator: z.object({ team: z.string(), member: z.string() }).nullable(),
@@ -119,8 +119,11 @@ export const Task = z.object({
   seq: z.number(),
   team: z.string(),
   id: z.string(),
-  /** `goal` is a hidden card on which a planner plans the team's goal, or revises the plan that `plan` names. */
-  kind: z.enum(["task", "goal"]),
+  /**
+   * `goal` is a hidden card on which a planner plans the team's goal, or revises the plan that `plan` names. `verify` is
+   * one on which criteria are judged: those of the card that it is `partOf`, or else the team's.
+   */
+  kind: z.enum(["task", "goal", "verify"]),
   title: z.string(),
   body: z.string(),
   /** What to show while it runs: "Writing the parser". */
@@ -231,7 +234,7 @@ export const Attempt = z.object({
   team: z.string(),
   task: z.string(),
   /** What it is to do with the task. */
-  job: z.enum(["work", "plan", "review"]),
+  job: z.enum(["work", "plan", "review", "verify"]),
   member: z.string(),
   profile: z.string().nullable(),
   /** The agent and the model of its latest turn. The model is null where the agent chose one itself. */

@@ -40,6 +40,9 @@ export function upgradeSettings(stored: StoredSettings): Settings {
   return {
     env: [],
     fallback: [],
+    // Such a team has no profile for a verifier.
+    verify: null,
+    fixRounds: 2,
     quickCheck: null,
     checkWorkers: 1,
     readable: [],

@@ -4,7 +4,7 @@ import { Problem } from "./errors.ts";
 
 const task = {
   triage: ["todo", "ready", "blocked", "done", "failed", "cancelled"],
-  todo: ["ready", "blocked", "done", "cancelled"],
+  todo: ["ready", "blocked", "done", "failed", "cancelled"],
   ready: ["running", "todo", "blocked", "cancelled"],
   running: ["review", "landing", "done", "ready", "blocked", "interrupted", "failed", "cancelled"],
   review: ["running", "landing", "done", "ready", "blocked", "failed", "cancelled"],

@@ -1,53 +1,28 @@
-import * as z from "zod";
-import { recordProse } from "../board/teams/ending.ts";
-import { payingAccounts, spendingOf } from "../board/teams/spending.ts";
-import { spentGauge } from "../model/budget.ts";
-import { prompt, quote } from "../prompts/prompt.ts";
-import { tag } from "../views/mail.ts";
-import { taskViews } from "../views/tasks.ts";
+import { pickAgent } from "../actions/members/agents.ts";
+import { advanceTeamGoal } from "../board/teams/ending.ts";
+import { spendingOf } from "../board/teams/spending.ts";
+import { messageOf } from "../model/errors.ts";
+import { heldProfile } from "../model/rights.ts";
 import type { Runner } from "./context.ts";
 import { checkFinalResult } from "./landing/result.ts";
 
-/** The last check, and the report's prose. Then the runner leaves. */
+/** The last check. Then the runner leaves, unless the goal is still to be judged or has unmet criteria to work on. */
 export async function wrapUp(runner: Runner): Promise<void> {
   await checkFinalResult(runner);
-  if (runner.team.prose === null && !runner.options.only) await writeProse(runner);
+  if (!runner.options.only) {
+    const obstacle = await whyNoVerifier(runner);
+    if (await runner.write((tx, team) => advanceTeamGoal(tx, team.name, obstacle))) return;
+  }
   runner.depart({ why: "finished" });
 }
 
-const PROSE_MS = 3 * 60_000;
-const PROSE_LENGTH = 80_000;
-const prose = z.object({
-  summary: z.string().min(1).max(20_000),
-  risks: z.array(z.string().max(2_000)).max(20).default([]),
-});
-
-/** The report stands without prose, so nothing here may fail the team or use up its budget. */
-async function writeProse(runner: Runner): Promise<void> {
-  const { team, settings, installation } = runner;
-  const tasks = await runner.read(async (reader) => {
-    if ((await spendingOf(reader, team.name, "team")).turns === 0) return [];
-    for (const { team: payer, scope, budget } of await payingAccounts(reader, team, null)) {
-      if (spentGauge(await spendingOf(reader, payer, scope), budget, true)) return [];
-    }
-    return (await taskViews(reader, team.name)).filter(({ archived }) => !archived).slice(-400);
-  });
-  if (!tasks.some(({ status }) => status === "done")) return;
-  const room = Math.floor(PROSE_LENGTH / tasks.length);
-  const told = tasks.map(({ id, title, status, summary, reason }) =>
-    tag("outcome", { id, title, status }, quote((reason ?? summary ?? "").slice(0, room).toWellFormed())),
+/** Each task may have had a profile with an agent of its own. Such a team still ends if the verifier has none. */
+async function whyNoVerifier(runner: Runner): Promise<string | null> {
+  const { installation, settings, team } = runner;
+  const { turns } = await runner.read((reader) => spendingOf(reader, team.name, "team"));
+  if (settings.verify === null || turns === 0) return null;
+  return pickAgent(installation, settings, heldProfile(settings, settings.verify)).then(
+    () => null,
+    (error) => `the verifier has no agent: ${messageOf(error)}`,
   );
-  const written = await installation
-    .consult({
-      settings,
-      team: team.name,
-      name: "_report",
-      folder: null,
-      tool: "report_submit",
-      answer: prose,
-      text: prompt("briefs#report", { goal: quote(team.goal), tasks: told.join("\n") }),
-      signal: AbortSignal.any([runner.signal, AbortSignal.timeout(PROSE_MS)]),
-    })
-    .catch(() => null);
-  if (written) await runner.write((tx, current) => recordProse(tx, current, written));
 }

@@ -5,8 +5,9 @@ import { handCommitOf } from "../actions/results/hand-commits.ts";
 import { getTeam, settingsOf } from "../board/records.ts";
 import { markInterrupted } from "../board/teams/leases.ts";
 import { RENEW_MS, runnersOf } from "../board/teams/runners.ts";
-import { reopenForHandCommits } from "../board/teams/verification.ts";
+import { reopenToCheck } from "../board/teams/verification.ts";
 import { isRemoteAway } from "../git/remote.ts";
+import { isStale } from "../model/acceptance.ts";
 import { isProblem, messageOf } from "../model/errors.ts";
 import type { RunnerLease } from "../model/state.ts";
 import { awakeNow } from "../process/clock.ts";
@@ -36,9 +37,9 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
     team.status === "done" &&
     !options.joins &&
     options.mode !== "mark-interrupted" &&
-    (await handCommitOf(installation, team))
+    ((!options.only && isStale(team.acceptance, team.tip)) || (await handCommitOf(installation, team)))
   )
-    team = await outer.store.write(name, async (tx) => reopenForHandCommits(tx, await getTeam(tx, name)));
+    team = await outer.store.write(name, async (tx) => reopenToCheck(tx, await getTeam(tx, name)));
   if (hasNoUseFor(team, options)) {
     // The public branch may be behind: it was checked out when work landed, or other machines did the work.
     if (team.tip && team.remote) await result?.fetch([team.tip]);

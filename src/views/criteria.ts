@@ -31,6 +31,8 @@ export const AcceptanceView = z.object({
 });
 export type AcceptanceView = z.infer<typeof AcceptanceView>;
 
+const CHANGED = "the result has changed since it was judged";
+
 /** A verdict on another commit than `commit` is not shown. The goal shows as a criterion once it has been judged. */
 export function acceptanceView(acceptance: Acceptance, goal: string, commit: string | null): AcceptanceView {
   const verdict = acceptance.verdict?.commit === commit ? acceptance.verdict : null;
@@ -43,7 +45,7 @@ export function acceptanceView(acceptance: Acceptance, goal: string, commit: str
       const waived = { waived: waiver !== null, waiverReason: waiver?.reason || null };
       return { id, text, run, met, evidence, command, passesOnBase, ...waived };
     }),
-    noVerdict: accepted ? null : (verdict?.gap ?? null),
+    noVerdict: accepted ? null : (verdict?.gap ?? (acceptance.verdict && !verdict ? CHANGED : null)),
     scratchTests: verdict?.scratchTests ?? null,
     fixRounds: acceptance.fixRounds,
   };

@@ -1,10 +1,15 @@
+import { showWeakening } from "../model/acceptance.ts";
 import { plain } from "../model/controls.ts";
 import { clip, counted } from "../model/text.ts";
 import type { Usage } from "../model/usage.ts";
+import type { CriterionView } from "./criteria.ts";
+import { cautionOf, outcomeOf, verdictText } from "./criteria-words.ts";
 import type { Report } from "./report.ts";
 import { withheldAdvice } from "./withheld.ts";
 
 const LISTED = 60;
+const WEAKENINGS = 30;
+const EVIDENCE_LENGTH = 1_500;
 const SUMMARY_LENGTH = 500;
 
 /** `$1.20`, `at least $1.20` or `unknown`. A cost too small to show is not shown as nothing. */
@@ -25,7 +30,7 @@ export function costText(usage: Usage): string {
 
 /** Caveats on the checks' verdict, one sentence each. */
 export function caveatsOf({ verification }: Report): string[] {
-  const { taskChecks, flaky, deletedTests, editedTests, filesWithKeys, withheld } = verification;
+  const { taskChecks, flaky, deletedTests, editedTests, weakenings, filesWithKeys, withheld } = verification;
   const some = (names: string[]): string =>
     names.slice(0, LISTED).join(", ") + (names.length > LISTED ? ` and ${names.length - LISTED} more` : "");
   const own = taskChecks.map(({ task }) => task);
@@ -38,6 +43,10 @@ export function caveatsOf({ verification }: Report): string[] {
     ...(withheld ? [withheldAdvice(withheld)] : []),
     ...(own.length > 0 ? [`Passed a check of their own: ${some(own)}.`] : []),
     ...flakes,
+    ...weakenings.slice(0, WEAKENINGS).map(showWeakening),
+    ...(weakenings.length > WEAKENINGS
+      ? [`${weakenings.length - WEAKENINGS} more such lines are in \`report --json\`.`]
+      : []),
     ...(deletedTests.length > 0 ? [`Tests deleted: ${some(deletedTests)}.`] : []),
     ...(editedTests.length > 0 ? [`Tests edited: ${some(editedTests)}.`] : []),
   ];
@@ -50,8 +59,9 @@ export function reportMarkdown(report: Report): string {
   const commands = next.map(({ command, does }) => `    ${command.padEnd(width)}  # ${does}`);
   const unchanged = report.tip !== null && report.tip === report.base && !report.readOnly;
   const parts = [
-    `# ${team}: ${status}${status !== "done" && reason ? ` (${line(reason)})` : ""}`,
+    `# ${team}: ${status}${status !== "done" && reason ? ` (${line(reason)})` : ""}${report.accepted === false ? ", not accepted" : ""}`,
     goal && `Goal: ${line(goal)}`,
+    section("Criteria", ...criteriaOf(report)),
     section("Summary", prose(summary), unchanged ? "No change has landed, so there is nothing to merge." : ""),
     report.readOnly ? section("Answers", answersOf(report)) : section("Outputs", outputsOf(report)),
     section("Verification", line(verification.text, 2_000), list(caveatsOf(report).map((text) => line(text, 4_000)))),
@@ -62,6 +72,33 @@ export function reportMarkdown(report: Report): string {
     section("Next", commands.join("\n")),
   ];
   return `${parts.filter(Boolean).join("\n\n")}\n`;
+}
+
+/** The verdict, and then each criterion with its evidence. The unmet ones come first. */
+function criteriaOf(report: Report): string[] {
+  const { criteria, scratchTests } = report;
+  const isUnmet = (criterion: CriterionView): number => Number(outcomeOf(criterion) === "not met");
+  const items = criteria
+    .toSorted((a, b) => isUnmet(b) - isUnmet(a))
+    .map((criterion) => {
+      const { id, text, evidence, command } = criterion;
+      const head = `**${outcomeOf(criterion)}** ${code(id)} ${line(text, 300)}`;
+      const quoted = prose(evidence ?? "", EVIDENCE_LENGTH).replace(/^(?=.)|^$(?=\n)/gm, "> ");
+      const caution = cautionOf(criterion);
+      return [head, command && commandBlock(command), caution && line(caution), quoted].filter(Boolean).join("\n");
+    });
+  const kept =
+    scratchTests &&
+    `The commands run with the verifier's scratch files (${line(scratchTests.files.join(", "))}), which are kept on ${code(scratchTests.ref)}.`;
+  return [line(verdictText(report) ?? ""), list(items), kept ?? ""];
+}
+
+/** A command exactly as it can be run. */
+function commandBlock(command: string): string {
+  const text = clip(plain(command), 2_000);
+  if (!/[`\n]/.test(text)) return `Command: \`${text}\``;
+  const fence = "`".repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
+  return `${fence}sh\n${text}\n${fence}`;
 }
 
 function answersOf({ outputs }: Report): string {

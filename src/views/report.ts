@@ -3,6 +3,9 @@ import { settingsOf } from "../board/records.ts";
 import { touchedTests } from "../git/inspect.ts";
 import { filesWithKeys } from "../git/leaks.ts";
 import type { Repository } from "../git/repository.ts";
+import { weakeningsIn } from "../git/weakenings.ts";
+import { isStale } from "../model/acceptance.ts";
+import { Weakening } from "../model/criteria.ts";
 import { narrowTo, pickFields } from "../model/shapes.ts";
 import { Task, type Team } from "../model/state.ts";
 import { counted } from "../model/text.ts";
@@ -47,6 +50,8 @@ export const Report = z.object({
     flaky: z.array(z.object({ command: z.string(), tasks: z.array(z.string()) })),
     deletedTests: z.array(z.string()),
     editedTests: z.array(z.string()),
+    /** The lines of the change that skip, focus, excuse or delete a test, or that add a stub. */
+    weakenings: z.array(Weakening),
     /** The files to which one of its commits adds the value of a known secret. */
     filesWithKeys: z.array(z.string()),
     /** Present if the project mentions secret variables that its check did not get. */
@@ -99,19 +104,20 @@ export async function readReport(reader: Reader, team: Team, home: string): Prom
   }
   for (const { id, work } of done) if (work) kept.set(work.ref, `task "${id}" was to answer, and changed files too`);
   const taskChecks = done.flatMap(({ id, check }) => (check ? [{ task: id, check }] : []));
+  const judged = isStale(team.acceptance, team.tip) ? null : team.acceptance.verdict?.prose;
   return narrowTo(Report, {
     ...view,
     missing,
     // If the agent reported no tokens, the cost is unknown, not zero.
     usage: usage.turns > 0 && usage.tokens === 0 && usage.costUsd === 0 ? { ...usage, costUsd: null } : usage,
     readOnly: (await settingsOf(reader, team)).permissions === "read-only",
-    summary: team.prose?.summary ?? summaryOf(view, done, missing.length),
+    summary: team.prose?.summary ?? judged?.summary ?? summaryOf(view, done, missing.length),
     outputs: done.map((task) => narrowTo(DoneTask, task)),
     verification: {
       text: verificationOf(view, taskChecks.length > 0),
-      ...{ check, taskChecks, flaky, deletedTests: [], editedTests: [], filesWithKeys: [] },
+      ...{ check, taskChecks, flaky, deletedTests: [], editedTests: [], weakenings: [], filesWithKeys: [] },
     },
-    risks: [...(team.prose?.risks ?? []), ...tasks.flatMap(reservationsOn)],
+    risks: [...(team.prose?.risks ?? []), ...(judged?.risks ?? []), ...tasks.flatMap(reservationsOn)],
     kept: [...kept].map(([where, reason]) => ({ where, reason })),
     next: nextOf(view, missing.length > 0),
   });
@@ -130,6 +136,8 @@ export async function withChanges(report: Report, repository: Repository, secret
   const found = {
     deletedTests: deleted,
     editedTests: edited,
+    // A deleted file is listed once, and not again with each of its tests.
+    weakenings: weakeningsIn(await repository.diff(base, tip)).filter(({ path }) => !deleted.includes(path)),
     filesWithKeys: await filesWithKeys(repository, base, tip, secrets),
   };
   return { ...report, verification: { ...report.verification, ...found } };
@@ -138,7 +146,7 @@ export async function withChanges(report: Report, repository: Repository, secret
 async function missingOf(reader: Reader, team: Team, tasks: Reported[]): Promise<Report["missing"]> {
   const views = new Map((await taskViews(reader, team.name)).map((view) => [view.id, view]));
   return tasks.flatMap((task) => {
-    if (task.status === "done" || task.archived) return [];
+    if (task.status === "done" || task.archived || task.kind === "verify") return [];
     const { status, reason } = views.get(task.id) ?? task;
     const untouched = task.attempts === 0 ? "it has not been started" : "it is not finished";
     const work = task.work?.ref ?? task.output;
@@ -166,11 +174,13 @@ function verificationOf({ check, passing, tip }: TeamView, taskChecks: boolean):
   return `The check \`${check}\` passed ${tip === null ? "in the team's folder, when its work had ended" : where}.`;
 }
 
-function nextOf({ team, status, mode, base, tip, runners }: TeamView, incomplete: boolean): Report["next"] {
+function nextOf({ team, status, mode, base, tip, runners, accepted }: TeamView, incomplete: boolean): Report["next"] {
   const next: Report["next"] = [];
   if (incomplete || status === "failed") next.push({ command: commandLine(team, "why"), does: "say what holds it up" });
   if (!hasEnded(status) && runners.length === 0)
     next.push({ command: startCommand(team, mode === "standing"), does: "go on" });
+  if (accepted === false && hasEnded(status))
+    next.push({ command: commandLine(team, "criterion waive ID"), does: "set aside a criterion that is wrong" });
   if (tip === base) return next;
   return [
     ...next,

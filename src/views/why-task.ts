@@ -22,6 +22,7 @@ function step(task: Task, cause: Cause, text: string, behind: Step["behind"], co
 
 function nameOf({ kind, id, plan }: Task): string {
   if (kind === "goal" && plan !== null) return "The revision of the plan";
+  if (kind === "verify") return "The verification";
   return kind === "goal" ? "The goal" : `Task "${id}"`;
 }
 
@@ -161,9 +162,19 @@ function underWay(situation: Situation, task: Task, attempt: Attempt, behind: Wa
   const waiting = members.find(({ name, status }) => name === member && status === "waiting");
   const fallback = members.find(({ name }) => name === member)?.fallback;
   const who = fallback ? `${member}, on the fallback "${fallback}"` : member;
-  const doing = { work: "running with", plan: "being planned by", review: "being reviewed by" }[job];
+  const doing = {
+    work: "running with",
+    plan: "being planned by",
+    review: "being reviewed by",
+    verify: "being made by",
+  }[job];
   const text = because(`${name} is ${doing} ${who}${waiting ? ", who waits" : ""}`, waiting?.reason ?? null);
-  return step(task, ({ work: "running", plan: "triage", review: "review" } as const)[job], text, behind);
+  return step(
+    task,
+    ({ work: "running", plan: "triage", review: "review", verify: "review" } as const)[job],
+    text,
+    behind,
+  );
 }
 
 /** A task that lacks only a member. */

@@ -19,7 +19,7 @@ function agents() {
   return project({
     script(request) {
       const { role, task } = about(request);
-      if (request.tools.includes("report_submit")) return say("Done.");
+      if (request.tools.includes("verdict_submit")) return say("Done.");
       // The planner's first turn ends in prose, so it has to be reminded.
       if (role === "planner" && request.messages.length === 1) return say("I would write two files.");
       if (role === "planner") return steps(request, call("plan_submit", { rationale: "Two files.", tasks: planned }));
@@ -169,7 +169,7 @@ test("--read-only works in a folder that is no repository, and prints the answer
   const answer = "The licence is MIT.\nNothing else is in the folder.";
   const { start, repo } = await project({
     script(request) {
-      if (request.tools.includes("report_submit")) return say("Done.");
+      if (request.tools.includes("verdict_submit")) return say("Done.");
       const tasks = [{ id: "look", title: "Look", body: "Name the licence.", expects: "answer" }];
       const planner = about(request).role === "planner";
       return steps(

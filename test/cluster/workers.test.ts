@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { open } from "../../src/app.ts";
 import { serve } from "../../src/faces/http/serve.ts";
+import { goalMet } from "../runner/support.ts";
 import { call, say, steps, writeFile } from "../support/model.ts";
 import { skipPostgres } from "../support/postgres.ts";
 import { about, project } from "../support/project.ts";
@@ -143,7 +144,7 @@ test("a worker's own agent and model stand in for the team's", async () => {
   const p = await project({
     config: { agent: "absent", model: undefined, agents: { absent: { acp: ["/no/such/program"] } } },
     script: (request) =>
-      steps(request, call(about(request).task ? "task_submit" : "report_submit", { summary: "Answered." })),
+      steps(request, about(request).task ? call("task_submit", { summary: "Answered." }) : goalMet("Answered.")),
   });
   await p.call("team.create", { name: "t", tasks: [{ id: "a", title: "a", expects: "answer" }] });
   const misspelt = await p.cli("worker", "--agent", "biltin");

@@ -11,7 +11,7 @@ import { about, project } from "../support/project.ts";
 import { git, scratch, write } from "../support/repo.ts";
 
 const attemptsOf = ({ tasks }) => Object.fromEntries(tasks.map(({ id, attempts }) => [id, attempts]));
-const scriptedAttempts = { cents: 1, csv: 2, filter: 1, monthly: 1, commands: 1 };
+const scriptedAttempts = { cents: 1, csv: 2, filter: 1, monthly: 1, commands: 1, fix: 1 };
 
 function copyIn(temporary: string) {
   const folder = join(temporary, readdirSync(temporary).find((name) => name.startsWith("teamwright-demo-")) ?? "");
@@ -31,6 +31,8 @@ test("the demo reworks what fails when merged, lands a working result, and touch
   expect(json()).toMatchObject({ status: "done", verified: true, asks: [], usage: { costUsd: 0 } });
   expect(attemptsOf(json())).toMatchObject(scriptedAttempts);
   expect(stderr).toContain("Only the model is scripted");
+  expect(stderr).toMatch(/criterion readme is not met[^]*fix is done[^]*criterion readme is met/);
+  expect(json()).toMatchObject({ accepted: true, fixRounds: 1 });
 
   const { repository, shortcut } = copyIn(TMPDIR);
   const run = (program: string, ...args: string[]) =>
@@ -54,7 +56,11 @@ test("the demo needs no approval where the sandbox does not start", async () => 
   const { start, env } = await project({ env: { TMPDIR: scratch() } });
   const { code, stderr, json } = await start(["demo", "--json"], { env: { PATH: `${broken}:${env.PATH}` } }).ended;
   expect(code, stderr).toBe(0);
-  expect(json()).toMatchObject({ status: "done", permissions: process.platform === "linux" ? "ask" : "sandbox" });
+  expect(json()).toMatchObject({
+    status: "done",
+    accepted: true,
+    permissions: process.platform === "linux" ? "ask" : "sandbox",
+  });
   expect(attemptsOf(json())).toMatchObject(scriptedAttempts);
 });
 
@@ -82,7 +88,7 @@ test("with --agent claude, Claude Code is given the same goal; an agent that is 
   const { cli, model } = await project({
     env: (url) => ({ ...programEnv(scratch(), url, ["claude"]), TMPDIR }),
     script(request) {
-      if (request.tools.includes("report_submit")) return say("Done.");
+      if (request.tools.includes("verdict_submit")) return say("Done.");
       if (about(request).role === "planner") return steps(request, call("plan_submit", { rationale: "Small.", tasks }));
       return steps(request, writeFile("NOTE.md", "A note.\n"), call("task_submit", { summary: "Written." }));
     },

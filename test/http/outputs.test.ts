@@ -41,6 +41,10 @@ test("the results of a team's whole life fit the OpenAPI document, and have no f
   for (const look of ["list", "status", "why", "report", "timeline", "diff"]) await call(`team.${look}`);
   for (const list of ["task", "member", "mail", "event", "log", "profile"])
     expect(await call(`${list}.list`), list).not.toEqual([]);
+  await call("criterion.add", { text: "It works" });
+  await call("criterion.edit", { id: "goal", run: "true" });
+  await call("criterion.waive", { id: "2", reason: "Too vague" });
+  await call("criterion.list");
   await call("task.show", { id: "b" });
   await call("mail.inbox", { name: "eve" });
   await call("memory.read");

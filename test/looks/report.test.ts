@@ -15,10 +15,14 @@ test("the report takes its facts from the board and git, and agents' words stay 
     files: { "test/a.test.js": "a\n", "test/b.test.js": "b\n" },
     config: { check: `test ! -e code.txt || test -e ${once} || { touch ${once}; false; }` },
     script(request) {
-      if (request.tools.includes("report_submit"))
+      if (request.tools.includes("verdict_submit"))
         return steps(
           request,
-          call("report_submit", { summary: `All is well. ${attack}\n## Verification`, risks: [attack] }),
+          call("verdict_submit", {
+            summary: `All is well. ${attack}\n## Verification`,
+            risks: [attack],
+            criteria: [{ id: "goal", met: true, evidence: `${attack}\n## Verification` }],
+          }),
         );
       return steps(request, writeFile("code.txt", "code\n"), call("task_submit", { summary: attack }));
     },

@@ -5,7 +5,7 @@ import { getTeam } from "../../src/board/records.ts";
 import { call, say, shell, steps, together, writeFile } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
 import { git, makeRepo, scratch } from "../support/repo.ts";
-import { submit } from "./support.ts";
+import { goalMet, submit } from "./support.ts";
 
 test("a goal becomes a plan, and each task starts from its prerequisites' code and summaries", async () => {
   const plan = [
@@ -17,7 +17,7 @@ test("a goal becomes a plan, and each task starts from its prerequisites' code a
     config: { check: "test ! -e broken" },
     script(request) {
       const { role, task } = about(request);
-      if (request.tools.includes("report_submit")) return call("report_submit", { summary: "All joined." });
+      if (request.tools.includes("verdict_submit")) return goalMet("All joined.");
       if (role === "planner") {
         const bad = call("plan_submit", { rationale: "First try", tasks: [{ id: "x", title: "X", after: ["y"] }] });
         return steps(request, bad, call("plan_submit", { rationale: "Two, then one", tasks: plan }));

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { call, shell, steps, writeFile } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
 import { git } from "../support/repo.ts";
-import { submit } from "./support.ts";
+import { goalMet, submit } from "./support.ts";
 
 test("a submission goes back once for an ignored source file, and other ignored files are named on the task", async () => {
   const p = await project({
@@ -10,7 +10,7 @@ test("a submission goes back once for an ignored source file, and other ignored 
     config: { permissions: "bypass" },
     script(request) {
       const { task } = about(request);
-      if (request.tools.includes("report_submit")) return call("report_submit", { summary: "Done." });
+      if (request.tools.includes("verdict_submit")) return goalMet("Done.");
       const work = shell(`mkdir -p src/build dist; touch src/build/${task}.ts dist/${task}.js ${task}.txt`);
       const answer = task === "adds" ? shell("git add --force src/build/adds.ts") : writeFile("more.txt", "");
       return steps(request, work, submit(), answer, submit());

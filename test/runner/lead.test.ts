@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { call, fail, say, shell, steps, together, writeFile } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
 import { scratch } from "../support/repo.ts";
-import { by, finish, gate, profileFile, send, submit, turnsOf } from "./support.ts";
+import { by, finish, gate, goalMet, profileFile, send, submit, turnsOf } from "./support.ts";
 
 const wait = call("team_wait");
 const spawn = (name: string, more = {}) => call("member_spawn", { name, ...more });
@@ -60,7 +60,7 @@ test("a lead is woken once, with the result, by a team that it started, and cann
   const refused = join(scratch(), "refused");
   const p = await project({
     script(request) {
-      if (about(request).member !== "lead") return call("report_submit", { summary: "The side job is done." });
+      if (about(request).member !== "lead") return goalMet("The side job is done.");
       if (request.prompt.includes("<task-notification>")) return finish();
       const make = call("team_create", {
         name: "side",
@@ -89,7 +89,7 @@ test.each(["SIGINT", "SIGKILL"] as const)(
     const p = await project({
       config: { permissions: "bypass" },
       script(request) {
-        if (about(request).member !== "lead") return call("report_submit", { summary: "The side job is done." });
+        if (about(request).member !== "lead") return goalMet("The side job is done.");
         if (request.prompt.includes("<status>completed")) return finish();
         const run = call("team_run", { team: "side" });
         if (request.prompt.includes("was stopped before its end")) return steps(request, run);

@@ -45,3 +45,7 @@ export async function tell(p: Project, to: string, text: string) {
   await p.call("mail.send", { to, text });
   await handled(p, text);
 }
+
+/** The verdict on a team that has no criteria but its goal. */
+export const goalMet = (summary = "It is met.", risks: string[] = []) =>
+  call("verdict_submit", { summary, risks, criteria: [{ id: "goal", met: true, evidence: "Seen." }] });

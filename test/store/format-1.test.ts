@@ -16,7 +16,7 @@ import { replaceBelow, unpack } from "./format-1/archive.ts";
 /** A board that 0.1.0 left, with its folders and its repository. `format-1/make.ts` says what is on it. */
 async function oldBoard(kind: string) {
   const model = await startModel((request) =>
-    request.tools.includes("report_submit")
+    request.tools.includes("verdict_submit")
       ? say("Done.")
       : steps(
           request,

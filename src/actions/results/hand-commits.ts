@@ -27,5 +27,7 @@ export async function withHandCommits<View extends TeamView>(
   view: View,
 ): Promise<View> {
   const isUnchecked = view.passing && (await handCommitOf(installation, { ...view, name: view.team })) !== null;
-  return isUnchecked ? { ...view, passing: false, verified: false } : view;
+  return isUnchecked
+    ? { ...view, passing: false, verified: false, accepted: view.accepted ? null : view.accepted }
+    : view;
 }

@@ -5,6 +5,7 @@ import { withoutOrders } from "../../git/host-words.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
 import type { Result } from "../../git/result.ts";
 import { carryOver, removedCommits, removedUpstream } from "../../git/rewritten-base.ts";
+import { criteriaOrGoal, isAccepted } from "../../model/acceptance.ts";
 import { plain } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
 import type { Team } from "../../model/state.ts";
@@ -26,7 +27,7 @@ interface Landed {
   branch: string;
   base: string;
   tip: string;
-  /** Tasks are missing, or the check has not passed. */
+  /** Tasks are missing, the check has not passed, or criteria are unmet. */
   partial: boolean;
   warnings: string[];
 }
@@ -44,13 +45,17 @@ async function landedResult(context: TeamContext): Promise<Landed> {
   const ids = clip(missing.map(({ id }) => id).join(", "), 300);
   const left =
     missing.length > 0 ? `it lacks ${counted(missing.length, "task")} (${ids})` : `the team ${inWords(status)}`;
+  // A sync leaves the result without a verdict, and is no reason to think that unmet criteria are met now.
+  const { acceptance, goal } = context.team;
+  const unmet = isAccepted(criteriaOrGoal(acceptance, goal), acceptance.verdict) === false;
   const unfinished =
     context.team.mode === "standing" ? missing.some((task) => task.status !== "cancelled") : status !== "done";
   return {
     ...{ repository: result.repository, report, branch, base, tip: head },
-    partial: unfinished || (!passing && verification.check !== null),
+    partial: unfinished || (!passing && verification.check !== null) || unmet,
     warnings: [
       ...(unfinished ? [`The result is unfinished: ${left}.`] : []),
+      ...(unmet ? [`It does not meet its criteria. To see which: ${commandLine(team, "report")}`] : []),
       ...(passing ? [] : [verification.text]),
       ...(keys ? [`One of your keys is written out in: ${keys}. Take it out of the history before you push.`] : []),
       ...(head === tip ? [] : [`Your own commits on ${branch} go with it.`]),
@@ -257,6 +262,8 @@ function bodyOf(report: Report): string {
     ...report,
     summary: clip(report.summary, 5_000),
     outputs: report.outputs.map((task) => ({ ...task, summary: clip(task.summary ?? "", 300), output: null })),
+    criteria: report.criteria.map((one) => ({ ...one, evidence: one.evidence && clip(one.evidence, 400) })),
+    scratchTests: null,
     risks: report.risks.map((risk) => clip(risk, 500)),
     missing: report.missing.map((task) => ({ ...task, work: null })),
     kept: [],

@@ -7,6 +7,7 @@ import { createTeam, deleteTeam, isTeamName, type NewTeam, type Setup } from "..
 import { openRepository } from "../../git/repository.ts";
 import { fillVariables } from "../../guard/environment.ts";
 import { criteriaFrom, unjudged } from "../../model/acceptance.ts";
+import type { Criterion } from "../../model/criteria.ts";
 import { isProblem, messageOf, orProblem, Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { freeName, slug, validName } from "../../model/names.ts";
@@ -85,7 +86,7 @@ export const teamCreate = action({
     if (input.lead && !goal) throw new Problem("invalid", "a lead needs a goal. Give one, or put `goal:` in the plan.");
     // A lead may want to add the tasks itself, so its goal is planned only later, if `team_run` finds the team empty.
     const planned = goal !== "" && specs.length === 0 && !input.lead && actor.role === "person";
-    const agents = input.toRun ? await agentsFor(context, settings, { ...input, tasks: specs }, planned) : [];
+    const agents = input.toRun ? await agentsFor(context, settings, { ...input, accept, tasks: specs }, planned) : [];
     const notes = Object.entries(settings.inferred).map(
       ([key, file]) => `The ${key} \`${settings[key as "check"]}\` was inferred from ${file}.`,
     );
@@ -204,7 +205,7 @@ async function inherit({ store, actor }: Context, parent: Team): Promise<Configu
 async function agentsFor(
   context: Context,
   settings: Settings,
-  { tasks = [], lead }: Input,
+  { tasks = [], accept, lead }: Omit<Input, "accept"> & { accept: Criterion[] },
   planned: boolean,
 ): Promise<string[]> {
   const reviewers = [settings.review, ...tasks.map((task) => task.review)].filter((name) => name && name !== PERSON);
@@ -216,6 +217,7 @@ async function agentsFor(
     const found = await orProblem(pickAgent(context, settings, findProfile(settings, name)));
     if (isProblem(found)) throw new Problem("invalid", `the fallback "${name}" has no agent here: ${found.message}`);
   }
+  if (settings.verify && accept.some(({ run }) => run === null)) names.add(settings.verify);
   const agents = new Set<string>();
   for (const name of names) {
     const profile = name ? findProfile(settings, name) : undefined;

@@ -54,6 +54,13 @@ function briefStatus({ team, status, reason, branch, verified, usage, ...rest }:
     reason,
     branch,
     verified,
+    accepted: rest.accepted,
+    criteria: rest.criteria.map(({ id, text, met, evidence }) => ({
+      id,
+      text,
+      met,
+      ...(met === false && { evidence }),
+    })),
     usage,
     tasks: rest.tasks.slice(-200).map(({ id, title, status, owner, reason }) => ({ id, title, status, owner, reason })),
     members: rest.members.map(({ name, status, profile, task, activity }) => ({

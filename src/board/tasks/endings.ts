@@ -1,12 +1,15 @@
+import { outdate, unmetCriteria } from "../../model/acceptance.ts";
 import { limits } from "../../model/limits.ts";
 import { RUNTIME } from "../../model/names.ts";
 import type { Task, Team } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
+import { goalOf, saveAcceptance } from "../acceptance/criteria.ts";
+import { advanceGoal } from "../acceptance/rounds.ts";
 import { withdrawAsks } from "../asks/asks.ts";
 import { tellLead } from "../mail/post.ts";
-import { hasTaskIn, openAttemptsOf } from "../records.ts";
+import { getTask, hasTaskIn, openAttemptsOf } from "../records.ts";
 import { spendingOf } from "../teams/spending.ts";
-import { pauseTeam } from "../teams/teams.ts";
+import { pauseTeam, warn } from "../teams/teams.ts";
 import { endAttempt, reportUnusedWork } from "./end-attempt.ts";
 import { answerFollowUp, forwardUnread } from "./follow-ups.ts";
 import { abandonRevision, isRevision } from "./revision-requests.ts";
@@ -27,11 +30,18 @@ export async function completeTask(tx: Tx, team: Team, task: Task, patch: Partia
   for (const dependant of await countDown(tx, team.name, task.id)) {
     if (dependant.unmet === 0 && dependant.status === "todo") await freeTask(tx, team, dependant);
   }
+  const card = task.kind === "verify" && task.partOf !== null && (await getTask(tx, team.name, task.partOf));
+  if (card && card.status === "todo") await freeTask(tx, team, card);
   return done;
 }
 
-/** Puts a task back in line. A task that was split is completed instead, once all its parts are done. */
+/** Puts a task back in line. A task that was split is completed instead, once all its parts are done and accepted. */
 export async function freeTask(tx: Tx, team: Team, task: Task, patch: Partial<Task> = {}): Promise<Task> {
+  const { acceptance, unmet } = { ...task, ...patch };
+  if (acceptance && unmet === 0 && (task.split || task.checksParts)) {
+    const outcome = await acceptCard(tx, team, await moveTask(tx, task, "todo", null, patch));
+    if (outcome) return outcome;
+  }
   const freed = await releaseTask(tx, task, null, patch);
   if (!freed.split || freed.unmet > 0) return freed;
   const parts = (await prerequisitesOf(tx, freed)).filter((part) => part.partOf === task.id);
@@ -41,6 +51,18 @@ export async function freeTask(tx: Tx, team: Team, task: Task, patch: Partial<Ta
   return completeTask(tx, team, freed, { summary: summary.slice(0, limits.textLength) });
 }
 
+/** Has a card whose parts are done judged, fixed or failed. Returns null once nothing stands against it. */
+async function acceptCard(tx: Tx, team: Team, { id }: Task): Promise<Task | null> {
+  const step = await advanceGoal(tx, await goalOf(tx, team.name, id));
+  if (step === "finished") return null;
+  const [card, { criteria, acceptance }] = [await getTask(tx, team.name, id), await goalOf(tx, team.name, id)];
+  if (step === "open") return card;
+  const unmet = unmetCriteria(criteria, acceptance.verdict).map((criterion) => criterion.id);
+  // A retry begins with a new verdict, and has its own rounds of fixes.
+  const afresh = { ...outdate(acceptance), fixRounds: 0 };
+  return failTask(tx, team, card, `its parts leave criteria unmet: ${unmet.join(", ")}`, { acceptance: afresh });
+}
+
 export async function failTask(
   tx: Tx,
   team: Team,
@@ -48,6 +70,14 @@ export async function failTask(
   reason: string,
   patch: Partial<Task> = {},
 ): Promise<Task> {
+  if (task.kind === "verify") {
+    // A verifier's failure says nothing against the work, so the goal goes on without its verdict.
+    const goal = await goalOf(tx, team.name, task.partOf);
+    const verdict = goal.acceptance.verdict && { ...goal.acceptance.verdict, gap: reason };
+    await saveAcceptance(tx, goal, { ...goal.acceptance, verdict }, "its verifier gave no verdict");
+    warn(tx, team.name, `The verifier gave no verdict on ${task.partOf ?? "the goal"}: ${reason}`);
+    return completeTask(tx, team, task, patch);
+  }
   const failed = await endTask(tx, team, task, "failed", reason, patch);
   if (failed.signature === null || !(await hasTaskIn(tx, team.name, ["ready", "triage"]))) return failed;
   const tasks = tx.db.selectFrom("tasks").select("id").where("team", "=", team.name).where("status", "=", "failed");

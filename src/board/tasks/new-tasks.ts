@@ -51,7 +51,7 @@ export async function addTasks(tx: Tx, name: string, specs: readonly TaskSpec[],
     if (known.has(after)) raised.set(after, Math.max(raised.get(after) ?? 0, (ranks.get(task) ?? 0) + 1));
   }
   await raiseRanks(tx, name, raised);
-  if (team.wish === "finish" && origin.createdBy !== team.lead) {
+  if (team.wish === "finish" && origin.createdBy !== team.lead && origin.createdBy !== RUNTIME) {
     await changeTeam(tx, team, { wish: null }, "its report is out of date");
     await tellLead(tx, team, { kind: "reminder", from: RUNTIME, text: prompt("notices#more-work"), wakes: "quiet" });
   }

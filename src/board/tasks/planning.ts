@@ -42,8 +42,8 @@ export interface SubmittedPlan {
 }
 
 /**
- * Applies a plan. For a goal, its tasks become the team's. For a triage card, a single task replaces the card, and
- * several become its parts.
+ * Applies a plan. For a goal, its tasks become the team's. For a triage card, a single task with no criteria
+ * replaces the card. Otherwise the tasks become its parts, and the card is judged when they are done.
  */
 export async function submitPlan(
   tx: Tx,
@@ -65,7 +65,7 @@ export async function submitPlan(
     const conversation = specs.length === 1 && !only?.run ? card.conversation : null;
     tasks = await addPlanned(tx, card, specs, { createdBy, conversation });
     await completeTask(tx, team, card, { ...planned, summary: rationale });
-  } else if (only && specs.length === 1 && !only.after?.length) {
+  } else if (only && specs.length === 1 && !only.after?.length && accept.length === 0) {
     await checkGraph(tx, team, [{ ...only, id: undefined }]);
     const { profile } = underCard(settings, card, only);
     const given = { profile, expects: card.expects === "change" ? undefined : card.expects };

@@ -1,9 +1,12 @@
+import { criteriaOrGoal, unmetCriteria } from "../../model/acceptance.ts";
 import { RUNTIME } from "../../model/names.ts";
 import { isOver } from "../../model/scheduler/outlook.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/state.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
+import { goalOf } from "../acceptance/criteria.ts";
+import { advanceGoal } from "../acceptance/rounds.ts";
 import { withdrawAsks } from "../asks/asks.ts";
 import { tellMember } from "../mail/post.ts";
 import { stopMember } from "../members/roster.ts";
@@ -19,7 +22,7 @@ export async function endTeamIfOver(tx: Tx, name: string): Promise<boolean> {
   const snapshot = await readSnapshot(tx, name, 0);
   if (!isOver(snapshot)) return false;
   const { team, settings } = snapshot;
-  const [status, reason] = await verdictOn(tx, team, settings);
+  const [status, reason] = await finalStatus(tx, team, settings);
   await withdrawAsks(tx, team.name, () => true);
   for (const { name, outside } of await membersOf(tx, team.name)) {
     const member = await getMember(tx, team.name, name);
@@ -29,22 +32,39 @@ export async function endTeamIfOver(tx: Tx, name: string): Promise<boolean> {
   return true;
 }
 
+/**
+ * Has the goal judged, or its unmet criteria worked on, if the team would otherwise end as done. Returns true if the
+ * team has work again. `obstacle` says why no verifier can be had.
+ */
+export async function advanceTeamGoal(tx: Tx, name: string, obstacle: string | null): Promise<boolean> {
+  const snapshot = await readSnapshot(tx, name, 0);
+  if (!isOver(snapshot)) return true;
+  const [status] = await finalStatus(tx, snapshot.team, snapshot.settings);
+  return status === "done" && (await advanceGoal(tx, await goalOf(tx, name, null), obstacle)) === "open";
+}
+
 /** The member that made a team is woken when it ends or is stopped. */
 export async function tellCreator(
   tx: Tx,
-  { name, goal, status, reason, prose, branch, folder, creator, createdAt }: Team,
+  { name, goal, status, reason, prose, acceptance, branch, folder, creator, createdAt }: Team,
 ): Promise<void> {
   if (!creator) return;
   await tx.lock(creator.team);
   const member = await findMember(tx, creator.team, creator.member);
   if (!member) return;
   const { tokens, toolUses } = await spendingOf(tx, name, "team");
+  const { verdict } = acceptance;
+  const unmet = unmetCriteria(criteriaOrGoal(acceptance, goal), verdict)
+    .map(({ text }) => `- ${text}`)
+    .join("\n");
   const notice = prompt(status === "interrupted" ? "notices#team-stopped" : "notices#team-ended", { name });
   await tellMember(tx, member, {
     kind: "notification",
     from: RUNTIME,
     summary: goal.slice(0, 120).toWellFormed(),
-    text: [reason, prose?.summary, notice].filter(Boolean).join("\n\n"),
+    text: [reason, unmet && prompt("acceptance#not-accepted", { unmet }), (prose ?? verdict?.prose)?.summary, notice]
+      .filter(Boolean)
+      .join("\n\n"),
     data: {
       id: name,
       status: status === "done" ? "completed" : status === "failed" ? "failed" : "killed",
@@ -56,12 +76,14 @@ export async function tellCreator(
   });
 }
 
-async function verdictOn(
+async function finalStatus(
   reader: Reader,
   team: Team,
   { check }: Settings,
 ): Promise<["done" | "failed" | "cancelled", string | null]> {
-  const left = (await tasksIn(reader, team.name, ["todo", "failed", "cancelled"])).filter(({ archived }) => !archived);
+  const left = (await tasksIn(reader, team.name, ["todo", "failed", "cancelled"])).filter(
+    ({ kind, archived }) => kind !== "verify" && !archived,
+  );
   const [failed, cancelled, stranded] = ["failed", "cancelled", "todo"].map((wanted) =>
     left.filter(({ status }) => status === wanted),
   );
@@ -82,9 +104,4 @@ async function verdictOn(
     return ["cancelled", "its lead was killed before any task was done"];
   if (check !== null && !team.verified) return ["failed", "the check does not pass on the result"];
   return ["done", null];
-}
-
-/** Keeps the summary and the risks that a model has written for the report. */
-export function recordProse(tx: Tx, team: Team, prose: Team["prose"]): Promise<Team> {
-  return updateTeam(tx, team, { prose });
 }

@@ -1,4 +1,4 @@
-import { unjudged } from "../../model/acceptance.ts";
+import { outdate, unjudged } from "../../model/acceptance.ts";
 import { dayScope } from "../../model/budget.ts";
 import { Problem } from "../../model/errors.ts";
 import { sameCommands } from "../../model/gates.ts";
@@ -123,7 +123,9 @@ export function moveTeam(tx: Tx, team: Team, to: TeamStatus, reason: string | nu
 export async function reopenTeam(tx: Tx, name: string): Promise<Team> {
   const team = await getTeam(tx, name);
   if (!hasEnded(team.status)) return team;
-  return moveTeam(tx, team.lead ? team : await updateTeam(tx, team, { prose: null }), "created", "it has new work");
+  const acceptance = { ...outdate(team.acceptance), fixRounds: 0 };
+  const outdated = await updateTeam(tx, team, { acceptance, prose: team.lead ? team.prose : null });
+  return moveTeam(tx, outdated, "created", "it has new work");
 }
 
 /** Lets every runner work on the plan. */

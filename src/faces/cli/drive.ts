@@ -15,8 +15,8 @@ export async function driveTeam(app: Teamwright, team: string, supervision: Supe
   return interrupted && status.status !== "done" ? exit.interrupted : exitStatusOf(status);
 }
 
-export function exitStatusOf({ status, check, verified }: Status): number {
-  if (status === "done") return check === null || verified ? exit.success : exit.failure;
+export function exitStatusOf({ status, check, verified, accepted }: Status): number {
+  if (status === "done") return (check === null || verified) && accepted !== false ? exit.success : exit.failure;
   return exitStatusOfTask(status);
 }
 

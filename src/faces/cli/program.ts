@@ -7,6 +7,7 @@ import * as setup from "../setup/command.ts";
 import { passOptionsOn } from "./command.ts";
 import * as asks from "./commands/asks.ts";
 import * as completion from "./commands/completion.ts";
+import * as criterion from "./commands/criterion.ts";
 import * as look from "./commands/look.ts";
 import * as mail from "./commands/mail.ts";
 import * as member from "./commands/member.ts";
@@ -25,7 +26,7 @@ const groups: Record<string, { declare(program: Command): void }[]> = {
   "Look:": [look],
   "Answer and steer:": [asks, mail],
   "Take the result:": [result],
-  "Change the board:": [team, member, task, profile, memory],
+  "Change the board:": [team, member, task, criterion, profile, memory],
   "Connect:": [services],
   "Set up:": [setup, demo, completion],
 };

@@ -25,12 +25,17 @@ interface Piece extends Scene {
   waitsFor?: string;
 }
 
+interface Judging extends Scene {
+  evidence?: string;
+  verdict: { criteria: object[] };
+}
+
 /** `demo/script.yaml`, which explains its fields. */
 export interface Script {
   goal: string;
   planning: Scene & { plan: unknown };
   work: Piece[];
-  report: unknown;
+  verdicts: Judging[];
 }
 
 export function readScript(): Script {
@@ -38,7 +43,7 @@ export function readScript(): Script {
 }
 
 /** Plays the script. Like a real model, it knows only what is in its requests. */
-export function scriptedModel({ planning, work, report }: Script, pauseMs: number): Model {
+export function scriptedModel({ planning, work, verdicts }: Script, pauseMs: number): Model {
   const begun = new Set<string>();
   const beginnings = new EventEmitter();
 
@@ -56,7 +61,12 @@ export function scriptedModel({ planning, work, report }: Script, pauseMs: numbe
 
   async function replyTo(request: ModelRequest, signal: AbortSignal): Promise<Reply | undefined> {
     const { task, brief, step } = progressOf(request);
-    if (request.tools.includes("report_submit")) return calling("report_submit", report);
+    if (request.tools.includes("verdict_submit")) {
+      const judging = verdicts.findLast(({ evidence = "" }) =>
+        request.messages.some(({ text }) => text.includes(evidence)),
+      );
+      return judging && judge(judging)[step];
+    }
     if (task === GOAL) {
       return [reading(planning), { text: planning.says, ...calling("plan_submit", planning.plan) }][step];
     }
@@ -79,6 +89,17 @@ function progressOf({ messages }: ModelRequest): { task: string | undefined; bri
   const brief = messages[given]?.text ?? "";
   const step = messages.slice(given + 1).filter(({ role }) => role === "assistant").length;
   return { task: TASK.exec(brief)?.[1], brief, step };
+}
+
+/** Where there is no sandbox, a verifier may not run the program. Its verdict is then refused, and given again without commands. */
+function judge(judging: Judging): Reply[] {
+  const { verdict, says } = judging;
+  const criteria = verdict.criteria.map((criterion) => ({ ...criterion, command: undefined }));
+  return [
+    reading(judging),
+    { text: says, ...calling("verdict_submit", verdict) },
+    calling("verdict_submit", { ...verdict, criteria }),
+  ];
 }
 
 function calling(name: string, input: unknown): Reply {

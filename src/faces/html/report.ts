@@ -1,5 +1,7 @@
 import { html, raw } from "hono/html";
 import { formatDuration } from "../../model/time.ts";
+import type { CriterionView } from "../../views/criteria.ts";
+import { cautionOf, outcomeOf, verdictText } from "../../views/criteria-words.ts";
 import type { Report } from "../../views/report.ts";
 import { caveatsOf, costText, formatCost } from "../../views/report-markdown.ts";
 import type { Timeline } from "../../views/timeline.ts";
@@ -15,6 +17,7 @@ const LISTED = 2_000;
 export function reportHtml(report: Report, timeline: Timeline): string {
   const { team, status, summary, verification, risks, missing, outputs, kept, usage, next } = report;
   const sections = [
+    section("Criteria", criteriaOf(report)),
     section("Summary", html`<p class="card text">${words(summary)}</p>`),
     section("Missing", list(missing, missingItem)),
     section("Verification", list([verification.text, ...caveatsOf(report)], paragraph)),
@@ -80,6 +83,20 @@ function row(code: string, note: string): Markup {
 
 function heading(id: string, title: string, aside: Markup | null): Markup {
   return html`<p class="row"><span><b>${plain(title)}</b> <span class="quiet">${id}</span></span>${aside}</p>`;
+}
+
+function criteriaOf(report: Report): Markup | null {
+  const verdict = verdictText(report);
+  return verdict === null ? null : html`${paragraph(verdict)}${list(report.criteria, criterionItem)}`;
+}
+
+function criterionItem(criterion: CriterionView): Markup {
+  const { id, text, evidence, command } = criterion;
+  const caution = cautionOf(criterion);
+  return html`${heading(id, text, badge(outcomeOf(criterion)))}
+    ${evidence && paragraph(evidence)}
+    ${command && html`<p class="text"><code>${plain(command)}</code></p>`}
+    ${caution && html`<p class="quiet">${plain(caution)}</p>`}`;
 }
 
 function outputItem({ id, title, summary, commit, output }: Report["outputs"][number]): Markup {

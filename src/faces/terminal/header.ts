@@ -2,6 +2,7 @@ import { visibleWidth } from "@earendil-works/pi-tui";
 import { formatGauge, WARNING_SHARE } from "../../model/budget.ts";
 import { formatDuration } from "../../model/time.ts";
 import type { Gauge } from "../../model/usage.ts";
+import { outcomeOf } from "../../views/criteria-words.ts";
 import type { Glance } from "../../views/glance.ts";
 import { dollars } from "../text/layout.ts";
 import { oneLine } from "../text/plain.ts";
@@ -43,8 +44,29 @@ export function drawHeader(glance: Glance, width: number): string[] {
   return [
     spread(title, `${fits ? all : cost} `, width),
     ...(goal ? [` ${dim(oneLine(goal, width))}`] : []),
+    ...drawCriteria(glance, width),
     ...held.flatMap((text) => (text ? [paint("yellow", ` ! ${text}`)] : [])),
   ];
+}
+
+/** The header never scrolls, so it shows few criteria, and the unmet ones first. */
+const SHOWN_CRITERIA = 4;
+const criterionMarks = {
+  met: ["green", "✓"],
+  "not met": ["red", "✗"],
+  waived: ["yellow", "–"],
+  "not judged": ["cyan", "○"],
+} as const;
+
+function drawCriteria({ criteria }: Glance, width: number): string[] {
+  const sorted = criteria.toSorted((a, b) => Number(outcomeOf(b) === "not met") - Number(outcomeOf(a) === "not met"));
+  const lines = sorted.slice(0, SHOWN_CRITERIA).map((criterion) => {
+    const [color, mark] = criterionMarks[outcomeOf(criterion)];
+    const evidence = outcomeOf(criterion) === "not met" ? `: ${criterion.evidence}` : "";
+    return ` ${paint(color, mark)} ${oneLine(criterion.text + evidence, width - 4)}`;
+  });
+  const rest = criteria.length - lines.length;
+  return rest > 0 ? [...lines, dim(`   and ${rest} more, which \`teamwright criterion\` lists`)] : lines;
 }
 
 function shareOf({ used, limit }: Gauge): number {

@@ -1,4 +1,4 @@
-import { GOAL } from "../../board/tasks/new-tasks.ts";
+import { isHiddenCard } from "../../model/acceptance.ts";
 import { checkSubject } from "../../model/check-words.ts";
 import { CHECK } from "../../model/names.ts";
 import type { Member } from "../../model/state.ts";
@@ -54,7 +54,7 @@ function asks({ asks }: Glance, named: Named): Section {
 
 /** The task in a member's hands. */
 export function heldTask({ status, task }: Member): string {
-  return (status === "working" || status === "waiting") && task !== GOAL ? oneLine(task ?? "") : "";
+  return (status === "working" || status === "waiting") && !isHiddenCard(task) ? oneLine(task ?? "") : "";
 }
 
 export function doing({ activity, reason }: Member): string {

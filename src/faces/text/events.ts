@@ -1,4 +1,5 @@
 import { GOAL } from "../../board/tasks/new-tasks.ts";
+import { isHiddenCard } from "../../model/acceptance.ts";
 import type { Event } from "../../model/events.ts";
 import { RUNTIME } from "../../model/names.ts";
 import { formatDuration } from "../../model/time.ts";
@@ -28,14 +29,17 @@ function words(event: Event): string | null {
     case "runner.lost":
       return `the runner on ${event.host} was lost`;
     case "task.created":
-      return task === GOAL ? null : `${task} was added: ${event.title}`;
+      return isHiddenCard(task) ? null : `${task} was added: ${event.title}`;
     case "task.moved":
       return taskMove(event);
     case "task.planned":
       return `${member} planned ${task === GOAL ? "the goal" : task} as ${event.parts.join(", ")}`;
+    case "criterion.judged":
+      return `criterion ${event.criterion}${task ? ` of ${task}` : ""} is ${event.met ? "met" : `not met${because(event.evidence)}`}`;
     case "task.landed":
       return `${task} landed as ${event.commit.slice(0, 8)}`;
     case "attempt.started": {
+      if (event.job === "verify") return `${member} judges the result`;
       const verb = { work: "works on", plan: "plans", review: "reviews" }[event.job];
       return `${member} ${verb} ${task === GOAL ? "the goal" : task}`;
     }
@@ -82,7 +86,7 @@ function taskMove({ task, from, to, reason }: Extract<Event, { type: "task.moved
   }
   if (to === "landing") return `${task} was submitted`;
   if (to === "review") return `${task} waits for review${because(reason)}`;
-  if (to === "done") return task === GOAL ? null : `${task} is done`;
+  if (to === "done") return isHiddenCard(task) ? null : `${task} is done`;
   if (to === "failed") return `${task} failed${because(reason)}`;
   return to === "todo" || to === "triage" || to === "running" ? null : `${task} ${inWords(to)}${because(reason)}`;
 }

@@ -1,4 +1,4 @@
-import { GOAL } from "../../board/tasks/new-tasks.ts";
+import { isHiddenCard } from "../../model/acceptance.ts";
 import { priceOf } from "../../model/budget.ts";
 import type { Event } from "../../model/events.ts";
 import type { Status } from "../../views/status.ts";
@@ -17,7 +17,7 @@ export function progressLines(start: Status): (event: Event) => string | null {
     const { task } = event;
     if (event.type === "ask.opened") asked.add(event.text);
     if (event.type === "turn.ended") [priced, whole] = [priced + (event.costUsd ?? 0), whole && event.costUsd !== null];
-    if (task !== null && task !== GOAL && (event.type === "task.created" || event.type === "task.moved")) {
+    if (task !== null && !isHiddenCard(task) && (event.type === "task.created" || event.type === "task.moved")) {
       const to = event.type === "task.moved" ? event.to : event.status;
       if (to === "cancelled") tasks.delete(task);
       else tasks.add(task);

@@ -6,6 +6,7 @@ import { formatDuration } from "../../model/time.ts";
 import type { CheckView } from "../../views/checks.ts";
 import type { MemberView, Status, TeamView } from "../../views/status.ts";
 import { drawAsk } from "./asks.ts";
+import { drawCriteria } from "./criteria.ts";
 import { dateAndTime, dollars, fields, paragraphs, table } from "./layout.ts";
 import { oneLine } from "./plain.ts";
 import { drawTasks } from "./tasks.ts";
@@ -29,6 +30,7 @@ export function drawStatus(status: Status): string {
   });
   return paragraphs(
     head,
+    status.criteria.length > 0 && drawCriteria(status),
     ...asks.map(drawAsk),
     status.outages.map(drawOutage).join("\n"),
     tasks.length > 0 && drawTasks(tasks),

@@ -20,9 +20,11 @@ export interface Round {
 
 /** A member that waits gives up its worker and keeps its agent open, so the pool has a limit of its own. */
 const MEMBERS_PER_WORKER = 4;
-const poolNames = { plan: "planner", review: "reviewer", work: "worker" };
+const poolNames = { plan: "planner", review: "reviewer", work: "worker", verify: "verifier" };
 
 export function needsAgent(task: Task): boolean {
+  // A verification with no profile has only commands to run.
+  if (task.kind === "verify") return task.profile !== null;
   return jobOf(task) !== "work" || task.run === null;
 }
 

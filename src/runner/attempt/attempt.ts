@@ -3,6 +3,7 @@ import { mkdir } from "node:fs/promises";
 import { fireHooks, taskInput } from "../../actions/hooks.ts";
 import { omittedOf, plainFolderOf, saveWork } from "../../actions/tasks/work.ts";
 import type { Agent } from "../../agents/agent.ts";
+import { recordCommands } from "../../board/acceptance/verdicts.ts";
 import { type Claim, type Ticket, ticketOf } from "../../board/tasks/claims.ts";
 import { lastAttemptIn, recordFolder, recordUnpushed } from "../../board/tasks/kept-work.ts";
 import type { Workspace } from "../../git/workspace.ts";
@@ -21,6 +22,7 @@ import type { Preparation } from "./brief.ts";
 import { runCommand, vetCommands } from "./command.ts";
 import { type Kind, kindOf } from "./kinds.ts";
 import { planContext } from "./plan-context.ts";
+import { Verification } from "./verification.ts";
 
 /** A task that the scheduler has just given to a member. */
 export interface Assignment {
@@ -38,6 +40,7 @@ export interface Assignment {
  */
 export class RunningAttempt implements HeldAttempt {
   readonly ticket: Ticket;
+  readonly verification: Verification | null;
   handingIn = false;
   readonly #session: MemberSession;
   readonly #id: number;
@@ -55,6 +58,7 @@ export class RunningAttempt implements HeldAttempt {
     this.#id = claim.attempt.id;
     this.#kind = kindOf(claim);
     this.ticket = ticketOf(claim.attempt);
+    this.verification = claim.attempt.job === "verify" ? new Verification(session, this.ticket) : null;
   }
 
   /** Prepares a folder, has the agent or the command work in it, and then saves the work and tells the board. */
@@ -67,6 +71,7 @@ export class RunningAttempt implements HeldAttempt {
     const refusal = this.#kind.doesTask ? await vetCommands(session, executor, task, operation.signal) : null;
     const ending =
       refusal ??
+      (await this.#runCriteria(preparation, operation.signal)) ??
       (agent
         ? await this.#takeTurn(operation, { member, claim, agent, executor }, preparation)
         : await runCommand(session, operation, executor, task, preparation));
@@ -154,6 +159,16 @@ export class RunningAttempt implements HeldAttempt {
   }
 
   // Brief and work
+
+  /** A verification begins with the criteria that have commands. If those leave nothing to a verifier, it ends there. */
+  async #runCriteria(preparation: Preparation, signal: AbortSignal): Promise<Ending | null> {
+    if (!this.verification) return null;
+    const judgements = await this.verification.runCriteria(signal);
+    preparation.diff = await this.verification.diff();
+    this.handingIn = true;
+    this.handingIn = await this.#session.write((tx, team) => recordCommands(tx, team, this.ticket, judgements));
+    return this.handingIn ? { stop: "handed-in" } : null;
+  }
 
   /** The agent is briefed in the first turn, which is the one with a `preparation`, and again if it has lost its memory. */
   async #takeTurn(

@@ -10,7 +10,7 @@ import { tag } from "../../views/mail.ts";
 import { taskDetail } from "../../views/tasks.ts";
 
 /** Characters of a brief that a task's prerequisites, its comments, or a diff may each take. `task_show` has the rest. */
-const SECTION_LENGTH = 60_000;
+export const SECTION_LENGTH = 60_000;
 
 /** What came up while an attempt's folder was made ready. */
 export interface Preparation {
@@ -21,7 +21,7 @@ export interface Preparation {
   conflicts?: string[];
   /** The output of a `setup` that failed. */
   setupFailure?: string | null;
-  /** The change that a reviewer is to judge. */
+  /** The change that a reviewer or a verifier is to judge. */
   diff?: string;
 }
 
@@ -48,7 +48,9 @@ export const workBrief: Brief = async (reader, settings, task, { carried, setAsi
 };
 
 export const planBrief: Brief = async (reader, settings, task) => {
-  const profiles = Object.values(settings.profiles).filter(({ name }) => name !== "lead" && name !== "planner");
+  const profiles = Object.values(settings.profiles).filter(
+    ({ name }) => !["lead", "planner", "verifier"].includes(name),
+  );
   const { workspace, profile, check, touches } = task;
   const terms = { workspace: workspace !== "repository" && workspace, profile, check, touches: touches.join(", ") };
   const { acceptance } = await getTeam(reader, task.team);
@@ -133,7 +135,7 @@ async function mailReadFor({ db }: Reader, task: Task): Promise<Message[]> {
 }
 
 /** The last of `items`, each with an equal share of a section. */
-function fitted<T>(items: readonly T[], show: (item: T, room: number) => string): string[] {
+export function fitted<T>(items: readonly T[], show: (item: T, room: number) => string): string[] {
   const shown = items.slice(-100);
   return shown.map((item) => show(item, Math.floor(SECTION_LENGTH / shown.length)).toWellFormed());
 }

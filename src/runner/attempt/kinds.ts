@@ -3,6 +3,7 @@ import type { Claim } from "../../board/tasks/claims.ts";
 import { isRevision } from "../../board/tasks/revision-requests.ts";
 import { type Brief, planBrief, reviewBrief, workBrief } from "./brief.ts";
 import { revisionBrief } from "./revision-brief.ts";
+import { verifyBrief } from "./verifier-brief.ts";
 
 /** All that sets one kind of attempt apart from another. To add a kind, add a row to `kinds`, with its brief. */
 export interface Kind {
@@ -49,6 +50,15 @@ const kinds = {
     brief: reviewBrief,
     inTaskFolder: true,
     startsWith: "submission",
+    doesTask: false,
+    readsMail: false,
+  },
+  verify: {
+    role: "verifier",
+    submitTool: "verdict_submit",
+    brief: verifyBrief,
+    inTaskFolder: true,
+    startsWith: "base",
     doesTask: false,
     readsMail: false,
   },

@@ -3,7 +3,7 @@ import type { Setback } from "../../board/tasks/attempts.ts";
 import type { Claim } from "../../board/tasks/claims.ts";
 import { holdForReview, rejectSubmission } from "../../board/tasks/landings.ts";
 import { withoutOrders } from "../../git/host-words.ts";
-import { protectedChanges, protectionOf } from "../../git/inspect.ts";
+import { criterionScriptChanges, protectedChanges, protectionOf } from "../../git/inspect.ts";
 import type { Repository } from "../../git/repository.ts";
 import { commitMessage } from "../../git/result.ts";
 import type { CheckResult } from "../../model/checks.ts";
@@ -143,7 +143,7 @@ function messageOf(team: Team, { task, attempt }: Claim, note = ""): string {
 }
 
 async function protectedFilesOf(
-  { settings }: Runner,
+  { settings, team }: Runner,
   repository: Repository,
   { task }: Claim,
   onto: string,
@@ -157,7 +157,15 @@ async function protectedFilesOf(
       if ((await repository.read(onto, path)) !== null) files.add(path);
     }
   }
+  const criteria = team.acceptance.criteria.flatMap(({ run, createdBy, waiver }) =>
+    run && createdBy === USER && !waiver ? run : [],
+  );
+  for (const path of await criterionScriptChanges(repository, onto, commit, criteria)) files.add(path);
   if (task.merges === null) return [...files];
   // What comes unchanged from the user's own branch needs no review.
-  return (await protectedChanges(repository, task.merges, commit, rules)).filter((path) => files.has(path));
+  const own = [
+    ...(await protectedChanges(repository, task.merges, commit, rules)),
+    ...(await criterionScriptChanges(repository, task.merges, commit, criteria)),
+  ];
+  return [...files].filter((path) => own.includes(path));
 }

@@ -53,5 +53,6 @@ async function salvage(runner: Runner, { team, name, role, status }: Member): Pr
   // If this runner dies too, the next may find no folder, so the board hears of the work first.
   const kept = work && { work, member: name, attempt: attempt?.id ?? null };
   if (kept) await installation.store.write(team, (tx) => recordWork(tx, team, kept));
-  await workspace.remove({ discard: false });
+  // What a planner, a reviewer or a verifier has changed is an experiment.
+  await workspace.remove({ discard: attempt !== undefined && attempt.job !== "work" });
 }

@@ -1,5 +1,5 @@
 import { type Action, perform } from "../../actions/action.ts";
-import type { Context, Role, Session } from "../../actions/context.ts";
+import type { Context, Role, Session, SubmittedJudgement, Substantiated } from "../../actions/context.ts";
 import { type ActionName, actions } from "../../actions/index.ts";
 import type { Sent } from "../../actions/mail/mail.ts";
 import { isWithheld } from "../../actions/tools.ts";
@@ -38,6 +38,10 @@ export interface HeldAttempt {
   readonly mailTask: string | null;
   /** The tool that hands the attempt in. */
   readonly submitTool: string;
+  /** Set if the attempt judges criteria. */
+  readonly verification: {
+    substantiate(submitted: SubmittedJudgement[], signal: AbortSignal): Promise<Substantiated>;
+  } | null;
   /** The member is ending the attempt itself, or has done so. */
   handingIn: boolean;
   /** Takes a later turn of the attempt. */
@@ -194,7 +198,8 @@ export class MemberSession {
       typeof value === "string" ? this.runner.redact(value).replaceAll("\0", "\uFFFD") : value,
     );
     // A lead keeps its task while it asks the user, and a planner does not.
-    const handsIn = !!whole.tool?.last && (name.startsWith("task.") || this.#identity.role === "planner");
+    const handsIn =
+      !!whole.tool?.last && (name.startsWith("task.") || ["planner", "verifier"].includes(this.#identity.role));
     const wasHandingIn = this.#attempt?.handingIn ?? false;
     if (handsIn && this.#attempt) this.#attempt.handingIn = true;
     try {
@@ -232,6 +237,9 @@ export class MemberSession {
       waitMs: this.#operation?.turn?.steering ? 0 : (this.conversation.current?.agent.toolWaitMs ?? 60_000),
       readMail: (mail) => inbox.read(mail),
       wait: (reason, work) => this.wait(reason, work),
+      // An agent may stop waiting for its tool before slow commands have ended. The verdict must still count then.
+      substantiate: async (submitted) =>
+        this.#attempt?.verification?.substantiate(submitted, this.#operation?.signal ?? signal),
       submitsAs: (claim) => {
         this.#attempt = this.#onClaim(claim);
         this.#attempt.handingIn = true;

@@ -1,0 +1,175 @@
+import type { SubmittedJudgement, Substantiated } from "../../actions/context.ts";
+import { type Goal, goalOf } from "../../board/acceptance/criteria.ts";
+import { attemptsOf } from "../../board/records.ts";
+import { type Claim, heldClaim, type Ticket } from "../../board/tasks/claims.ts";
+import { partsOf } from "../../board/tasks/tasks.ts";
+import { addedFiles, commitWith } from "../../git/scratch-files.ts";
+import type { Judgement } from "../../model/criteria.ts";
+import { Problem } from "../../model/errors.ts";
+import { USER } from "../../model/names.ts";
+import type { Permission } from "../../model/request.ts";
+import type { PermissionMode } from "../../model/settings.ts";
+import { prompt, quote } from "../../prompts/prompt.ts";
+import { runOnCleanCopy } from "../commands/clean-copy.ts";
+import type { Ran } from "../commands/run.ts";
+import { permit } from "../member/permit.ts";
+import type { MemberSession } from "../member/session.ts";
+
+/** Characters from the end of a command's output that are kept as evidence. */
+const OUTPUT_LENGTH = 3_000;
+
+/** The commits that a verification compares. Both are null in a team that works in its folder. */
+interface Subject extends Goal {
+  claim: Claim;
+  result: string | null;
+  /** The commit from before the work on the goal. */
+  base: string | null;
+}
+
+/** The runner's own part in one attempt on a verification card: every command that a verdict rests on runs here. */
+export class Verification {
+  readonly #session: MemberSession;
+  readonly #ticket: Ticket;
+  /** The commands share one checkout, and an agent may call its tool again before the last call has ended. */
+  #lastCall: Promise<unknown> = Promise.resolve();
+
+  constructor(session: MemberSession, ticket: Ticket) {
+    this.#session = session;
+    this.#ticket = ticket;
+  }
+
+  /** The change that is to be judged. For a card, that leaves out what other cards have landed meanwhile. */
+  async diff(): Promise<string> {
+    const { runner } = this.#session;
+    const { card, base, result } = await this.#subject();
+    const repository = runner.result?.repository;
+    if (!repository || !base || !result) return "";
+    if (!card) return repository.diff(base, result);
+    let diff = "";
+    for (const { commit } of await runner.read((reader) => partsOf(reader, card)))
+      if (commit) diff += await repository.diff(`${commit}^`, commit);
+    return diff;
+  }
+
+  /** Judges each criterion that has a command. One whose command the guard refuses is left to the verifier. */
+  async runCriteria(signal: AbortSignal): Promise<Judgement[]> {
+    const { runner } = this.#session;
+    const { permissions } = runner.settings;
+    const { criteria, base, result } = await this.#subject();
+    const judgements: Judgement[] = [];
+    for (const { id, run, createdBy, waiver } of criteria) {
+      if (run === null || waiver) continue;
+      const permission = createdBy === USER ? null : await this.#permit(run, permissions);
+      signal.throwIfAborted();
+      if (permission?.allowed === false) {
+        runner.warn(`The command of criterion ${id} was not run: ${permission.reason}`);
+        continue;
+      }
+      const ran = await this.#run(run, result, permissions, signal);
+      judgements.push({ id, met: ran.passed, evidence: evidenceOf(ran), command: run, passesOnBase: false });
+    }
+    return this.#triedOnBase(judgements, base === result ? null : base, permissions, signal);
+  }
+
+  /** Runs the commands of a verdict again, with the verifier's new files. Refuses a "met" whose command fails. */
+  substantiate(submitted: SubmittedJudgement[], signal: AbortSignal): Promise<Substantiated> {
+    const call = this.#lastCall.catch(() => {}).then(() => this.#substantiate(submitted, signal));
+    this.#lastCall = call;
+    return call;
+  }
+
+  async #substantiate(submitted: SubmittedJudgement[], signal: AbortSignal): Promise<Substantiated> {
+    const subject = await this.#subject();
+    const hasCommands = submitted.some(({ command }) => command);
+    const { scratchTests, result, base } = hasCommands
+      ? await this.#withScratchTests(subject)
+      : { ...subject, scratchTests: null };
+    const judgements: Judgement[] = [];
+    const faults: string[] = [];
+    const runs = new Map<string, Ran>();
+    for (const { id, met, evidence, command = null } of submitted) {
+      const judgement = { id, met, evidence, command, passesOnBase: false };
+      judgements.push(judgement);
+      if (command === null) continue;
+      const permission = await this.#permit(command);
+      signal.throwIfAborted();
+      if (!permission.allowed) {
+        faults.push(prompt("acceptance#command-refused", { id: quote(id), reason: permission.reason }));
+        continue;
+      }
+      const ran = runs.get(command) ?? (await this.#run(command, result, "read-only", signal));
+      runs.set(command, ran);
+      if (!met) judgement.evidence += `\n\n${evidenceOf(ran)}`;
+      else if (!ran.passed)
+        faults.push(prompt("acceptance#command-failed", { id: quote(id), evidence: quote(evidenceOf(ran)) }));
+    }
+    if (faults.length > 0) throw new Problem("refused", faults.join("\n\n"));
+    const unchanged = subject.base === subject.result;
+    return {
+      scratchTests,
+      judgements: await this.#triedOnBase(judgements, unchanged ? null : base, "read-only", signal),
+    };
+  }
+
+  /** Adds the verifier's new files to the result and to the base. Its edits to the result's own files are left behind. */
+  async #withScratchTests({
+    claim,
+    result,
+    base,
+  }: Subject): Promise<Pick<Subject, "result" | "base"> & Pick<Substantiated, "scratchTests">> {
+    const { workspace } = this.#session.folder;
+    if (!workspace || !result || !base) return { result, base, scratchTests: null };
+    const { repository } = workspace.result;
+    const ref = workspace.result.verdictRef(claim.attempt.id);
+    const message = "Add the verifier's scratch tests\n";
+    const snapshot = await workspace.snapshot(ref, message);
+    const files = await addedFiles(repository, result, snapshot.commit);
+    if (files.length === 0) return { result, base, scratchTests: null };
+    const commit = await commitWith(repository, result, files, message);
+    await workspace.result.keep(ref, commit);
+    const scratchTests = { commit, ref, files: files.slice(0, 100).map(({ path }) => path) };
+    return { result: commit, base: await commitWith(repository, base, files, message), scratchTests };
+  }
+
+  /** Marks each "met" whose command passes without the work too. */
+  async #triedOnBase(
+    judgements: Judgement[],
+    base: string | null,
+    mode: PermissionMode,
+    signal: AbortSignal,
+  ): Promise<Judgement[]> {
+    if (base === null) return judgements;
+    const passing = new Set<string | null>();
+    for (const command of new Set(judgements.map(({ met, command }) => met && command)))
+      if (command && (await this.#run(command, base, mode, signal)).passed) passing.add(command);
+    return judgements.map((one) => ({ ...one, passesOnBase: one.met && passing.has(one.command) }));
+  }
+
+  /** With no `mode`, the command needs the rights that the verifier itself has. */
+  #permit(command: string, mode?: PermissionMode): Promise<Permission> {
+    const { runner, folder } = this.#session;
+    const confined = runner.settings.sandboxed && !!folder.executor?.shell.confinement;
+    return permit(this.#session, { kind: "command", command, confined }, mode);
+  }
+
+  /** A kill says nothing of the code, so the command gets a second try. */
+  async #run(command: string, commit: string | null, mode: PermissionMode, signal: AbortSignal): Promise<Ran> {
+    const { runner, name: member } = this.#session;
+    const run = { member, task: this.#ticket.task, command, commit, mode };
+    const ran = await runOnCleanCopy(runner, run, signal);
+    return ran.killed ? runOnCleanCopy(runner, run, signal) : ran;
+  }
+
+  #subject(): Promise<Subject> {
+    return this.#session.runner.read(async (reader) => {
+      const claim = await heldClaim(reader, this.#ticket);
+      const goal = await goalOf(reader, claim.task.team, claim.task.partOf);
+      const planning = goal.card && (await attemptsOf(reader, goal.card)).findLast(({ job }) => job === "plan");
+      return { ...goal, claim, result: claim.attempt.base, base: planning?.base ?? goal.team.base };
+    });
+  }
+}
+
+function evidenceOf({ how, output }: Ran): string {
+  return `The command ${how}.\n${output.trim().slice(-OUTPUT_LENGTH).toWellFormed()}`.trim();
+}
