@@ -31,7 +31,7 @@ test("the demo reworks what fails when merged, lands a working result, and touch
   expect(json()).toMatchObject({ status: "done", verified: true, asks: [], usage: { costUsd: 0 } });
   expect(attemptsOf(json())).toMatchObject(scriptedAttempts);
   expect(stderr).toContain("Only the model is scripted");
-  expect(stderr).toMatch(/criterion readme is not met[^]*fix is done[^]*criterion readme is met/);
+  expect(stderr).toMatch(/criterion readme is not met.*fix is done.*criterion readme is met/s);
   expect(json()).toMatchObject({ accepted: true, fixRounds: 1 });
 
   const { repository, shortcut } = copyIn(TMPDIR);

@@ -1,3 +1,4 @@
+import { nextAcceptanceStep, outdate, unjudged } from "../../src/model/acceptance.ts";
 import { schedule } from "../../src/model/scheduler/schedule.ts";
 import { touchesOverlap } from "../../src/model/touches.ts";
 import { assertMove, hasEnded } from "../../src/model/transitions.ts";
@@ -24,6 +25,9 @@ export class SimulatedTeam {
   /** Bad luck is limited, so that a team which never ends is the scheduler's fault. */
   mishaps = 14;
   serial = 0;
+  /** The result's commit, which changes with each landing. */
+  tip = "base";
+  acceptance = unjudged;
 
   /** `random` gives a number from 0 up to 1, and `seen` collects the kinds of all that the scheduler says. */
   constructor(random, seen) {
@@ -89,6 +93,7 @@ export class SimulatedTeam {
       } else {
         const results = alive.map((runner) => this.scheduleFor(runner));
         const ending = results.find(({ outlook }) => outlook.kind === "over");
+        if (ending && this.advanceGoal()) continue;
         if (ending) return ending.outlook;
         const acts = ({ decisions, starts }) =>
           starts.length > 0 || decisions.some(({ kind }) => kind !== "recheck-budget" && kind !== "steer");
@@ -101,6 +106,23 @@ export class SimulatedTeam {
       }
     }
     throw new Error("the team never ends");
+  }
+
+  /** Adds the task that the goal's verdict calls for, if any. The rule that decides this is the real one too. */
+  advanceGoal() {
+    if (this.tasks.some(({ status }) => status !== "done")) return false;
+    const step = nextAcceptanceStep(this.acceptance, { commit: this.tip, maxFixRounds: 2 });
+    this.seen.add(step);
+    const id = `${step}${++this.serial}`;
+    if (step === "judge") {
+      this.acceptance = { ...this.acceptance, verdict: { commit: this.tip, outdated: false, judgements: [] } };
+      const profile = this.random() < 0.8 ? "verifier" : null;
+      this.tasks.push(task(id, { kind: "verify", rough: true, status: "triage", profile, after: [], failures: 0 }));
+    } else if (step === "fix") {
+      this.acceptance = { ...outdate(this.acceptance), fixRounds: this.acceptance.fixRounds + 1 };
+      this.tasks.push(task(id, { after: [], failures: 0 }));
+    }
+    return step === "judge" || step === "fix";
   }
 
   snapshot(runner, depth) {
@@ -188,7 +210,8 @@ export class SimulatedTeam {
   }
 
   start(runner, { task: started, member: name, isNew, profile, agent }) {
-    const job = started.rough ? "plan" : started.status === "review" ? "review" : "work";
+    const job =
+      started.kind === "verify" ? "verify" : started.rough ? "plan" : started.status === "review" ? "review" : "work";
     ensure(!this.attempts.some(({ task }) => task === started.id), "a task starts twice");
     ensure(started.notBefore === null, "a task starts too early");
     ensure(this.team.prepared || (agent !== null && this.team.assumedBase), "a task starts before the base allows it");
@@ -201,6 +224,11 @@ export class SimulatedTeam {
     if (isNew) this.members.push(member(name, { runner: null }));
     const who = this.members.find((one) => one.name === name);
     ensure(who.stopCause !== "killed", "a killed member comes back");
+    if (job === "verify") {
+      ensure(!this.attempts.length && !this.submissions.length, "the result is judged while it may still change");
+      ensure(name.startsWith("verifier"), "a member that may have done the work judges it");
+      ensure((agent === null) === (started.profile === null), "criteria that are all commands call a model");
+    }
     const solos = this.members.filter((one) => one.profile === "solo" && ["working", "waiting"].includes(one.status));
     ensure(
       profile !== "solo" || who.role !== "worker" || solos.length === 0,
@@ -250,7 +278,10 @@ export class SimulatedTeam {
       this.move(worked, "blocked");
       this.ask({ kind: mishap, task: worked.id }, () => this.release(worked));
     } else if (mishap) this.sendBack(worked, mishap === "fail");
-    else if (attempt.job === "plan") {
+    else if (attempt.job === "verify") {
+      this.acceptance.verdict.judgements = [{ id: "goal", met: this.random() < 0.5 }];
+      this.move(worked, "done");
+    } else if (attempt.job === "plan") {
       worked.rough = false;
       this.release(worked);
     } else if (attempt.job === "work" && worked.review) {
@@ -307,6 +338,7 @@ export class SimulatedTeam {
       // A conflict, or a red check.
       if (this.random() < 0.25 && this.mishaps-- > 0) return this.sendBack(landed, this.random() < 0.5);
       this.move(landed, "done");
+      this.tip = id;
       for (const dependant of this.tasks.filter(({ after }) => after.includes(landed))) {
         dependant.unmet--;
         this.release(dependant);
@@ -338,6 +370,7 @@ export class SimulatedTeam {
 
   sendBack(sent, failed) {
     if (sent.status === "review") return;
+    if (sent.kind === "verify" && failed) return this.move(sent, "done");
     sent[failed ? "failures" : "setbacks"]++;
     if (sent.failures >= 2) this.move(sent, "failed");
     else this.release(sent);

@@ -21,6 +21,9 @@ test("in 3,000 random teams nothing starts twice, no limit is passed, and each e
             : { kind: "asks", ids: team.asks.map(({ id }) => id) },
         );
       }
+      expect(team.acceptance.fixRounds).toBeLessThanOrEqual(2);
+      if (outlook.kind === "over" && team.tasks.every(({ status }) => status === "done"))
+        expect(team.acceptance.verdict).toMatchObject({ commit: team.tip, outdated: false });
     } catch (cause) {
       throw new Error(`the team with seed ${seed}: ${cause.message}`, { cause });
     }
@@ -37,6 +40,17 @@ test("in 3,000 random teams nothing starts twice, no limit is passed, and each e
     "base",
   ];
   expect([...seen]).toEqual(
-    expect.arrayContaining([...reasons, "start on a guess", "recover", "turn", "release-due", "over", "needs-person"]),
+    expect.arrayContaining([
+      ...reasons,
+      "start on a guess",
+      "recover",
+      "turn",
+      "release-due",
+      "judge",
+      "fix",
+      "reject",
+      "over",
+      "needs-person",
+    ]),
   );
 });

@@ -8,10 +8,13 @@ const STARTABLE = ["review", "triage", "ready"];
 const OPEN = [...STARTABLE, "running", "landing", "blocked", "interrupted"];
 
 export const profiles = Object.fromEntries(
-  [{ name: "implementer" }, { name: "planner" }, { name: "reviewer" }, { name: "solo", maxMembers: 1 }].map((one) => [
-    one.name,
-    one,
-  ]),
+  [
+    { name: "implementer" },
+    { name: "planner" },
+    { name: "reviewer" },
+    { name: "verifier" },
+    { name: "solo", maxMembers: 1 },
+  ].map((one) => [one.name, one]),
 );
 
 export const task = (id, more = {}) => ({

@@ -47,7 +47,7 @@ test.for([
         return steps(request, ...files, submit("All of it works."));
       }
       // The verifier believes only what its scratch test does.
-      const met = request.text.includes("exit=0");
+      const met = request.results[1]?.text.includes("exit=0");
       const tried = shell("node try.js; echo exit=$?");
       return steps(request, writeFile("try.js", roundTrip), tried, verdict(judged(met, "node try.js")));
     },
@@ -59,9 +59,7 @@ test.for([
   expect(status.criteria).toMatchObject([{ id: "goal", met: true, command: "node try.js", passesOnBase: false }]);
   expect(briefsOf(p)).toHaveLength(2);
   expect(briefsOf(p)[0].text).toMatch(shown);
-  expect(p.model.requests.find((request) => about(request).task === "fix").text).toMatch(
-    /It is wrong.[^]*exited with 1/,
-  );
+  expect(p.model.requests.find((request) => about(request).task === "fix").text).toMatch(/It is wrong.*exited with 1/s);
   expect(git(p.repo, "show", `${status.scratchTests.ref}:try.js`)).toBe(roundTrip.trim());
   expect(git(p.repo, "ls-tree", "--name-only", "teamwright/t")).not.toContain("try.js");
   expect((await p.call("team.report", {})).kept).toEqual([]);
@@ -83,7 +81,7 @@ test('a false "met" is caught by its own command, even if the verifier has mende
   const { code, stdout } = await p.cli("run", "--plan", "plan.yaml", "--team", "t");
 
   expect(code).toBe(1);
-  expect(by(p.model.requests, "verifier")[2].text).toContain("its command fails on a clean copy");
+  expect(by(p.model.requests, "verifier")[2].results[1].text).toContain("its command fails on a clean copy");
   expect(briefsOf(p)).toHaveLength(2);
   expect(stdout).toMatch(/^# t: done, not accepted\n+## Criteria\n+Not accepted: 1 of 1 not met, after 1 round/);
   expect(stdout).toContain(`**not met** \`1\` It is right, at last\n  Command: \`${command}\``);

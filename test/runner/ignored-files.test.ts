@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { call, shell, steps, writeFile } from "../support/model.ts";
+import { shell, steps, writeFile } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
 import { git } from "../support/repo.ts";
 import { goalMet, submit } from "./support.ts";
