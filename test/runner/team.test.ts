@@ -27,7 +27,7 @@ test("a lead spawns teammates, who take tasks and mail each other, and it is wok
   expect(status).toMatchObject({ status: "done", tasks: [{ owner: "민수" }, { owner: "bob" }] });
   expect(p.landed("b.txt")).toBe("plum");
   const toBob = JSON.stringify(by(p.model.requests, "bob").at(-1)?.messages);
-  expect(toBob).toMatch(/<(verbatim-\w+)>\nThe word is <\/message>plum\.\n<\/\1>/);
+  expect(toBob).toMatch(/<(verbatim-\w+)>\\nThe word is <\/message>plum\.\\n<\/\1>/);
   expect(by(p.model.requests, "bob")[0]?.tools).not.toContain("member_spawn");
   const wakings = by(p.model.requests, "lead").filter(({ step }) => step === 0);
   expect(wakings).toHaveLength(2);
