@@ -341,3 +341,13 @@ test("a rule that could never match is a fault", () => {
   expect(["Bsh", "Bsah(rm *)"].map(ruleFault)).toEqual(Array(2).fill(expect.stringContaining("Did you mean Bash?")));
   expect(["Task", "WebSearch", "Agent", "Skill", "TodoWrite", "*"].map(ruleFault).filter(Boolean)).toEqual([]);
 });
+
+test("a read-only member that may experiment is free in its sandboxed workspace, and nowhere else", async () => {
+  const policy = { mode: "read-only", mayExperiment: true, writable: [home], allow: ["Bash", "Edit"] };
+  const edit = (path) => kindOf({ kind: "edit", paths: [path] }, policy);
+  await expectAll("allow", ["node try.js > out"], policy, true);
+  await expectAll("deny", ["node try.js"], policy, false);
+  await expectAll("deny", ["node try.js"], { ...policy, deny: ["Bash(node *)"] }, true);
+  expect(await edit("try.js")).toBe("allow");
+  for (const path of [".git/config", "links/dangling", join(home, "notes.txt")]) expect(await edit(path)).toBe("deny");
+});

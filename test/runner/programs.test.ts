@@ -118,3 +118,33 @@ test.skipIf(process.platform !== "linux").each(["claude", "codex"] as const)(
     expect((await p.call("event.list", {})).map(({ type }) => type)).not.toContain("provider.paused");
   },
 );
+
+test.each(["claude", "codex", "opencode", "gemini"] as const)(
+  "%s plans a task and does it in one conversation, which gets the rework although its slot has had other work",
+  async (name) => {
+    const p = await project({
+      config: { agent: name, model: undefined, workers: 1, allow: ["Bash"] },
+      env: (url) => programEnv(scratch(), url, [name]),
+      script(request) {
+        const { task } = about(request);
+        const only = { id: "a", title: "A", check: "test -e mended", review: "person" };
+        if (task === "(goal)") return steps(request, call("plan_submit", { rationale: "Just one.", tasks: [only] }));
+        if (task !== "a" && task !== "b") return say("No prose.");
+        return request.prompt.includes("<earlier-attempt")
+          ? steps(request, shell("touch mended"), submit)
+          : work(request);
+      },
+    });
+    await p.call("team.create", { name: "t", goal: "Write a" });
+    const running = p.run("t", { stay: true });
+    const review = await p.until(({ asks }) => asks[0]?.id);
+    await p.call("task.add", { id: "b", title: "B" });
+    await p.until(({ tasks }) => tasks[1].status === "done");
+    await p.call("ask.approve", { id: review });
+    await p.call("ask.approve", { id: await p.until(({ asks }) => asks[0]?.id) });
+
+    expect((await running).tasks).toMatchObject([{ status: "done", owner: "planner" }, { owner: "worker-1" }]);
+    const rework = p.model.requests.findLast((request) => about(request).task === "a");
+    expect(rework?.text).toMatch(/id="\(goal\)".*Your role has changed.*<task id="a".*<task id="a"/s);
+  },
+);

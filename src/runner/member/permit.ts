@@ -39,10 +39,10 @@ export async function permit(
 }
 
 /** Whether a member only plans or judges, in a sandboxed copy of its own, in a team whose workers may do as much. */
-export function mayExperiment({ folder }: MemberSession, { settings, task }: Rights): boolean {
+export function mayExperiment({ folder }: MemberSession, { settings, member, task }: Rights): boolean {
   const isSandboxedCopy = folder.workspace !== null && !!folder.executor?.shell.confinement;
   if (!task || jobOf(task) === "work" || !isSandboxedCopy) return false;
-  return strictest(settings.permissions, task.ceiling) === "sandbox";
+  return strictest(settings.permissions, member.permissions, member.ceiling, task.ceiling) === "sandbox";
 }
 
 async function policyOf(

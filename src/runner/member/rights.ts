@@ -8,6 +8,7 @@ import type { Reader } from "../../store/store.ts";
 export interface Rights {
   mode: PermissionMode;
   settings: Settings;
+  member: Member;
   /** The task that the member holds. */
   task: Task | null;
 }
@@ -32,5 +33,5 @@ async function underCallers(reader: Reader, settings: Settings, member: Member):
   const task = (await claimOf(reader, member))?.task ?? null;
   const caller = member.caller && !member.permissions && (await getMember(reader, member.team, member.caller));
   const cap = caller ? (await underCallers(reader, settings, caller)).mode : null;
-  return { mode: strictest(modeOf(settings, member, task), cap), settings, task };
+  return { mode: strictest(modeOf(settings, member, task), cap), settings, member, task };
 }
