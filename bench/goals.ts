@@ -63,7 +63,13 @@ function replyTo(request: ModelRequest, ids: string[]): Reply {
   const submit = call("task_submit", { summary: "Added toCsv. The check passes." });
   if (request.tools.includes("plan_submit")) return steps(request, ...explore(ids), planFor(ids));
   if (request.tools.includes("verdict_submit")) {
-    const criteria = [{ id: "1", met: true, evidence: "The diff adds and exports it in each module." }];
+    const criteria = [
+      {
+        id: request.prompt.includes("one line for each row") ? "1" : "goal",
+        met: true,
+        evidence: "The diff adds and exports it in each module.",
+      },
+    ];
     return steps(request, shell(CHECK), call("verdict_submit", { summary: "Each report exports CSV.", criteria }));
   }
   if (task === "alone") return steps(request, ...explore(ids), ...ids.flatMap(editAndCheck), submit);
@@ -99,8 +105,8 @@ async function requestsFor(ids: string[], how: "goal" | "alone"): Promise<ModelR
     }));
 }
 
-export function toolTokens({ toolDefinitions }: Pick<ModelRequest, "toolDefinitions">, count: Count): number {
-  return count(toolsAsText(toolDefinitions));
+export function toolTokens(tools: ModelRequest["toolDefinitions"], count: Count): number {
+  return count(toolsAsText(tools));
 }
 
 function toolsAsText(tools: ModelRequest["toolDefinitions"]): string {

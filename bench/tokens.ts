@@ -2,12 +2,11 @@ import assert from "node:assert/strict";
 import { call, type ModelRequest, type Reply, startModel, steps, writeFile } from "../test/support/model.ts";
 import { about } from "../test/support/project.ts";
 import { type Row, shown, times } from "./figures.ts";
+import { fileTools, toolTokens, wholeGoals } from "./goals.ts";
 import { builtinAt, Project } from "./project.ts";
 import { loadTokenizer } from "./tokenizer.ts";
 
 const ids = times(8, (n) => `t${n}`);
-/** Every agent program has tools like these of its own. */
-const fileTools = ["read", "write", "edit", "bash"];
 
 function script(request: ModelRequest): Reply {
   const { role, task } = about(request);
@@ -24,7 +23,7 @@ function script(request: ModelRequest): Reply {
   return steps(request, writeFile(`${task}.txt`, task), call("task_submit", { summary: "Written." }));
 }
 
-/** A goal from its plan to its report, with the built-in agent, as the model sees it. */
+/** A goal from its plan to its verdict, with the built-in agent, as the model sees it. */
 export async function tokens(): Promise<Row[]> {
   const { countTokens } = loadTokenizer();
   await using stack = new AsyncDisposableStack();
@@ -38,13 +37,9 @@ export async function tokens(): Promise<Row[]> {
   const [first] = firsts;
   assert(first && firsts.length === ids.length, "Not every task had one first request.");
   const prefixes = new Set(firsts.map(({ system, raw }) => system + JSON.stringify(raw.tools)));
-  const definitions = first.toolDefinitions.map(({ name, description, parameters }) => ({
-    name,
-    description,
-    parameters,
-  }));
+  const definitions = first.toolDefinitions;
   const added = definitions.filter(({ name }) => !fileTools.includes(name));
-  const count = (tools: object[]): number => countTokens(first.system) + countTokens(JSON.stringify(tools));
+  const count = (tools: typeof added): number => countTokens(first.system) + toolTokens(tools, countTokens);
   return [
     {
       measure: "Tokens added to a worker's first request",
@@ -54,11 +49,32 @@ export async function tokens(): Promise<Row[]> {
       met: count(added) <= 1_500 && prefixes.size === 1,
     },
     {
-      measure: `Turns for a goal of ${ids.length} tasks, with its plan and report`,
+      measure: `Turns for a goal of ${ids.length} tasks, with its plan and verdict`,
       target: `≤ ${ids.length + 2}`,
       figure: `${turns.length}`,
       beside: `they made ${model.requests.length} requests`,
       met: turns.length <= ids.length + 2,
     },
+    await leadsTools(countTokens),
+    ...(await wholeGoals(countTokens)),
   ];
+}
+
+async function leadsTools(count: (text: string) => number): Promise<Row> {
+  await using stack = new AsyncDisposableStack();
+  const finish = (): Reply => call("team_finish", { summary: "There is nothing to do." });
+  const leading = (request: ModelRequest): Reply => (about(request).role === "lead" ? finish() : script(request));
+  const model = stack.adopt(await startModel(leading), (model) => model.close());
+  const project = stack.use(await Project.with(builtinAt(model.url)));
+  await project.start(["run", "Look around", "--lead"]).ended;
+  const tools = model.requests[0]?.toolDefinitions;
+  assert(tools, "The lead made no request.");
+  const tokens = toolTokens(tools, count);
+  return {
+    measure: "Tools in a lead's request, with the built-in agent's four",
+    target: "≤ 1,550 tokens",
+    figure: `${tools.length}, in ${shown(tokens)} tokens`,
+    beside: "",
+    met: tokens <= 1_550,
+  };
 }

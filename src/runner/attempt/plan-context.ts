@@ -1,4 +1,5 @@
 import { attemptsOf, findTask, getTeam } from "../../board/records.ts";
+import { GOAL } from "../../board/tasks/new-tasks.ts";
 import { limits } from "../../model/limits.ts";
 import { RUNTIME } from "../../model/names.ts";
 import type { Task, Team } from "../../model/state.ts";
@@ -14,8 +15,11 @@ const LINE_LENGTH = 400;
  * no status and does not single out `task`, so every task of a plan gets the same bytes, and a provider can cache them.
  */
 export async function planContext(reader: Reader, task: Task): Promise<string> {
+  // A verifier is to judge the result by itself, without the views of those who planned it.
+  if (task.kind === "verify") return "";
   const team = await getTeam(reader, task.team);
-  const card = (task.plan === null ? undefined : await findTask(reader, team.name, task.plan)) ?? task;
+  // A task that was added later, such as a fix, gets the notes of the goal. A sharpened card has its own.
+  const card = (await findTask(reader, team.name, task.plan ?? (task.notes ? task.id : GOAL))) ?? task;
   const planning = (await attemptsOf(reader, card)).findLast(
     ({ job, outcome }) => job === "plan" && outcome === "done",
   );
