@@ -48,6 +48,20 @@ describe.skipIf(skipBrowser)("the web board, in Chromium", () => {
   });
   afterAll(() => browser?.close());
 
+  test("the page says what is being checked, for how long, and what waits for that", async () => {
+    const p = await project({ config: { check: "if [ -e slow ]; then sleep 600; fi" } });
+    const tasks = [
+      { id: "first", title: "First", run: "touch slow" },
+      { id: "second", title: "Second", run: "true", after: ["first"] },
+    ];
+    await p.call("team.create", { name: "t", tasks });
+    void p.run("t");
+    const { page } = await visit(p.app);
+    await page.getByText(/Checking first for [1-9]\w+, then second/).waitFor();
+    await follow(page, "Checking first");
+    await shown(page, "The check's output");
+  });
+
   test("a card is added, asks a question, is reviewed and lands, all from the page", async () => {
     const { app, landed, until } = await project({
       config: { check: "echo all is well" },

@@ -15,6 +15,7 @@ export function drawTerms(made: Created): string {
     Base: base && `${baseRef} at ${base.slice(0, 8)}`,
     Result: branch ? `the branch ${branch}` : `none to land: members work in ${folder}`,
     Check: check ?? "none, so nothing will be verified",
+    "Quick check": made.quickCheck,
     Setup: setup,
     Permissions: permissions,
     Workers: workers,
