@@ -36,6 +36,7 @@ export async function readClaudeFiles(
     const source = await readJson(join(root, ".claude", name), warn, gates);
     if (!source) continue;
     settings.push(source);
+    warnOfEnv(part(source, "env"), warn);
     // Most keys here are Claude Code's business, so only a near miss of one of ours is worth a word.
     for (const key of Object.keys(source.value ?? {}).filter((key) => !/^(hooks|permissions)$/i.test(key))) {
       const hint = suggest(key, ["hooks", "permissions"]);
@@ -160,7 +161,7 @@ function readHooks(settings: Source[], warn: Warn): ClaudeFiles["hooks"] {
       throw fault(all, [], '"hooks" must be an object. Give it a key for each event.');
     warnOfOthers(all, hookEvents, "is no team event, so Teamwright does not run its hooks", warn);
     for (const event of hookEvents) {
-      const source = part(all, event);
+      const source = withoutMcpTools(part(all, event), warn);
       if (source.value === null) continue;
       const groups = conform(source, hookGroups, { name: `"${event}"`, warn });
       refuseSecrets(source);
@@ -168,6 +169,40 @@ function readHooks(settings: Source[], warn: Warn): ClaudeFiles["hooks"] {
     }
   }
   return hooks;
+}
+
+/** An event's groups, less the handlers that call a tool in a Claude Code session. Those that stay keep their places. */
+function withoutMcpTools(source: Source, warn: Warn): Source {
+  if (!Array.isArray(source.value)) return source;
+  const keptIndexes: number[][] = [];
+  const value = source.value.map((group, groupIndex) => {
+    const handlers = part(part(source, groupIndex), "hooks");
+    if (!isMapping(group) || !Array.isArray(group.hooks)) return group;
+    const kept = [...group.hooks.entries()].filter(([index]) => {
+      const has = (key: string, word: string): boolean =>
+        sameWord(String(part(part(handlers, index), key).value), word);
+      // One that must block when it cannot run stays, so that the file is refused and no gate is lost.
+      if (!has("type", "mcp_tool") || has("onFailure", "block")) return true;
+      warn(
+        `${handlers.at([index])}: Teamwright does not run a hook of type "mcp_tool". Use a "command" or "http" hook.`,
+      );
+      return false;
+    });
+    keptIndexes[groupIndex] = kept.map(([index]) => index);
+    return { ...group, hooks: kept.map(([, handler]) => handler) };
+  });
+  return {
+    value,
+    at: (path) =>
+      source.at(path.map((step, depth) => (depth === 2 && keptIndexes[Number(path[0])]?.[Number(step)]) || step)),
+  };
+}
+
+/** Agents can write these files, and a variable can make a program run code, or send its key to another address. */
+function warnOfEnv({ value, at }: Source, warn: Warn): void {
+  const names = isMapping(value) ? Object.keys(value).join(", ") : "";
+  if (!names) return;
+  warn(`${at([])}: "env" is not applied (${names}). Export these variables, or put them under "env" in a profile.`);
 }
 
 async function readServers(root: string, disabled: string[], warn: Warn): Promise<Record<string, McpServer>> {

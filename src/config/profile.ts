@@ -93,7 +93,7 @@ export function agentName(source: Source, typed: string, agents: string[] | null
 
 export function modelName(typed: string | undefined): string | undefined {
   if (typed === undefined || sameWord(typed, "inherit")) return undefined;
-  return /^(sonnet|opus|haiku)$/i.test(typed) ? typed.toLowerCase() : typed;
+  return /^(sonnet|opus|haiku|fable|best|opusplan)$/i.test(typed) ? typed.toLowerCase() : typed;
 }
 
 function profileName(head: Source, typed: string, foreign: boolean): string {

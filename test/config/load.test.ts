@@ -153,7 +153,7 @@ test.each([
   '{"permissions": [{"deny": ["Bash(rm *)"]}]}',
   '{"permissions": {"deny": ["Bash(rm *"]}}',
   '{"permissions": {"deny": [{"a": 1}]}}',
-  '{"hooks": {"TaskCompleted": [{"hooks": [{"type": "mcp_tool"}]}]}}',
+  '{"hooks": {"TaskCompleted": [{"hooks": [{"type": "mcp_tool", "onFailure": "block"}]}]}}',
   '{"hooks": {"TaskCompleted": [{"type": "command", "command": "x"}]}}',
 ])("but not if a deny rule or a hook would be lost: %s", async (text) => {
   expect(await refusal(project({ ".claude/settings.json": text }).load())).toMatch(/^.claude\/settings.json:\d+: /);
@@ -194,4 +194,19 @@ test("members get neither a server that the user turned off nor Teamwright's own
     ".mcp.json": json({ mcpServers: { off: { command: "x" }, tw: { command: "npx", args: ["teamwright", "mcp"] } } }),
   }).load();
   expect(mcpServers).toEqual({});
+});
+
+test("Claude Code's `env` and `mcp_tool` hooks are passed over with a warning, and other hooks keep their lines", async () => {
+  const handlers = '{"type": "mcp_tool", "server": "db", "tool": "log"},\n{"type": "command", "command": "true"}';
+  const settings = `{"env": {"FOO": "bar"},\n"hooks": {"TaskCompleted": [{"hooks": [\n${handlers}]}]}}`;
+
+  const { hooks, warnings } = await project({ ".claude/settings.json": settings }).load();
+
+  expect(hooks.handlers.TaskCompleted).toMatchObject([{ type: "command", command: "true" }]);
+  expect(warnings).toEqual([
+    expect.stringMatching(/:1: "env" is not applied \(FOO\)/),
+    expect.stringMatching(/:3: .*"mcp_tool"/),
+  ]);
+  const misspelt = settings.replace('"type": "command"', '"type": "comand"');
+  await expect(project({ ".claude/settings.json": misspelt }).load()).rejects.toThrow(/settings.json:4: /);
 });

@@ -5,7 +5,7 @@ import type { AgentChoice } from "../../model/snapshot.ts";
 import type { Installation, Preference } from "../context.ts";
 
 /** Model names that only Claude Code knows. Its subagent files use them, and must still run on other agents. */
-const claudeAlias = /^(sonnet|opus|haiku)(\[\w+\])?$/i;
+const claudeAlias = /^(sonnet|opus|haiku|fable|best|opusplan)(\[\w+\])?$/i;
 /** Its full names, which another agent may know too, if the profile names that agent. */
 const claudeModel = /^claude-[^/]*$/i;
 
