@@ -34,6 +34,9 @@ function nodeFromNpx() {
     stdio: [process.stderr.isTTY ? "inherit" : "ignore", 2, 2],
   });
   if (existsSync(noted())) return noted();
-  console.error("error: npx did not provide Node 24. Install a newer Node, or run this once: npx --yes node@24 -v");
+  // Running npx alone would not help: under `yes=false`, npm 11 may refuse even a Node that is in its cache.
+  const self = [process.execPath, process.argv[1] ?? ""].map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
+  const once = `env npm_config_yes=true ${self} --version`;
+  console.error(`error: npx did not provide Node 24. Install a newer Node, or run this once: ${once}`);
   process.exit(1);
 }

@@ -1,9 +1,9 @@
-import { accessSync, constants, statSync } from "node:fs";
-import { delimiter, resolve } from "node:path";
 import { isProblem, orProblem, Problem } from "../model/errors.ts";
 import { nameKey, suggest } from "../model/names.ts";
 import type { CustomAgent, Provider } from "../model/settings.ts";
 import type { Env } from "../process/marks.ts";
+import { findInstalled, type Installed, locate } from "./acp/install.ts";
+import type { Choice } from "./acp/open.ts";
 import type { Preset } from "./acp/preset.ts";
 import type { Agent } from "./agent.ts";
 import { custom } from "./programs/custom.ts";
@@ -34,7 +34,7 @@ export interface AgentSurvey {
   fix: string | null;
 }
 
-/** The agent that is named, or else the one that the user can use. Starts nothing and spends nothing. */
+/** The agent that is named, or else the one that the user can use. Opens no conversation and spends nothing. */
 export async function findAgent(wanted: Wanted): Promise<Agent> {
   if (wanted.agent === null) return chooseAgent(wanted);
   const key = nameKey(wanted.agent);
@@ -54,7 +54,7 @@ export function surveyAgents(around: Surroundings): Promise<AgentSurvey[]> {
     return {
       name,
       title: preset?.title ?? "Built-in agent",
-      installed: !preset || locate(preset.program, around.env) !== undefined,
+      installed: !preset || (await isInstalled(preset, around.env)),
       loggedIn: preset ? preset.login(around.env) !== null : ready,
       ready,
       description: ready ? found.description : null,
@@ -75,8 +75,10 @@ async function chooseAgent(wanted: Wanted): Promise<Agent> {
   if (provider && Object.hasOwn(providers, provider)) return builtinAgent(wanted);
   const usable = programs.filter((preset) => (!provider || preset.provider === provider) && preset.login(env));
   // A bare key is no reason to download a program, since the built-in agent can use it.
-  const inUse = usable.find((preset) => locate(preset.program, env) || !preset.keys.includes(preset.login(env) ?? ""));
-  if (inUse) return acpAgent(inUse, wanted);
+  for (const preset of usable) {
+    const hasOnlyKey = preset.keys.includes(preset.login(env) ?? "");
+    if (!hasOnlyKey || (await isInstalled(preset, env))) return acpAgent(preset, wanted);
+  }
   const builtin = await orProblem(builtinAgent(wanted));
   if (!isProblem(builtin)) return builtin;
   if (usable[0]) return acpAgent(usable[0], wanted);
@@ -94,21 +96,23 @@ async function builtinAgent({ model, providers, env }: Wanted): Promise<Agent> {
   return findBuiltin({ model, providers, env });
 }
 
-function acpAgent(general: Preset, wanted: Wanted): Agent {
+async function acpAgent(general: Preset, wanted: Wanted): Promise<Agent> {
   const provider = providerOf(wanted.model);
   const preset = (provider && general.forProvider?.(provider)) || general;
   const model = modelFor(preset, wanted);
   const login = preset.login(wanted.env);
   if (!login) throw new Problem("invalid", `${preset.title} is not logged in and has no key. ${preset.loginFix}`);
-  const command = commandFor(preset, wanted.env);
+  const installed = await findInstalled(preset, wanted.env);
+  const source = sourceOf(preset, installed, wanted.env);
+  const note = installed?.misfit ? ` (${preset.package} is used, since ${installed.misfit})` : "";
   return {
     name: preset.name,
-    description: `${preset.title} (${model ?? "its default model"}), with ${login}`,
+    description: `${preset.title} (${model ?? "its default model"}), with ${login}${note}`,
     model,
     provider: preset.provider,
     keys: [...preset.keys, ...(preset.loginVariables?.(wanted.env) ?? [])],
     toolWaitMs: preset.toolWaitMs,
-    open: async (options) => (await import("./acp/open.ts")).openConversation({ preset, command, model }, options),
+    open: async (options) => (await import("./acp/open.ts")).openConversation({ preset, source, model }, options),
   };
 }
 
@@ -128,28 +132,18 @@ function providerOf(model: string | null): string | undefined {
   return model?.includes("/") ? model.split("/")[0] : undefined;
 }
 
-function commandFor(preset: Preset, env: Env): string[] {
-  const installed = locate(preset.program, env);
-  if (installed) return [installed];
+function sourceOf(preset: Preset, installed: Installed | undefined, env: Env): Choice["source"] {
+  if (installed && !installed.misfit) return { path: installed.path };
   const npx = locate("npx", env);
-  if (preset.package && npx) return [npx, "--yes", `--package=${preset.package}`, "--", preset.program];
+  if (preset.package && npx) return { npx };
   const fix = preset.package
     ? `Install it with \`npm install --global ${preset.package}\`.`
     : `Install it, or correct \`agents.${preset.name}.acp\` in teamwright.yaml.`;
-  throw new Problem("invalid", `${preset.title} needs the program "${preset.program}", which was not found. ${fix}`);
+  const cause = installed ? `but ${installed.misfit}` : "which was not found";
+  throw new Problem("invalid", `${preset.title} needs the program "${preset.program}", ${cause}. ${fix}`);
 }
 
-/** The absolute path of a program, as a shell would find it. */
-export function locate(program: string, env: Env): string | undefined {
-  const folders = program.includes("/") ? ["."] : (env.PATH ?? "").split(delimiter).filter(Boolean);
-  return folders.map((folder) => resolve(folder, program)).find(isExecutable);
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
+async function isInstalled(preset: Preset, env: Env): Promise<boolean> {
+  const installed = await findInstalled(preset, env);
+  return installed !== undefined && !installed.misfit;
 }

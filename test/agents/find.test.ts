@@ -1,7 +1,9 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { pickAgent } from "../../src/actions/members/agents.ts";
 import { findAgent, surveyAgents, type Wanted } from "../../src/agents/find.ts";
+import { programs as known } from "../../src/agents/programs/index.ts";
 import { openShell } from "../../src/guard/open-shell.ts";
 import { scratch, write } from "../support/repo.ts";
 
@@ -17,6 +19,12 @@ const logins = {
   opencode: { ".local/share/opencode/auth.json": '{"anthropic":{"type":"api"}}' },
 };
 
+const versionOf = (program: string) =>
+  known
+    .find((one) => one.program === program)
+    ?.package?.split("@")
+    .at(-1);
+
 /** A machine with nothing but `files` in its home, and `programs`, which print their arguments and fail. */
 function machine(
   files: Record<string, string> = {},
@@ -26,7 +34,9 @@ function machine(
   const home = scratch();
   write(home, files);
   for (const name of programs) {
-    write(home, { [`bin/${name}`]: `#!/bin/sh\necho ${name} "$@" >&2\nexit 1\n` });
+    write(home, {
+      [`bin/${name}`]: `#!/bin/sh\n[ "$1" = --version ] && echo ${versionOf(name)}\necho ${name} "$@" >&2\nexit 1\n`,
+    });
     chmodSync(join(home, "bin", name), 0o755);
   }
   return {
@@ -72,6 +82,18 @@ test("a model decides which agent is used", async () => {
   await expect(findAgent({ ...both, agent: "claude", model: "local/coder" })).rejects.toThrow(/cannot use the model/);
 });
 
+test.each(["fable", "opus[1m]"])(
+  "Claude Code's alias %s goes to it, and other agents keep their model",
+  async (model) => {
+    const settings = { agent: null, model: null, providers: {}, agents: {} };
+    const pick = async (files) =>
+      (await pickAgent({ env: machine(files).env, agents: [] }, settings, { model })).description;
+
+    expect(await pick(logins.claude)).toContain(`Claude Code (${model})`);
+    expect(await pick(logins.codex)).toContain("Codex (its default model)");
+  },
+);
+
 test("a bare key goes to a program that is installed, and otherwise to the built-in agent", async () => {
   const key = { ANTHROPIC_API_KEY: "dummy" };
 
@@ -105,7 +127,7 @@ test("whatever is missing is named, with the way on", async () => {
 
 test.each([
   [["npx", "codex-acp"], /status 1\.\ncodex-acp$/],
-  [["npx"], /npx --yes --package=@agentclientprotocol\/codex-acp@\d+\.\d+\.\d+ -- codex-acp$/],
+  [["npx"], /npm install --global .*\nnpx --package=@agentclientprotocol\/codex-acp@\d+\.\d+\.\d+ /],
 ])("a preset runs the adapter on PATH, else a pinned one (%s)", async (programs, started) => {
   const wanted = machine(logins.codex, {}, programs);
   const env = wanted.env as Record<string, string>;

@@ -103,7 +103,9 @@ describe("installed from npm pack", () => {
 
     expect(await outcome(start("false", "--version"))).toMatchObject({
       code: 1,
-      stderr: expect.stringContaining("npx did not provide"),
+      stderr: expect.stringMatching(
+        /npx did not provide.*run this once: env npm_config_yes=true .*teamwright.js' --version/,
+      ),
     });
     const wrong = await outcome(start("true", "status", "--team", "none", "--json"));
     expect(wrong.stderr).toMatch(/^Teamwright needs Node 22.19 or later/);

@@ -8,6 +8,7 @@ import type { Ability, Conversation, ConversationOptions, Tool } from "../agent.
 import { serveTools } from "../tool-server.ts";
 import { conversation, type Parts } from "./conversation.ts";
 import { endOfError } from "./failure.ts";
+import { fetchProgram } from "./install.ts";
 import { lentTool } from "./lent-tools.ts";
 import { listener } from "./listener.ts";
 import { Meter, type Prices } from "./meter.ts";
@@ -17,18 +18,17 @@ import { type Program, startProgram } from "./program.ts";
 import { startSession } from "./session.ts";
 import { Subscription } from "./subscription.ts";
 
-/** Long enough for npx to fetch a program on a slow line. */
 const START_MINUTES = 10;
 
 export interface Choice {
   preset: Preset;
-  /** What starts its program, before the preset's own arguments. */
-  command: string[];
+  /** Its program on this machine, or the npx that is to fetch it. */
+  source: { path: string } | { npx: string };
   model: string | null;
 }
 
 export async function openConversation(
-  { preset, command, model }: Choice,
+  { preset, source, model }: Choice,
   options: ConversationOptions,
 ): Promise<Conversation> {
   await permitProjectSettings(preset, options);
@@ -47,7 +47,9 @@ export async function openConversation(
   const server = await serveTools(tools.map((tool) => duringTurn(tool, current)));
   let program: Program | undefined;
 
+  const closed = Promise.withResolvers<undefined>();
   async function close(): Promise<void> {
+    closed.resolve(undefined);
     await Promise.all([program?.stop(), server.close()]);
   }
 
@@ -63,11 +65,14 @@ export async function openConversation(
     const setup = { ...options, tools, instructions, model, server };
     const launch = preset.launch(setup);
     // Not in the workspace, where an agent's `.npmrc` or `bunfig.toml` would decide what starts.
-    program = startProgram(
-      [...command, ...launch.args],
-      { cwd: preset.package ? options.stateFolder : options.folder, env: launch.env },
-      listener(current, subscription),
-    );
+    const cwd = preset.package ? options.stateFolder : options.folder;
+    // Other members may be waiting for the same fetch, so giving up does not end it.
+    const path =
+      "path" in source
+        ? source.path
+        : await Promise.race([fetchProgram(source.npx, preset, { cwd, env: options.env }), closed.promise]);
+    if (!path) throw new Problem("unavailable", "it was not fetched.");
+    program = startProgram([path, ...launch.args], { cwd, env: launch.env }, listener(current, subscription));
     const session = await startSession(program.agent, setup, launch);
     // Agents give the cost of the whole conversation, so what has been charged must outlive the program.
     const costFile = join(options.stateFolder, `${encodeURIComponent(session.id)}.cost`);

@@ -1,7 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { locate } from "../../agents/acp/install.ts";
 import type { KnownProgram } from "../../agents/acp/preset.ts";
-import { type AgentSurvey, findAgent, locate, surveyAgents } from "../../agents/find.ts";
+import { type AgentSurvey, findAgent, surveyAgents } from "../../agents/find.ts";
 import { programs } from "../../agents/programs/index.ts";
 import { inferCommands } from "../../config/infer.ts";
 import { findConfigFile } from "../../config/load.ts";

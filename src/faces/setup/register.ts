@@ -1,5 +1,5 @@
+import { locate } from "../../agents/acp/install.ts";
 import type { KnownProgram } from "../../agents/acp/preset.ts";
-import { locate } from "../../agents/find.ts";
 import { programNames, programs } from "../../agents/programs/index.ts";
 import { findProgram } from "../../guard/programs.ts";
 import { Problem } from "../../model/errors.ts";

@@ -1,4 +1,4 @@
-import { locate } from "../../agents/find.ts";
+import { locate } from "../../agents/acp/install.ts";
 import type { Teamwright } from "../../app.ts";
 import { writeNote } from "../../board/teams/notes.ts";
 import { cleanEnvironment, Git } from "../../git/command.ts";
