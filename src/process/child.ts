@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
 import { messageOf, Problem } from "../model/errors.ts";
 import { awakeTimeout } from "./clock.ts";
-import { type Env, marked } from "./marks.ts";
+import { type Env, isUnmarked, marked } from "./marks.ts";
 
 export interface Place {
   cwd: string;
@@ -33,9 +33,27 @@ const graceMs = 2_000;
 /** How long what a program left behind may keep its output open. */
 const lingerMs = 500;
 
+/** The process groups of the children that are running and belong to a runner. */
+const liveGroups = new Set<number>();
+/** Each of these is told of every change in those groups. */
+export const groupWatchers = new Set<(groups: number[]) => void>();
+
+function watchGroup(child: ChildProcessWithoutNullStreams, leader: number): void {
+  const tell = (): void => {
+    for (const watcher of groupWatchers) watcher([...liveGroups]);
+  };
+  liveGroups.add(leader);
+  tell();
+  child.once("exit", () => {
+    liveGroups.delete(leader);
+    tell();
+  });
+}
+
 /** Starts a program in a process group of its own, which ends when the program does. */
 export function startChild(argv: readonly string[], place: Place): Child {
   const child = spawnGroup(argv, place);
+  if (child.pid && !isUnmarked(place.env)) watchGroup(child, child.pid);
   // A program may end without reading its input. Its exit says all there is to say.
   child.stdin.on("error", () => {});
   const exited = new Promise<Exit>((resolve) => {

@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, readlinkSync, realpathSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 
 /** Tells a process from any later one with the same id. Null if it is gone, or dead and not yet collected. */
 export function processStart(pid: number): string | null {
@@ -32,9 +32,36 @@ function startFromPs(pid: number): string | null {
 
 /** The same only for processes that share this home and can see each other's ids. A reboot does not change it. */
 export function machineId(home: string): string {
-  const parts = [hostname(), existsSync(home) ? realpathSync(home) : resolve(home)];
+  const parts = [hostName(home), existsSync(home) ? realpathSync(home) : resolve(home)];
   if (process.platform === "linux") parts.push(readIfThere("/etc/machine-id"), readlinkSync("/proc/self/ns/pid"));
   return createHash("sha256").update(parts.join("\0")).digest("hex").slice(0, 16);
+}
+
+/**
+ * The name by which this machine goes. A laptop's own name changes with the network, so the first one is noted in the
+ * home and kept. The note says which machine wrote it, since a home may be shared or copied.
+ */
+export function hostName(home: string, current: string = hostname()): string {
+  const note = join(home, "host");
+  const [writer, name] = readIfThere(note).split("\n");
+  thisMachine ??= machineMark();
+  if (writer === thisMachine && name) return name;
+  try {
+    if (thisMachine) writeFileSync(note, `${thisMachine}\n${current}\n`);
+  } catch {
+    // The home has not been made yet, or is read-only. The current name will do.
+  }
+  return current;
+}
+
+let thisMachine: string | undefined;
+
+/** On Linux, containers and cloned machines share every lasting id, so the mark holds only until the next boot. */
+function machineMark(): string {
+  if (process.platform === "linux")
+    return `${readIfThere("/proc/sys/kernel/random/boot_id")} ${readlinkSync("/proc/self/ns/pid")}`;
+  const { stdout } = spawnSync("/usr/sbin/ioreg", ["-rd1", "-c", "IOPlatformExpertDevice"], { encoding: "utf8" });
+  return /"IOPlatformUUID" = "(.+)"/.exec(stdout ?? "")?.[1] ?? "";
 }
 
 function readIfThere(path: string): string {

@@ -22,8 +22,12 @@ export function unmarked(env: Env): Record<string, string> {
   return { ...Object.fromEntries(kept), [exempt]: true };
 }
 
+export function isUnmarked(env: Env): boolean {
+  return exempt in env;
+}
+
 export function marked(env: Env): Env {
-  if (exempt in env) return env;
+  if (isUnmarked(env)) return env;
   const marks = [process.env[marksVariable], ...liveMarks].filter(Boolean);
   return marks.length > 0 ? { ...env, [marksVariable]: marks.join(",") } : env;
 }

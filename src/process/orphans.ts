@@ -2,15 +2,19 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
-import { cannotStart, type Place } from "./child.ts";
+import { cannotStart, groupWatchers, type Place } from "./child.ts";
 import { liveMarks, markOf, marksVariable, unmarked } from "./marks.ts";
 import { dismissStarters } from "./starter.ts";
 import { sweep, sweepProgram } from "./sweep.ts";
 
 export { unmarked };
 
-// Until its input closes with nothing said, which is how it learns of our death, the reaper is only a sleeping shell.
-const reaperScript = `trap '' HUP INT TERM; read -r _ || exec "$0" -e "$SWEEP"`;
+// The reaper is only a shell that reads lines, each of which lists our children's process groups. It needs them because
+// macOS hides the environment, and so the mark, of its own programs, such as /bin/sh. If its input closes before it is
+// dismissed, we have died.
+const reaperScript = `trap '' HUP INT TERM
+while read -r line; do [ "$line" = dismissed ] && exit; groups=$line; done
+exec "$0" -e "$SWEEP" $groups`;
 
 /**
  * From now on, what `run` and `startChild` start is ended when this process dies, however it dies, with all its
@@ -28,11 +32,14 @@ export async function guardChildren(owner: string): Promise<() => Promise<void>>
   reaper.unref();
   // If someone has killed the reaper, there is nobody to dismiss.
   reaper.stdin.on("error", () => {});
+  const tellGroups = (groups: number[]): void => void reaper.stdin.write(`${groups.join(" ")}\n`);
+  groupWatchers.add(tellGroups);
   liveMarks.add(mark);
   return async () => {
     if (!liveMarks.delete(mark)) return;
     await dismissStarters();
     await endChildrenOf(owner);
+    groupWatchers.delete(tellGroups);
     reaper.stdin.end("dismissed\n");
   };
 }

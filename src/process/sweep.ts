@@ -49,13 +49,14 @@ function listFromPs(): ProcessRow[] {
   }));
 }
 
-/** Those that carry the mark or were found before, and their kin, which may have cleared their environment. */
-function findMarked(variable: string, mark: string, spared: string[], known: Set<string>): number[] {
+/** Those that carry the mark, are in one of `groups` or were found before, and their kin, which may have cleared their environment. */
+function findMarked(variable: string, mark: string, spared: string[], groups: number[], known: Set<string>): number[] {
   const all = process.platform === "linux" ? listFromProc() : listFromPs();
   const ownCircle = all.find((row) => row.pid === process.pid)?.circle;
   const rows = all.filter((row) => row.circle !== ownCircle);
   const pattern = new RegExp(`(?:^|[\\0 ])${variable}=([\\w,]*)`);
   let found = rows.filter((row) => {
+    if (groups.includes(row.circle)) return true;
     const marks = pattern.exec(row.environment)?.[1]?.split(",") ?? [];
     return known.has(`${row.pid} ${row.start}`) || (marks.includes(mark) && !spared.some((one) => marks.includes(one)));
   });
@@ -68,12 +69,12 @@ function findMarked(variable: string, mark: string, spared: string[], known: Set
   return found.map((row) => row.pid);
 }
 
-/** Ends every process whose `variable` lists `mark` and none of `spared`: SIGTERM first, SIGKILL after a second. */
-export async function sweep(variable: string, mark: string, spared: string[]): Promise<void> {
+/** Ends every process whose `variable` lists `mark` and none of `spared`, and `groups`: SIGTERM first, SIGKILL after a second. */
+export async function sweep(variable: string, mark: string, spared: string[], groups: number[] = []): Promise<void> {
   const known = new Set<string>();
   const began = performance.now();
   for (let round = 0; round < 100; round++) {
-    const pids = findMarked(variable, mark, spared, known);
+    const pids = findMarked(variable, mark, spared, groups, known);
     if (pids.length === 0) return;
     const signal = round === 0 ? "SIGTERM" : performance.now() - began > 1_000 ? "SIGKILL" : 0;
     for (const pid of pids) {
@@ -87,8 +88,8 @@ export async function sweep(variable: string, mark: string, spared: string[]): P
   }
 }
 
-/** A program for `node -e` that does what `sweep` does. */
+/** A program for `node -e` that does what `sweep` does. Its arguments are the groups. */
 export function sweepProgram(variable: string, mark: string): string {
-  const call = `${sweep.name}(${JSON.stringify(variable)}, ${JSON.stringify(mark)}, [])`;
+  const call = `${sweep.name}(${JSON.stringify(variable)}, ${JSON.stringify(mark)}, [], process.argv.slice(1).map(Number))`;
   return [listFromProc, listFromPs, findMarked, sweep, call].join("\n");
 }

@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { hostname } from "node:os";
 import type { Installation } from "../actions/context.ts";
 import { workspaceOf } from "../actions/places.ts";
 import { teamSecrets } from "../actions/secrets.ts";
@@ -16,7 +15,7 @@ import type { Settings } from "../model/settings.ts";
 import type { BoardSnapshot } from "../model/snapshot.ts";
 import type { RunnerLease, Team } from "../model/state.ts";
 import { awakeNow } from "../process/clock.ts";
-import { machineId } from "../process/identity.ts";
+import { hostName, machineId } from "../process/identity.ts";
 import type { Reader, Tx } from "../store/store.ts";
 import { isAlive } from "../views/liveness.ts";
 import { AgentFinder } from "./agent-finder.ts";
@@ -42,7 +41,7 @@ export interface Run {
 /** One lease of one process on one team: what all parts of the runner share. */
 export class Runner {
   readonly id = randomUUID();
-  readonly host = hostname();
+  readonly host: string;
   readonly machine: string;
   readonly run: Run;
   readonly installation: Installation;
@@ -81,6 +80,7 @@ export class Runner {
     this.unrecorded = run.unrecorded;
     this.team = team;
     this.settings = settings;
+    this.host = hostName(this.installation.home);
     this.machine = machineId(this.installation.home);
     this.secrets = teamSecrets(this.installation, team, settings);
     this.redact = this.secrets.mask;

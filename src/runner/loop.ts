@@ -11,6 +11,7 @@ import { LookAhead } from "../model/scheduler/look-ahead.ts";
 import { schedule } from "../model/scheduler/schedule.ts";
 import type { AgentChoice, Snapshot } from "../model/snapshot.ts";
 import { inWords } from "../model/transitions.ts";
+import { WakeLock } from "../process/awake.ts";
 import { awakeNow } from "../process/clock.ts";
 import type { Runner } from "./context.ts";
 import { wrapUp } from "./ending.ts";
@@ -27,10 +28,14 @@ const LONGEST_MS = 2 ** 31 - 1;
 /** Reads a snapshot, schedules, and carries out the result, again after each change, until the runner has to leave. */
 export async function runLoop(runner: Runner, members: Members): Promise<Departure> {
   const lookAhead = new LookAhead();
+  const wakeLock = new WakeLock(runner.installation.env);
   while (!runner.departure) {
     try {
       const began = awakeNow();
-      const { readFurther, waitMs } = await runner.slots.offer(() => runOnce(runner, members, lookAhead.reach(began)));
+      const { readFurther, waitMs, isIdle } = await runner.slots.offer(() =>
+        runOnce(runner, members, lookAhead.reach(began)),
+      );
+      wakeLock.hold(!isIdle);
       const delayMs = Math.min(waitMs, lookAhead.record(readFurther, began, awakeNow()), LONGEST_MS);
       const timer = setTimeout(() => runner.wake(), Math.max(delayMs, 1));
       if (!runner.departure) await runner.nextNews();
@@ -39,6 +44,7 @@ export async function runLoop(runner: Runner, members: Members): Promise<Departu
       runner.depart({ why: "crashed", error });
     }
   }
+  wakeLock.hold(false);
   return runner.departure;
 }
 
@@ -46,7 +52,7 @@ async function runOnce(
   runner: Runner,
   members: Members,
   reach: number,
-): Promise<{ readFurther: boolean; waitMs: number }> {
+): Promise<{ readFurther: boolean; waitMs: number; isIdle?: boolean }> {
   const depth = runner.slots.free * reach;
   const snapshot = await runner.read(snapshotReader(runner, members, depth));
   if (!runner.follow(snapshot)) return { readFurther: false, waitMs: 0 };
@@ -54,7 +60,7 @@ async function runOnce(
   for (const decision of decisions) await carryOut(runner, members, snapshot, decision);
   if (starts.length > 0) await startAttempts(runner, members, depth);
   followOutlook(runner, outlook);
-  return { readFurther, waitMs: (wakeAt ?? Infinity) - snapshot.readAt };
+  return { readFurther, waitMs: (wakeAt ?? Infinity) - snapshot.readAt, isIdle: outlook.kind === "needs-person" };
 }
 
 /** Starts what a decision calls for. Only changes to the board are waited for: all else goes on beside the loop. */

@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { buildSync } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
-import { machineId, processStart } from "../../src/process/identity.ts";
+import { hostName, machineId, processStart } from "../../src/process/identity.ts";
 import { markOf, marksVariable } from "../../src/process/marks.ts";
 import { endChildrenOf, guardChildren, startDetached, unmarked } from "../../src/process/orphans.ts";
 import { run } from "../../src/process/run.ts";
@@ -27,8 +27,10 @@ test("children and theirs end when a bundled runner is killed, and a detached on
     const escaped = Number((await run(${JSON.stringify(escaper())}, place)).output);
     const stubborn = startChild(["sh", "-c", "trap '' TERM; env -i sleep 300 & echo $!; wait"], place);
     const bare = Number(await once(stubborn.stdout, "data"));
+    const hidden = startChild(["env", "-i", "sh", "-c", "echo; sleep 300"], place);
+    await once(hidden.stdout, "data");
     const detached = startDetached(["sleep", "300"], { ...place, logFile: "${folder}/log" });
-    writeSync(1, JSON.stringify({ ours: [escaped, stubborn.pid, bare], detached }));
+    writeSync(1, JSON.stringify({ ours: [escaped, stubborn.pid, bare, hidden.pid], detached }));
     process.kill(process.pid, "SIGKILL");`;
   const outfile = join(folder, "runner.mjs");
   const stdin = { contents, resolveDir: join(import.meta.dirname, "../../src/process") };
@@ -36,7 +38,7 @@ test("children and theirs end when a bundled runner is killed, and a detached on
 
   const { ours, detached } = JSON.parse(await text(spawn(process.execPath, [outfile]).stdout));
   onTestFinished(() => void process.kill(detached));
-  expect(ours.filter((pid) => pid > 0)).toHaveLength(3);
+  expect(ours.filter((pid) => pid > 0)).toHaveLength(4);
   await Promise.all(ours.map(gone));
   expect(processStart(detached)).not.toBeNull();
 });
@@ -77,4 +79,15 @@ test("a process keeps its start, and a machine's id depends on the home", () => 
   const home = scratch();
   expect(machineId(home)).toBe(machineId(`${home}/.`));
   expect(machineId(home)).not.toBe(machineId(scratch()));
+});
+
+test("a machine stays the same when its host name changes, and takes no name from another's home", () => {
+  const home = scratch();
+  expect(hostName(home, "laptop.home")).toBe("laptop.home");
+  expect(hostName(home, "dhcp-17.office")).toBe("laptop.home");
+  const before = machineId(home);
+
+  writeFileSync(join(home, "host"), "another machine\nlaptop.home\n");
+  expect(hostName(home, "server")).toBe("server");
+  expect(machineId(home)).not.toBe(before);
 });
