@@ -149,6 +149,8 @@ describe.skipIf(skipTmux)("panes in tmux", () => {
       ...inWindow(0, ["a", "b", "c", "d"]),
       ...inWindow(1, ["민준"]),
     ]);
+    // tmux 3.7 refuses a window's name with a dot.
+    expect(new Set(server.panes("#{window_name}"))).toEqual(new Set(["팀_1"]));
     await panes.close("keep");
     server.tmux("kill-server");
     await eventually(server.panes).toEqual([]);

@@ -38,7 +38,8 @@ export class Tmux implements Splitter {
 
   constructor(installation: Installation, team: string, marks: Marks) {
     this.#installation = installation;
-    this.#team = team;
+    // tmux 3.7 refuses a dot in the name of a window or a session, and other versions cannot attach to such a session.
+    this.#team = team.replaceAll(".", "_");
     this.#marks = marks;
   }
 
@@ -46,7 +47,7 @@ export class Tmux implements Splitter {
   async prepare(): Promise<void> {
     const panes = await this.#list();
     const taken = new Set(panes.map(({ session }) => session));
-    this.#session = await freeName(`teamwright-${this.#team.replaceAll(".", "_")}`, (name) => taken.has(name));
+    this.#session = await freeName(`teamwright-${this.#team}`, (name) => taken.has(name));
     if (!this.#home(panes)) this.attach = this.#attachTo(this.#session);
   }
 
@@ -68,7 +69,8 @@ export class Tmux implements Splitter {
       format,
     );
     const [window = "", session = ""] = where.split(/ (.*)/s);
-    return { backend: "tmux", session, window, pane, attach: this.#attachTo(session) };
+    // After tmux 3.7, the user's own session may have a name that does not work as a target.
+    return { backend: "tmux", session, window, pane, attach: this.#attachTo(/[.:]/.test(session) ? pane : session) };
   }
 
   async opened(): Promise<string[]> {
@@ -127,7 +129,7 @@ export class Tmux implements Splitter {
     return `tmux attach -t ${shellWord(session)}`;
   }
 
-  /** A session's name can hold no colon. */
+  /** A colon in the name of one of the user's sessions only puts the rest of that name before `command`. */
   async #list(): Promise<Listed[]> {
     const format =
       "#{pane_id}:#{window_id}:#{session_id}:#{pane_width}:#{pane_height}:#{session_name}:#{pane_start_command}";
