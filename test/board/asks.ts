@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { openAsk, takeDecision, takeUnnotified } from "../../src/board/asks/asks.ts";
+import { openAsk, openAsks, takeDecision, takeUnnotified } from "../../src/board/asks/asks.ts";
+import { decideAsk } from "../../src/board/asks/decisions.ts";
+import { askAboutOverage } from "../../src/board/asks/overage.ts";
 import { getTeam, settingsOf } from "../../src/board/records.ts";
 import { blockTask } from "../../src/board/tasks/attempts.ts";
 import { heldClaim } from "../../src/board/tasks/claims.ts";
@@ -115,6 +117,29 @@ export function askRules(open: OpenBoard) {
     await withSession("lead", "lead")("team.create", { name: "child" });
     await spend(board, null, { tokens: 7 }, "child");
     expect((await call("team.status", {})).usage.tokens).toBe(207);
+  });
+
+  test("overage is asked about once, and approving it ends the wait for the limit's reset", async () => {
+    const { write, call, team } = await open();
+    const ask = async () => {
+      await write(async (tx, current) => {
+        await askAboutOverage(tx, current, "Used up.");
+        await pauseProvider(tx, team, "acme", "Used up.", 5 * 3_600_000);
+      });
+      return write((tx) => openAsks(tx, team));
+    };
+    const decide = (asked, status) => write((tx, current) => decideAsk(tx, current, asked, { status, by: "person" }));
+    await ask();
+    const [first, ...others] = await ask();
+    expect(others).toEqual([]);
+
+    await decide(first, "approved");
+
+    expect((await call("team.status", {})).outages).toEqual([]);
+    expect((await write((tx, current) => settingsOf(tx, current))).allow).toContain("Overage");
+
+    await decide((await ask())[0], "denied");
+    expect(await ask()).toEqual([]);
   });
 
   test("a provider that is down is paused for every team, for twice as long each time", async () => {

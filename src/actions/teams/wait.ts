@@ -3,6 +3,7 @@ import { openAsks } from "../../board/asks/asks.ts";
 import { finishMail, takeMail, unreadMail, wakingMail } from "../../board/mail/delivery.ts";
 import { getTeam, membersOf } from "../../board/records.ts";
 import { waitFor } from "../../board/waiting.ts";
+import { isAboutOverage } from "../../model/asks.ts";
 import { pickFields } from "../../model/shapes.ts";
 import type { Team } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";
@@ -100,7 +101,7 @@ async function stateOf(
 /** Whether nothing is under way but the lead's own turn, and what waits for the lead. */
 async function isQuiet(reader: Reader, team: Team, lead: string): Promise<boolean> {
   const others = (await membersOf(reader, team.name)).filter(({ name, outside }) => name !== lead && !outside);
-  const asks = await openAsks(reader, team.name);
+  const asks = (await openAsks(reader, team.name)).filter((ask) => !isAboutOverage(ask));
   if (asks.some((ask) => ask.kind === "permission" || ask.kind === "review" || ask.pauses)) return false;
   const proposers = asks.filter(({ kind }) => kind === "proposal").map(({ from }) => from);
   const busy = others.filter(({ status }) => status !== "idle" && status !== "stopped");

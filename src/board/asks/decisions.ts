@@ -1,4 +1,5 @@
 import { effectsOf } from "../../model/ask-effects.ts";
+import { isAboutOverage } from "../../model/asks.ts";
 import { Problem } from "../../model/errors.ts";
 import { RUNTIME } from "../../model/names.ts";
 import type { Ask, Team } from "../../model/state.ts";
@@ -10,6 +11,7 @@ import { findMember, findTask, getTask } from "../records.ts";
 import { unblockTask } from "../tasks/edits.ts";
 import { failTask } from "../tasks/endings.ts";
 import { judge, submissionOf } from "../tasks/submissions.ts";
+import { cutLongPauses } from "../teams/outages.ts";
 import { grantAgain } from "../teams/spending.ts";
 import { changeSettings, changeTeam, setupOf, unpauseTeam } from "../teams/teams.ts";
 import { closeAsk } from "./asks.ts";
@@ -34,7 +36,9 @@ export async function decideAsk(tx: Tx, team: Team, ask: Ask, decision: Decision
     throw new Problem("refused", `words do not decide ask ${ask.id}, so it stays open. Approve or deny it.\n${ways}`);
   }
   if (decision.commit !== undefined) await refuseOtherWork(tx, ask, decision.commit);
-  if (decision.always) await allowAlways(tx, team, ask);
+  const paysOverage = isAboutOverage(ask) && status === "approved";
+  if (decision.always || paysOverage) await allowAlways(tx, team, ask);
+  if (paysOverage) await cutLongPauses(tx);
   const closed = await closeAsk(tx, ask, { status, decidedBy: by, response: text ?? null });
   const approved = status !== "denied";
   const task = ask.task === null ? undefined : await findTask(tx, team.name, ask.task);

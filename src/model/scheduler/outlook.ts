@@ -1,4 +1,4 @@
-import { leadMayDecide } from "../asks.ts";
+import { isAboutOverage, leadMayDecide } from "../asks.ts";
 import { isWholeCheckDue } from "../gates.ts";
 import type { BoardSnapshot, SessionState, Snapshot } from "../snapshot.ts";
 import type { Member } from "../state.ts";
@@ -29,7 +29,8 @@ export function outlookWhileDraining(snapshot: Snapshot, decisions: Decision[]):
 
 /** With nothing to start: the decisions that may get the team going again, or else what becomes of it. */
 export function outlookWhenIdle(snapshot: Snapshot, reasons: Reason[]): Decision[] | Outlook {
-  const { team, members, asks, mail, runners, runner, due } = snapshot;
+  const { team, members, mail, runners, runner, due } = snapshot;
+  const asks = snapshot.asks.filter((ask) => !isAboutOverage(ask));
   const { up, joins, stay, only, toEnd } = runner.options;
   const running = team.status === "running";
   const busy = members.filter(({ name }) => runner.sessions.get(name)?.busy);
@@ -67,7 +68,7 @@ export function outlookWhenIdle(snapshot: Snapshot, reasons: Reason[]): Decision
   const othersMayGoOn = runners.length > 1 && asks.length === 0;
   if (mayStay && running && mode !== "standing" && (due !== null || othersMayGoOn)) return WAIT;
   const isAnswered = mayStay && stay && (asks.length > 0 || lead?.outside);
-  return { kind: "needs-person", need: needOf(snapshot, noAgent), stay: !!(up || joins || isAnswered) };
+  return { kind: "needs-person", need: needOf({ ...snapshot, asks }, noAgent), stay: !!(up || joins || isAnswered) };
 }
 
 /** Whether a member's turn waits for something that has not come. */

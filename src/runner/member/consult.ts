@@ -15,6 +15,7 @@ import { decide } from "../../guard/decide.ts";
 import { childEnv } from "../../guard/environment.ts";
 import { openShell } from "../../guard/open-shell.ts";
 import type { Policy } from "../../guard/policy.ts";
+import { OVERAGE_RULE } from "../../model/asks.ts";
 import { Problem } from "../../model/errors.ts";
 import type { Settings } from "../../model/settings.ts";
 import { prompt } from "../../prompts/prompt.ts";
@@ -73,6 +74,7 @@ export async function consult<T>(installation: Installation, consultation: Consu
       skills: [],
       instructions: prompt("roles#consultant"),
       abilities: consultation.folder ? ["read", "bash"] : [],
+      mayPayOverage: async () => settings.allow.includes(OVERAGE_RULE),
       permit: onlyReading(settings.sandboxed ? [home, installation.env.HOME ?? home] : [home], folder, settings.deny),
     });
     cleanUp.push(() => conversation.close());

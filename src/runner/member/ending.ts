@@ -1,5 +1,6 @@
 import { fireHooks } from "../../actions/hooks.ts";
 import type { TurnEnd } from "../../agents/agent.ts";
+import { askAboutOverage } from "../../board/asks/overage.ts";
 import { finishMail, takeMail } from "../../board/mail/delivery.ts";
 import type { Answer } from "../../board/members/errands.ts";
 import type { Setback } from "../../board/tasks/attempts.ts";
@@ -101,6 +102,7 @@ async function sitOutOutage(session: MemberSession, outage: Outage): Promise<voi
   const { runner } = session;
   const { cause, provider, message } = outage;
   session.inbox.remind(outage.retryWith);
+  if (outage.overage) await session.write((tx, team) => askAboutOverage(tx, team, message));
   // A program reads its login only as it starts.
   if (cause === "login") await session.conversation.close();
   // A login is one machine's own, and the other machines must not pause for it.

@@ -4,6 +4,7 @@ import { abilities, type ConversationOptions } from "../../agents/agent.ts";
 import { openMasked } from "../../agents/masked.ts";
 import { fillVariables } from "../../guard/environment.ts";
 import type { Shell } from "../../guard/shell.ts";
+import { OVERAGE_RULE } from "../../model/asks.ts";
 import { messageOf, Problem } from "../../model/errors.ts";
 import type { McpServer, Profile } from "../../model/settings.ts";
 import type { ConversationRef } from "../../model/state.ts";
@@ -86,6 +87,7 @@ function optionsFor(session: MemberSession, { executor, agent, shared }: Opening
     skills: profile?.skills ?? [],
     env: agentEnv(runner, executor, agent),
     shell: currentShell(session, executor),
+    mayPayOverage: async () => (await session.rights()).settings.allow.includes(OVERAGE_RULE),
     permit: (request) =>
       request.kind === "tool" && request.name.startsWith("mcp__") && !isGranted(profile, request.name)
         ? Promise.resolve({ allowed: false, reason: prompt("replies#withheld", { tool: request.name }) })
