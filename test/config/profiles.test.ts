@@ -16,6 +16,7 @@ test("the built-in profiles that only judge or plan cannot write", async () => {
       planner: "read-only",
       researcher: "read-only",
       reviewer: "read-only",
+      verifier: "read-only",
     },
   );
 });

@@ -58,7 +58,7 @@ test("the report takes its facts from the board and git, and agents' words stay 
   ]);
   const markdown = reportMarkdown(report);
   expect(markdown.match(/^## .*/gm)?.join()).toBe(
-    "## Summary,## Outputs,## Verification,## Risks,## Missing,## Cost,## Next",
+    "## Criteria,## Summary,## Outputs,## Verification,## Risks,## Missing,## Cost,## Next",
   );
   expect(markdown).toMatch(/All is well.*Flaky: .*Tests deleted: test\/a.*\$0\.0\d, for .*teamwright merge --team t/s);
   expect(await p.call("team.diff", { task: "constructor" })).toMatchObject({

@@ -337,5 +337,5 @@ test("a model's loose typing costs no request, and it cannot submit in the reply
   expect((await p.runTeam({ goal: "Go" })).status).toBe("done");
   expect([p.landed("a"), p.landed("README.md")]).toEqual(["", "B project."]);
   expect(await p.call("task.show", { id: "2" })).toMatchObject({ after: ["1"], priority: 3, metadata: { n: null } });
-  expect(p.model.requests.filter((request) => about(request).member)).toHaveLength(4);
+  expect(p.model.requests.filter((request) => about(request).task)).toHaveLength(4);
 });

@@ -30,6 +30,7 @@ test("team_wait returns when only the lead can move: for its own task, or a prop
 
 test("a teammate that writes and forgets to submit is reminded while the lead is in team_wait", async () => {
   const p = await project({
+    config: { verify: "off" },
     script(request) {
       if (about(request).member === "lead")
         return steps(request, together(spawn("ada"), add("a", { assignee: "ada" })), wait, finish());

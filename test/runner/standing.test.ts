@@ -60,7 +60,7 @@ test("a profile brings its environment and its limit, a task waits for its time,
 
   expect(status.tasks).toMatchObject(tasks.map(() => ({ summary: expect.stringContaining("north") })));
   const attempts = (await p.call("event.list", {})).filter(({ type }) => type.startsWith("attempt."));
-  expect(attempts.map(({ task }) => task)).toEqual(["a", "a", "b", "b", "c", "c"]);
+  expect(attempts.map(({ task }) => task)).toEqual(["a", "a", "b", "b", "c", "c", "(verify)", "(verify)"]);
   expect(attempts[4]?.at).toBeGreaterThanOrEqual(at);
   const workers = p.model.requests.filter((request) => about(request).task);
   expect(new Set(workers.map(({ system, raw }) => JSON.stringify([system, raw.tools]))).size).toBe(1);

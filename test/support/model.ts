@@ -104,6 +104,10 @@ function render(reply: Reply, request: ModelRequest, namespaces: Map<string, str
     const { status, message, retryAfter } = reply.failure;
     return { status, retryAfter, error: { message, type: errorTypes[status] ?? "api_error" } };
   }
+  // A script that was not written for the verifier gives no verdict: it tries a worker's or a lead's tools instead.
+  const isUnlisted = (make) => !request.tools.includes(make(request).name);
+  if (request.tools.includes("verdict_submit") && reply.calls?.some(isUnlisted))
+    return render(say("No verdict."), request, namespaces);
   const { input, output } = reply.usage ?? defaultUsage;
   const usage = { prompt_tokens: input, completion_tokens: output };
   const toolCalls = (reply.calls ?? []).map((make) => {

@@ -18,14 +18,18 @@ import { type Goal, saveAcceptance } from "./criteria.ts";
 // The rounds of judging and fixing that follow a goal's work. Each step is one transaction that adds one task, and the
 // scheduler runs that task like any other. So a runner may be killed at any point between or within them.
 
-/**
- * Takes the next step for a goal whose tasks have all ended. `open` means that it has a task again. `obstacle` says why
- * no verifier can be had, if the caller knows of a reason.
- */
+interface Circumstances {
+  /** Why no verifier can be had, if the caller knows of a reason. */
+  obstacle?: string | null;
+  /** The team has failed, so its result is judged for the report and nothing goes back as work. */
+  hasFailed?: boolean;
+}
+
+/** Takes the next step for a goal whose tasks have all ended. `open` means that it has a task again. */
 export async function advanceGoal(
   tx: Tx,
   goal: Goal,
-  obstacle: string | null = null,
+  { obstacle = null, hasFailed = false }: Circumstances = {},
 ): Promise<"open" | "rejected" | "finished"> {
   const { team, card, acceptance } = goal;
   if (card && (await partsOf(tx, card)).some(({ kind, status }) => kind === "verify" && !hasEnded(status)))
@@ -37,7 +41,7 @@ export async function advanceGoal(
   if (step === "finish") return "finished";
   const isSpent = await isBudgetSpent(tx, team);
   if (step === "judge") return beginJudging(tx, goal, settings, isSpent ? "the budget was spent" : obstacle);
-  if (step === "reject" || isSpent || !(await mayCallModel(tx, goal))) return "rejected";
+  if (step === "reject" || hasFailed || isSpent || !(await mayCallModel(tx, goal))) return "rejected";
   await addFix(tx, goal, settings);
   return "open";
 }

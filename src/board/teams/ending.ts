@@ -33,14 +33,17 @@ export async function endTeamIfOver(tx: Tx, name: string): Promise<boolean> {
 }
 
 /**
- * Has the goal judged, or its unmet criteria worked on, if the team would otherwise end as done. Returns true if the
+ * Has the goal judged, or its unmet criteria worked on, if the team would otherwise end. Returns true if the
  * team has work again. `obstacle` says why no verifier can be had.
  */
 export async function advanceTeamGoal(tx: Tx, name: string, obstacle: string | null): Promise<boolean> {
   const snapshot = await readSnapshot(tx, name, 0);
   if (!isOver(snapshot)) return true;
   const [status] = await finalStatus(tx, snapshot.team, snapshot.settings);
-  return status === "done" && (await advanceGoal(tx, await goalOf(tx, name, null), obstacle)) === "open";
+  const hasFailed = status === "failed";
+  const hasResult = !hasFailed || (await tasksIn(tx, name, ["done"])).some(({ kind }) => kind === "task");
+  if (status === "cancelled" || !hasResult) return false;
+  return (await advanceGoal(tx, await goalOf(tx, name, null), { obstacle, hasFailed })) === "open";
 }
 
 /** The member that made a team is woken when it ends or is stopped. */
