@@ -1,11 +1,12 @@
 import type * as z from "zod";
 import type { Agent } from "../agents/agent.ts";
 import type { Claim, Ticket } from "../board/tasks/claims.ts";
+import type { Result } from "../git/result.ts";
 import type { Workspace } from "../git/workspace.ts";
 import type { Judgement, Verdict } from "../model/criteria.ts";
 import { USER } from "../model/names.ts";
 import type { PermissionMode, Profile, Settings } from "../model/settings.ts";
-import type { Message } from "../model/state.ts";
+import type { Message, Team } from "../model/state.ts";
 import type { Env } from "../process/marks.ts";
 import type { Store } from "../store/store.ts";
 
@@ -22,6 +23,29 @@ export interface Installation {
   /** The agent or model that this machine uses in place of the team's. One that a profile names still wins. */
   prefers?: Preference | undefined;
   consult: Consult;
+  /** Runs a command in a workspace, with the sandbox and the environment that the team's members have. */
+  runFenced(place: FencedPlace): Promise<FencedRun>;
+}
+
+export interface FencedPlace {
+  team: Team;
+  settings: Settings;
+  result: Result;
+  folder: string;
+  /** Null only makes the folder's surroundings ready. */
+  command: string | null;
+  /** It gets what `setup` gets: the logins to package registries, and more time. */
+  isSetup?: boolean;
+  signal: AbortSignal;
+}
+
+export interface FencedRun {
+  /** Null if it was killed, or ran out of time. */
+  code: number | null;
+  /** The end of what it printed, without secrets. */
+  output: string;
+  /** The variables that differ for commands in this folder. */
+  variables: Record<string, string>;
 }
 
 export interface Preference {

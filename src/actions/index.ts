@@ -17,6 +17,7 @@ import { profileAdd, profileDescribe, profileList, profileShow } from "./members
 import { boardBackup } from "./results/backup.ts";
 import { teamMerge, teamPr, teamSync } from "./results/handover.ts";
 import { eventList, logList } from "./results/history.ts";
+import { teamOpen } from "./results/open.ts";
 import { teamDiff, teamReport, teamTimeline, teamWhy } from "./results/reports.ts";
 import { boardStats } from "./results/stats.ts";
 import { teamClean, teamDelete, teamPrune } from "./results/tidy.ts";
@@ -24,6 +25,7 @@ import { taskArchive, taskCancel, taskEdit, taskLink, taskUnblock } from "./task
 import { taskBlock, taskHeartbeat } from "./tasks/holding.ts";
 import { taskRetry } from "./tasks/retry.ts";
 import { taskAskReview, taskSubmit } from "./tasks/submit.ts";
+import { taskRelease, taskTake } from "./tasks/takeover.ts";
 import { taskAdd, taskComment, taskList, taskShow } from "./tasks/tasks.ts";
 import { planSubmit, taskJudge } from "./tasks/verdicts.ts";
 import { teamConfigure } from "./teams/configure.ts";
@@ -50,6 +52,7 @@ export const actions = {
   "team.report": teamReport,
   "team.timeline": teamTimeline,
   "team.diff": teamDiff,
+  "team.open": teamOpen,
   "team.merge": teamMerge,
   "team.sync": teamSync,
   "team.pr": teamPr,
@@ -73,6 +76,8 @@ export const actions = {
   "task.link": taskLink,
   "task.comment": taskComment,
   "task.claim": taskClaim,
+  "task.take": taskTake,
+  "task.release": taskRelease,
   "task.heartbeat": taskHeartbeat,
   "task.unblock": taskUnblock,
   "task.retry": taskRetry,

@@ -1,11 +1,13 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
+import { refPart } from "../git/refs.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { Result, tipRefOf } from "../git/result.ts";
 import { Workspace } from "../git/workspace.ts";
+import { realPath } from "../guard/paths.ts";
 import { Problem } from "../model/errors.ts";
-import type { Team } from "../model/state.ts";
+import type { Task, Team } from "../model/state.ts";
 import type { Installation } from "./context.ts";
 
 type Home = Pick<Installation, "home">;
@@ -50,7 +52,10 @@ export async function repositoryOf(cwd: string, team: Team): Promise<Repository 
 
 /** The clone at hand may lack the base. On another machine the team's folder may be missing, or be something else. */
 async function cloneFor(cwd: string, team: Team, base: string): Promise<Repository | null> {
-  const here = await openRepository(cwd);
+  const found = await openRepository(cwd);
+  // A folder of the user's has no remote, and stands for the clone whose objects it borrows.
+  const lender = found?.root.includes(`/${YOURS}/`) && found.objects[1];
+  const here = lender ? await openRepository(dirname(dirname(lender))) : found;
   if (await here?.resolve(base)) return here;
   const original = await openRepository(team.folder);
   if (!(await original?.resolve(base))) return here ?? original;
@@ -68,6 +73,31 @@ export function workspacesFolder(installation: Homes, team: Pick<Team, "name">):
   return [flat, inHome, undotted].find((folder) => existsSync(folder)) ?? (env.TEAMWRIGHT_HOME ? inHome : undotted);
 }
 
+/** The name of the folder that holds the user's own workspaces, for all teams. No team can have it. */
+const YOURS = "_yours";
+
+/** Holds the folders that `open` and `task take` make. It is outside all that `clean` and `team delete` remove. */
+export function usersFolder({ home, env }: Homes, { name }: Pick<Team, "name">): string {
+  const userHome = env.HOME ?? homedir();
+  const isDefault = !env.TEAMWRIGHT_HOME && home === join(userHome, ".teamwright");
+  return join(isDefault ? join(userHome, "teamwright-workspaces") : home, YOURS, name);
+}
+
+/** The name of a workspace of the user's. No member's name starts with an underscore. */
+export function usersWorkspaceName(task: Pick<Task, "id"> | null, suffix: string): string {
+  return `${task ? `_task-${refPart(task.id)}` : "_result"}-${suffix}`;
+}
+
+function isUsersName(name: string): boolean {
+  return /^_(task|result)-/.test(name);
+}
+
+/** The name of the team for which a folder of the user's was made, if `path` is in such a folder. */
+export function teamOfUsersFolder(installation: Homes, path: string): string | null {
+  const [team = "", name = ""] = relative(realPath(usersFolder(installation, { name: "" })), realPath(path)).split("/");
+  return team !== ".." && isUsersName(name) ? team : null;
+}
+
 /** Teams of format 1 keep their workspaces directly in this folder. */
 const FLAT_WORKSPACES = "workspaces";
 
@@ -76,7 +106,7 @@ const FLAT_WORKSPACES = "workspaces";
  * lockfiles, and `../util` and `../../util` need a place beside it.
  */
 export function workspaceFolder(installation: Homes, team: Pick<Team, "name" | "folder">, name: string): string {
-  const all = workspacesFolder(installation, team);
+  const all = isUsersName(name) ? usersFolder(installation, team) : workspacesFolder(installation, team);
   if (all === teamPath(installation, team, FLAT_WORKSPACES)) return join(all, name);
   const parent = basename(dirname(team.folder)).replace(/^\.+/, "");
   return join(all, name, parent || "root", basename(team.folder) || "root");
@@ -84,12 +114,16 @@ export function workspaceFolder(installation: Homes, team: Pick<Team, "name" | "
 
 /** The name of the workspace at `folder`. It is ".." if the folder is none of this team's workspaces. */
 export function workspaceName(installation: Homes, team: Pick<Team, "name">, folder: string): string {
-  return relative(workspacesFolder(installation, team), folder).split("/")[0] ?? "";
+  const [users = "", members = ""] = [usersFolder, workspacesFolder].map(
+    (all) => relative(all(installation, team), folder).split("/")[0],
+  );
+  return isUsersName(users) ? users : members;
 }
 
 /** The folder that holds the workspace at `folder`, and whatever must lie beside it. */
 export function roomOf(installation: Homes, team: Pick<Team, "name">, folder: string): string {
-  return join(workspacesFolder(installation, team), workspaceName(installation, team, folder));
+  const name = workspaceName(installation, team, folder);
+  return join((isUsersName(name) ? usersFolder : workspacesFolder)(installation, team), name);
 }
 
 /** The workspace of this name, whether or not it has been made. */
@@ -100,12 +134,11 @@ export function workspaceOf(
   name: string,
 ): Workspace {
   // Workspaces hold copies of the included files, which other users must not read.
-  mkdirSync(workspacesFolder(installation, team), { recursive: true, mode: 0o700 });
+  const isUsers = isUsersName(name);
+  const all = (isUsers ? usersFolder : workspacesFolder)(installation, team);
+  mkdirSync(all, { recursive: true, mode: 0o700 });
   const folder = workspaceFolder(installation, team, name);
-  return new Workspace({
-    result,
-    folder,
-    stateFolder: teamPath(installation, team, "git", name),
-    base: team.base ?? "",
-  });
+  // The records of a user's folder must outlast `clean`, as the folder does.
+  const stateFolder = isUsers ? join(all, name, ".state") : teamPath(installation, team, "git", name);
+  return new Workspace({ result, folder, stateFolder, base: team.base ?? "" });
 }

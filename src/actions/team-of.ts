@@ -7,13 +7,15 @@ import { USER } from "../model/names.ts";
 import type { Team } from "../model/state.ts";
 import type { Reader } from "../store/store.ts";
 import type { Context } from "./context.ts";
+import { teamOfUsersFolder } from "./places.ts";
 
 /** Finds the team that an action is about. A member may act only on its own team, and on teams that it made. */
-export function teamOf({ store, actor, cwd }: Context, named: string | undefined, neverGuess: boolean): Promise<Team> {
+export function teamOf(context: Context, named: string | undefined, neverGuess: boolean): Promise<Team> {
+  const { store, actor, cwd } = context;
   return store.read(async (reader) => {
     const own = actor.session?.team;
-    const name = named ?? own;
-    if (name === undefined) return newestTeam(reader, cwd, neverGuess);
+    const name = named ?? own ?? teamOfUsersFolder(context, cwd);
+    if (name === null) return newestTeam(reader, cwd, neverGuess);
     const team = await getTeam(reader, name);
     if (own === undefined || team.name === own || (team.creator?.team === own && team.creator.member === actor.name))
       return team;

@@ -6,7 +6,7 @@ const task = {
   triage: ["todo", "ready", "blocked", "done", "failed", "cancelled"],
   todo: ["ready", "blocked", "done", "failed", "cancelled"],
   ready: ["running", "todo", "blocked", "cancelled"],
-  running: ["review", "landing", "done", "ready", "blocked", "interrupted", "failed", "cancelled"],
+  running: ["review", "landing", "done", "todo", "ready", "blocked", "interrupted", "failed", "cancelled"],
   review: ["running", "landing", "done", "ready", "blocked", "failed", "cancelled"],
   landing: ["running", "done", "review", "ready", "blocked", "failed", "cancelled"],
   blocked: ["triage", "todo", "ready", "failed", "cancelled"],

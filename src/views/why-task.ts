@@ -1,3 +1,4 @@
+import { isByHand } from "../model/by-hand.ts";
 import { checkSubject } from "../model/check-words.ts";
 import type { RunningCheck } from "../model/checks.ts";
 import { PERSON, taskProfile } from "../model/rights.ts";
@@ -152,6 +153,11 @@ function underWay(situation: Situation, task: Task, attempt: Attempt, behind: Wa
   const { members, runners, now } = situation;
   const { member, job, runner, expiresAt } = attempt;
   const name = nameOf(task);
+  if (isByHand(attempt)) {
+    const release = commandLine(situation.team.name, "task release", task.id);
+    const where = attempt.folder ? ` Submit it from ${attempt.folder}, or hand it back.` : "";
+    return step(task, "claimed", `${name} has been taken over by you.${where}`, null, release);
+  }
   if (runner === null) {
     const claimed = `${name} is claimed by ${member}, from outside the team.`;
     if (expiresAt !== null && expiresAt > now)

@@ -30,6 +30,9 @@ test("the results of a team's whole life fit the OpenAPI document, and have no f
   await call("team.configure", { options: { workers: 2 } });
   await call("task.comment", { id: "b", text: "Why?" });
   await call("task.retry", { id: "b" });
+  await call("team.open");
+  await call("task.take", { id: "b" });
+  await call("task.release", { id: "b", note: "Yours again" });
   const { token } = await call("task.claim", { as: "ada" });
   await call("task.claim", { as: "bob" });
   await call("task.heartbeat", { id: "b", token });

@@ -7,7 +7,7 @@ import type { Result } from "../../git/result.ts";
 import { CHECK } from "../../model/names.ts";
 import { eventsOf } from "../../views/events.ts";
 import type { TeamContext } from "../action.ts";
-import { teamPath, workspaceFolder, workspaceOf, workspacesFolder } from "../places.ts";
+import { teamPath, usersFolder, workspaceFolder, workspaceOf, workspacesFolder } from "../places.ts";
 import { baseWork } from "../tasks/work.ts";
 
 // Telling the work that has not landed from all else that a team leaves behind.
@@ -57,6 +57,12 @@ export async function outputsOf(context: TeamContext): Promise<Unlanded[]> {
     if ((await entriesOf(where)).length > 0) outputs.push({ where, what: "the output of a scratch task" });
   }
   return outputs;
+}
+
+/** The folders that `open` and `task take` have made. */
+export async function usersFolders(context: TeamContext): Promise<Unlanded[]> {
+  const all = usersFolder(context, context.team);
+  return (await entriesOf(all)).map((name) => ({ where: join(all, name), what: "your folder, which only you remove" }));
 }
 
 /** Removes each workspace whose work is saved. Without the repository, none can be told to be. */

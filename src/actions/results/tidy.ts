@@ -1,21 +1,21 @@
-import { hostname } from "node:os";
 import * as z from "zod";
 import { attemptsIn, membersOf } from "../../board/records.ts";
 import { forgetWork } from "../../board/tasks/discarding.ts";
 import { beginTidying, endTidying, refuseWhileTidying } from "../../board/teams/runners.ts";
 import { deleteTeam } from "../../board/teams/teams.ts";
 import type { Result } from "../../git/result.ts";
+import { isByHand } from "../../model/by-hand.ts";
 import { isProblem, Problem } from "../../model/errors.ts";
 import type { Team } from "../../model/state.ts";
 import { parseDuration } from "../../model/time.ts";
-import { machineId, thisProcess } from "../../process/identity.ts";
+import { hostName, machineId, thisProcess } from "../../process/identity.ts";
 import type { Reader } from "../../store/store.ts";
 import { commandLine } from "../../views/command-line.ts";
 import { liveRunners } from "../../views/liveness.ts";
 import { action, inTeam, leads, type TeamContext, teamAction } from "../action.ts";
 import { repositoryOf, resultOf, teamPath, workspacesFolder } from "../places.ts";
 import { baseWork } from "../tasks/work.ts";
-import { outputsOf, removeFolders, removeSavedWorkspaces, sortRefs, Unlanded } from "./tidy-work.ts";
+import { outputsOf, removeFolders, removeSavedWorkspaces, sortRefs, Unlanded, usersFolders } from "./tidy-work.ts";
 
 export const Cleaned = z.object({
   team: z.string(),
@@ -57,7 +57,7 @@ async function clean(context: TeamContext, discard: boolean): Promise<Cleaned> {
       ...(await removeFolders([workspacesFolder(context, team)])),
       ...(await remove(["git", "outputs", ...renewable])),
     ];
-    return { team: team.name, removed: [...folders, ...refs], kept: [] };
+    return { team: team.name, removed: [...folders, ...refs], kept: await usersFolders(context) };
   }
   const workspaces = await removeSavedWorkspaces(context, result);
   const folders = await remove(workspaces.kept.length > 0 ? renewable : ["git", ...renewable]);
@@ -65,7 +65,7 @@ async function clean(context: TeamContext, discard: boolean): Promise<Cleaned> {
   return {
     team: team.name,
     removed: [...workspaces.removed, ...folders, ...spent],
-    kept: [...unlanded, ...workspaces.kept, ...(await outputsOf(context))],
+    kept: [...unlanded, ...workspaces.kept, ...(await outputsOf(context)), ...(await usersFolders(context))],
   };
 }
 
@@ -91,7 +91,7 @@ async function resultIfAny(context: TeamContext): Promise<Result | null> {
 async function withRunnersOut<T>({ store, team, home, write }: TeamContext, work: () => Promise<T>): Promise<T> {
   const self = {
     machine: machineId(home),
-    host: hostname(),
+    host: hostName(home),
     ...thisProcess(),
   };
   const lease = await write(async (tx) => {
@@ -111,7 +111,7 @@ async function withRunnersOut<T>({ store, team, home, write }: TeamContext, work
 
 async function refuseClaimed(reader: Reader, team: Team): Promise<void> {
   const running = await attemptsIn(reader, team.name, "running");
-  const claim = running.find(({ expiresAt }) => (expiresAt ?? 0) > reader.now);
+  const claim = running.find((attempt) => isByHand(attempt) || (attempt.expiresAt ?? 0) > reader.now);
   if (claim) {
     const way = `Wait for it, or end it: ${commandLine(team.name, "task cancel", claim.task)}`;
     throw new Problem("refused", `${claim.member} is at work on task "${claim.task}". ${way}`);

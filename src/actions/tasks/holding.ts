@@ -3,10 +3,13 @@
 import * as z from "zod";
 import { unreadMail } from "../../board/mail/delivery.ts";
 import { changeMember } from "../../board/members/members.ts";
-import { getMember, updateAttempt } from "../../board/records.ts";
+import { attemptsIn, getMember, getTask, updateAttempt } from "../../board/records.ts";
 import { blockTask, holdTask } from "../../board/tasks/attempts.ts";
 import { type Claim, heldClaim, OUTSIDE_LEASE_MS, type Ticket } from "../../board/tasks/claims.ts";
+import { takenClaim } from "../../board/tasks/takeover.ts";
 import type { Result } from "../../git/result.ts";
+import { isWithin, realPath } from "../../guard/paths.ts";
+import { isByHand } from "../../model/by-hand.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { filledText } from "../../model/plan.ts";
@@ -29,6 +32,19 @@ export function ticketFor({ actor: { session }, team }: TeamContext, { id, token
   if (id === undefined || token === undefined)
     throw new Problem("invalid", "give the task's id and the token of your claim.");
   return { team: team.name, task: id, token };
+}
+
+/** The claim on a task that the user has taken over: the one that is named, or else the one whose folder they are in. */
+export function claimTakenOver({ store, team, cwd }: TeamContext, id: string | undefined): Promise<Claim> {
+  return store.read(async (reader) => {
+    const taken = (await attemptsIn(reader, team.name, "running")).filter(isByHand);
+    const here = taken.filter(({ folder }) => folder !== null && isWithin(realPath(cwd), realPath(folder)));
+    const named = id ?? (here.length === 1 ? here[0]?.task : undefined);
+    if (named !== undefined) return takenClaim(reader, await getTask(reader, team.name, named));
+    const way =
+      "Name the task, with the token of your claim if you have one, or get it with `teamwright task take ID`.";
+    throw new Problem("invalid", `this is not the folder of a task that you hold. ${way}`);
+  });
 }
 
 /** The team's result. A member's workspace has it open already, which saves opening the repository again. */

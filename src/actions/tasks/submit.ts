@@ -1,12 +1,14 @@
+import { existsSync } from "node:fs";
 import * as z from "zod";
 import { subordinatesOf } from "../../board/members/errands.ts";
 import { attemptsOf, getMember, readSettings, settingsOf } from "../../board/records.ts";
 import { sendBack } from "../../board/tasks/attempts.ts";
-import { beginAttempt, heldClaim, type Ticket, ticketOf } from "../../board/tasks/claims.ts";
+import { beginAttempt, type Claim, heldClaim, type Ticket, ticketOf } from "../../board/tasks/claims.ts";
 import { addTask, reviewerName } from "../../board/tasks/new-tasks.ts";
 import { type Submission, submit } from "../../board/tasks/submissions.ts";
 import { addComment } from "../../board/tasks/tasks.ts";
 import { conflictMarkers } from "../../git/inspect.ts";
+import { isByHand } from "../../model/by-hand.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { RUNTIME } from "../../model/names.ts";
@@ -18,7 +20,7 @@ import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { doers, type TeamContext, teamAction } from "../action.ts";
 import { fireHooks, taskInput } from "../hooks.ts";
 import { originOf } from "../origin.ts";
-import { type Holder, holder, resultFor, saveClaim, ticketFor } from "./holding.ts";
+import { claimTakenOver, type Holder, holder, resultFor, saveClaim, ticketFor } from "./holding.ts";
 import { noteIgnored, refuseHalves } from "./left-out.ts";
 import { changedSince, omittedOf, type Saved } from "./work.ts";
 
@@ -64,6 +66,7 @@ async function inspect(context: TeamContext, ticket: Ticket): Promise<Inspected>
     return { claim, subordinates, began };
   });
   const { task, attempt } = claim;
+  if (isByHand(attempt)) refuseUnready(claim);
   const busy = subordinates.find((member) => member.errand && !member.isolated);
   if (busy) throw new Problem("refused", prompt("replies#subordinate-busy", { name: busy.name }));
   const input = { ...taskInput("TaskCompleted", task), teammate_name: attempt.member };
@@ -91,11 +94,26 @@ async function inspect(context: TeamContext, ticket: Ticket): Promise<Inspected>
   return { ...saved, note };
 }
 
+/** The claim that a submission is for. A person who has taken a task over needs no token. */
+async function ticketToSubmit(context: TeamContext, given: Holder, summary: string): Promise<Ticket> {
+  const { session, role } = context.actor;
+  if (session?.ticket === null && given.id === undefined && (role === "teammate" || role === "lead"))
+    return claimOnTheSpot(context, summary);
+  if (session || (given.token !== undefined && given.id !== undefined)) return ticketFor(context, given);
+  return ticketOf((await claimTakenOver(context, given.id)).attempt);
+}
+
+/** A person's folder lacks the work of prerequisites that have not landed, and must be there to be read. */
+function refuseUnready({ task, attempt }: Claim): void {
+  if (attempt.folder === null || !existsSync(attempt.folder))
+    throw new Problem("refused", `task "${task.id}" has no folder. Get one with: teamwright task take ${task.id}`);
+  if (task.unmet === 0) return;
+  const way = "Submit it once they are, or free it with `teamwright task link --remove`. Your folder stays as it is.";
+  throw new Problem("refused", `task "${task.id}" comes after tasks that are not done. ${way}`);
+}
+
 async function handIn(context: TeamContext, given: Holder, submission: Omit<Submission, "work">): Promise<TaskCard> {
-  const { actor } = context;
-  const unheld =
-    actor.session?.ticket === null && given.id === undefined && (actor.role === "teammate" || actor.role === "lead");
-  const ticket = unheld ? await claimOnTheSpot(context, submission.summary) : ticketFor(context, given);
+  const ticket = await ticketToSubmit(context, given, submission.summary);
   const saved = await inspect(context, ticket);
   return context.write(async (tx, team) => {
     const claim = await heldClaim(tx, ticket);

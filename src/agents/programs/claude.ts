@@ -1,5 +1,6 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { shellWord } from "../../model/text.ts";
 import type { Env } from "../../process/marks.ts";
 import {
   awsLogin,
@@ -117,6 +118,7 @@ export const claude: KnownProgram = {
     ...below(env.CLAUDE_CONFIG_DIR, ".credentials.json"),
   ],
   codeSettings: [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"],
+  resumeCommand: ({ id }) => `claude --resume ${shellWord(id)} --fork-session`,
   register: ["mcp", "add", "--scope", "user", "teamwright", "--"],
   readFailure,
   readUsageLimit,

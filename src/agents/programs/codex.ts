@@ -1,4 +1,5 @@
 import type { McpServer } from "../../model/settings.ts";
+import { shellWord } from "../../model/text.ts";
 import type { Env } from "../../process/marks.ts";
 import {
   awsLogin,
@@ -118,6 +119,7 @@ export const codex: KnownProgram = {
   loginFix: "Run `codex login`, or set OPENAI_API_KEY.",
   loginFiles: (home, env) => [...below(home, ".codex", "auth.json"), ...below(env.CODEX_HOME, "auth.json")],
   codeSettings: [".codex/config.toml", ".codex/hooks.json"],
+  resumeCommand: ({ id, folder }) => `codex fork ${shellWord(id)} --cd ${shellWord(folder)}`,
   register: ["mcp", "add", "teamwright", "--"],
   readFailure,
   mcpToolOf({ _meta, rawInput }) {

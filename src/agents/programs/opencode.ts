@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { shellWord } from "../../model/text.ts";
 import type { Env } from "../../process/marks.ts";
 import {
   awsLogin,
@@ -81,6 +82,7 @@ export const opencode: KnownProgram = {
     ...below(env.XDG_DATA_HOME, "opencode", "auth.json"),
   ],
   codeSettings: ["opencode.json", "opencode.jsonc", ".opencode/plugin", ".opencode/plugins"],
+  resumeCommand: ({ id }) => `opencode --session ${shellWord(id)} --fork`,
   register: ["mcp", "add", "teamwright", "--"],
   offline: { OPENCODE_DISABLE_MODELS_FETCH: "1" },
   forProvider(provider) {

@@ -1,11 +1,25 @@
 import { type Command, Option } from "commander";
 import { Problem } from "../../../model/errors.ts";
 import { drawCleaned, drawMerged, drawProposed, drawPruned } from "../../text/result.ts";
+import { drawOpened } from "../../text/takeover.ts";
 import { command, handler, sureTeamCommand, teamCommand } from "../command.ts";
-import { warn } from "../output.ts";
+import { commandToStart, type StartFlags, startIn, withStartFlags } from "../in-folder.ts";
+import { say, warn } from "../output.ts";
 import { filled } from "../values.ts";
 
 export function declare(program: Command): void {
+  const about =
+    "Make a folder of your own at the result, or at a task's work. It has `setup` done, and its path is printed";
+  withStartFlags(teamCommand(program, "open [task]", about)).action(
+    handler<StartFlags, [string?]>(async ({ call, team, show, json, options }, task) => {
+      const start = commandToStart(options);
+      const opened = await call("team.open", { team, task });
+      say(drawOpened(opened));
+      show(opened, ({ path }) => path);
+      return start && startIn(opened.path, start, { ...opened, json });
+    }),
+  );
+
   sureTeamCommand(program, "merge", "Merge the result into the current branch. See docs/results.md").action(
     handler(async ({ call, team, show }) => {
       const merged = await call("team.merge", { team });

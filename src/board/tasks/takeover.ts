@@ -1,0 +1,102 @@
+// A person takes a task over from the agents, and hands it back.
+
+import { isByHand } from "../../model/by-hand.ts";
+import { Problem } from "../../model/errors.ts";
+import { freeName, USER } from "../../model/names.ts";
+import { PERSON } from "../../model/rights.ts";
+import type { Attempt, Member, Task, Team, Work } from "../../model/state.ts";
+import { inWords } from "../../model/transitions.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { withdrawAsks } from "../asks/asks.ts";
+import { addMember } from "../members/members.ts";
+import { findMember, getMember, getTask, openAttemptsOf, updateAttempt, updateTask } from "../records.ts";
+import { reopenTeam } from "../teams/teams.ts";
+import { sendBack } from "./attempts.ts";
+import { beginAttempt, type Claim, heldClaim, type Ticket } from "./claims.ts";
+import { endAttempt } from "./end-attempt.ts";
+import { addComment, moveTask, refuseIfSplit } from "./tasks.ts";
+
+/** The attempt by which a person holds a task, if one does. */
+export async function takenAttempt(reader: Reader, task: Task): Promise<Attempt | undefined> {
+  return (await openAttemptsOf(reader, task)).find((attempt) => attempt.status === "running" && isByHand(attempt));
+}
+
+/**
+ * Ends all attempts at a task, and begins the person's in the same step, so that no agent can come in between. The task
+ * keeps its owner until `recordTakenFolder`, and so still gets the work that the stopped agent saves.
+ */
+export async function takeTask(tx: Tx, team: Team, task: Task): Promise<Claim> {
+  const held = await takenAttempt(tx, task);
+  if (held) return { task, attempt: held };
+  if (task.status === "done" || team.intent?.landings.some((landing) => landing.task === task.id)) {
+    const state = task.status === "done" ? "is done" : "has passed its check and is being landed";
+    throw new Problem("refused", `task "${task.id}" ${state}. To change its work, add a task and take that.`);
+  }
+  if (task.kind !== "task") throw new Problem("refused", `"${task.id}" is no task, but one of the team's own jobs.`);
+  await refuseIfSplit(tx, task, "Take");
+  await reopenTeam(tx, team.name);
+  for (const attempt of await openAttemptsOf(tx, task))
+    await endAttempt(tx, attempt, "paused", { reason: "a person took the task over" });
+  await withdrawAsks(tx, team.name, (ask) => ask.task === task.id);
+  const afresh = { failures: 0, setbacks: 0, signature: null, archived: false };
+  const free = { attempt: null, reviewer: null, rough: false, notBefore: null };
+  const ready = await moveTask(tx, task, "ready", "a person takes it over", { ...afresh, ...free });
+  const claim = await beginAttempt(tx, ready, await personOf(tx, team), { runner: null });
+  return {
+    task: await updateTask(tx, claim.task, { owner: task.owner ?? claim.task.owner }),
+    attempt: await updateAttempt(tx, claim.attempt, { expiresAt: null }),
+  };
+}
+
+/** The outside member under whose name the user holds tasks. */
+async function personOf(tx: Tx, team: Team): Promise<Member> {
+  const name = await freeName(PERSON, async (name) => (await findMember(tx, team.name, name))?.outside === false);
+  const known = await findMember(tx, team.name, name);
+  return known ?? addMember(tx, team, { name, role: "worker", outside: true, createdBy: USER });
+}
+
+/** Whether the member of an attempt that was ended from outside has stopped since. Its runner saves its work first. */
+export async function hasLetGo(reader: Reader, { team, member, task, endedAt }: Attempt): Promise<boolean> {
+  const isFree = (status: Member["status"]): boolean => status === "idle" || status === "stopped";
+  const now = await getMember(reader, team, member);
+  if (isFree(now.status) || now.task !== task) return true;
+  const events = reader.db.selectFrom("events").select("data").where("team", "=", team).where("member", "=", member);
+  const moves = events.where("type", "=", "member.moved").where("at", ">=", endedAt ?? 0);
+  return (await moves.execute()).some(({ data }) => data.type === "member.moved" && isFree(data.to));
+}
+
+/** The person's folder is ready, and holds `work` on top of `base`. */
+export async function recordTakenFolder(
+  tx: Tx,
+  ticket: Ticket,
+  { work, ...place }: Pick<Attempt, "folder" | "base" | "work">,
+): Promise<Claim> {
+  const { task, attempt } = await heldClaim(tx, ticket);
+  return {
+    task: await updateTask(tx, task, { owner: attempt.member, work }),
+    attempt: await updateAttempt(tx, attempt, place),
+  };
+}
+
+export async function takenClaim(reader: Reader, task: Task): Promise<Claim> {
+  const attempt = await takenAttempt(reader, task);
+  if (attempt) return { task, attempt };
+  const way = `To work on it yourself: teamwright task take ${task.id}`;
+  throw new Problem("refused", `you have not taken task "${task.id}" over: it ${inWords(task.status)}. ${way}`);
+}
+
+/** Hands a task back to the agents at no cost in attempts. `work` is all that is to be kept of it. */
+export async function releaseTaken(
+  tx: Tx,
+  team: Team,
+  ticket: Ticket,
+  work: Work | null,
+  note?: string,
+): Promise<Task> {
+  const { task, attempt } = await heldClaim(tx, ticket);
+  if (note?.trim()) await addComment(tx, task, USER, note);
+  // If the person has undone everything, the earlier work must not come back.
+  await updateTask(tx, task, { work });
+  const claim = { task: await getTask(tx, team.name, task.id), attempt };
+  return sendBack(tx, team, claim, { outcome: "paused", reason: "a person worked on it, and handed it back", work });
+}

@@ -1,0 +1,28 @@
+import type { FencedPlace, FencedRun, Installation } from "../../actions/context.ts";
+import { teamSecrets } from "../../actions/secrets.ts";
+import { maskTail } from "../../agents/masked.ts";
+import { type ExecutorHost, equip, openSetupShell } from "./executor.ts";
+
+/** The name under which such commands keep their temporary files. No member can have it. */
+const NAME = "_fenced";
+
+/** Runs a command for an action, with no runner, in the same sandbox and environment as a member would have there. */
+export async function runFenced(installation: Installation, place: FencedPlace): Promise<FencedRun> {
+  const { team, settings, result, folder, command, isSetup, signal } = place;
+  const host: ExecutorHost = { installation, team, settings, result };
+  const occupant = { name: NAME, task: null, folder, borrowed: false, profile: null, token: "" };
+  const executor = await equip(host, { ...occupant, mode: settings.permissions });
+  const variables = executor.changes;
+  let { shell } = executor;
+  try {
+    if (command === null) return { code: 0, output: "", variables };
+    if (isSetup) shell = await openSetupShell(host, executor);
+    const timeoutMs = settings.timeouts[isSetup ? "setup" : "command"] * 60_000;
+    const { code, output } = await shell.run(command, { timeoutMs, signal });
+    signal.throwIfAborted();
+    const { mask } = await teamSecrets(installation, team, settings).findFiles();
+    return { code, output: maskTail(output, mask), variables };
+  } finally {
+    for (const open of new Set([shell, executor.shell])) await open.close();
+  }
+}
