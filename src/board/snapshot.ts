@@ -1,10 +1,10 @@
 import { PERSON } from "../model/rights.ts";
 import type { BoardSnapshot } from "../model/snapshot.ts";
-import type { Task } from "../model/state.ts";
+import type { Attempt, Task } from "../model/state.ts";
 import { type TaskStatus, taskStatuses } from "../model/transitions.ts";
 import type { Reader } from "../store/store.ts";
 import { openAsks } from "./asks/asks.ts";
-import { attemptsIn, batches, getTeam, membersOf, settingsOf, tasksIn } from "./records.ts";
+import { attemptsIn, batches, getTask, getTeam, membersOf, settingsOf, tasksIn } from "./records.ts";
 import { GOAL } from "./tasks/new-tasks.ts";
 import { nextDue } from "./tasks/tasks.ts";
 import { currentOutages } from "./teams/outages.ts";
@@ -27,10 +27,8 @@ export async function readSnapshot(reader: Reader, name: string, depth: number |
     .where("status", "in", OPEN)
     .limit(1)
     .executeTakeFirst();
-  const active = await ofTeam
-    .select(["id", "status", "touches", "setbacks", "override"])
-    .where("status", "in", ["running", "landing"])
-    .execute();
+  const attempts = await attemptsIn(reader, name, "running");
+  const active = await activeTasks(reader, name, attempts);
   const landing = active.filter(({ status }) => status === "landing").map(({ id }) => id);
   const tasks = depth === "all" ? await unfinished(reader, name) : await firstInLine(reader, name, depth);
   const queued = db.selectFrom("messages").where("team", "=", name).where("status", "=", "queued");
@@ -41,10 +39,14 @@ export async function readSnapshot(reader: Reader, name: string, depth: number |
     members: await membersOf(reader, name),
     runners: await runnersOf(reader, name),
     asks: await openAsks(reader, name),
-    attempts: await attemptsIn(reader, name, "running"),
-    mail: await queued.where("wakes", "!=", "never").select(["to", "task", "kind", "wakes"]).distinct().execute(),
+    attempts,
+    mail: await queued
+      .where("wakes", "!=", "never")
+      .select(["to", "task", "kind", "wakes", "reader"])
+      .distinct()
+      .execute(),
     outages: await currentOutages(reader),
-    tasks,
+    tasks: depth === "all" || depth === 0 ? tasks : [...(await openRaces(reader, name, active)), ...tasks],
     truncated: tasks.length === depth,
     active,
     submissions: landing.length > 0 ? await submissionsOf(reader, name, new Set(landing)) : [],
@@ -114,4 +116,26 @@ async function upcomingAfter({ db, now }: Reader, team: string, landing: string[
     }
   }
   return [...dependants.values()].filter(({ unmet, after }) => unmet === after.length);
+}
+
+type Active = BoardSnapshot["active"][number] & Pick<Task, "entrants">;
+
+/** The tasks that are running or landing. A race counts while any rival works, even with one submission in review. */
+async function activeTasks({ db }: Reader, team: string, running: Attempt[]): Promise<Active[]> {
+  const tasks = db
+    .selectFrom("tasks")
+    .select(["id", "status", "touches", "setbacks", "override", "entrants"])
+    .where("team", "=", team);
+  const active = await tasks.where("status", "in", ["running", "landing"]).execute();
+  const listed = new Set(active.map(({ id }) => id));
+  const inReview = running.flatMap(({ job, task }) => (job === "work" && !listed.has(task) ? task : []));
+  return inReview.length > 0 ? [...active, ...(await tasks.where("id", "in", inReview).execute())] : active;
+}
+
+/** The running races that a profile has yet to join. They go before any task that has not begun. */
+async function openRaces(reader: Reader, team: string, active: Active[]): Promise<Task[]> {
+  const races: Task[] = [];
+  for (const { id, status, entrants } of active)
+    if (status === "running" && entrants) races.push(await getTask(reader, team, id));
+  return races;
 }

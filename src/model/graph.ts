@@ -1,5 +1,6 @@
 import { nameKey, suggest } from "./names.ts";
 import type { TaskSpec } from "./plan.ts";
+import { raceObstacle } from "./races.ts";
 import { PERSON } from "./rights.ts";
 
 /** What is wrong with a list of tasks, and where, so that a plan file can name the line. */
@@ -49,6 +50,8 @@ export function findGraphFault(specs: readonly TaskSpec[], context: GraphContext
       const message = `${task} names the profile "${name}", which does not exist.${suggest(name, profiles)}`;
       return { path: [index, field], message };
     }
+    const race = findRaceFault(spec, profiles, spec.expects === "answer" ? [] : readers);
+    if (race) return { path: [index, "race", ...race.path], message: `${task} ${race.message}` };
     if (
       spec.expects === "change" &&
       !spec.run &&
@@ -64,6 +67,20 @@ export function findGraphFault(specs: readonly TaskSpec[], context: GraphContext
     path: [indexOf.get(cycle[0] ?? "") ?? 0, "after"],
     message: `these tasks form a cycle: ${showCycle(cycle)}. Remove one of the prerequisites.`,
   };
+}
+
+function findRaceFault(spec: TaskSpec, profiles: readonly string[], unfit: readonly string[]): GraphFault | null {
+  const { race = [] } = spec;
+  const obstacle = spec.race && raceObstacle(spec);
+  if (obstacle) return { path: [], message: `cannot be a race: it ${obstacle}.` };
+  for (const [place, name] of race.entries()) {
+    const isIt = (other: string): boolean => nameKey(other) === nameKey(name);
+    const fault = (why: string): GraphFault => ({ path: [place], message: `races the profile "${name}"${why}` });
+    if (!profiles.some(isIt)) return fault(`, which does not exist.${suggest(name, profiles)}`);
+    if (race.findIndex(isIt) < place) return fault(" twice. Name each profile once.");
+    if (unfit.some(isIt)) return fault(', which can only read. Choose another, or let the task expect an "answer".');
+  }
+  return null;
 }
 
 export function showCycle(cycle: string[]): string {

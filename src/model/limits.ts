@@ -33,6 +33,8 @@ export const limits = {
   /** Named teammates and subordinates that agents may keep alive in one team. */
   spawnedMembers: 32,
   workers: 64,
+  /** Profiles in one race. */
+  racers: 16,
   nameLength: 64,
   idLength: 200,
   titleLength: 1_000,

@@ -31,6 +31,14 @@ export const taskSpec = z.strictObject({
   title: z.string().trim().min(1).max(limits.titleLength),
   body: text.optional().describe("Goal, approach and acceptance, for a reader who knows nothing else"),
   profile: z.string().optional(),
+  race: z
+    .array(z.string().trim())
+    .min(2, "must name at least two profiles")
+    .max(limits.racers)
+    .optional()
+    .describe(
+      "Profiles that each attempt it at once, of which one lands. It multiplies the cost, so only where the user asks",
+    ),
   run: filledText.optional().describe("A shell command that does the task in place of an agent"),
   after: z.array(taskId).optional().describe("Ids of its prerequisites"),
   touches: z.array(z.string().min(1).max(1_000)).max(1_000).optional().describe("Globs of the files it will change"),

@@ -59,7 +59,8 @@ export function memberProfile(settings: Settings, member: Member): Profile {
  * and whatever a member created has at most that member's rights.
  */
 export function modeOf(settings: Settings, member: Member, task: Task | null): PermissionMode {
-  if (member.proposing || (task && jobOf(task) !== "work")) return "read-only";
+  // While a person reviews one submission of a race, any member that holds the task is a rival that still works.
+  if (member.proposing || (task && jobOf(task) !== "work" && task.reviewer !== PERSON)) return "read-only";
   if (member.permissions) return member.permissions;
   const chosenBy = member.role === "worker" ? task?.createdBy : member.createdBy;
   const own = profileMode(settings, memberProfile(settings, member));

@@ -21,14 +21,14 @@ export interface BoardSnapshot {
   /** The running attempts. */
   attempts: Attempt[];
   /** Unread mail that is worth a turn now or once the team is idle, once for each recipient and kind. */
-  mail: Pick<Message, "to" | "task" | "kind" | "wakes">[];
+  mail: Pick<Message, "to" | "task" | "kind" | "wakes" | "reader">[];
   /** The providers that are paused. */
   outages: Outage[];
   /** The tasks to decide on, in the order in which they should start. */
   tasks: Task[];
   /** More tasks are waiting to start than `tasks` holds. */
   truncated: boolean;
-  /** The tasks that are running or landing. */
+  /** The tasks that are being worked on or are landing. */
   active: Pick<Task, "id" | "status" | "touches" | "setbacks" | "override">[];
   /** The submissions in the landing queue, oldest first. */
   submissions: Pick<Attempt, "task" | "startedAt" | "submittedAt">[];

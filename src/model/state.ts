@@ -133,6 +133,10 @@ export const Task = z.object({
   profile: z.string().nullable(),
   /** What `task retry` named to work on it. Its planner and its reviewer keep their own agents. */
   override: AgentOverride.nullable(),
+  /** The profiles that each attempt it, side by side. `profile` is then that of the leading submission. */
+  race: z.array(z.string()).nullable(),
+  /** Those of them that have yet to start in this round. Null if all have started, or no round is under way. */
+  entrants: z.array(z.string()).nullable(),
   run: z.string().nullable(),
   check: z.string().nullable(),
   expects: z.enum(expectations),
@@ -261,6 +265,10 @@ export const Attempt = z.object({
   reviewer: z.string().nullable(),
   /** A person has approved the protected files that it changes. */
   cleared: z.boolean(),
+  /** It is a submission in a race that has passed its checks, so its reviewer may choose it. */
+  passed: z.boolean(),
+  /** In a race each attempt has its own conversation, and the task gets that of the leading submission. */
+  conversation: ConversationRef.nullable(),
   /** It ended because its agent or its command was killed. */
   killed: z.boolean(),
   summary: z.string().nullable(),
@@ -363,7 +371,7 @@ export const Message = z.object({
   wakes: z.enum(["now", "quiet", "never"]),
   status: z.enum(messageStatuses),
   reason: z.string().nullable(),
-  /** The member whose turn is reading it. */
+  /** The member whose turn is reading it. While it is queued: the one member of a race for whom it is meant. */
   reader: z.string().nullable(),
   tries: z.number(),
   /** Its place in a chain of messages that only answer one another. */

@@ -23,7 +23,7 @@ const stored = {
     "profile",
     "assignee",
   ),
-  ...pickFields(Task, "priority", "partOf", "activeForm", "notBefore", "archived", "pane"),
+  ...pickFields(Task, "priority", "partOf", "activeForm", "notBefore", "archived", "pane", "race"),
 };
 
 /** The columns that a list of tasks reads. A task's body may be long, and there may be thousands of tasks. */
@@ -123,6 +123,7 @@ const AttemptView = z.object({
     "profile",
     "agent",
     "model",
+    "passed",
     "status",
     "outcome",
     "summary",

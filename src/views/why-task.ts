@@ -48,6 +48,8 @@ export function stepOf(situation: Situation, task: Task, worst: (ids: string[]) 
       return { wait: askWait(situation, reason.ask, name), behind: null };
     case "attempt": {
       const outage = reason.outage && sharedWait(situation, { kind: "outage", outage: reason.outage });
+      if (task.race && reason.attempt.job === "work" && reason.attempt.runner)
+        return racing(situation, task, hold ?? outage);
       return underWay(situation, task, reason.attempt, hold ?? outage);
     }
     case "landing": {
@@ -183,6 +185,16 @@ function underWay(situation: Situation, task: Task, attempt: Attempt, behind: Wa
   );
 }
 
+/** A race that is under way: who is at work on it, and why each other profile has not started. */
+function racing(situation: Situation, task: Task, behind: Wait | null): Step {
+  const racers = situation.attempts.filter((attempt) => attempt.task === task.id);
+  const running = `${nameOf(task)} is a race, running with ${racers.map(({ member, profile }) => `${member} (${profile})`).join(", ")}.`;
+  const late = (situation.schedule.entrants.get(task.id) ?? []).map(({ profile, reason }) =>
+    `"${profile}" has yet to start. ${sharedWait(situation, reason)?.text ?? ""}`.trim(),
+  );
+  return step(task, "running", [running, ...late].join(" "), behind);
+}
+
 /** A task that lacks only a member. */
 function inLine({ settings }: Situation, task: Task, behind: Wait | null): Step {
   const name = nameOf(task);
@@ -192,6 +204,8 @@ function inLine({ settings }: Situation, task: Task, behind: Wait | null): Step 
   }
   if (task.status === "triage")
     return step(task, "triage", because(`${name} waits to be planned`, task.reason), behind);
+  if (task.entrants)
+    return step(task, "ready", `${name} is a race, in which ${task.entrants.join(", ")} must still have a go.`, behind);
   const ready = task.reason ? because(`${name} is ready to be tried again`, task.reason) : `${name} is ready.`;
   return step(task, "ready", behind ? ready : `${ready} It goes to the next member that is free and fits it.`, behind);
 }

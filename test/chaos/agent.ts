@@ -6,7 +6,7 @@ import { appendFileSync, existsSync, readFileSync, renameSync, writeFileSync } f
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 
-const { CHAOS = "", TEAMWRIGHT_MEMBER } = process.env;
+const { CHAOS = "", TEAMWRIGHT_MEMBER, RACER } = process.env;
 let server: { url: string; headers: { name: string; value: string }[] };
 let sessionId = "";
 let held: { id: string; orders: string } | undefined;
@@ -55,7 +55,7 @@ async function work(id: string, orders: string) {
     (word) => new RegExp(`^${word} (\\S+)$`, "m").exec(orders)?.[1],
   );
   if (!read(`done/${id}`)) {
-    const mark = `${id} ${randomUUID()}`;
+    const mark = [id, randomUUID(), ...(RACER ? [RACER] : [])].join(" ");
     writeWhole(`done/${id}`, `${mark}\n`);
     journal("written", mark);
   }

@@ -19,6 +19,7 @@ export type Trap = [moment: string, action?: string];
 export const RUNNER = '"$(cat "$CHAOS/runner")"';
 /** The process that strikes then hangs, and is an orphan unless someone ends it. */
 export const KILL_RUNNER = `kill -KILL ${RUNNER}; exec sleep 600`;
+const RACERS = ["hare", "tortoise"];
 const ORPHAN_MS = 5_000;
 
 export interface Job {
@@ -31,6 +32,9 @@ export interface Job {
   /** Megabytes that it prints. */
   prints?: number;
   after?: string[];
+  /** The profiles "hare" and "tortoise" race for it. */
+  races?: boolean;
+  review?: string;
 }
 
 export type Arena = Awaited<ReturnType<typeof openArena>>;
@@ -125,17 +129,19 @@ export async function openArena(folder: string, config: object = {}, teamwright 
   };
 }
 
-function specOf({ id, by, shares, tells, prints }: Job) {
+function specOf({ id, by, shares, tells, prints, races, review }: Job) {
   const shared = shares === undefined ? "" : `shared/${shares}`;
   if (by === "command") {
     return { run: `${prints ? `yes 'A line of output' | head -c ${prints * 1e6}; ` : ""}chaos-work ${id} ${shared}` };
   }
   const orders = [shared && `Share ${shared}`, tells && `Tell ${tells}`, prints && `Print ${prints}`];
-  return { body: orders.filter(Boolean).join("\n") };
+  return { body: orders.filter(Boolean).join("\n"), race: races ? RACERS : undefined, review };
 }
 
 function makeUsersRepo(repo: string, settings: string) {
   write(repo, { "teamwright.yaml": settings, "notes.txt": "committed\n", "done/.keep": "", "shared/.keep": "" });
+  for (const name of RACERS)
+    write(repo, { [`.teamwright/profiles/${name}.md`]: `---\nenv: { RACER: ${name} }\n---\nRace.\n` });
   git(repo, "init", "--quiet", "--initial-branch=main");
   git(repo, "add", "--all");
   git(repo, "commit", "--quiet", "--message=Start");

@@ -35,9 +35,14 @@ function eachLandedOnce({ repo, jobs, journal }: Arena) {
   });
   // An agent writes only if it finds nothing, so the first mark is the one that lands, unless that work was lost.
   const marks = journal("written");
-  const expected = jobs.flatMap(({ id, by, shares }) => {
+  const expected = jobs.flatMap(({ id, by, shares, races }) => {
     const unwitnessed = () => landed.find((line) => line.startsWith(`done/${id}: ${id} `))?.split(": ")[1];
-    const own = by === "command" ? id : (marks.find((mark) => mark.startsWith(`${id} `)) ?? unwitnessed());
+    // Of a race, it is the first mark of whichever profile has won.
+    const winner = races ? ` ${unwitnessed()?.split(" ")[2]}` : "";
+    const own =
+      by === "command"
+        ? id
+        : (marks.find((mark) => mark.startsWith(`${id} `) && mark.endsWith(winner)) ?? unwitnessed());
     return [`done/${id}: ${own}`, ...(shares === undefined ? [] : [`shared/${shares}: ${id}`])];
   });
   assert.deepEqual(landed.sort(), expected.sort(), "the result holds each task's first work, once, and nothing else");

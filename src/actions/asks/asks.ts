@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { getAsk, openAsk, openAsks } from "../../board/asks/asks.ts";
 import { type Decision, decideAsk } from "../../board/asks/decisions.ts";
-import { getTeam } from "../../board/records.ts";
+import { getTask, getTeam } from "../../board/records.ts";
 import { blockTask } from "../../board/tasks/attempts.ts";
 import { heldClaim } from "../../board/tasks/claims.ts";
+import { choose } from "../../board/tasks/submissions.ts";
 import { leadMayDecide } from "../../model/asks.ts";
 import { Problem } from "../../model/errors.ts";
 import { filledText, text } from "../../model/plan.ts";
@@ -11,7 +12,7 @@ import { prompt } from "../../prompts/prompt.ts";
 import { AskView, askView } from "../../views/status.ts";
 import { action, everyone, leads, teamAction } from "../action.ts";
 import type { Context } from "../context.ts";
-import { type LineComment, lineComments, withCode } from "../tasks/reviewing.ts";
+import { chosenAttempt, type LineComment, lineComments, withCode } from "../tasks/reviewing.ts";
 import { leadFromOutside, teamOf } from "../team-of.ts";
 
 const id = z.preprocess(
@@ -22,7 +23,7 @@ const id = z.preprocess(
 /** Decides an ask. Ask ids are unique on the board, so the team need not be named. */
 async function decide(
   context: Context,
-  input: { id: string; team?: string | undefined; lines?: LineComment[] | undefined },
+  input: { id: string; team?: string | undefined; lines?: LineComment[] | undefined; attempt?: number | undefined },
   decision: Omit<Decision, "by">,
 ): Promise<AskView> {
   const { store, actor } = context;
@@ -34,14 +35,19 @@ async function decide(
   if (actor.role !== "person" && !leadMayDecide(found))
     throw new Problem("refused", prompt("replies#for-a-person", { id: found.id, kind: found.kind }));
   const by = (actor.role === "assistant" && (await leadFromOutside(context, asked)).lead) || actor.name;
-  const { lines } = input;
+  const { lines, attempt } = input;
+  if (attempt !== undefined && (found.kind !== "review" || found.topic))
+    throw new Problem("invalid", `ask ${found.id} is no choice between a race's submissions, so it takes no attempt.`);
   if (lines?.length && found.kind !== "review")
     throw new Problem("invalid", `ask ${found.id} is no review, so it has no lines to comment on.`);
   const reviewed = found.status === "open" ? found.task : null;
-  const text = reviewed ? await withCode(context, asked, reviewed, { ...decision, lines }) : decision.text;
+  const text = reviewed ? await withCode(context, asked, reviewed, { ...decision, lines, attempt }) : decision.text;
   return store.write(name, async (tx) => {
     const team = await getTeam(tx, name);
-    return askView(await decideAsk(tx, team, await getAsk(tx, found.id), { ...decision, text, by }));
+    const ask = await getAsk(tx, found.id);
+    if (attempt !== undefined && ask.status === "open")
+      await choose(tx, await getTask(tx, name, ask.task ?? ""), attempt);
+    return askView(await decideAsk(tx, team, ask, { ...decision, text, by }));
   });
 }
 
@@ -70,6 +76,7 @@ export const askApprove = action({
       .regex(/^[0-9a-f]{7,64}$/i, "must be a commit's id, or at least its first 7 digits")
       .optional()
       .describe("For a review: the commit that you read. The approval is refused if the work is another"),
+    attempt: chosenAttempt,
     lines: lineComments,
   }),
   output: AskView,

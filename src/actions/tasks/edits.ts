@@ -2,7 +2,7 @@ import * as z from "zod";
 import { getTask, settingsOf } from "../../board/records.ts";
 import { archiveTask, assigneeName, cancelTask, editTask, retryTask, unblockTask } from "../../board/tasks/edits.ts";
 import { linkTasks, unlinkTasks } from "../../board/tasks/links.ts";
-import { fieldsOf } from "../../board/tasks/new-tasks.ts";
+import { checkGraph, fieldsOf, refuseBadRace } from "../../board/tasks/new-tasks.ts";
 import { Problem } from "../../model/errors.ts";
 import { expectations } from "../../model/keywords.ts";
 import { taskSpec, text } from "../../model/plan.ts";
@@ -27,7 +27,7 @@ const edits = z.object({
 type Edits = z.output<typeof edits>;
 
 /** The fields that decide how a task is run and judged. Only a person may change them. */
-const forPeople = ["run", "check", "expects", "review", "workspace", "budget", "attempts", "profile"];
+const forPeople = ["run", "check", "expects", "review", "workspace", "budget", "attempts", "profile", "race"];
 /** The fields that any member may change, on any task. */
 const forAnyone = ["after", "activeForm"];
 
@@ -47,6 +47,7 @@ async function patchOf(
   { assignee, activeForm, ...spec }: Edits,
 ): Promise<Partial<Task>> {
   const settings = await settingsOf(tx, team);
+  if (spec.race) await checkGraph(tx, team, [{ title: task.id, expects: task.expects, ...spec }]);
   const written = fieldsOf({ title: task.title, ...spec }, { team, settings, createdBy: actor.name, now: tx.now });
   const { title, expects, ...patch } = written;
   // Rewriting the title or body amounts to a new task, so the task gets no more rights than the editor has.
@@ -56,7 +57,9 @@ async function patchOf(
     ...(spec.title && { title }),
     ...((spec.expects || (spec.run && !task.run)) && { expects }),
     ...(activeForm && { activeForm }),
-    ...(spec.profile && task.override && { override: null }),
+    ...((spec.profile || spec.race) && task.override && { override: null }),
+    ...(spec.profile && task.race && { race: null, entrants: null }),
+    ...(spec.race && { profile: null, entrants: null }),
     ...(assignee !== undefined && { assignee: assignee ? await assigneeName(tx, team.name, assignee) : null }),
     ...(ceiling && { ceiling: strictest(ceiling, task.ceiling) }),
   };
@@ -83,6 +86,7 @@ export const taskEdit = teamAction({
         Object.entries(given).flatMap(([field, value]) => (field in edits.shape && value !== undefined ? [field] : [])),
       );
       let task = await editTask(tx, found, await patchOf(tx, team, found, context.actor, rest), context.actor.name);
+      refuseBadRace(team, task);
       task = await linkTasks(tx, task, after);
       if (status === "cancelled") return cancelTask(tx, team, task, `${context.actor.name} no longer wants it`);
       return status === "ready" ? retryTask(tx, team, task) : task;

@@ -43,6 +43,11 @@ async function reassignment(context: TeamContext, id: string, given: z.output<ty
       "invalid",
       `task "${id}" has yet to be planned. To plan it with another agent, set that in the profile "planner".`,
     );
+  if (task.race && !given.profile)
+    throw new Problem(
+      "invalid",
+      `task "${id}" is a race of ${task.race.join(", ")}. Name the one profile that is to try again, with --profile.`,
+    );
   if (given.profile) await needCopied(context, settings, given.profile);
   const profile = given.profile ? findProfile(settings, given.profile) : taskProfile(settings, task);
   if (given.profile && task.expects === "change" && profile.permissions === "read-only")

@@ -1,3 +1,4 @@
+import { getChoice } from "../../board/tasks/choices.ts";
 // What a reviewer, whether a person or an agent, can point at: lines of a submission, and its changes since last time.
 
 import * as z from "zod";
@@ -25,6 +26,13 @@ export type LineComment = z.infer<typeof LineComment>;
 
 export const lineComments = z.array(LineComment).max(100).optional().describe("Comments on single lines");
 
+export const chosenAttempt = z
+  .number()
+  .int()
+  .min(1)
+  .optional()
+  .describe("In a race: the number of the attempt that is to land");
+
 /** Lines of code that are quoted on each side of the one that a comment is about. */
 const CONTEXT = 3;
 const LINE_LENGTH = 200;
@@ -34,12 +42,17 @@ export async function withCode(
   installation: Installation,
   team: Team,
   task: string,
-  { text, lines = [] }: { text?: string | undefined; lines?: LineComment[] | undefined },
+  {
+    text,
+    lines = [],
+    attempt,
+  }: { text?: string | undefined; attempt?: number | undefined; lines?: LineComment[] | undefined },
 ): Promise<string | undefined> {
   if (lines.length === 0) return text;
-  const { base, work } = await installation.store.read(async (reader) =>
-    submissionOf(reader, await getTask(reader, team.name, task)),
-  );
+  const { base, work } = await installation.store.read(async (reader) => {
+    const reviewed = await getTask(reader, team.name, task);
+    return attempt === undefined ? submissionOf(reader, reviewed) : getChoice(reader, reviewed, attempt);
+  });
   const result = base === null ? null : await resultOf(installation, team);
   if (base) await result?.fetch([base, work?.commit ?? base]);
   const parts = text?.trim() ? [text] : [];

@@ -75,7 +75,8 @@ export const taskAdd = teamAction({
     if (triage && spec.run)
       throw new Problem("invalid", "a triage card is for the planner, so it cannot have a command to run.");
     const settings = await readSettings(store, team);
-    if (actor.role === "person" && spec.profile) await needCopied(context, settings, spec.profile);
+    for (const name of actor.role === "person" ? [spec.profile, ...(spec.race ?? [])] : [])
+      if (name) await needCopied(context, settings, name);
     if (settings.hooks.handlers.TaskCreated) {
       const fresh = await store.read(async (reader) => {
         if (key && (await findByKey(reader, team.name, key))) return [];

@@ -1,12 +1,13 @@
 import * as z from "zod";
 import { settingsOf } from "../../board/records.ts";
+import { choicesOf } from "../../board/tasks/choices.ts";
 import { heldClaim } from "../../board/tasks/claims.ts";
 import { endAttempt } from "../../board/tasks/end-attempt.ts";
 import { checkGraph } from "../../board/tasks/new-tasks.ts";
 import { submitPlan, withFreeIds } from "../../board/tasks/planning.ts";
 import { submitRevision } from "../../board/tasks/revising.ts";
 import { isRevision } from "../../board/tasks/revision-requests.ts";
-import { judge } from "../../board/tasks/submissions.ts";
+import { choose, judge } from "../../board/tasks/submissions.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { criterionSpecs, filledText, planNotes, taskSpec, text } from "../../model/plan.ts";
@@ -15,7 +16,7 @@ import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { teamAction } from "../action.ts";
 import { runTaskCreatedHooks } from "../hooks.ts";
 import { ticketFor } from "./holding.ts";
-import { lineComments, withCode } from "./reviewing.ts";
+import { chosenAttempt, lineComments, withCode } from "./reviewing.ts";
 
 // How a planner and a reviewer hand in their jobs.
 
@@ -66,20 +67,28 @@ export const taskJudge = teamAction({
   summary: "Approve a submission, or send it back",
   route: "POST /teams/:team/verdict",
   who: ["reviewer"],
-  input: { approve: z.boolean(), comments: text.optional(), lines: lineComments },
+  input: { approve: z.boolean(), comments: text.optional(), lines: lineComments, attempt: chosenAttempt },
   output: TaskCard,
   tool: {
     name: "task_review",
-    fields: ["approve", "comments", "lines"],
+    fields: ["approve", "comments", "lines", "attempt"],
     kept: true,
     last: true,
     say: () => prompt("replies#submitted"),
   },
-  async handle(context, { approve, comments: text, lines }) {
-    const comments = await withCode(context, context.team, ticketFor(context, {}).task, { text, lines });
+  async handle(context, { approve, comments: text, lines, attempt: number }) {
+    const comments = await withCode(context, context.team, ticketFor(context, {}).task, {
+      text,
+      lines,
+      attempt: number,
+    });
     return context.write(async (tx, team) => {
       if (!approve && !comments?.trim()) throw new Problem("invalid", "comments: say what has to change.");
-      const { task, attempt } = await heldClaim(tx, ticketFor(context, {}));
+      const { task: held, attempt } = await heldClaim(tx, ticketFor(context, {}));
+      const choices = await choicesOf(tx, held);
+      if (approve && number === undefined && choices.length > 1)
+        throw new Problem("invalid", "attempt: give the number of the submission that is to land.");
+      const task = number === undefined || choices.length === 0 ? held : await choose(tx, held, number);
       await endAttempt(tx, attempt, "done", {
         summary: approve ? "approved" : "sent back",
         evidence: comments ?? null,

@@ -209,7 +209,10 @@ async function agentsFor(
   planned: boolean,
 ): Promise<string[]> {
   const reviewers = [settings.review, ...tasks.map((task) => task.review)].filter((name) => name && name !== PERSON);
-  const names = new Set([...tasks.filter((task) => !task.run).map((task) => task.profile), ...reviewers]);
+  const names = new Set([
+    ...tasks.filter((task) => !task.run).flatMap((task) => task.race ?? [task.profile]),
+    ...reviewers,
+  ]);
   if (planned) names.add("planner");
   if (lead) names.add("lead");
   // A fallback that cannot work is to be found out now, and not in the middle of the night.

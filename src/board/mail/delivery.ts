@@ -2,9 +2,9 @@ import { limits } from "../../model/limits.ts";
 import type { Message } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { findTask } from "../records.ts";
+import { findTask, openAttemptsOf } from "../records.ts";
 import { forwardUnread, mailForTask } from "../tasks/follow-ups.ts";
-import { bounce, moveMessage } from "./post.ts";
+import { bounce, moveMessage, post } from "./post.ts";
 
 /** A reader of mail: what is addressed to its name, and to the task that it holds. */
 export interface Mailbox {
@@ -21,7 +21,7 @@ export async function unreadMail(reader: Reader, { team, name, task }: Mailbox):
   const queued = reader.db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "queued");
   const named = await queued.where("to", "=", name).execute();
   const ofTask = task === null ? [] : await mailForTask(reader, team, task);
-  return [...named, ...ofTask].sort((a, b) => a.id - b.id);
+  return [...named, ...ofTask.filter((message) => (message.reader ?? name) === name)].sort((a, b) => a.id - b.id);
 }
 
 /** The unread mail that is worth a turn, once for each recipient and kind. */
@@ -41,9 +41,24 @@ export async function takeMail(
   for (const message of (await unreadMail(tx, box)).filter(wanted)) {
     room -= message.text.length;
     if (room < 0 && taken.length > 0) break;
-    taken.push(await moveMessage(tx, message, "delivered", { reader: box.name, tries: message.tries + 1 }));
+    const data = await copyToRivals(tx, message, box.name);
+    taken.push(await moveMessage(tx, message, "delivered", { data, reader: box.name, tries: message.tries + 1 }));
   }
   return taken;
+}
+
+/**
+ * Any attempt of a race may land, so each must read the task's mail. The first member to take a message leaves a copy for
+ * every rival. Returns the message's `data`, in which `racer` marks mail that stays with its one reader.
+ */
+async function copyToRivals(tx: Tx, message: Message, name: string): Promise<Message["data"]> {
+  const { team, to, task: id, reader, data, kind, from, text, summary, wakes, hops } = message;
+  const task = to === null && reader === null && id !== null ? await findTask(tx, team, id) : undefined;
+  if (!task?.race) return data;
+  const copy = { task: id, kind, from, text, summary, wakes, hops, data: { ...data, racer: "copy" } };
+  for (const { job, member } of await openAttemptsOf(tx, task))
+    if (job === "work" && member !== name) await post(tx, team, { ...copy, reader: member });
+  return { ...data, racer: "original" };
 }
 
 /** The mail that a member's turn has taken, and that is not yet handled. */
@@ -78,7 +93,11 @@ export async function putBackUnread(tx: Tx, mail: readonly Message[]): Promise<v
 
 /** Puts a message back in the queue. A message with no `reason` is one that no model has seen. */
 async function requeue(tx: Tx, message: Message, reason: string | null, spent = false): Promise<void> {
-  await moveMessage(tx, message, "queued", { reason, reader: null, tries: message.tries - Number(!spent) });
+  await moveMessage(tx, message, "queued", {
+    reason,
+    reader: message.data?.racer ? message.reader : null,
+    tries: message.tries - Number(!spent),
+  });
   const task = message.to === null && message.task ? await findTask(tx, message.team, message.task) : undefined;
   if (task && hasEnded(task.status)) await forwardUnread(tx, task);
 }

@@ -5,7 +5,7 @@ import type { Tx } from "../../store/store.ts";
 import { findMember, getTask } from "../records.ts";
 
 export type Letter = Pick<Message, "kind" | "from" | "text"> &
-  Partial<Pick<Message, "to" | "task" | "summary" | "data" | "wakes" | "hops" | "key">>;
+  Partial<Pick<Message, "to" | "task" | "summary" | "data" | "wakes" | "hops" | "key" | "reader">>;
 
 /** Queues a message whose address has been checked. */
 export async function post(tx: Tx, team: string, letter: Letter): Promise<Message> {
@@ -19,11 +19,11 @@ export async function post(tx: Tx, team: string, letter: Letter): Promise<Messag
       wakes: "now",
       hops: 0,
       key: null,
+      reader: null,
       ...letter,
       team,
       status: "queued",
       reason: null,
-      reader: null,
       tries: 0,
       createdAt: tx.now,
       updatedAt: tx.now,
@@ -53,7 +53,10 @@ async function isListening(tx: Tx, member: Member): Promise<boolean> {
 
 /** Queues a notice for a member. If that has gone, the notice is kept for the record and waits for no one. */
 export async function tellMember(tx: Tx, member: Member, letter: Omit<Letter, "to" | "task">): Promise<Message> {
-  const message = await post(tx, member.team, { ...letter, ...addressOf(member) });
+  const address = addressOf(member);
+  const races = address.task && (await getTask(tx, member.team, address.task)).race;
+  const own = races && { reader: member.name, data: { ...letter.data, racer: "own" } };
+  const message = await post(tx, member.team, { ...letter, ...address, ...own });
   return (await isListening(tx, member))
     ? message
     : moveMessage(tx, message, "handled", { reason: `${member.name} had gone` });

@@ -1,20 +1,23 @@
 import { RUNTIME } from "../../model/names.ts";
+import { isOnlyChecked, isRacer } from "../../model/races.ts";
 import { PERSON } from "../../model/rights.ts";
 import type { Ask, Attempt, Task, Team } from "../../model/state.ts";
+import { firstLine } from "../../model/text.ts";
 import type { Tx } from "../../store/store.ts";
 import { openAsk, withdrawAsks } from "../asks/asks.ts";
 import { openAttemptsOf, updateAttempt, updateTask } from "../records.ts";
+import { type Choice, choicesOf } from "./choices.ts";
 import { endAttempt, reportUnusedWork } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
-import { moveTask } from "./tasks.ts";
+import { changeTask, moveTask, releaseTask } from "./tasks.ts";
 
 // A task follows one attempt at a time, its leading one. Only that one can be reviewed or land, so at most one lands.
 
 /** Makes a submission the task's own. It goes to its reviewer or the landing queue or, with nothing to check, is done. */
 export async function advance(tx: Tx, team: Team, task: Task, attempt: Attempt): Promise<Task> {
-  const { summary, metadata, work, reviewer, member: owner } = attempt;
-  const output = task.workspace === "scratch" ? attempt.folder : null;
-  const result = { summary, metadata, work, output, owner, reviewer, attempt: null };
+  if (isOnlyChecked(task, attempt)) return checkForChoice(tx, team, task, attempt);
+  const { reviewer, summary } = attempt;
+  const result = resultOf(task, attempt);
   if (!reviewer && !attempt.commit && !task.check) {
     await endAttempt(tx, attempt, "done");
     return completeTask(tx, team, task, result);
@@ -24,29 +27,77 @@ export async function advance(tx: Tx, team: Team, task: Task, attempt: Attempt):
   return askForReview(tx, team, await updateTask(tx, task, result), summary?.slice(0, 500) ?? "");
 }
 
+/** What a task takes over from its leading submission. */
+export function resultOf(task: Task, attempt: Attempt): Partial<Task> {
+  const { summary, metadata, work, reviewer, member: owner, profile, conversation } = attempt;
+  const output = task.workspace === "scratch" ? attempt.folder : null;
+  const racer = isRacer(task, attempt) && { profile, conversation };
+  return { summary, metadata, work, output, owner, reviewer, attempt: null, ...racer };
+}
+
+/** In a race the checks come before the review, so that the reviewer chooses only among submissions that pass. */
+async function checkForChoice(tx: Tx, team: Team, task: Task, attempt: Attempt): Promise<Task> {
+  if (!attempt.commit && !task.check) return recordPass(tx, team, task, attempt);
+  await updateAttempt(tx, attempt, { status: "submitted" });
+  return moveTask(tx, task, "landing", null, { ...resultOf(task, attempt), reviewer: null });
+}
+
+/** A race's submission has passed its checks. It stands by until the other profiles have had their go. */
+export async function recordPass(tx: Tx, team: Team, task: Task, attempt: Attempt): Promise<Task> {
+  await updateAttempt(tx, attempt, { status: "standby", passed: true });
+  const noted = await changeTask(tx, task, {}, `the submission of ${attempt.member} has passed its checks`);
+  return (await followNext(tx, team, noted, await rivalsOf(tx, task))) ?? noted;
+}
+
 /**
  * Lets a task go on with its other work attempts, after one has ended unfinished. `ended` is that attempt as it was
- * before it ended. Returns null if it had no rival.
+ * before it ended, and `resumes` says that its profile will start again. Returns null if it had no rival.
  */
-export async function leaveToRivals(tx: Tx, team: Team, task: Task, ended: Attempt): Promise<Task | null> {
-  const open = ended.job === "work" ? await openAttemptsOf(tx, task) : [];
+export async function leaveToRivals(
+  tx: Tx,
+  team: Team,
+  task: Task,
+  ended: Attempt,
+  resumes = false,
+): Promise<Task | null> {
+  if (ended.job !== "work") return null;
   const wasLeading = ended.status === "submitted" || ended.id === task.attempt;
-  for (const review of open.filter(({ job }) => wasLeading && job === "review"))
+  for (const review of (await openAttemptsOf(tx, task)).filter(({ job }) => wasLeading && job === "review"))
     await endAttempt(tx, review, "cancelled", { reason: "the submission was withdrawn" });
-  const rivals = open.filter(({ job }) => job === "work");
-  const standby = rivals.filter(({ status }) => status === "standby");
-  const next = standby.sort((a, b) => (a.submittedAt ?? 0) - (b.submittedAt ?? 0))[0] ?? rivals[0];
-  if (!next) return null;
-  reportUnusedWork(tx, ended);
+  const rivals = await rivalsOf(tx, task);
+  // When the whole race has been stopped, the task is set back like any other, which bounds how often that can happen.
+  const goesOn = resumes
+    ? rivals.some(({ status, passed }) => status !== "standby" || !passed)
+    : rivals.length > 0 || task.entrants;
+  if (!goesOn) return null;
+  if (!resumes) reportUnusedWork(tx, ended);
   await withdrawAsks(
     tx,
     team.name,
     ({ task: id, from, kind }) => id === task.id && from === ended.member && kind !== "proposal",
   );
-  if (!wasLeading) return task;
-  if (next.status === "standby") return advance(tx, team, task, next);
-  const leading = { attempt: next.id, owner: next.member, reviewer: null, work: next.work ?? task.work };
-  return moveTask(tx, task, "running", null, leading);
+  return wasLeading ? followNext(tx, team, task, rivals) : task;
+}
+
+/** A task's work attempts that have not ended: those that have submitted first, in that order, and then the oldest. */
+async function rivalsOf(tx: Tx, task: Task): Promise<Attempt[]> {
+  const rivals = (await openAttemptsOf(tx, task)).filter(({ job }) => job === "work");
+  const place = ({ submittedAt }: Attempt): number => submittedAt ?? Number.MAX_SAFE_INTEGER;
+  return rivals.sort((a, b) => place(a) - place(b));
+}
+
+/** Gives a task its next leading attempt. Submissions that have passed come last, once there is no other to wait for. */
+async function followNext(tx: Tx, team: Team, task: Task, rivals: Attempt[]): Promise<Task | null> {
+  const next = rivals.find(({ passed }) => !passed);
+  if (next?.status === "standby") return advance(tx, team, task, next);
+  if (next) {
+    const leading = { attempt: next.id, owner: next.member, reviewer: null, work: next.work ?? task.work };
+    return moveTask(tx, task, "running", null, leading);
+  }
+  // The round goes on with the profiles that have yet to start, so it is not counted again.
+  if (task.entrants) return releaseTask(tx, task, null, { attempt: null, reviewer: null, attempts: task.attempts - 1 });
+  const first = rivals.find(({ reviewer }) => reviewer === PERSON) ?? rivals[0];
+  return first ? advance(tx, team, task, first) : null;
 }
 
 /** Holds a submission until a person approves or denies it. */
@@ -61,7 +112,22 @@ export async function askForReview(
   const where = folder
     ? `Its files are in ${folder}.`
     : `See it with \`teamwright diff ${task.id} --team ${team.name}\`.`;
-  const text = `Review "${task.id}" (${task.title}).\n${why}\n${where}`;
+  const choices = topic ? [] : await choicesOf(tx, task);
+  const text =
+    choices.length > 1 ? choiceInWords(task, choices) : `Review "${task.id}" (${task.title}).\n${why}\n${where}`;
   await openAsk(tx, team, { kind: "review", from: task.owner ?? RUNTIME, task: task.id, text, topic });
   return moveTask(tx, task, "review", why, { reviewer: PERSON, attempt: null });
+}
+
+function choiceInWords({ id, title, team, owner }: Task, choices: Choice[]): string {
+  const usual = choices.find(({ member }) => member === owner)?.number;
+  return [
+    `Choose a submission of "${id}" (${title}). These have passed their checks:`,
+    ...choices.map(
+      ({ number, profile, member, summary }) => `  ${number}. ${profile ?? member}: ${firstLine(summary ?? "", 200)}`,
+    ),
+    `\`teamwright task show ${id} --team ${team}\` compares their time and cost.`,
+    `See one with \`teamwright diff ${id} --attempt N --team ${team}\`.`,
+    `Approve with \`--attempt N\` to land it; without that, ${usual} lands. Deny to send them all back.`,
+  ].join("\n");
 }

@@ -1,6 +1,7 @@
 import { withoutColours } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
+import { isRacer } from "../../model/races.ts";
 import type { Ask, Attempt, Outcome, Task, Team, Work } from "../../model/state.ts";
 import { inWords } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
@@ -10,6 +11,7 @@ import { askForReview, leaveToRivals } from "./advance.ts";
 import type { Claim } from "./claims.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { failTask } from "./endings.ts";
+import { enterAgain } from "./racers.ts";
 import { requestRevision } from "./revision-requests.ts";
 import { moveTask, refuseIfSplit, releaseTask } from "./tasks.ts";
 
@@ -36,9 +38,11 @@ export async function sendBack(tx: Tx, team: Team, { task, attempt }: Claim, set
   const { outcome, reason, killed = false } = setback;
   const evidence = setback.evidence === undefined ? null : withoutColours(setback.evidence);
   await endAttempt(tx, attempt, outcome, { reason, evidence, killed, work: setback.work ?? attempt.work });
-  const carriedOn = await leaveToRivals(tx, team, task, { ...attempt, work: setback.work ?? attempt.work });
-  if (carriedOn) return carriedOn;
   const stopped = outcome === "paused" || outcome === "interrupted";
+  const resumes = stopped && isRacer(task, attempt);
+  const entered = resumes ? await enterAgain(tx, task, attempt) : task;
+  const carriedOn = await leaveToRivals(tx, team, entered, { ...attempt, work: setback.work ?? attempt.work }, resumes);
+  if (carriedOn) return carriedOn;
   // While a submission is in review, the task's other asks may be those of a rival that still works.
   const isOwn = (ask: Ask): boolean =>
     ask.task === task.id && (attempt.job !== "review" || ask.from === attempt.member);
@@ -125,11 +129,12 @@ export async function blockTask(
 /** Stops every attempt that works on a task, and sets the task aside until a person sends it on. */
 export async function holdTask(tx: Tx, team: Team, task: Task, by: string, reason: string): Promise<Task> {
   const open = await openAttemptsOf(tx, task);
-  if (task.status === "blocked" || open.some(({ status }) => status === "submitted"))
+  if (task.status === "blocked" || open.some(({ status }) => status !== "running"))
     throw new Problem("refused", `task "${task.id}" ${inWords(task.status)}, and cannot be blocked.`);
   await refuseIfSplit(tx, task, "Block");
   const question = { kind: "question" as const, from: by, text: reason, subject: `held by a person: ${task.id}` };
   const leading = open.find(({ id }) => id === task.attempt) ?? null;
-  for (const rival of open) if (rival !== leading) await blockTask(tx, team, task, rival, question);
-  return blockTask(tx, team, task, leading, question);
+  const held = await updateTask(tx, task, { entrants: null });
+  for (const rival of open) if (rival !== leading) await blockTask(tx, team, held, rival, question);
+  return blockTask(tx, team, held, leading, question);
 }

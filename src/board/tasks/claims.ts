@@ -70,7 +70,7 @@ export async function beginAttempt(
 ): Promise<Claim> {
   const job = jobOf(task);
   const attempt = await addAttempt(tx, task, member, { ...place, job }, patch);
-  const work = job === "work" && { owner: member.name, attempts: task.attempts + 1 };
+  const work = job === "work" && { owner: member.name, attempts: task.attempts + 1, entrants: null };
   const held = await moveTask(tx, task, work ? "running" : task.status, null, { attempt: attempt.id, ...work });
   return { task: held, attempt };
 }
@@ -116,6 +116,7 @@ async function addAttempt(
     folder,
     base,
     cleared: false,
+    passed: false,
     killed: false,
     startedAt: tx.now,
   };

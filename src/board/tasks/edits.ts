@@ -24,7 +24,7 @@ export async function editTask(tx: Tx, task: Task, patch: Partial<Task>, by: str
     const way = `To ask for more, send mail to "${task.id}".`;
     throw new Problem("refused", `task "${task.id}" has been submitted, so no one would read a new body. ${way}`);
   }
-  if (task.status === "done" || (fixed && ["running", "review", "landing"].includes(task.status))) {
+  if (task.status === "done" || (fixed && (await isUnderWay(tx, task)))) {
     throw new Problem(
       "refused",
       `task "${task.id}" ${inWords(task.status)}, so its ${fixed ?? fields[0]} cannot change.`,
@@ -41,6 +41,12 @@ export async function editTask(tx: Tx, task: Task, patch: Partial<Task>, by: str
     });
   }
   return task.status === "todo" || task.status === "ready" ? releaseTask(tx, edited) : edited;
+}
+
+/** A race that waits for a worker is under way too, if one of its submissions stands by. */
+async function isUnderWay(tx: Tx, task: Task): Promise<boolean> {
+  if (["running", "review", "landing"].includes(task.status)) return true;
+  return task.race !== null && (await openAttemptsOf(tx, task)).length > 0;
 }
 
 /** Adds a comment. Whoever is at work on the task has read its brief already, and so gets the comment as mail. */
@@ -91,7 +97,7 @@ export async function retryTask(tx: Tx, team: Team, task: Task, to?: Reassignmen
   for (const part of parts) await retryTask(tx, team, part, part.run ? undefined : to);
   if (!canRetry(task)) return getTask(tx, team.name, task.id);
   // The new agent gets the work so far, and why it failed, but not the conversation that led there.
-  const reassigned = to && { ...to, assignee: null, conversation: null };
+  const reassigned = to && { ...to, race: null, assignee: null, conversation: null };
   return freeTask(tx, team, task, { failures: 0, setbacks: 0, signature: null, archived: false, ...reassigned });
 }
 
@@ -110,7 +116,8 @@ export async function unblockTask(tx: Tx, team: Team, task: Task, by: string, an
       summary: task.reason?.slice(0, 200),
     });
   }
-  const knower = task.conversation && !task.rough ? await getMember(tx, team.name, task.conversation.member) : null;
+  const knower =
+    task.conversation && !task.rough && !task.race ? await getMember(tx, team.name, task.conversation.member) : null;
   const usable = knower && (isPooled(knower) || knower.status !== "stopped");
   return freeTask(tx, team, task, { assignee: task.assignee ?? (usable ? knower.name : null) });
 }

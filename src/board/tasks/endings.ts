@@ -107,7 +107,13 @@ export async function endTask(
     await endAttempt(tx, attempt, status === "done" ? "lost" : "cancelled", { reason });
     if (status === "done") reportUnusedWork(tx, attempt);
   }
-  const ended = await moveTask(tx, task, status, reason, { ...patch, attempt: null, reviewer: null, notBefore: null });
+  const ended = await moveTask(tx, task, status, reason, {
+    ...patch,
+    attempt: null,
+    reviewer: null,
+    notBefore: null,
+    entrants: null,
+  });
   await withdrawAsks(tx, team.name, (ask) => ask.task === task.id);
   await forwardUnread(tx, ended);
   if (isRevision(ended) && status !== "done") await abandonRevision(tx, team, ended);

@@ -77,12 +77,19 @@ export function mailForTask({ db }: Reader, team: string, task: string): Promise
 export async function forwardUnread(tx: Tx, task: Task): Promise<void> {
   let followUp: Task | undefined;
   for (const message of await mailForTask(tx, task.team, task.id)) {
-    if (task.status === "done" && task.follows !== null && message.text === task.body) {
+    if (message.reader !== null && message.reader !== task.owner) {
+      await moveMessage(tx, message, "handled", { reason: `the attempt of ${message.reader} gave way to another` });
+    } else if (task.status === "done" && task.follows !== null && message.text === task.body) {
       // This message became the follow-up's body, so it has been read.
       await moveMessage(tx, message, "handled", { reader: task.owner });
     } else if (task.status === "done" && task.kind === "task" && message.kind === "text" && !message.data?.broadcast) {
       followUp ??= await addFollowUp(tx, task, message.from, message.text, ceilingOf(message));
-      await tx.db.updateTable("messages").set({ task: followUp.id }).where("id", "=", message.id).execute();
+      const { racer: _racer, ...data } = message.data ?? {};
+      await tx.db
+        .updateTable("messages")
+        .set({ task: followUp.id, reader: null, data })
+        .where("id", "=", message.id)
+        .execute();
     } else {
       await bounce(tx, message, `task "${task.id}" was ${task.status} before anyone read it`);
     }

@@ -10,7 +10,7 @@ import { heldLease, runnersOf } from "../teams/runners.ts";
 import { tallyLanding } from "../teams/tallies.ts";
 import { changeTeam } from "../teams/teams.ts";
 import { afterPass } from "../teams/verification.ts";
-import { askForReview } from "./advance.ts";
+import { askForReview, recordPass } from "./advance.ts";
 import { type Setback, sendBack } from "./attempts.ts";
 import type { Claim } from "./claims.ts";
 import { endAttempt } from "./end-attempt.ts";
@@ -93,6 +93,13 @@ export async function rejectSubmission(
   assertLander(team, lander);
   const claim = await stillQueued(tx, attempt);
   if (claim) await sendBack(tx, team, claim, setback);
+}
+
+/** Takes a race's submission, which was there only to be checked and has passed, out of the queue. */
+export async function passSubmission(tx: Tx, team: Team, lander: string, attempt: number): Promise<void> {
+  assertLander(team, lander);
+  const claim = await stillQueued(tx, attempt);
+  if (claim) await recordPass(tx, team, claim.task, claim.attempt);
 }
 
 /** Takes a submission out of the queue until a person has approved its changes to protected files. */

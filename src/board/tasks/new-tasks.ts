@@ -4,6 +4,7 @@ import { chainLengths, findGraphFault } from "../../model/graph.ts";
 import { limits } from "../../model/limits.ts";
 import { nameKey, RUNTIME, USER } from "../../model/names.ts";
 import type { TaskSpec } from "../../model/plan.ts";
+import { raceObstacle } from "../../model/races.ts";
 import { findProfile, PERSON, profileNames, readerNames } from "../../model/rights.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Task, Team } from "../../model/state.ts";
@@ -38,6 +39,7 @@ export async function addTasks(tx: Tx, name: string, specs: readonly TaskSpec[],
     const unmet = graph.get(spec.id)?.filter((id) => known.get(id) !== "done").length ?? 0;
     const fields = fieldsOf(spec, { team, settings, createdBy: origin.createdBy, now: tx.now });
     const row = { ...blank(team, tx.now), ...origin, ...fields, id: spec.id, unmet, rank: ranks.get(spec.id) ?? 0 };
+    refuseBadRace(team, row);
     return { ...row, status: restingStatus(row, tx.now) };
   });
   const tasks: Task[] = [];
@@ -131,6 +133,7 @@ export function fieldsOf(spec: TaskSpec, writing: Writing): Partial<Task> & Pick
     maxAttempts: spec.attempts,
     budget: spec.budget,
     profile: profile?.name,
+    race: spec.race?.map((name) => findProfile(settings, name).name),
     notBefore: notBefore !== undefined && notBefore <= now ? null : notBefore,
     delayed: spec.at === undefined ? undefined : parseDuration(spec.at) !== null,
     review: spec.review && reviewerName(settings, spec.review),
@@ -139,6 +142,19 @@ export function fieldsOf(spec: TaskSpec, writing: Writing): Partial<Task> & Pick
   };
   const given = Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
   return { ...given, title: spec.title, expects: spec.expects ?? (spec.run ? "either" : usual) };
+}
+
+/** Refuses a race that the rest of its task, or its team, rules out. */
+export function refuseBadRace(
+  team: Team,
+  task: Pick<Task, "id" | "race" | "rough" | "run" | "workspace" | "assignee">,
+): void {
+  if (!task.race) return;
+  const cause =
+    raceObstacle({ ...task, profile: null }) ||
+    (task.rough && "has yet to be planned") ||
+    (team.branch === null && "is in a team with no workspaces, and a race needs a clone for each profile");
+  if (cause) throw new Problem("invalid", `task "${task.id}" cannot be a race: it ${cause}.`);
 }
 
 export function reviewerName(settings: Settings, name: string): string {
@@ -161,6 +177,8 @@ function blank(team: Team, now: number): Omit<Task, "seq" | "id" | "title" | "ex
     reason: null,
     profile: null,
     override: null,
+    race: null,
+    entrants: null,
     run: null,
     check: null,
     touches: [],

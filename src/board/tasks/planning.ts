@@ -10,7 +10,7 @@ import type { Claim } from "./claims.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
 import { refuseCycle } from "./links.ts";
-import { addTasks, checkGraph, fieldsOf, type Origin } from "./new-tasks.ts";
+import { addTasks, checkGraph, fieldsOf, type Origin, refuseBadRace } from "./new-tasks.ts";
 import { raiseRanks } from "./ranks.ts";
 import { addComment, releaseTask } from "./tasks.ts";
 
@@ -72,6 +72,7 @@ export async function submitPlan(
     const fields = fieldsOf({ ...given, ...only }, { team, settings, createdBy, now: tx.now });
     await addComment(tx, card, card.createdBy, `${card.title}\n\n${card.body}`.trim());
     tasks = [await releaseTask(tx, card, null, { ...fields, ...planned, ...setByWriter(card) })];
+    for (const task of tasks) refuseBadRace(team, task);
   } else {
     tasks = await addPlanned(tx, card, specs, { createdBy });
     // The card's own check can only be run by a task, so a card that has one stays a task, after its parts.
@@ -98,7 +99,7 @@ export function underCard(settings: Settings, card: Task, spec: TaskSpec): TaskS
   const review = card.review && (exists(card.review) ? card.review : PERSON);
   return {
     ...spec,
-    profile: spec.profile ?? (spec.run ? undefined : profile),
+    profile: spec.profile ?? (spec.run || spec.race ? undefined : profile),
     review: review ?? spec.review,
     workspace: card.workspace === "repository" ? spec.workspace : undefined,
   };

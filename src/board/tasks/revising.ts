@@ -20,7 +20,8 @@ import { prerequisitesOf } from "./tasks.ts";
 /** Those of a plan's tasks that a revision replaces: the failed ones, the objectors, and those that have not started. */
 export async function replaceableAmong(reader: Reader, team: string, tasks: Task[]): Promise<Task[]> {
   const objectors = await objectorsAmong(reader, team, tasks);
-  const isUnstarted = ({ status, attempts }: Task): boolean => attempts === 0 && ["todo", "ready"].includes(status);
+  const isUnstarted = ({ status, attempts, entrants }: Task): boolean =>
+    attempts === 0 && !entrants && ["todo", "ready"].includes(status);
   return tasks.filter((task) => task.status === "failed" || isUnstarted(task) || objectors.includes(task));
 }
 
@@ -87,6 +88,8 @@ async function rewrite(
   const blank = {
     body: "",
     profile: null,
+    race: null,
+    entrants: null,
     run: null,
     check: null,
     touches: [],

@@ -1,4 +1,5 @@
 import { RUNTIME } from "../../model/names.ts";
+import { jobOf } from "../../model/rights.ts";
 import type { Start } from "../../model/scheduler/decisions.ts";
 import type { AgentChoice } from "../../model/snapshot.ts";
 import type { Member, RunnerLease, Team } from "../../model/state.ts";
@@ -6,6 +7,7 @@ import type { Tx } from "../../store/store.ts";
 import { addMember } from "../members/members.ts";
 import { getMember } from "../records.ts";
 import { beginAttempt, type Claim } from "./claims.ts";
+import { beginRacer } from "./racers.ts";
 
 export interface Begun {
   member: Member;
@@ -32,7 +34,13 @@ export async function beginScheduled(
       host,
       ...(chosen.role === "worker" && { profile, agent: agent?.name ?? null, model: null, fallback: null }),
     };
-    const claim = await beginAttempt(tx, task, chosen, { runner: id }, patch);
+    const claim = await (task.race && jobOf(task) === "work" ? beginRacer : beginAttempt)(
+      tx,
+      task,
+      chosen,
+      { runner: id },
+      patch,
+    );
     const member = await getMember(tx, team.name, chosen.name);
     begun.push({ member, claim, base: team.tip, choice: agent?.choice ?? null });
   }

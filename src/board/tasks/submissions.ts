@@ -7,9 +7,10 @@ import { clip } from "../../model/text.ts";
 import { inWords } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { attemptsOf, settingsOf, updateAttempt } from "../records.ts";
-import { advance } from "./advance.ts";
+import { attemptsOf, settingsOf, updateAttempt, updateTask } from "../records.ts";
+import { advance, resultOf } from "./advance.ts";
 import { sendBack } from "./attempts.ts";
+import { choicesOf, getChoice } from "./choices.ts";
 import type { Claim } from "./claims.ts";
 import { endAttempt, idleOutsider } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
@@ -41,8 +42,8 @@ export async function submit(tx: Tx, team: Team, { task, attempt }: Claim, submi
 }
 
 /** The summary of the earlier submission that a rework builds on. An answer or a command's output is given anew. */
-export function summaryToKeep({ status, attempts, summary, expects, run }: Task): string | null {
-  return status === "running" && attempts > 1 && expects !== "answer" && run === null ? summary : null;
+export function summaryToKeep({ status, attempts, summary, expects, run, race }: Task): string | null {
+  return status === "running" && attempts > 1 && expects !== "answer" && run === null && !race ? summary : null;
 }
 
 /** A task's summary covers the whole task, so that of a rework is added to the earlier one. */
@@ -59,6 +60,14 @@ export async function submissionOf(reader: Reader, task: Task): Promise<Attempt>
   const attempt = (await attemptsOf(reader, task)).find(({ status }) => status === "submitted");
   if (attempt) return attempt;
   throw new Problem("refused", `task "${task.id}" ${inWords(task.status)}, and has no submission that waits.`);
+}
+
+/** Makes one of a race's submissions the leading one, so that the verdict which follows is about it. */
+export async function choose(tx: Tx, task: Task, number: number): Promise<Task> {
+  const chosen = await getChoice(tx, task, number);
+  await updateAttempt(tx, await submissionOf(tx, task), { status: "standby" });
+  await updateAttempt(tx, chosen, { status: "submitted" });
+  return updateTask(tx, task, resultOf(task, chosen));
 }
 
 export interface Verdict {
@@ -79,6 +88,10 @@ export async function judge(tx: Tx, team: Team, task: Task, verdict: Verdict): P
       evidence: verdict.comments,
       final: task.run !== null && !task.checksParts,
     };
+    // The reviewer of a race has seen every submission that passed, and would otherwise have chosen one.
+    for (const other of verdict.clears ? [] : await choicesOf(tx, task))
+      if (other.id !== attempt.id)
+        await endAttempt(tx, other, "rejected", { reason: setback.reason, evidence: verdict.comments ?? null });
     return sendBack(tx, team, { task, attempt }, { outcome: "rejected", ...setback });
   }
   // A reworked submission may come back with the same caveat.

@@ -50,6 +50,7 @@ export async function queueSync(tx: Tx, team: Team, work: Work): Promise<Task> {
       commit,
       work,
       cleared: false,
+      passed: false,
       killed: false,
       summary,
       reason: null,

@@ -1,3 +1,4 @@
+import { withoutRivals } from "../../model/races.ts";
 import type { Attempt, Tally, Task } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
 import { attemptsOf } from "../records.ts";
@@ -31,10 +32,10 @@ export async function tally(tx: Tx, { team, profile, agent, model }: Doer, amoun
     .execute();
 }
 
-/** Counts a task that has landed. It did so at the first try if none of its earlier work was sent back. */
+/** Counts a task that has landed. It did so at the first try if none of its earlier work, but for a rival's, was sent back. */
 export async function tallyLanding(tx: Tx, task: Task, attempt: Attempt): Promise<void> {
   const wasSentBack = ({ job, outcome }: Attempt): boolean =>
     job === "work" && (outcome === "failed" || outcome === "conflict" || outcome === "rejected");
-  const firstTry = !(await attemptsOf(tx, task)).some(wasSentBack);
+  const firstTry = !withoutRivals(task, await attemptsOf(tx, task), attempt.profile).some(wasSentBack);
   await tally(tx, attempt, { landed: 1, firstTry: Number(firstTry) });
 }

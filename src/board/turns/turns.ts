@@ -1,5 +1,6 @@
 import { Problem } from "../../model/errors.ts";
 import { USER } from "../../model/names.ts";
+import { isRacer } from "../../model/races.ts";
 import type { ConversationRef, Member, Message, Team } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
 import { type Mailbox, returnMail, takeMail } from "../mail/delivery.ts";
@@ -85,8 +86,9 @@ export async function beginTurn(
     tx.emit({ team: team.name, member: member.name, task }, { type: "notice", level: "warning", text });
   }
   const claim = await claimOf(tx, member);
-  if (claim) await updateAttempt(tx, claim.attempt, { agent, model });
-  if (claim?.attempt.job === "work" || claim?.attempt.job === "plan")
+  const races = claim && isRacer(claim.task, claim.attempt);
+  if (claim) await updateAttempt(tx, claim.attempt, { agent, model, ...(races && { conversation }) });
+  if (!races && (claim?.attempt.job === "work" || claim?.attempt.job === "plan"))
     await updateTask(tx, claim.task, { conversation });
   tx.emit({ team: team.name, member: member.name, task }, { type: "turn.started", agent });
   return { member, mail, delegates, report };

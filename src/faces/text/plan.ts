@@ -30,7 +30,9 @@ function limitOf({ measure, limit }: Gauge): string {
 
 export function drawPlan({ tasks, criteria }: Pick<Status, "tasks" | "criteria">): string {
   if (tasks.length === 0) return "";
-  const rows = tasks.slice(0, SHOWN_TASKS).map(({ id, after, profile, title }) => [id, someOf(after), profile, title]);
+  const rows = tasks
+    .slice(0, SHOWN_TASKS)
+    .map(({ id, after, profile, race, title }) => [id, someOf(after), race?.join(" vs ") ?? profile, title]);
   const rest = tasks.length - rows.length;
   const more = rest > 0 ? `\n… and ${rest} more, which \`teamwright task list\` shows` : "";
   const terms = table(

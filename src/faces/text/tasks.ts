@@ -42,6 +42,7 @@ export function drawTask(task: TaskDetail): string {
     Owner: task.owner,
     Assignee: task.assignee,
     Profile: task.profile,
+    Race: task.race?.join(", "),
     Agent: task.override?.agent,
     Model: task.override?.model,
     Runs: task.run,
@@ -93,7 +94,7 @@ function drawAttempts(history: AttemptView[]): string {
     model ?? agent,
     formatDuration(attempt.durationMs),
     attempt.usage && dollars(attempt.usage),
-    attempt.outcome ?? (attempt.status === "running" ? "under way" : "submitted"),
+    attempt.outcome ?? (attempt.status === "running" ? "under way" : attempt.passed ? "passed" : "submitted"),
   ]);
   return table(["ATTEMPT", "STARTED", "MEMBER", "PROFILE", "MODEL", "TIME", "COST", "OUTCOME"], rows);
 }

@@ -50,7 +50,8 @@ export function chooseMember(round: Round, task: Task): Start | Reason {
   if (assignee && assignee.role !== "worker")
     return toNamed(round, task, [assignee]) ?? { kind: "assignee", member: assignee };
   if (jobOf(task) === "review") return toReviewer(round, task);
-  if (assignee || jobOf(task) !== "work" || task.run !== null || task.override) return toPool(round, task, assignee);
+  if (assignee || jobOf(task) !== "work" || task.run !== null || task.override || task.race)
+    return toPool(round, task, assignee);
 
   const fitting = members.filter((member) => fits(snapshot, member, task));
   const chosen = toNamed(round, task, fitting);

@@ -6,8 +6,10 @@ export interface Schedule {
   /** To be carried out in this order, before any attempt is started. */
   decisions: Decision[];
   starts: Start[];
-  /** By id, why each task of the snapshot that is not in `starts` waits. */
+  /** By id, why each task of the snapshot waits, unless it goes from waiting into `starts`. */
   waits: Map<string, Reason>;
+  /** By a racing task's id, the profiles that cannot begin their attempts yet, each with its reason. */
+  entrants: Map<string, { profile: string; reason: Reason }[]>;
   /** What keeps the whole team from starting anything. */
   hold: Hold | null;
   outlook: Outlook;

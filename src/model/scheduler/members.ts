@@ -108,5 +108,7 @@ export function isLander(snapshot: Snapshot): boolean {
 /** The mail that is worth a turn of a member now: that to its name, and that to the task which it holds. */
 export function mailFor({ mail, runner }: Snapshot, name: string): Pick<Message, "kind">[] {
   const held = runner.sessions.get(name)?.mailTask ?? null;
-  return mail.filter(({ to, task, wakes }) => wakes === "now" && (to === null ? task === held : to === name));
+  const isOwn = ({ to, task, reader }: Snapshot["mail"][number]): boolean =>
+    to === null ? task === held && (reader ?? name) === name : to === name;
+  return mail.filter((message) => message.wakes === "now" && isOwn(message));
 }

@@ -12,11 +12,11 @@ export function schedule(snapshot: Snapshot, now: number): Schedule {
   const { runner, goal, due, outages } = snapshot;
   const hold = holdOf(snapshot);
   const members = scheduleMembers(snapshot);
-  const { starts, waits, readFurther } = scheduleTasks(snapshot, now, hold, members);
-  const reasons = [...members.waits, ...waits.values()];
+  const { starts, waits, entrants, readFurther } = scheduleTasks(snapshot, now, hold, members);
+  const reasons = [...members.waits, ...waits.values(), ...[...entrants.values()].flat().map(({ reason }) => reason)];
   const times = [due, ...outages.map(({ until }) => until), reasons.find((one) => one.kind === "worker-kept")?.until];
   const wakeAt = times.reduce((first: number | null, time) => (time ? Math.min(time, first ?? time) : first), null);
-  const nothing = { decisions: [], starts: [], waits, hold, readFurther: false, wakeAt };
+  const nothing = { decisions: [], starts: [], waits, entrants, hold, readFurther: false, wakeAt };
 
   const leaving = mustLeave(snapshot);
   if (leaving) return { ...nothing, outlook: leaving };
@@ -34,6 +34,7 @@ export function schedule(snapshot: Snapshot, now: number): Schedule {
     decisions,
     starts,
     waits,
+    entrants,
     hold,
     readFurther,
     wakeAt,

@@ -1,5 +1,6 @@
 import { agentsMayStart, isOnlyQuickChecked } from "../gates.ts";
 import { limits } from "../limits.ts";
+import { entrantsOf } from "../races.ts";
 import { jobOf, PERSON } from "../rights.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { Member, Task } from "../state.ts";
@@ -19,7 +20,7 @@ export function scheduleTasks(
   now: number,
   hold: Hold | null,
   members: MemberSchedule,
-): Pick<Schedule, "starts" | "waits" | "readFurther"> {
+): Pick<Schedule, "starts" | "waits" | "entrants" | "readFurther"> {
   const taken = new Set(members.decisions.flatMap((decision) => ("member" in decision ? decision.member.name : [])));
   const round: Round = { snapshot, available: members.available, taken, starts: [] };
   const stateWait = stateWaits(snapshot, now);
@@ -30,7 +31,9 @@ export function scheduleTasks(
   let allBusy: Reason | undefined;
 
   function decide(task: Task): Start | Reason {
-    const wait = stateWait(task) ?? assigneeWait(snapshot, task) ?? hold ?? scopeWait(snapshot, task);
+    const joinsRace = task.status === "running" && entrantsOf(task).length > 0;
+    const wait =
+      (joinsRace ? null : stateWait(task)) ?? assigneeWait(snapshot, task) ?? hold ?? scopeWait(snapshot, task);
     if (wait) return wait;
     if (free <= 0) {
       allBusy ??= { kind: "workers", members: workingNames(round) };
@@ -39,8 +42,10 @@ export function scheduleTasks(
     if (needsBase(snapshot, task)) return { kind: "base" };
     if (!needsAgent(task) && isOnlyQuickChecked(snapshot.team, snapshot.settings)) return { kind: "whole-check" };
     if (jobOf(task) !== "work") return chooseMember(round, task);
-    if (alone) return { kind: "runs-alone", task: alone.id };
-    const rival = task.touches.length > 0 && touching.find(({ touches }) => touchesOverlap(task.touches, touches));
+    if (alone && alone.id !== task.id) return { kind: "runs-alone", task: alone.id };
+    const rival =
+      task.touches.length > 0 &&
+      touching.find(({ id, touches }) => id !== task.id && touchesOverlap(task.touches, touches));
     if (rival) return { kind: "touches", task: rival.id };
     const last = kept[free - 1];
     if (last && byMerit(last, task) < 0)
@@ -48,19 +53,36 @@ export function scheduleTasks(
     return chooseMember(round, task);
   }
 
-  const waits = new Map<string, Reason>();
-  for (const task of snapshot.tasks) {
+  /** Starts a task if it can, and else returns why not. */
+  function tryStart(task: Task): Reason | null {
     const decided = decide(task);
-    if ("kind" in decided) {
-      waits.set(task.id, decided);
-      continue;
-    }
+    if ("kind" in decided) return decided;
     round.starts.push(decided);
     taken.add(decided.member);
     free--;
-    if (jobOf(task) !== "work") continue;
+    if (jobOf(task) !== "work") return null;
     if (task.touches.length > 0) touching.push(task);
     if (task.setbacks >= limits.setbacksToRunAlone) alone = task;
+    return null;
+  }
+
+  const entrants: Schedule["entrants"] = new Map();
+  /** Starts those of a race's profiles that can. The others join when they can, and hold up no rival. */
+  function tryRace(task: Task, profiles: string[]): Reason | null {
+    const late = profiles.flatMap((profile) => {
+      const reason = tryStart({ ...task, profile, assignee: null, conversation: null });
+      return reason ? { profile, reason } : [];
+    });
+    if (late.length > 0) entrants.set(task.id, late);
+    if (task.status === "running") return stateWait(task);
+    return late.length === profiles.length ? (late[0]?.reason ?? null) : null;
+  }
+
+  const waits = new Map<string, Reason>();
+  for (const task of snapshot.tasks) {
+    const profiles = entrantsOf(task);
+    const reason = profiles.length > 0 ? tryRace(task, profiles) : tryStart(task);
+    if (reason) waits.set(task.id, reason);
   }
   const { team, runner, tasks, truncated } = snapshot;
   const last = waits.get(tasks.at(-1)?.id ?? "")?.kind;
@@ -69,7 +91,7 @@ export function scheduleTasks(
     last === "worker-kept" ||
     (last === "base" && !runner.options.only && !agentsMayStart(team));
   const takesWork = !hold && !runner.draining && !runner.finishing;
-  return { starts: round.starts, waits, readFurther: truncated && takesWork && free > 0 && !holdsTheRest };
+  return { starts: round.starts, waits, entrants, readFurther: truncated && takesWork && free > 0 && !holdsTheRest };
 }
 
 /** Returns a function that says why a task cannot start, whichever runner and member there may be for it. */

@@ -4,11 +4,13 @@ import { fireHooks, taskInput } from "../../actions/hooks.ts";
 import { omittedOf, plainFolderOf, saveWork } from "../../actions/tasks/work.ts";
 import type { Agent } from "../../agents/agent.ts";
 import { recordCommands } from "../../board/acceptance/verdicts.ts";
+import { choicesOf } from "../../board/tasks/choices.ts";
 import { type Claim, type Ticket, ticketOf } from "../../board/tasks/claims.ts";
 import { lastAttemptIn, recordFolder, recordUnpushed } from "../../board/tasks/kept-work.ts";
 import type { Workspace } from "../../git/workspace.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
+import { isRacer } from "../../model/races.ts";
 import type { Member, Work } from "../../model/state.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Executor } from "../commands/executor.ts";
@@ -67,6 +69,8 @@ export class RunningAttempt implements HeldAttempt {
     const { task } = claim;
     session.actAs(this.#kind.role ?? member.role, member, task);
     const { executor, preparation } = await this.#prepare(claim, base, operation.signal);
+    if (isRacer(task, claim.attempt)) preparation.racer = claim.attempt.profile;
+    if (claim.attempt.job === "review") preparation.choices = await this.#choices(claim, base);
     this.#preparation = preparation;
     const refusal = this.#kind.doesTask ? await vetCommands(session, executor, task, operation.signal) : null;
     const ending =
@@ -132,6 +136,19 @@ export class RunningAttempt implements HeldAttempt {
     const { conflicts } = await folder.reset(workspace, base, carried);
     if (!carried || startsWith !== "submission") return { carried, conflicts };
     return { diff: await workspace.result.repository.diffOfWork(base, carried) };
+  }
+
+  /** The submissions that the reviewer of a race chooses among. */
+  async #choices({ task }: Claim, tip: string | null): Promise<Preparation["choices"]> {
+    const { runner } = this.#session;
+    const { result } = runner;
+    const choices: Preparation["choices"] = [];
+    for (const choice of await runner.read((reader) => choicesOf(reader, task))) {
+      const { work } = choice;
+      const isThere = result && tip && work && (await result.fetchWork(work));
+      choices.push({ ...choice, diff: isThere ? await result.repository.diffOfWork(tip, work.commit) : "" });
+    }
+    return choices;
   }
 
   /** The commit that holds the task's work so far. Work that another machine could not push stays there, and is redone. */

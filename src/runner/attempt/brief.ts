@@ -1,7 +1,9 @@
 import { findTask, getTeam } from "../../board/records.ts";
+import type { Choice } from "../../board/tasks/choices.ts";
 import { submissionOf, summaryToKeep } from "../../board/tasks/submissions.ts";
 import { commentsOf } from "../../board/tasks/tasks.ts";
 import type { Criterion } from "../../model/criteria.ts";
+import { withoutRivals } from "../../model/races.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Comment, Message, Task } from "../../model/state.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
@@ -23,16 +25,25 @@ export interface Preparation {
   setupFailure?: string | null;
   /** The change that a reviewer or a verifier is to judge. */
   diff?: string;
+  /** In the review of a race: each submission that has passed its checks, with its change. */
+  choices?: (Choice & { diff: string })[];
+  /** In a race: the attempt's profile. It is told nothing of its rivals' attempts. */
+  racer?: string | null;
 }
 
 /** Writes all that an attempt needs to know, for a model that may know nothing of the task. It only reads the board. */
 export type Brief = (reader: Reader, settings: Settings, task: Task, preparation: Preparation) => Promise<string>;
 
-export const workBrief: Brief = async (reader, settings, task, { carried, setAside, conflicts = [], setupFailure }) => {
+export const workBrief: Brief = async (
+  reader,
+  settings,
+  task,
+  { carried, setAside, conflicts = [], setupFailure, racer },
+) => {
   const lands = task.expects !== "answer" && task.workspace === "repository";
   const checks = [task.check, lands && settings.check].filter((check) => typeof check === "string");
   return prompt("briefs#work", {
-    task: await cardOf(reader, task),
+    task: await cardOf(reader, task, racer),
     [task.expects]: true,
     touches: quote(task.touches.join(", ")),
     followUp: task.follows !== null && task.expects === "either",
@@ -71,7 +82,20 @@ export const planBrief: Brief = async (reader, settings, task) => {
   });
 };
 
-export const reviewBrief: Brief = async (reader, _, task, { diff = "", setAside }) => {
+export const reviewBrief: Brief = async (reader, _, task, { diff = "", setAside, choices = [] }) => {
+  if (choices.length > 1) {
+    const submissions = fitted(choices, ({ number, summary, work, diff, status }, room) =>
+      prompt("briefs#choice", {
+        number,
+        summary: quote(summary ?? ""),
+        diff: quote(diff.slice(0, room)),
+        commit: work?.commit,
+        applied: status === "submitted",
+        cut: diff.length > room,
+      }),
+    );
+    return prompt("briefs#choose", { task: await cardOf(reader, task), submissions: submissions.join("\n"), setAside });
+  }
   const { member, summary } = await submissionOf(reader, task);
   return prompt("briefs#review", {
     task: await cardOf(reader, task),
@@ -84,8 +108,9 @@ export const reviewBrief: Brief = async (reader, _, task, { diff = "", setAside 
 };
 
 /** The task with all that bears on it: related tasks, comments, earlier mail, and why earlier attempts ended. */
-async function cardOf(reader: Reader, task: Task): Promise<string> {
-  const { prerequisites, comments, history } = await taskDetail(reader, task);
+async function cardOf(reader: Reader, task: Task, racer: string | null = null): Promise<string> {
+  const { prerequisites, comments, history: all } = await taskDetail(reader, task);
+  const history = withoutRivals(task, all, racer);
   const related = async (name: string, id: string | null): Promise<string[]> => {
     const other = id === null ? undefined : await findTask(reader, task.team, id);
     if (!other) return [];
@@ -127,11 +152,12 @@ function showComment({ author, text }: Pick<Comment, "author" | "text">, room: n
   return tag("comment", { by: author }, quote(text.slice(0, room)));
 }
 
-/** What an earlier attempt was told still holds for this one. */
+/** What an earlier attempt was told still holds for this one, and so does what a rival has been told. */
 async function mailReadFor({ db }: Reader, task: Task): Promise<Message[]> {
-  if (task.attempts < 2) return [];
-  const read = db.selectFrom("messages").selectAll().where("team", "=", task.team).where("status", "=", "handled");
-  return read.where("to", "is", null).where("task", "=", task.id).where("kind", "=", "text").orderBy("id").execute();
+  const ofTask = db.selectFrom("messages").selectAll().where("team", "=", task.team).where("to", "is", null);
+  const texts = ofTask.where("task", "=", task.id).where("kind", "=", "text").orderBy("id");
+  if (task.race) return (await texts.execute()).filter(({ data }) => data?.racer === "original");
+  return texts.where("status", "=", "handled").execute();
 }
 
 /** The last of `items`, each with an equal share of a section. */

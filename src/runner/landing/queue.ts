@@ -1,7 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { type QueueSnapshot, readQueue, rejectSubmission } from "../../board/tasks/landings.ts";
+import { passSubmission, type QueueSnapshot, readQueue, rejectSubmission } from "../../board/tasks/landings.ts";
 import { gateOf, isWholeCheckDue, sameCommands } from "../../model/gates.ts";
 import { nextStep, type Question } from "../../model/next-checks.ts";
+import { isOnlyChecked } from "../../model/races.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/state.ts";
 import { awakeNow } from "../../process/clock.ts";
@@ -144,6 +145,14 @@ class Queue {
 
   async #land(team: Team, line: Candidate[], trial: QueueTrial | null): Promise<"again" | "done"> {
     const runner = this.#runner;
+    // A race's submission that has passed goes to its reviewer, so the others in this line are checked again without it.
+    const onlyChecked = line.filter(({ task, attempt }) => isOnlyChecked(task, attempt));
+    for (const { attempt } of onlyChecked)
+      await runner.write((tx, team) => passSubmission(tx, team, runner.id, attempt.id));
+    if (onlyChecked.length > 0) {
+      this.#trials.drop(({ candidates }) => onlyChecked.some(({ attempt }) => candidates.includes(attempt.id)));
+      return "again";
+    }
     const { check } = this.#settings;
     const from = team.tip ?? "";
     const to = line.at(-1)?.commit ?? from;

@@ -5,6 +5,7 @@ import { drawAsk, LINE_COMMENT, parseLineComment } from "../../text/asks.ts";
 import { paragraphs } from "../../text/layout.ts";
 import { command, handler, type Invocation, teamCommand } from "../command.ts";
 import { sayIfIdle } from "../idle.ts";
+import { wholeNumber } from "../values.ts";
 
 export function declare(program: Command): void {
   teamCommand(program, "asks", "List what waits for your decision").action(
@@ -19,13 +20,16 @@ export function declare(program: Command): void {
     "Approve an ask, with a comment if you like. An ask's number is enough to find its team",
   )
     .option("--always", "allow the same from now on, in this team")
+    .option("--attempt <n>", "for a race: the attempt that is to land", wholeNumber(1))
     .option("--commit <id>", "for a review: refuse unless the work is still this commit")
     .addOption(lineOption())
     .action(
-      handler<Lines & { always?: boolean; commit?: string }, [string, string?]>(async (cli, id, text) => {
-        const { line: lines, ...rest } = cli.options;
-        await decided(cli, await cli.call("ask.approve", { team: cli.team, id, text, lines, ...rest }));
-      }),
+      handler<Lines & { always?: boolean; attempt?: number; commit?: string }, [string, string?]>(
+        async (cli, id, text) => {
+          const { line: lines, ...rest } = cli.options;
+          await decided(cli, await cli.call("ask.approve", { team: cli.team, id, text, lines, ...rest }));
+        },
+      ),
     );
 
   decision(program, "deny <id> [text]", "Deny an ask, and say why if you like")

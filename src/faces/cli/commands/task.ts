@@ -19,6 +19,7 @@ function withFields(command: Command): Command {
     .option("--run <command>", "a command that does it, in place of an agent")
     .option("--after <ids>", "prerequisites, with commas between them", idList)
     .option("--profile <name>", "the role that does it")
+    .option("--race <profiles>", "profiles that each attempt it at once, with commas between them", idList)
     .option("--assignee <member>", "the one member that may take it")
     .addOption(keywordOption("--expects <what>", "what it has to hand in", expectations))
     .option("--touches <glob>", "files that it will change; may be repeated", repeated)
