@@ -1,3 +1,5 @@
+import { type Guesser, mayGuess } from "../model/gates.ts";
+import { isOnlyChecked } from "../model/races.ts";
 import { PERSON } from "../model/rights.ts";
 import type { BoardSnapshot } from "../model/snapshot.ts";
 import type { Attempt, Task } from "../model/state.ts";
@@ -29,13 +31,24 @@ export async function readSnapshot(reader: Reader, name: string, depth: number |
     .executeTakeFirst();
   const attempts = await attemptsIn(reader, name, "running");
   const active = await activeTasks(reader, name, attempts);
-  const landing = active.filter(({ status }) => status === "landing").map(({ id }) => id);
-  const tasks = depth === "all" ? await unfinished(reader, name) : await firstInLine(reader, name, depth);
+  const queue = active.some(({ status }) => status === "landing") ? await submissionsOf(reader, name) : [];
+  const landing = queue.filter((one) => !isOnlyChecked(one, one)).map(({ task }) => task);
+  const settings = await settingsOf(reader, team);
+  const dependants = await dependantsOf(reader, name, depth === 0 ? [] : landing);
+  const upcoming = [...dependants.values()]
+    .filter((task) => isUpcoming(task, reader.now))
+    .sort(inLine)
+    .map((task) => {
+      const { id, priority, rank, after } = task;
+      return { id, priority, rank, after, guesses: mayGuess(team, settings, task) };
+    });
+  const guessing = upcoming.filter(({ guesses }) => guesses).map(({ id }) => id);
+  const tasks = depth === "all" ? await unfinished(reader, name) : await firstInLine(reader, name, depth, guessing);
   const queued = db.selectFrom("messages").where("team", "=", name).where("status", "=", "queued");
   return {
     readAt: reader.now,
     team,
-    settings: await settingsOf(reader, team),
+    settings,
     members: await membersOf(reader, name),
     runners: await runnersOf(reader, name),
     asks: await openAsks(reader, name),
@@ -49,8 +62,8 @@ export async function readSnapshot(reader: Reader, name: string, depth: number |
     tasks: depth === "all" || depth === 0 ? tasks : [...(await openRaces(reader, name, active)), ...tasks],
     truncated: tasks.length === depth,
     active,
-    submissions: landing.length > 0 ? await submissionsOf(reader, name, new Set(landing)) : [],
-    upcoming: depth === 0 ? [] : await upcomingAfter(reader, name, landing),
+    submissions: queue.map(({ task, startedAt, submittedAt }) => ({ task, startedAt, submittedAt, after: dependants.get(task)?.after ?? [] })),
+    upcoming,
     openTask: openTask ?? null,
     goal: (await ofTeam.select("status").where("id", "=", GOAL).executeTakeFirst())?.status ?? null,
     revisions: await ofTeam
@@ -63,59 +76,75 @@ export async function readSnapshot(reader: Reader, name: string, depth: number |
   };
 }
 
-async function firstInLine({ db }: Reader, team: string, depth: number): Promise<Task[]> {
+/** The first tasks that may start. `guessing` names those that may although their prerequisites are still landing. */
+async function firstInLine({ db }: Reader, team: string, depth: number, guessing: string[]): Promise<Task[]> {
+  const ofTeam = db.selectFrom("tasks").selectAll().where("team", "=", team);
   let tasks: Task[] = [];
   for (const status of STARTABLE) {
     if (tasks.length === depth) break;
-    const line = db.selectFrom("tasks").selectAll().where("team", "=", team).where("status", "=", status);
+    const line = ofTeam.where("status", "=", status);
     const forAgents = status === "review" ? line.where("reviewer", "is distinct from", PERSON) : line;
     const ordered = forAgents.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq");
     tasks = tasks.concat(await ordered.limit(depth - tasks.length).execute());
   }
-  return tasks;
+  for (const ids of batches(guessing.slice(0, depth))) tasks.push(...(await ofTeam.where("id", "in", ids).execute()));
+  return tasks.sort(inLine).slice(0, depth);
 }
 
 async function unfinished(reader: Reader, team: string): Promise<Task[]> {
-  const tasks = await tasksIn(
-    reader,
-    team,
-    taskStatuses.filter((status) => status !== "done"),
-  );
-  const stage = ({ status }: Task): number => STARTABLE.indexOf(status);
-  return tasks.sort((a, b) => stage(a) - stage(b) || b.priority - a.priority || b.rank - a.rank || a.seq - b.seq);
+  const statuses = taskStatuses.filter((status) => status !== "done");
+  return (await tasksIn(reader, team, statuses)).sort(inLine);
 }
 
-async function submissionsOf(
-  { db }: Reader,
-  team: string,
-  landing: Set<string>,
-): Promise<BoardSnapshot["submissions"]> {
-  const submitted = db.selectFrom("attempts").where("team", "=", team).where("status", "=", "submitted");
-  const rows = await submitted
-    .select(["task", "startedAt", "submittedAt"])
+type Place = Pick<Task, "status" | "priority" | "rank" | "seq">;
+
+/** The order in which tasks start. Of two that are otherwise equal, the one that needs no guess goes first. */
+function inLine(a: Place, b: Place): number {
+  const stage = ({ status }: Place): number => STARTABLE.indexOf(status === "todo" ? "ready" : status);
+  const guesses = ({ status }: Place): number => Number(status === "todo");
+  return stage(a) - stage(b) || b.priority - a.priority || b.rank - a.rank || guesses(a) - guesses(b) || a.seq - b.seq;
+}
+
+type Submitted = Pick<Attempt, "task" | "startedAt" | "submittedAt" | "reviewer" | "passed"> & Pick<Task, "race">;
+
+/** The landing queue, oldest first. */
+function submissionsOf({ db }: Reader, team: string): Promise<Submitted[]> {
+  return db
+    .selectFrom("attempts")
+    .innerJoin("tasks", (join) => join.onRef("tasks.team", "=", "attempts.team").onRef("tasks.id", "=", "attempts.task"))
+    .select(["attempts.task", "startedAt", "submittedAt", "attempts.reviewer", "passed", "race"])
+    .where("attempts.team", "=", team)
+    .where("attempts.status", "=", "submitted")
+    .where("tasks.status", "=", "landing")
     .orderBy("submittedAt")
-    .orderBy("id")
+    .orderBy("attempts.id")
     .execute();
-  return rows.filter(({ task }) => landing.has(task));
 }
 
-async function upcomingAfter({ db, now }: Reader, team: string, landing: string[]): Promise<BoardSnapshot["upcoming"]> {
-  const dependants = new Map<string, BoardSnapshot["upcoming"][number] & Pick<Task, "unmet">>();
+type Dependant = Place & Guesser & Pick<Task, "id" | "notBefore" | "unmet"> & { after: string[] };
+
+/** By id, the tasks that come after any of `landing`, each with those of them that it comes after. */
+async function dependantsOf({ db }: Reader, team: string, landing: string[]): Promise<Map<string, Dependant>> {
+  const dependants = new Map<string, Dependant>();
   for (const ids of batches(landing)) {
     const links = await db
       .selectFrom("links")
       .innerJoin("tasks", (join) => join.onRef("tasks.team", "=", "links.team").onRef("tasks.id", "=", "links.task"))
-      .select(["after", "task", "status", "notBefore", "unmet", "priority", "rank"])
+      .select(["after", "id", "seq", "status", "notBefore", "unmet", "priority", "rank"])
+      .select(["run", "race", "split", "workspace", "guessFailed"])
       .where("links.team", "=", team)
       .where("after", "in", ids)
       .execute();
-    for (const { after, task, status, notBefore, ...rest } of links) {
-      if (status !== "todo" || (notBefore ?? 0) > now) continue;
-      if (!dependants.has(task)) dependants.set(task, { ...rest, after: [] });
-      dependants.get(task)?.after.push(after);
+    for (const { after, ...task } of links) {
+      if (!dependants.has(task.id)) dependants.set(task.id, { ...task, after: [] });
+      dependants.get(task.id)?.after.push(after);
     }
   }
-  return [...dependants.values()].filter(({ unmet, after }) => unmet === after.length);
+  return dependants;
+}
+
+function isUpcoming({ status, notBefore, unmet, after }: Dependant, now: number): boolean {
+  return status === "todo" && (notBefore ?? 0) <= now && unmet === after.length;
 }
 
 type Active = BoardSnapshot["active"][number] & Pick<Task, "entrants">;

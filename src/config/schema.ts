@@ -120,6 +120,10 @@ export const configSchema = z.strictObject({
   quickCheck: filledText.optional().describe("A faster command that gates each landing, while `check` runs behind it"),
   workers: workers.default(3),
   checkWorkers: count.max(limits.workers).default(1).describe("How many checks of submissions run at once"),
+  speculate: z
+    .boolean()
+    .default(true)
+    .describe("An agent's task may start from its prerequisites' submissions while they are being checked"),
   permissions: z
     .enum(permissionModes)
     .optional()

@@ -143,9 +143,9 @@ export class Repository {
     return this.#diff([from, to], options);
   }
 
-  /** What `commit` changed since it parted from `tip`. */
-  diffOfWork(tip: string, commit: string, options?: { stat?: boolean }): Promise<string> {
-    return this.#diff([`${tip}...${commit}`], options);
+  /** What the one commit `work` changed or, given `since`, all that has changed on the way to it since they parted. */
+  diffOfWork(work: string, { since, ...options }: { since?: string; stat?: boolean } = {}): Promise<string> {
+    return this.#diff([`${since ?? `${work}^`}...${work}`], options);
   }
 
   /** A file's text in a commit, or null if it has no such file. */
@@ -167,6 +167,15 @@ export class Repository {
     const end = rest.indexOf("");
     const text = rest.slice(end + 1).filter((field) => field.startsWith("CONFLICT") && field.endsWith("\n"));
     return { tree, clean: outcome.code === 0, conflicts: rest.slice(0, end), text: text.join("").trim() };
+  }
+
+  /**
+   * Merges into `onto` only what the one commit `work` changed, as a cherry-pick does. Work may have been begun on a
+   * commit that never lands as such, and whose changes must not come along.
+   */
+  async apply(onto: string, work: string): Promise<Merged> {
+    // `merge-tree` takes a merge base only from git 2.40 on, so a stand-in for `onto` is given the work's own parent.
+    return this.merge(await this.commit(await this.treeOf(onto), [`${work}^`], "Stand-in\n"), work);
   }
 
   /** Writes a commit in the user's name, or in Teamwright's where git knows no user. */

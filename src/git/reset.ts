@@ -13,13 +13,21 @@ import { fillSubmodules, submodulesIn } from "./submodules.ts";
 import { survey } from "./survey.ts";
 import type { Target, WorkspaceState } from "./workspace-state.ts";
 
+export interface Carried {
+  /** A commit whose changes are merged into the files. */
+  carry?: string | undefined;
+  /** `carry` is the head of a branch, and brings along all that the branch has gained. */
+  isBranch?: boolean;
+}
+
 /** Works out what a reset must put in the folder, before anything there is touched. */
 export async function aim(
   repository: Repository,
   commit: string,
-  carry: string | undefined,
+  { carry, isBranch }: Carried,
 ): Promise<Target & { conflicts: string[] }> {
-  const [tree, merged] = await Promise.all([repository.treeOf(commit), carry ? repository.merge(commit, carry) : null]);
+  const tree = await repository.treeOf(commit);
+  const merged = carry ? await (isBranch ? repository.merge(commit, carry) : repository.apply(commit, carry)) : null;
   const indexTree = merged?.tree ?? tree;
   const submodules = await submodulesIn(repository, indexTree);
   const attributes = await repository.checkoutFile(indexTree, ".gitattributes");

@@ -102,7 +102,8 @@ export class Result {
   /** Makes the one commit that would put `commit`'s changes on `onto`. Moves no ref. */
   async combine(work: { onto: string; commit: string; message: string; alsoParent?: string }): Promise<Combined> {
     const { onto, commit, message, alsoParent } = work;
-    const [merged, before] = await Promise.all([this.repository.merge(onto, commit), this.repository.treeOf(onto)]);
+    const before = await this.repository.treeOf(onto);
+    const merged = await (alsoParent ? this.repository.merge(onto, commit) : this.repository.apply(onto, commit));
     if (!merged.clean) return { kind: "conflict", files: merged.conflicts, text: merged.text };
     if (merged.tree === before && !alsoParent) return { kind: "empty" };
     const parents = alsoParent ? [onto, alsoParent] : [onto];

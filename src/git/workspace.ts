@@ -5,7 +5,7 @@ import { type Captured, captureFiles, captureTracked, type Omissions } from "./c
 import { restoreSettings } from "./clone.ts";
 import { entryAt, readPlain, removeAll, writeWhole } from "./files.ts";
 import { type IgnoredFiles, newIgnoredFiles } from "./ignored.ts";
-import { aim, makeFolder, reuseFolder } from "./reset.ts";
+import { aim, type Carried, makeFolder, reuseFolder } from "./reset.ts";
 import type { Result } from "./result.ts";
 import { afterSetup, beforeSetup, isBuildFolder, isSetupIntact, scrubFolder, setupKey } from "./setup.ts";
 import type { Place, Site } from "./site.ts";
@@ -59,10 +59,10 @@ export class Workspace {
    * Puts the folder at the id `commit`, with the changes of `carry` merged into its files. Ignored files stay, but a
    * workspace that has been scrubbed for a check gets the user's version of each included file again.
    */
-  reset(commit: string, { carry, fresh = false }: { carry?: string; fresh?: boolean } = {}): Promise<Reset> {
+  reset(commit: string, { fresh = false, ...work }: Carried & { fresh?: boolean } = {}): Promise<Reset> {
     return this.#inTurn(async () => {
       const { repository } = this.result;
-      const { conflicts, ...target } = await aim(repository, commit, carry);
+      const { conflicts, ...target } = await aim(repository, commit, work);
       const old = await this.#siteAsSaved();
       await mkdir(this.#options.stateFolder, { recursive: true });
       return (old?.files ?? this.#files).withCopy(async (files) => {
@@ -72,7 +72,7 @@ export class Workspace {
         if (old) await removeAll(this.#savedFiles(old.state.saved.tree).index);
         const reused = old && safe && !fresh && (await reuseFolder({ ...old, files }, target));
         // The task that was here last goes on, so the ignored files that it wrote are still its own.
-        const goesOn = reused && carry === old.state.saved.commit;
+        const goesOn = reused && work.carry === old.state.saved.commit;
         const carried = goesOn ? { workBegan: old.state.workBegan, queried: old.state.queried } : {};
         await this.#save(reused ? { ...reused, ...carried } : await makeFolder(this.#place(), target));
         return { conflicts, ...(kept && { kept }), ...(rescued && { rescued }) };

@@ -1,6 +1,6 @@
 import type { RunningCheck } from "./checks.ts";
 import type { Settings } from "./settings.ts";
-import type { Team } from "./state.ts";
+import type { Task, Team } from "./state.ts";
 
 // Which check stands between a team and its next step. The scheduler and the landing queue both ask here.
 
@@ -19,6 +19,18 @@ export function gateOf({ gated }: Team, { check, quickCheck }: Commands): string
 /** Agents may work on the guess that the base is green, since what they do stays in their workspaces. */
 export function agentsMayStart({ prepared, assumedBase }: Team): boolean {
   return prepared || assumedBase === "surviving";
+}
+
+export type Guesser = Pick<Task, "run" | "race" | "split" | "workspace" | "guessFailed">;
+
+/**
+ * Whether a task may start from its prerequisites' submissions, on the guess that they will land. Only an agent in a
+ * folder of the team's own may: a command may deploy or send something, and the user's folders cannot be put back.
+ * A race does not, since a wrong guess would be paid for by each of its profiles.
+ */
+export function mayGuess({ tip }: Team, { speculate }: Pick<Settings, "speculate">, task: Guesser): boolean {
+  const hasOwnFolder = task.workspace === "scratch" || (task.workspace === "repository" && tip !== null);
+  return speculate && hasOwnFolder && task.run === null && !task.race && !task.split && !task.guessFailed;
 }
 
 /** Whether the tip has work that has passed `quickCheck` and not the whole check. No command starts from such a tip. */

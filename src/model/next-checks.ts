@@ -6,6 +6,8 @@ export interface Candidate {
   /** False if it changes no file, and has at most its own check to pass. */
   changes: boolean;
   hasOwnCheck: boolean;
+  /** The candidates before it from which it was made. It is neither checked nor landed without them. */
+  after: number[];
 }
 
 /** A check to run on the tip, with some candidates merged onto it. */
@@ -152,14 +154,14 @@ function search(state: QueueState, line: number[]): Question[] {
     return state.workers > 1 ? [all, ...own, ...ahead.map(teamOn)] : [...own, all];
   }
   const suspects = red.candidates;
-  const without = (ids: number[]): number[] => line.filter((id) => !ids.includes(id));
+  const without = (ids: number[]): number[] => leaveOut(state, line, ids);
   if (suspects.length === 1) return [repeatOf(state, red), ...search(state, without(suspects))];
   if (red.state === "killed" && runsOf(state, red).filter(isRed).length === 1) return [repeatOf(state, red)];
   // Each further check that holds the culprit would hang again, so the suspects are tried one at a time.
   if (red.state !== "failed") return [teamOn(suspects.slice(0, 1))];
   const likely = likeliest(state, suspects);
   const each = suspects.length <= state.workers ? suspects.map((id) => [id]) : [];
-  const guesses = [...(likely.length > 0 ? [likely] : []), ...each].map(without);
+  const guesses = [...(likely.length > 0 ? [likely] : []), ...each].map(without).filter(({ length }) => length > 0);
   return [...own, ...[...guesses, ...spreadOver(suspects, state.workers + 1)].map(teamOn)];
 }
 
@@ -183,7 +185,18 @@ function changing({ candidates }: QueueState): number[] {
 /** The changes that may land together. One whose own check is red stands aside until it has been judged on the tip. */
 function lineOf(state: QueueState): number[] {
   const ownReds = state.trials.filter((trial) => trial.kind === "own" && isStandingRed(state, trial));
-  return changing(state).filter((id) => !ownReds.some(({ candidates }) => candidates.at(-1) === id));
+  return leaveOut(
+    state,
+    changing(state),
+    ownReds.flatMap(({ candidates }) => candidates.slice(-1)),
+  );
+}
+
+/** `line` without these candidates, and without those that were made from them. */
+function leaveOut({ candidates }: QueueState, line: number[], ids: number[]): number[] {
+  const out = new Set(ids);
+  for (const { id, after } of candidates) if (after.some((earlier) => out.has(earlier))) out.add(id);
+  return line.filter((id) => !out.has(id));
 }
 
 /** The runs of the team's check that let their candidates land, the largest first. */

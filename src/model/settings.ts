@@ -123,6 +123,8 @@ export interface Config {
   setup: string | null;
   workers: number;
   checkWorkers: number;
+  /** An agent's task may start from its prerequisites' submissions, before they have landed. */
+  speculate: boolean;
   /** Null leaves it to the machine: `sandbox` where that works, else `ask`. */
   permissions: PermissionMode | null;
   allow: string[];

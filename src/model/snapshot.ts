@@ -30,10 +30,10 @@ export interface BoardSnapshot {
   truncated: boolean;
   /** The tasks that are being worked on or are landing. */
   active: Pick<Task, "id" | "status" | "touches" | "setbacks" | "override">[];
-  /** The submissions in the landing queue, oldest first. */
-  submissions: Pick<Attempt, "task" | "startedAt" | "submittedAt">[];
-  /** The tasks that wait for nothing but the submissions of the tasks in `after`. */
-  upcoming: (Pick<Task, "priority" | "rank"> & { after: string[] })[];
+  /** The submissions in the landing queue, oldest first, each with those of its prerequisites that are there too. */
+  submissions: (Pick<Attempt, "task" | "startedAt" | "submittedAt"> & { after: string[] })[];
+  /** The tasks that wait for nothing but the submissions of the tasks in `after`. One that `guesses` may start now. */
+  upcoming: (Pick<Task, "id" | "priority" | "rank"> & { after: string[]; guesses: boolean })[];
   /** Any one task that has not ended and does not merely wait for a prerequisite or a time. */
   openTask: Pick<Task, "id" | "status" | "assignee"> | null;
   /** The status of the card that stands for the goal. Null if the team began with a plan. */

@@ -152,8 +152,10 @@ export const Task = z.object({
   priority: z.number(),
   /** The length of the longest chain of tasks that come after it. */
   rank: z.number(),
-  /** How many of its prerequisites are not done. */
+  /** How many of its prerequisites are not done. A task that is under way with any has started on a guess. */
   unmet: z.number(),
+  /** An attempt from its prerequisites' submissions has failed, so the next waits until they have landed. */
+  guessFailed: z.boolean(),
   notBefore: z.number().nullable(),
   /** `notBefore` was given as a delay, and so moves if the clock is set back. */
   delayed: z.boolean(),
@@ -271,6 +273,8 @@ export const Attempt = z.object({
   conversation: ConversationRef.nullable(),
   /** It ended because its agent or its command was killed. */
   killed: z.boolean(),
+  /** Why it must end, if it started from a submission that will not land. Its runner saves its work first. */
+  withdrawn: z.string().nullable(),
   summary: z.string().nullable(),
   reason: z.string().nullable(),
   /** The check's output, the conflict or the reviewer's comments. */

@@ -45,6 +45,7 @@ export function upgradeSettings(stored: StoredSettings): Settings {
     fixRounds: 2,
     quickCheck: null,
     checkWorkers: 1,
+    speculate: true,
     readable: [],
     writable: [],
     sockets: [],

@@ -60,8 +60,8 @@ test("the diff of some work leaves out what has landed since, whatever the user'
   git(root, "config", "color.ui", "always");
   const work = await submit({ "a.txt": "two\n" });
   const tip = commit(root, { "later.txt": "x" });
-  expect(await repository.diffOfWork(tip, work)).toContain("\n-one\n+two\n");
-  expect(await repository.diffOfWork(tip, work, { stat: true })).not.toContain("later.txt");
+  expect(await repository.diffOfWork(work)).toContain("\n-one\n+two\n");
+  expect(await repository.diffOfWork(work, { stat: true, since: tip })).not.toContain("later.txt");
   expect(await repository.diff(tip, work, { stat: true })).toContain("later.txt");
   await expect(repository.diff("nowhere", work)).rejects.toThrow(/git diff failed .*nowhere/);
 });

@@ -5,12 +5,14 @@ import { afterLanding, nextStep } from "../../src/model/next-checks.ts";
 /**
  * Plays a queue to its end, with checks that take one unit of time. Each submission says when it `arrives`, how it
  * `breaks` the team's check or `breaksOwn`, with which other it `clashes`, and which other it `needs` in order to merge.
+ * One that was made from others comes `after` them, and goes back with them.
  */
 function play(submissions, { workers = 1, teamCheck = "required", flakes = [], jitter = [] } = {}) {
   const all = submissions.map((given, id) => ({
     id,
     changes: true,
     arrives: 0,
+    after: [],
     hasOwnCheck: !!given.breaksOwn,
     ...given,
   }));
@@ -39,7 +41,10 @@ function play(submissions, { workers = 1, teamCheck = "required", flakes = [], j
       if (changes.length > 0 && teamCheck === "required") expect(passedOn("team", changes)).toBe(true);
       for (const [place, id] of changes.entries())
         if (all[id].hasOwnCheck) expect(passedOn("own", changes.slice(0, place + 1))).toBe(true);
-      for (const id of step.candidates) landed.set(id, now);
+      for (const id of step.candidates) {
+        expect(all[id].after.filter((earlier) => !landed.has(earlier))).toEqual([]);
+        landed.set(id, now);
+      }
       tip = [...tip, ...changes];
       trials = trials.filter((trial) => {
         if (changes.length === 0 || !all[trial.candidates[0]].changes) return true;
@@ -47,11 +52,14 @@ function play(submissions, { workers = 1, teamCheck = "required", flakes = [], j
         return after && Object.assign(trial, after);
       });
     } else if (step.do === "sendBack") {
+      expect(all[step.candidate].after.filter((earlier) => !landed.has(earlier))).toEqual([]);
       sentBack.set(step.candidate, now);
+      for (const { id, after } of all) if (after.some((earlier) => sentBack.has(earlier))) sentBack.set(id, now);
     } else if (step.start.length + step.end.length > 0) {
       trials = trials.filter((trial) => !step.end.includes(trial));
       for (const question of step.start) {
         const ids = question.candidates;
+        expect([...tip, ...ids]).toEqual(expect.arrayContaining(ids.flatMap((id) => all[id].after)));
         const lacks = (id) =>
           candidates.findIndex((one) => one.id === all[id].needs && one.changes && !ids.includes(one.id));
         const merges = ids.every((id) => !all[id].changes || lacks(id) < 0 || lacks(id) >= candidates.indexOf(all[id]));
@@ -91,6 +99,7 @@ const submission = fc.record({
   clashes: seldom(fc.nat(9)),
   needs: seldom(fc.nat(9)),
   named: fc.boolean(),
+  madeFrom: fc.array(fc.nat(9), { maxLength: 2 }),
 });
 
 test("every submission is decided, only what passed as it lands is landed, and no good one is blamed", () => {
@@ -101,16 +110,18 @@ test("every submission is decided, only what passed as it lands is landed, and n
     jitter: fc.array(fc.nat(60), { maxLength: 30 }),
   });
   const property = fc.property(fc.array(submission, { maxLength: 10, size: "max" }), options, (drawn, options) => {
-    const submissions = drawn.map(({ own, ownRed, ...rest }) => ({
+    const submissions = drawn.map(({ own, ownRed, madeFrom, ...rest }, id) => ({
       ...rest,
+      after: madeFrom.filter((n) => n < id && rest.changes && drawn[n].changes && drawn[n].arrives <= rest.arrives),
       hasOwnCheck: own,
       breaksOwn: own ? ownRed : undefined,
     }));
     const { landed, sentBack } = play(submissions, options);
-    for (const [id, { changes, breaks, breaksOwn, clashes }] of submissions.entries()) {
+    for (const [id, { changes, breaks, breaksOwn, clashes, after }] of submissions.entries()) {
       const gated = changes && options.teamCheck === "required";
       const clashed = [...landed.keys()].some((other) => other === clashes || submissions[other].clashes === id);
-      if (breaksOwn || (gated && breaks)) expect(sentBack.has(id)).toBe(true);
+      if (breaksOwn || (gated && breaks) || after.some((earlier) => sentBack.has(earlier)))
+        expect(sentBack.has(id)).toBe(true);
       else if (!(gated && clashed)) expect(landed.has(id)).toBe(true);
     }
   });

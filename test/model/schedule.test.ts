@@ -67,6 +67,33 @@ test("a worker is kept for the next link of a longer chain, but only while that 
     expect(decide({ ...input, ...change }).started).toEqual(["lesser:worker-1"]);
 });
 
+test("an agent's task starts from submissions that are being checked, and their touches do not hold it back", () => {
+  const touches = ["a.ts"];
+  const outcome = (next = {}, { others = [], ...more } = {}) => {
+    const { started, why } = decide({
+      tasks: [
+        ...["a", "b"].map((id) => task(id, { status: "landing", touches })),
+        task("next", { status: "todo", unmet: 1, touches, ...next }),
+        ...others,
+      ],
+      submissions: [
+        { task: "a", after: [] },
+        { task: "b", after: ["a"] },
+      ],
+      upcoming: [{ id: "next", after: ["b"], guesses: true }],
+      ...more,
+    });
+    return started.length > 0 ? "starts" : why.next;
+  };
+  expect(outcome()).toBe("starts");
+  expect(outcome({ workspace: "scratch" })).toBe("starts");
+  expect(outcome({}, { others: [task("other", { status: "landing", touches })] })).toBe("touches");
+  for (const next of [{ run: "deploy" }, { workspace: "/home/ann" }, { guessFailed: true }, { split: true }])
+    expect(outcome(next)).toBe("prerequisites");
+  for (const more of [{ settings: { speculate: false } }, { team: { tip: null } }, { upcoming: [] }])
+    expect(outcome({}, more)).toBe("prerequisites");
+});
+
 test("a task goes back to the member that knows it, and never to one that was killed or shut down", () => {
   const known = [task("a", { conversation: { member: "worker-2" } })];
   const members = [member("worker-1"), member("worker-2")];

@@ -1,4 +1,5 @@
 import { nextAcceptanceStep, outdate, unjudged } from "../../src/model/acceptance.ts";
+import { mayGuess } from "../../src/model/gates.ts";
 import { schedule } from "../../src/model/scheduler/schedule.ts";
 import { touchesOverlap } from "../../src/model/touches.ts";
 import { assertMove, hasEnded } from "../../src/model/transitions.ts";
@@ -7,6 +8,9 @@ import { ask, member, NOW, session, snapshotOf, task } from "./snapshots.ts";
 function ensure(holds, promise) {
   if (!holds) throw new Error(promise);
 }
+
+/** The prerequisites that have not landed, however far back. */
+const guessedBy = ({ after }) => after.flatMap((one) => (one.status === "done" ? [] : [one, ...guessedBy(one)]));
 
 /**
  * A random team in memory, with its runners, agents, landing queue and user. Only the scheduler is real. Each step lets
@@ -36,7 +40,8 @@ export class SimulatedTeam {
     const chance = (share) => random() < share;
     this.userAnswers = chance(0.7);
     this.turnsLeft = chance(0.3) ? 1 + this.below(8) : Infinity;
-    this.team = { status: "running", prepared: false, lander: null, reason: null };
+    this.settings = { speculate: chance(0.8) };
+    this.team = { tip: "tip", status: "running", prepared: false, lander: null, reason: null };
     this.runners = Array.from({ length: 1 + this.below(2) }, () => this.newRunner());
     this.tasks = [];
     for (let n = this.below(10); n >= 0; n--) {
@@ -126,14 +131,17 @@ export class SimulatedTeam {
   }
 
   snapshot(runner, depth) {
-    const { members, attempts, submissions, asks, mail, tasks, team, runners } = this;
+    const { members, attempts, asks, mail, tasks, team, runners, settings } = this;
     const isLanding = ({ status }) => status === "landing";
+    const landingIds = ({ after }) => after.filter(isLanding).map(({ id }) => id);
+    const submissions = this.submissions.map((one) => ({ ...one, after: landingIds(this.taskOf(one)) }));
     const upcoming = tasks
       .filter(({ status, unmet, after }) => status === "todo" && unmet > 0 && after.filter(isLanding).length === unmet)
-      .map(({ priority, rank, after }) => ({ priority, rank, after: after.filter(isLanding).map(({ id }) => id) }));
+      .filter(({ notBefore }) => notBefore === null)
+      .map((one) => ({ ...one, after: landingIds(one), guesses: mayGuess(team, settings, one) }));
     const { id, machine, workers, sessions, agents, landing } = runner;
     return snapshotOf({
-      ...{ team, tasks, depth, runners, members, attempts, submissions, upcoming, asks, mail },
+      ...{ team, settings, tasks, depth, runners, members, attempts, submissions, upcoming, asks, mail },
       outages: this.outages.filter(({ until }) => until > this.now),
       runner: {
         ...{ id, machine, workers, sessions, agents, landing },
@@ -141,6 +149,10 @@ export class SimulatedTeam {
         deadRunners: runners.filter(({ dead }) => dead),
       },
     });
+  }
+
+  taskOf({ task }) {
+    return this.tasks.find(({ id }) => id === task);
   }
 
   working({ sessions }) {
@@ -170,6 +182,7 @@ export class SimulatedTeam {
     if (kind === "take-queue") this.team.lander = runner.id;
     else if (kind === "land") this.land(runner);
     else if (kind === "recover") this.recover(lease);
+    else if (kind === "halt") this.halt(runner, member);
     else if (kind === "turn") this.readMail(runner, member);
     else if (kind === "find-agent") {
       const { profile } = choice;
@@ -216,10 +229,13 @@ export class SimulatedTeam {
     ensure(started.notBefore === null, "a task starts too early");
     ensure(this.team.prepared || (agent !== null && this.team.assumedBase), "a task starts before the base allows it");
     if (!this.team.prepared) this.seen.add("start on a guess");
+    const guessed = guessedBy(started);
     ensure(
-      started.after.every(({ status }) => status === "done"),
-      "a task starts before its prerequisites",
+      guessed.every(({ status }) => status === "landing"),
+      "a task starts before its prerequisites are submitted",
     );
+    ensure(guessed.length === 0 || (this.settings.speculate && started.run === null), "a task guesses that may not");
+    if (guessed.length > 0) this.seen.add("guess");
     ensure(isNew !== this.members.some((one) => one.name === name), "a member is made twice, or not at all");
     if (isNew) this.members.push(member(name, { runner: null }));
     const who = this.members.find((one) => one.name === name);
@@ -236,9 +252,11 @@ export class SimulatedTeam {
     );
     if (job === "work") {
       const active = this.tasks.filter(({ status }) => status === "running" || status === "landing");
-      ensure(!active.some(({ touches }) => touchesOverlap(touches, started.touches)), "two tasks touch one file");
+      const rivals = active.filter((other) => !guessed.includes(other));
+      ensure(!rivals.some(({ touches }) => touchesOverlap(touches, started.touches)), "two tasks touch one file");
       const assignee = this.members.find((one) => one.name === started.assignee);
       ensure(!assignee || assignee === who, "a task goes to another than its assignee");
+      this.move(started, "ready");
       this.move(started, "running");
     }
     const attempt = {
@@ -255,7 +273,41 @@ export class SimulatedTeam {
     this.later(runner, () => this.endTurn(runner, who, started, attempt));
   }
 
+  /** The runner ends an attempt that has been withdrawn, unless its turn ends first. */
+  halt(runner, who) {
+    const { token } = runner.sessions.get(who.name);
+    const attempt = this.attempts.find((one) => one.token === token);
+    ensure(!attempt || attempt.withdrawn, "an attempt is halted for no reason");
+    this.later(runner, () => this.dropWithdrawn(runner, who, attempt ?? { token }));
+  }
+
+  dropWithdrawn(runner, who, attempt) {
+    if (runner.sessions.get(who.name)?.token !== attempt.token) return;
+    this.asks = this.asks.filter(({ kind, from }) => kind !== "permission" || from !== who.name);
+    this.attempts = this.attempts.filter((other) => other !== attempt);
+    this.free(runner, who);
+    if (attempt.job === "work") this.release(this.taskOf(attempt));
+  }
+
+  /** Takes back the tasks that have started from a submission which has left the queue. */
+  withdrawDependants(prerequisite) {
+    for (const dependant of this.tasks.filter(({ after }) => after.includes(prerequisite))) {
+      if (!["running", "review", "landing"].includes(dependant.status)) continue;
+      this.seen.add("wrong-guess");
+      const attempt = this.attempts.find(({ task }) => task === dependant.id);
+      if (attempt) attempt.withdrawn = "its prerequisite went back";
+      if (dependant.status === "running") continue;
+      this.attempts = this.attempts.filter((other) => other !== attempt);
+      this.asks = this.asks.filter(({ task }) => task !== dependant.id);
+      this.submissions = this.submissions.filter(({ task }) => task !== dependant.id);
+      this.withdrawDependants(dependant);
+      dependant.reviewer = null;
+      this.release(dependant);
+    }
+  }
+
   endTurn(runner, who, worked, attempt) {
+    if (attempt.withdrawn) return this.dropWithdrawn(runner, who, attempt);
     const kinds = ["fail", "question", "budget", "outage", "permission", "kill", "crash", "mail"];
     const mishap = this.random() < 0.35 && this.mishaps-- > 0 ? kinds[this.below(kinds.length)] : null;
     if (mishap === "crash") return this.crash(runner);
@@ -298,7 +350,7 @@ export class SimulatedTeam {
   awaitPermission(runner, who, worked, attempt) {
     const state = runner.sessions.get(who.name);
     const goOn = () => {
-      if (runner.dead) return;
+      if (runner.dead || attempt.withdrawn) return;
       if (this.working(runner) >= runner.workers) return this.later(runner, goOn);
       [who.status, state.blockedOn] = ["working", null];
       this.later(runner, () => this.endTurn(runner, who, worked, attempt));
@@ -335,13 +387,14 @@ export class SimulatedTeam {
       if (!this.team.prepared) return Object.assign(this.team, { prepared: true });
       const { task: id } = this.submissions.shift();
       const landed = this.tasks.find((one) => one.id === id);
+      ensure(landed.unmet === 0, "a task is judged or landed on a guess");
       // A conflict, or a red check.
       if (this.random() < 0.25 && this.mishaps-- > 0) return this.sendBack(landed, this.random() < 0.5);
       this.move(landed, "done");
       this.tip = id;
       for (const dependant of this.tasks.filter(({ after }) => after.includes(landed))) {
         dependant.unmet--;
-        this.release(dependant);
+        if (dependant.status === "todo") this.release(dependant);
       }
     });
   }
@@ -371,7 +424,9 @@ export class SimulatedTeam {
   sendBack(sent, failed) {
     if (sent.status === "review") return;
     if (sent.kind === "verify" && failed) return this.move(sent, "done");
-    sent[failed ? "failures" : "setbacks"]++;
+    if (sent.status === "landing") this.withdrawDependants(sent);
+    if (failed && sent.unmet > 0) sent.guessFailed = true;
+    else sent[failed ? "failures" : "setbacks"]++;
     if (sent.failures >= 2) this.move(sent, "failed");
     else this.release(sent);
   }

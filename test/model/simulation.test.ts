@@ -38,6 +38,9 @@ test("in 3,000 random teams nothing starts twice, no limit is passed, and each e
     "paused",
     "assignee",
     "base",
+    "guess",
+    "wrong-guess",
+    "halt",
   ];
   expect([...seen]).toEqual(
     expect.arrayContaining([

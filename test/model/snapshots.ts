@@ -33,6 +33,8 @@ export const task = (id, more = {}) => ({
   priority: 0,
   rank: 0,
   unmet: 0,
+  split: false,
+  guessFailed: false,
   notBefore: null,
   assignee: null,
   attempts: 0,
@@ -99,12 +101,12 @@ export const session = (name, more = {}) => ({
 
 /** A running batch with one runner, which holds the landing queue. What follows from the tasks is worked out. */
 export function snapshotOf({ team = {}, settings = {}, runner = {}, tasks = [], depth = Infinity, ...rest } = {}) {
+  const guesses = (id) => rest.upcoming?.some((one) => one.id === id && one.guesses);
+  const stage = ({ id, status }) => STARTABLE.indexOf(guesses(id) ? "ready" : status);
   const line = tasks
-    .filter(({ status }) => STARTABLE.includes(status))
-    .sort(
-      (a, b) => STARTABLE.indexOf(a.status) - STARTABLE.indexOf(b.status) || b.priority - a.priority || b.rank - a.rank,
-    );
-  const others = tasks.filter(({ status }) => !STARTABLE.includes(status) && status !== "done");
+    .filter((one) => stage(one) >= 0)
+    .sort((a, b) => stage(a) - stage(b) || b.priority - a.priority || b.rank - a.rank);
+  const others = tasks.filter((one) => stage(one) < 0 && one.status !== "done");
   const times = tasks.flatMap(({ notBefore }) => notBefore ?? []);
   const board = {
     readAt: NOW,
@@ -116,6 +118,7 @@ export function snapshotOf({ team = {}, settings = {}, runner = {}, tasks = [], 
       lead: null,
       remote: null,
       prepared: true,
+      tip: "tip",
       checks: [],
       lander: "r1",
       intent: null,
@@ -124,6 +127,7 @@ export function snapshotOf({ team = {}, settings = {}, runner = {}, tasks = [], 
     },
     settings: {
       workers: 2,
+      speculate: true,
       permissions: "ask",
       ceiling: "bypass",
       notify: null,

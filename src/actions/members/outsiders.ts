@@ -117,7 +117,7 @@ async function prepareWorkspace(
     });
     const carry = claim.task.work?.commit;
     await result.fetch(carry ? [tip, carry] : [tip]);
-    const { conflicts } = await workspace.reset(tip, { carry });
+    const { conflicts } = await workspace.reset(tip, { carry, isBranch: carry === claim.task.merges });
     const { team } = context;
     const { repository } = result;
     const room = roomOf(context, team, workspace.folder);

@@ -145,10 +145,10 @@ export const teamDiff = teamAction({
     const changes = tasks.filter(({ commit, work }) => commit ?? work);
     await result.fetch([tip, ...changes.flatMap(({ work }) => work?.commit ?? [])]);
     let diff = "";
-    for (const { commit, work } of changes) {
+    for (const { commit, work, merges } of changes) {
       diff += await (commit
         ? repository.diff(`${commit}^`, commit, { stat })
-        : repository.diffOfWork(tip, work?.commit ?? "", { stat }));
+        : repository.diffOfWork(work?.commit ?? "", { stat, since: merges ? tip : undefined }));
     }
     return { team: team.name, task: id, landed: changes.length > 0 && changes.every(({ commit }) => commit), diff };
   },
@@ -182,5 +182,5 @@ async function diffOfAttempt(
   if (!work) return { ...shown, diff: "" };
   if (!(await result.fetchWork(work)))
     throw new Problem("unavailable", `the work of attempt ${number} at task "${id}" is no longer on ${work.ref}.`);
-  return { ...shown, diff: await repository.diffOfWork(base ?? tip, work.commit, { stat }) };
+  return { ...shown, diff: await repository.diffOfWork(work.commit, { stat, since: base ?? tip }) };
 }

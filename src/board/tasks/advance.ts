@@ -18,13 +18,18 @@ export async function advance(tx: Tx, team: Team, task: Task, attempt: Attempt):
   if (isOnlyChecked(task, attempt)) return checkForChoice(tx, team, task, attempt);
   const { reviewer, summary } = attempt;
   const result = resultOf(task, attempt);
-  if (!reviewer && !attempt.commit && !task.check) {
+  if (!reviewer && !needsQueue(task, attempt)) {
     await endAttempt(tx, attempt, "done");
     return completeTask(tx, team, task, result);
   }
   await updateAttempt(tx, attempt, { status: "submitted" });
   if (reviewer !== PERSON) return moveTask(tx, task, reviewer ? "review" : "landing", null, result);
   return askForReview(tx, team, await updateTask(tx, task, result), summary?.slice(0, 500) ?? "");
+}
+
+/** Whether a submission has a change to land, a check to pass, or prerequisites that must land before it counts. */
+export function needsQueue({ check, unmet }: Task, { commit }: Attempt): boolean {
+  return commit !== null || check !== null || unmet > 0;
 }
 
 /** What a task takes over from its leading submission. */

@@ -6,14 +6,14 @@ import type { Ask, Attempt, Outcome, Task, Team, Work } from "../../model/state.
 import { inWords } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { openAsk, openAsks, type Question, withdrawAsks } from "../asks/asks.ts";
-import { attemptsOf, openAttemptsOf, updateTask } from "../records.ts";
+import { attemptsOf, getAttempt, getTask, openAttemptsOf, updateAttempt, updateTask } from "../records.ts";
 import { askForReview, leaveToRivals } from "./advance.ts";
 import type { Claim } from "./claims.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { failTask } from "./endings.ts";
 import { enterAgain } from "./racers.ts";
 import { requestRevision } from "./revision-requests.ts";
-import { moveTask, refuseIfSplit, releaseTask } from "./tasks.ts";
+import { guessingOn, moveTask, refuseIfSplit, releaseTask } from "./tasks.ts";
 
 /** Why an attempt did not finish its task. */
 export interface Setback {
@@ -35,6 +35,39 @@ export interface Setback {
  * Otherwise the task goes back in line with the evidence, or fails when it has no attempts left.
  */
 export async function sendBack(tx: Tx, team: Team, { task, attempt }: Claim, setback: Setback): Promise<Task> {
+  if (task.status === "landing" && attempt.status === "submitted")
+    await withdrawDependants(tx, team, task, "went back");
+  // What goes wrong on a guess may be the fault of the unchecked submissions, so the task pays nothing for it.
+  const free = { outcome: "paused", final: false } as const;
+  if (attempt.withdrawn)
+    return setBackBy(tx, team, { task, attempt }, { ...setback, ...free, reason: attempt.withdrawn });
+  if (task.unmet === 0 || setback.outcome !== "failed" || setback.final)
+    return setBackBy(tx, team, { task, attempt }, setback);
+  const waiting = await updateTask(tx, task, { guessFailed: true });
+  return setBackBy(tx, team, { task: waiting, attempt }, { ...setback, ...free });
+}
+
+/** Takes back the tasks that have started from this task's submission, which has left the landing queue. */
+export async function withdrawDependants(tx: Tx, team: Team, task: Task, what: string): Promise<void> {
+  const reason = `it started from the submission of "${task.id}", which ${what}`;
+  for (const dependant of await guessingOn(tx, task)) await withdrawGuess(tx, team, dependant, reason);
+}
+
+/**
+ * Takes back a task that started on a guess, with its work and at no cost. An attempt that is still running is only
+ * marked: its runner ends it, once it has saved what the attempt has done.
+ */
+export async function withdrawGuess(tx: Tx, team: Team, task: Task, reason: string): Promise<void> {
+  const open = (await openAttemptsOf(tx, task)).filter(({ job }) => job === "work");
+  for (const attempt of open) await updateAttempt(tx, attempt, { withdrawn: reason });
+  // Those on standby go first, or one of them would take the place of the submission.
+  for (const { id } of ["standby", "submitted"].flatMap((wanted) => open.filter(({ status }) => status === wanted))) {
+    const claim = { task: await getTask(tx, team.name, task.id), attempt: await getAttempt(tx, id) };
+    await sendBack(tx, team, claim, { outcome: "paused", reason });
+  }
+}
+
+async function setBackBy(tx: Tx, team: Team, { task, attempt }: Claim, setback: Setback): Promise<Task> {
   const { outcome, reason, killed = false } = setback;
   const evidence = setback.evidence === undefined ? null : withoutColours(setback.evidence);
   await endAttempt(tx, attempt, outcome, { reason, evidence, killed, work: setback.work ?? attempt.work });

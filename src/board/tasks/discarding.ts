@@ -1,6 +1,6 @@
 import type { Team, Work } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
-import { attemptsIn, getTask } from "../records.ts";
+import { attemptsIn, getAttempt, getTask } from "../records.ts";
 import { sendBack } from "./attempts.ts";
 import { changeTask } from "./tasks.ts";
 
@@ -13,7 +13,8 @@ export async function forgetWork(tx: Tx, team: Team, baseWork: (commit: string) 
     ...(await attemptsIn(tx, team.name, "standby")),
     ...(await attemptsIn(tx, team.name, "submitted")),
   ]) {
-    if (landing.has(attempt.task)) continue;
+    // A submission that was made on a guess has gone back with its prerequisite.
+    if (landing.has(attempt.task) || (await getAttempt(tx, attempt.id)).status === "ended") continue;
     const task = await getTask(tx, team.name, attempt.task);
     if (task.merges === null || task.merges !== attempt.commit)
       await sendBack(tx, team, { task, attempt }, { outcome: "paused", reason });

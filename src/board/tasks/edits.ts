@@ -7,6 +7,7 @@ import { withdrawAsks } from "../asks/asks.ts";
 import { isPooled, post } from "../mail/post.ts";
 import { getMember, getTask, openAttemptsOf, updateTask } from "../records.ts";
 import { reopenTeam } from "../teams/teams.ts";
+import { withdrawDependants } from "./attempts.ts";
 import { endTask, freeTask } from "./endings.ts";
 import { addComment, changeTask, partsOf, refuseIfSplit, releaseTask } from "./tasks.ts";
 
@@ -75,8 +76,10 @@ export async function cancelTask(tx: Tx, team: Team, task: Task, reason: string)
       `task "${task.id}" has passed its check and is being landed. It is too late to cancel it.`,
     );
   }
+  if (task.status === "landing") await withdrawDependants(tx, team, task, "was cancelled");
   const cancelled = await endTask(tx, team, task, "cancelled", reason);
-  for (const part of await partsOf(tx, task)) if (!hasEnded(part.status)) await cancelTask(tx, team, part, reason);
+  for (const { id, status } of await partsOf(tx, task))
+    if (!hasEnded(status)) await cancelTask(tx, team, await getTask(tx, team.name, id), reason);
   return cancelled;
 }
 

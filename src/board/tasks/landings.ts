@@ -11,10 +11,11 @@ import { tallyLanding } from "../teams/tallies.ts";
 import { changeTeam } from "../teams/teams.ts";
 import { afterPass } from "../teams/verification.ts";
 import { askForReview, recordPass } from "./advance.ts";
-import { type Setback, sendBack } from "./attempts.ts";
+import { type Setback, sendBack, withdrawDependants } from "./attempts.ts";
 import type { Claim } from "./claims.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
+import { unmetPrerequisites } from "./tasks.ts";
 
 // The landing queue on the board. One runner, the lander, holds it at a time, and only that runner may change it.
 
@@ -34,12 +35,17 @@ export function assertLander({ name, lander }: Team, runner: string): void {
   if (lander !== runner) throw new Problem("stale", `another runner lands for team "${name}" now.`);
 }
 
+/** A submission in the queue, with the tasks from whose submissions it was made and which have not landed yet. */
+export interface Queued extends Claim {
+  after: string[];
+}
+
 /** All that the lander needs for its next step. */
 export interface QueueSnapshot {
   team: Team;
   settings: Settings;
   /** The front of the queue. */
-  submissions: Claim[];
+  submissions: Queued[];
   /** Beside those, more submissions wait or are still to come. */
   expectsMore: boolean;
   /** The team is paused for something that would spoil any check. */
@@ -53,10 +59,13 @@ export async function readQueue(reader: Reader, name: string, limit: number): Pr
   // A card that was split has no work of its own.
   const tasks = reader.db.selectFrom("tasks").select("seq").where("team", "=", name).where("split", "=", false);
   const open = tasks.where("status", "in", ["triage", "todo", "ready", "running", "review"]).limit(1);
+  const submissions: Queued[] = [];
+  for (const claim of queue.slice(0, limit))
+    submissions.push({ ...claim, after: (await unmetPrerequisites(reader, claim.task)).map(({ id }) => id) });
   return {
     team,
     settings: await settingsOf(reader, team),
-    submissions: queue.slice(0, limit),
+    submissions,
     expectsMore: queue.length > limit || (await open.executeTakeFirst()) !== undefined,
     isHalted: (await openAsks(reader, name)).some(stopsLanding),
     runners: (await runnersOf(reader, name)).length,
@@ -113,7 +122,9 @@ export async function holdForReview(
   assertLander(team, lander);
   const claim = await stillQueued(tx, attempt);
   const why = `It changes protected files: ${files.slice(0, 20).join(", ")}.`;
-  if (claim) await askForReview(tx, team, claim.task, why, { kind: "protected-files" });
+  if (!claim) return;
+  await withdrawDependants(tx, team, claim.task, "waits for a person's review");
+  await askForReview(tx, team, claim.task, why, { kind: "protected-files" });
 }
 
 /** Commits the team to a landing. From here on it happens, whoever has to finish it. False if it is out of date. */
@@ -127,7 +138,12 @@ export async function intendLanding(
   assertLander(team, lander);
   if ((team.tip ?? "") !== intent.from || team.intent || !team.prepared) return false;
   if (!sameCommands(checkedWith, await settingsOf(tx, team))) return false;
-  for (const { attempt } of intent.landings) if (!(await stillQueued(tx, attempt))) return false;
+  const ahead = new Set<string>();
+  for (const { attempt, task } of intent.landings) {
+    const claim = await stillQueued(tx, attempt);
+    if (!claim || (await unmetPrerequisites(tx, claim.task)).some(({ id }) => !ahead.has(id))) return false;
+    ahead.add(task);
+  }
   await updateTeam(tx, team, { intent });
   return true;
 }

@@ -3,6 +3,7 @@ import { showCycle } from "../../model/graph.ts";
 import type { Task } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { getTask, getTeam } from "../records.ts";
+import { withdrawGuess } from "./attempts.ts";
 import { freeTask } from "./endings.ts";
 import { raiseRanks } from "./ranks.ts";
 import { changeTask, refuseIfSplit } from "./tasks.ts";
@@ -47,7 +48,12 @@ export async function unlinkTasks(tx: Tx, task: Task, prerequisite: Task): Promi
   }
   if (prerequisite.partOf === task.id)
     await changeTask(tx, prerequisite, { partOf: null }, `it is no longer part of ${task.id}`);
-  return recount(tx, task, prerequisite.status === "done" ? 0 : -1, `it no longer comes after ${prerequisite.id}`);
+  const what = `it no longer comes after ${prerequisite.id}`;
+  if (prerequisite.status === "done") return recount(tx, task, 0, what);
+  // What it has done so far may rest on that submission, and it could now land without it.
+  const team = await getTeam(tx, task.team);
+  if (!team.intent?.landings.some((landing) => landing.task === task.id)) await withdrawGuess(tx, team, task, what);
+  return recount(tx, await getTask(tx, task.team, task.id), -1, what);
 }
 
 async function recount(tx: Tx, task: Task, change: number, what: string): Promise<Task> {

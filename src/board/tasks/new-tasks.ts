@@ -197,6 +197,7 @@ function blank(team: Team, now: number): Omit<Task, "seq" | "id" | "title" | "ex
     caveats: [],
     split: false,
     checksParts: false,
+    guessFailed: false,
     acceptance: null,
     follows: null,
     merges: null,

@@ -8,12 +8,16 @@ import { addMember } from "../members/members.ts";
 import { getMember } from "../records.ts";
 import { beginAttempt, type Claim } from "./claims.ts";
 import { beginRacer } from "./racers.ts";
+import { guessesOf } from "./submissions.ts";
+import { moveTask } from "./tasks.ts";
 
 export interface Begun {
   member: Member;
   claim: Claim;
   /** The commit to start from. */
   base: string | null;
+  /** The prerequisites' submissions to merge onto `base`, in this order, because they have not landed yet. */
+  guesses: Claim[];
   /** Null for a command. */
   choice: AgentChoice | null;
 }
@@ -34,15 +38,12 @@ export async function beginScheduled(
       host,
       ...(chosen.role === "worker" && { profile, agent: agent?.name ?? null, model: null, fallback: null }),
     };
-    const claim = await (task.race && jobOf(task) === "work" ? beginRacer : beginAttempt)(
-      tx,
-      task,
-      chosen,
-      { runner: id },
-      patch,
-    );
+    const ready =
+      task.status === "todo" ? await moveTask(tx, task, "ready", "its prerequisites are being checked") : task;
+    const begin = task.race && jobOf(task) === "work" ? beginRacer : beginAttempt;
+    const claim = await begin(tx, ready, chosen, { runner: id }, patch);
     const member = await getMember(tx, team.name, chosen.name);
-    begun.push({ member, claim, base: team.tip, choice: agent?.choice ?? null });
+    begun.push({ member, claim, base: team.tip, guesses: await guessesOf(tx, task), choice: agent?.choice ?? null });
   }
   return begun;
 }

@@ -8,13 +8,13 @@ import { inWords } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { attemptsOf, settingsOf, updateAttempt, updateTask } from "../records.ts";
-import { advance, resultOf } from "./advance.ts";
+import { advance, needsQueue, resultOf } from "./advance.ts";
 import { sendBack } from "./attempts.ts";
 import { choicesOf, getChoice } from "./choices.ts";
 import type { Claim } from "./claims.ts";
 import { endAttempt, idleOutsider } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
-import { addComment, moveTask } from "./tasks.ts";
+import { addComment, moveTask, unmetPrerequisites } from "./tasks.ts";
 
 export interface Submission {
   summary: string;
@@ -29,6 +29,8 @@ export interface Submission {
 export async function submit(tx: Tx, team: Team, { task, attempt }: Claim, submission: Submission): Promise<Task> {
   const { work } = submission;
   const summary = wholeSummary(task, submission.summary);
+  if (attempt.withdrawn)
+    return sendBack(tx, team, { task, attempt }, { outcome: "paused", reason: attempt.withdrawn, work });
   const commit = task.expects === "answer" ? null : (work?.commit ?? null);
   const usual = commit && !task.merges ? (await settingsOf(tx, team)).review : null;
   // An agent may ask for a review, but not put another reviewer in the place of the one that a person set.
@@ -70,6 +72,16 @@ export async function choose(tx: Tx, task: Task, number: number): Promise<Task> 
   return updateTask(tx, task, resultOf(task, chosen));
 }
 
+/** The submissions that a task starts from and that have not landed, each after those that it was itself made from. */
+export async function guessesOf(reader: Reader, task: Task, found = new Map<string, Claim>()): Promise<Claim[]> {
+  for (const prerequisite of await unmetPrerequisites(reader, task)) {
+    if (found.has(prerequisite.id)) continue;
+    await guessesOf(reader, prerequisite, found);
+    found.set(prerequisite.id, { task: prerequisite, attempt: await submissionOf(reader, prerequisite) });
+  }
+  return [...found.values()];
+}
+
 export interface Verdict {
   by: string;
   approved: boolean;
@@ -97,7 +109,7 @@ export async function judge(tx: Tx, team: Team, task: Task, verdict: Verdict): P
   // A reworked submission may come back with the same caveat.
   const caveats = task.caveats.filter(({ text }) => text !== verdict.comments);
   if (verdict.comments?.trim()) caveats.push({ by: verdict.by, text: verdict.comments });
-  if (attempt.commit || task.check) {
+  if (needsQueue(task, attempt)) {
     if (verdict.clears) await updateAttempt(tx, attempt, { cleared: true });
     return moveTask(tx, task, "landing", null, { reviewer: null, attempt: null, caveats });
   }

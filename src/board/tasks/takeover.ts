@@ -11,7 +11,7 @@ import { withdrawAsks } from "../asks/asks.ts";
 import { addMember } from "../members/members.ts";
 import { findMember, getMember, getTask, openAttemptsOf, updateAttempt, updateTask } from "../records.ts";
 import { reopenTeam } from "../teams/teams.ts";
-import { sendBack } from "./attempts.ts";
+import { sendBack, withdrawDependants } from "./attempts.ts";
 import { beginAttempt, type Claim, heldClaim, type Ticket } from "./claims.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { addComment, moveTask, refuseIfSplit } from "./tasks.ts";
@@ -35,6 +35,7 @@ export async function takeTask(tx: Tx, team: Team, task: Task): Promise<Claim> {
   if (task.kind !== "task") throw new Problem("refused", `"${task.id}" is no task, but one of the team's own jobs.`);
   await refuseIfSplit(tx, task, "Take");
   await reopenTeam(tx, team.name);
+  if (task.status === "landing") await withdrawDependants(tx, team, task, "a person has taken over");
   for (const attempt of await openAttemptsOf(tx, task))
     await endAttempt(tx, attempt, "paused", { reason: "a person took the task over" });
   await withdrawAsks(tx, team.name, (ask) => ask.task === task.id);

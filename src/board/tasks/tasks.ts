@@ -74,6 +74,17 @@ export function prerequisitesOf({ db }: Reader, task: Task): Promise<Task[]> {
     .execute();
 }
 
+/** The tasks that come after this one and have started, on the guess that it will land. */
+export function guessingOn({ db }: Reader, task: Task): Promise<Task[]> {
+  const ids = db.selectFrom("links").select("task").where("team", "=", task.team).where("after", "=", task.id);
+  const started = db.selectFrom("tasks").selectAll().where("status", "in", ["running", "review", "landing"]);
+  return started.where("team", "=", task.team).where("id", "in", ids).orderBy("seq").execute();
+}
+
+export async function unmetPrerequisites(reader: Reader, task: Task): Promise<Task[]> {
+  return task.unmet === 0 ? [] : (await prerequisitesOf(reader, task)).filter(({ status }) => status !== "done");
+}
+
 export function addComment(tx: Tx, task: Task, author: string, text: string): Promise<Comment> {
   tx.emit({ team: task.team, task: task.id, member: author }, { type: "task.changed", what: `${author} commented` });
   const comment = tx.db

@@ -81,9 +81,9 @@ function callerWait({ runner }: Snapshot, { caller, isolated }: Member, { decisi
   return starting || runner.sessions.get(caller)?.preparing ? { kind: "member-busy", member: caller } : null;
 }
 
-/** Whether someone else has ended the attempt that a session holds. */
+/** Whether someone else has ended the attempt that a session holds, or wants it ended. */
 function wasWithdrawn({ attempts }: Snapshot, { token, submitting }: SessionState): boolean {
-  return token !== null && !submitting && !attempts.some((attempt) => attempt.token === token);
+  return token !== null && !submitting && !attempts.some((attempt) => attempt.token === token && !attempt.withdrawn);
 }
 
 /** A member that no runner holds goes to the machine that has its conversation, and a subordinate to its caller's. */

@@ -1,4 +1,4 @@
-import { agentsMayStart, isOnlyQuickChecked } from "../gates.ts";
+import { agentsMayStart, isOnlyQuickChecked, mayGuess } from "../gates.ts";
 import { limits } from "../limits.ts";
 import { entrantsOf } from "../races.ts";
 import { jobOf, PERSON } from "../rights.ts";
@@ -43,9 +43,7 @@ export function scheduleTasks(
     if (!needsAgent(task) && isOnlyQuickChecked(snapshot.team, snapshot.settings)) return { kind: "whole-check" };
     if (jobOf(task) !== "work") return chooseMember(round, task);
     if (alone && alone.id !== task.id) return { kind: "runs-alone", task: alone.id };
-    const rival =
-      task.touches.length > 0 &&
-      touching.find(({ id, touches }) => id !== task.id && touchesOverlap(task.touches, touches));
+    const rival = task.touches.length > 0 && rivalOf(snapshot, task, touching);
     if (rival) return { kind: "touches", task: rival.id };
     const last = kept[free - 1];
     if (last && byMerit(last, task) < 0)
@@ -99,6 +97,7 @@ function stateWaits(snapshot: Snapshot, now: number): (task: Task) => Reason | n
   const asks = new Map(snapshot.asks.toReversed().map((ask) => [ask.task, ask]));
   const attempts = new Map(snapshot.attempts.map((attempt) => [attempt.task, attempt]));
   const places = new Map(snapshot.submissions.map(({ task }, place) => [task, place]));
+  const upcoming = new Set(snapshot.upcoming.map(({ id }) => id));
   return (task) => {
     const { id, status, notBefore } = task;
     if (hasEnded(status)) return { kind: "ended" };
@@ -113,11 +112,24 @@ function stateWaits(snapshot: Snapshot, now: number): (task: Task) => Reason | n
       return { kind: "attempt", attempt, outage: agent && "outage" in agent ? agent.outage : null };
     }
     if (status === "landing") return { kind: "landing", ahead: places.get(id) ?? 0 };
-    if (task.unmet > 0) return { kind: "prerequisites" };
+    // A submission in review with prerequisites unmet was made on a guess, so they are all still landing.
+    const onlyLandingIsLeft = upcoming.has(id) || status === "review";
+    if (task.unmet > 0 && !(onlyLandingIsLeft && mayGuess(snapshot.team, snapshot.settings, task)))
+      return { kind: "prerequisites" };
     // A task whose time has come is still `todo` until a runner has released it.
     if (notBefore !== null && (notBefore > now || status === "todo")) return { kind: "scheduled", until: notBefore };
-    return status === "todo" || task.reviewer === PERSON ? { kind: "blocked" } : null;
+    return (status === "todo" && task.unmet === 0) || task.reviewer === PERSON ? { kind: "blocked" } : null;
   };
+}
+
+type Touching = Pick<Task, "id" | "touches">;
+
+/** A task under way that may change the same files. The submissions that a task starts from do not count. */
+function rivalOf({ upcoming, submissions }: Snapshot, task: Task, touching: Touching[]): Touching | undefined {
+  const builtOn = new Set(task.unmet > 0 ? upcoming.find(({ id }) => id === task.id)?.after : []);
+  for (const id of builtOn)
+    for (const earlier of submissions.find((one) => one.task === id)?.after ?? []) builtOn.add(earlier);
+  return touching.find(({ id, touches }) => id !== task.id && !builtOn.has(id) && touchesOverlap(task.touches, touches));
 }
 
 /** Why this runner may not take a task. */
@@ -140,8 +152,8 @@ function hasFolder(snapshot: Snapshot, { workspace, check }: Task): boolean {
  */
 function needsBase({ team, runner }: Snapshot, task: Task): boolean {
   if (runner.options.only && task.rough) return false;
-  const mayGuess = needsAgent(task) && (task.workspace === "repository" || task.workspace === "scratch");
-  return !(mayGuess ? agentsMayStart(team) : team.prepared);
+  const guessesBase = needsAgent(task) && (task.workspace === "repository" || task.workspace === "scratch");
+  return !(guessesBase ? agentsMayStart(team) : team.prepared);
 }
 
 /**
@@ -158,8 +170,8 @@ function runsAlone({ attempts, members }: Snapshot, { id, status, setbacks }: Sn
 
 /**
  * The upcoming tasks for which a worker is kept, best first. A worker is free as soon as it has submitted, but the next
- * task of its chain is ready only once that has landed. If the worker took lesser work in between, the longest chain
- * would lose a task's time at each link.
+ * task of its chain, unless it may guess, is ready only once that has landed. If the worker took lesser work in between,
+ * the longest chain would lose a task's time at each link.
  */
 function keptWorkers({ submissions, upcoming, runner }: Snapshot, now: number): (Merit & { until: number })[] {
   const soon = new Map<string, number>();
@@ -169,6 +181,7 @@ function keptWorkers({ submissions, upcoming, runner }: Snapshot, now: number): 
     if (until > submitted + runner.landingMs) soon.set(task, until);
   }
   return upcoming
+    .filter(({ guesses }) => !guesses)
     .map((task) => ({ ...task, until: task.after.reduce((first, id) => Math.min(first, soon.get(id) ?? 0), Infinity) }))
     .filter(({ until }) => until > now)
     .sort(byMerit);

@@ -15,6 +15,7 @@ import type { Member, Work } from "../../model/state.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Executor } from "../commands/executor.ts";
 import { needRoom } from "../disk.ts";
+import { guessedBase } from "../landing/candidates.ts";
 import { type Ending, settle } from "../member/ending.ts";
 import { keptLocally, record, twice } from "../member/folder.ts";
 import type { Operation } from "../member/operation.ts";
@@ -34,6 +35,8 @@ export interface Assignment {
   agent: Agent | null;
   /** The commit to start from. Null in a team that has no repository. */
   base: string | null;
+  /** The prerequisites' submissions that have not landed, and that the attempt starts from too. */
+  guesses: Claim[];
 }
 
 /**
@@ -64,10 +67,11 @@ export class RunningAttempt implements HeldAttempt {
   }
 
   /** Prepares a folder, has the agent or the command work in it, and then saves the work and tells the board. */
-  async run(operation: Operation, { member, claim, agent, base }: Assignment): Promise<void> {
+  async run(operation: Operation, { member, claim, agent, base: tip, guesses }: Assignment): Promise<void> {
     const session = this.#session;
     const { task } = claim;
     session.actAs(this.#kind.role ?? member.role, member, task);
+    const base = tip && (await guessedBase(session.runner, tip, guesses));
     const { executor, preparation } = await this.#prepare(claim, base, operation.signal);
     if (isRacer(task, claim.attempt)) preparation.racer = claim.attempt.profile;
     if (claim.attempt.job === "review") preparation.choices = await this.#choices(claim, base);
@@ -132,10 +136,11 @@ export class RunningAttempt implements HeldAttempt {
     const { runner, folder } = this.#session;
     const { startsWith } = this.#kind;
     const carried = startsWith === "base" ? undefined : await this.#earlierWork(workspace, claim);
+    const isBranch = carried === claim.task.merges;
     if (runner.team.remote) await workspace.result.fetch([base]);
-    const { conflicts } = await folder.reset(workspace, base, carried);
+    const { conflicts } = await folder.reset(workspace, base, { carry: carried, isBranch });
     if (!carried || startsWith !== "submission") return { carried, conflicts };
-    return { diff: await workspace.result.repository.diffOfWork(base, carried) };
+    return { diff: await workspace.result.repository.diffOfWork(carried, { since: isBranch ? base : undefined }) };
   }
 
   /** The submissions that the reviewer of a race chooses among. */
@@ -146,7 +151,7 @@ export class RunningAttempt implements HeldAttempt {
     for (const choice of await runner.read((reader) => choicesOf(reader, task))) {
       const { work } = choice;
       const isThere = result && tip && work && (await result.fetchWork(work));
-      choices.push({ ...choice, diff: isThere ? await result.repository.diffOfWork(tip, work.commit) : "" });
+      choices.push({ ...choice, diff: isThere ? await result.repository.diffOfWork(work.commit) : "" });
     }
     return choices;
   }

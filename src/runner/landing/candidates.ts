@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import type { Setback } from "../../board/tasks/attempts.ts";
 import type { Claim } from "../../board/tasks/claims.ts";
-import { holdForReview, rejectSubmission } from "../../board/tasks/landings.ts";
+import { holdForReview, type Queued, rejectSubmission } from "../../board/tasks/landings.ts";
 import { withoutOrders } from "../../git/host-words.ts";
 import { criterionScriptChanges, protectedChanges, protectionOf } from "../../git/inspect.ts";
 import type { Repository } from "../../git/repository.ts";
 import { commitMessage } from "../../git/result.ts";
 import type { CheckResult } from "../../model/checks.ts";
+import { Problem } from "../../model/errors.ts";
 import { USER } from "../../model/names.ts";
 import type { Team } from "../../model/state.ts";
 import type { Runner } from "../context.ts";
@@ -34,15 +35,18 @@ export class Candidates {
 
   /**
    * Merges the queue's submissions one onto the other. One that does not fit is sent back only if it was tried on the tip
-   * itself. Otherwise it waits, since what came before it may never land.
+   * itself. Otherwise it waits, since what came before it may never land. One that was made on a guess waits too, unless
+   * it has a change and comes behind all the changes that it was made from.
    */
-  async lineUp(team: Team, queue: Claim[]): Promise<Candidate[]> {
+  async lineUp(team: Team, queue: Queued[]): Promise<Candidate[]> {
     const runner = this.#runner;
     for (const id of this.#merged.keys()) if (!queue.some(({ attempt }) => attempt.id === id)) this.#merged.delete(id);
     const line: Candidate[] = [];
     let head = team.tip;
     for (const claim of queue) {
       const { id, commit } = claim.attempt;
+      const isAhead = (task: string): boolean => line.some((one) => one.task.id === task && one.commit !== null);
+      if (!claim.after.every((task) => commit !== null && isAhead(task))) continue;
       const onto = commit === null ? team.tip : head;
       const merged = await this.#merge(team, claim, onto);
       if ("protectedFiles" in merged) {
@@ -100,6 +104,26 @@ export class Candidates {
     known.set(onto, merged);
     return merged;
   }
+}
+
+/**
+ * The tip as it will be if these submissions land. They are merged as the queue would merge them, so no agent starts
+ * from a change to protected files that a person has yet to approve.
+ */
+export async function guessedBase(runner: Runner, tip: string, guesses: Claim[]): Promise<string> {
+  const changes = guesses.filter(({ attempt }) => attempt.commit !== null);
+  if (runner.team.remote && changes.length > 0)
+    await runner.result?.fetch([tip, ...changes.flatMap(({ attempt }) => attempt.commit ?? [])]);
+  let head = tip;
+  for (const claim of changes) {
+    const merged = await merge(runner, runner.team, claim, head);
+    if (!("commit" in merged)) {
+      const why = "setback" in merged ? "does not merge with the rest" : "changes protected files";
+      throw new Problem("invalid", `it cannot start from the submission of "${claim.task.id}", which ${why}`);
+    }
+    head = merged.commit ?? head;
+  }
+  return head;
 }
 
 /** The folder in which a task's own check runs, if the task has no workspace in the repository. */

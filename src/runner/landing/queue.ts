@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { passSubmission, type QueueSnapshot, readQueue, rejectSubmission } from "../../board/tasks/landings.ts";
+import { passSubmission, type Queued, type QueueSnapshot, readQueue, rejectSubmission } from "../../board/tasks/landings.ts";
 import { gateOf, isWholeCheckDue, sameCommands } from "../../model/gates.ts";
 import { nextStep, type Question } from "../../model/next-checks.ts";
 import { isOnlyChecked } from "../../model/races.ts";
@@ -89,17 +89,23 @@ class Queue {
     if (mayStart) this.#keepWholeCheckBehind(board);
 
     // Until the check first passes, each change is tried alone, so that none can slip in behind the one that mends it.
-    const line = await this.#candidates.lineUp(team, team.gated ? submissions : submissions.slice(0, 1));
+    const tried = team.gated ? submissions : submissions.filter(({ after }) => after.length === 0).slice(0, 1);
+    const line = await this.#candidates.lineUp(team, tried);
+    const ids = new Map(line.map(({ task, attempt }) => [task.id, attempt.id]));
+    const after = new Map(submissions.map(({ task, after }) => [task.id, after.flatMap((id) => ids.get(id) ?? [])]));
+    // An answer that only waits for its prerequisites will not change the result.
+    const isCovered = ({ task, attempt }: Queued): boolean => ids.has(task.id) || attempt.commit === null;
     const step = nextStep({
       candidates: line.map(({ task, attempt, commit }) => ({
         id: attempt.id,
         changes: commit !== null,
         hasOwnCheck: task.check !== null,
+        after: after.get(task.id) ?? [],
       })),
       trials: trials.all,
       workers: settings.checkWorkers,
       teamCheck: this.#gate === null ? "none" : team.gated ? "required" : "advisory",
-      last: !board.expectsMore && line.length === submissions.length,
+      last: !board.expectsMore && submissions.every(isCovered),
     });
     const pick = (ids: number[]): Candidate[] => ids.flatMap((id) => line.filter(({ attempt }) => attempt.id === id));
     if (step.do === "land") return this.#land(team, step.trial?.line ?? pick(step.candidates), step.trial);

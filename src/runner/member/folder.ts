@@ -7,6 +7,7 @@ import {
   unsubmittedEdits,
 } from "../../board/tasks/kept-work.ts";
 import { isRemoteAway } from "../../git/remote.ts";
+import type { Carried } from "../../git/reset.ts";
 import type { Reset, Workspace } from "../../git/workspace.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { PermissionMode, Profile } from "../../model/settings.ts";
@@ -108,10 +109,10 @@ export class MemberFolder {
     this.#atTip = null;
   }
 
-  /** Makes the workspace hold `base`, with the changes of the commit `carry` on top. */
-  async reset(workspace: Workspace, base: string, carry: string | undefined): Promise<Reset> {
+  /** Makes the workspace hold `base`, with the carried changes on top. */
+  async reset(workspace: Workspace, base: string, carried: Carried): Promise<Reset> {
     const { runner, name: member } = this.#owner;
-    const reset = await workspace.reset(base, { carry, fresh: this.#damaged });
+    const reset = await workspace.reset(base, { ...carried, fresh: this.#damaged });
     this.#damaged = false;
     const rescue = { member, folder: workspace.folder, ref: reset.rescued, movedTo: reset.kept };
     if (reset.rescued || reset.kept) await runner.write((tx, team) => recordRescue(tx, team.name, rescue));
@@ -160,7 +161,7 @@ export class MemberFolder {
     if (this.#atTip === null) this.#edits ??= await this.keptEdits();
     const carry = this.#edits?.commit;
     if (runner.team.remote) await runner.result?.fetch(carry ? [tip, carry] : [tip]);
-    await this.reset(workspace, tip, carry);
+    await this.reset(workspace, tip, { carry });
     this.#atTip = tip;
     return { moved: true, obstacles: [] };
   }
@@ -170,7 +171,7 @@ export class MemberFolder {
     const uncaptured = await workspace.uncaptured();
     if (!this.#edits || uncaptured.length > 0) return uncaptured;
     if (this.#owner.runner.team.remote) await result.fetch([tip]);
-    const { tree, conflicts } = await result.repository.merge(tip, this.#edits.commit);
+    const { tree, conflicts } = await result.repository.apply(tip, this.#edits.commit);
     if (tree === (await result.repository.treeOf(tip))) await this.releaseEdits();
     return conflicts.map((path) => `a conflicting edit in ${path}`);
   }
