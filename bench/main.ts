@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { cpus, loadavg, totalmem, type } from "node:os";
+import { builds } from "./builds.ts";
 import { checks } from "./checks.ts";
 import { claims, postgres } from "./claims.ts";
 import { commands } from "./commands.ts";
@@ -9,11 +10,27 @@ import { landing } from "./landing.ts";
 import { members } from "./members.ts";
 import { memory } from "./memory.ts";
 import { schedule } from "./schedule.ts";
+import { slow } from "./slow-checks.ts";
 import { tokens } from "./tokens.ts";
 import { wake } from "./wake.ts";
 import { web } from "./web.ts";
 
-const benchmarks = [schedule, checks, landing, claims, postgres, wake, commands, idle, memory, tokens, web, members];
+const benchmarks = [
+  slow,
+  builds,
+  schedule,
+  checks,
+  landing,
+  claims,
+  postgres,
+  wake,
+  commands,
+  idle,
+  memory,
+  tokens,
+  web,
+  members,
+];
 
 function line({ measure, target, figure, beside, met }: Row): string {
   return `| ${[measure, target, figure, beside, met === null ? "" : met ? "met" : "**missed**"].join(" | ")} |`;

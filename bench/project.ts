@@ -42,8 +42,9 @@ export function startNode(args: string[], place: { cwd: string; env: Record<stri
   return { child, ended };
 }
 
-/** A repository and a board of its own, with one team called "t". */
+/** A repository and a board of its own, and the team that its methods are about. */
 export class Project {
+  team = "t";
   readonly home: string;
   readonly repo: string;
   readonly env: Record<string, string>;
@@ -76,15 +77,15 @@ export class Project {
   /** Starts the bundled program, as a user would. */
   start(args: string[], status = 0): Started {
     const place = { cwd: this.repo, env: this.env };
-    const started = startNode([packageFile("bin", "teamwright.js"), ...args, "--team", "t"], place, status);
+    const started = startNode([packageFile("bin", "teamwright.js"), ...args, "--team", this.team], place, status);
     started.ended.catch((error) => this.#failed.abort(error));
     this.#started.push(started);
     return started;
   }
 
-  runPlan(plan: object, status = 0): Started {
+  runPlan(plan: object, status = 0, flags: string[] = []): Started {
     write(this.home, { "plan.json": JSON.stringify(plan) });
-    return this.start(["run", "--plan", join(this.home, "plan.json")], status);
+    return this.start(["run", "--plan", join(this.home, "plan.json"), ...flags], status);
   }
 
   /** Waits on the board until `look` finds something. Throws if a program fails first. */
@@ -94,16 +95,16 @@ export class Project {
   }
 
   async events<Type extends Event["type"]>(type: Type): Promise<(Event & { type: Type })[]> {
-    const all = await readEvents(this.app.installation.store, { team: "t", limit: 1e6 });
+    const all = await readEvents(this.app.installation.store, { team: this.team, limit: 1e6 });
     return all.filter((event): event is Event & { type: Type } => event.type === type);
   }
 
   /** Throws unless the commands ran in the sandbox, and the result branch has gained just the file of each task. */
   async mustHaveLanded(ids: string[]): Promise<void> {
     const { store } = this.app.installation;
-    const { sandboxed } = await readSettings(store, await store.read((reader) => getTeam(reader, "t")));
+    const { sandboxed } = await readSettings(store, await store.read((reader) => getTeam(reader, this.team)));
     assert(sandboxed, "The sandbox does not work here. `teamwright doctor` says why.");
-    const landed = git(this.repo, "diff", "--name-only", "main", "teamwright/t").split("\n");
+    const landed = git(this.repo, "diff", "--name-only", "main", `teamwright/${this.team}`).split("\n");
     assert.deepEqual(landed.sort(), ids.map((id) => `${id}.txt`).sort());
   }
 

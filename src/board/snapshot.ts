@@ -62,7 +62,12 @@ export async function readSnapshot(reader: Reader, name: string, depth: number |
     tasks: depth === "all" || depth === 0 ? tasks : [...(await openRaces(reader, name, active)), ...tasks],
     truncated: tasks.length === depth,
     active,
-    submissions: queue.map(({ task, startedAt, submittedAt }) => ({ task, startedAt, submittedAt, after: dependants.get(task)?.after ?? [] })),
+    submissions: queue.map(({ task, startedAt, submittedAt }) => ({
+      task,
+      startedAt,
+      submittedAt,
+      after: dependants.get(task)?.after ?? [],
+    })),
     upcoming,
     openTask: openTask ?? null,
     goal: (await ofTeam.select("status").where("id", "=", GOAL).executeTakeFirst())?.status ?? null,
@@ -111,7 +116,9 @@ type Submitted = Pick<Attempt, "task" | "startedAt" | "submittedAt" | "reviewer"
 function submissionsOf({ db }: Reader, team: string): Promise<Submitted[]> {
   return db
     .selectFrom("attempts")
-    .innerJoin("tasks", (join) => join.onRef("tasks.team", "=", "attempts.team").onRef("tasks.id", "=", "attempts.task"))
+    .innerJoin("tasks", (join) =>
+      join.onRef("tasks.team", "=", "attempts.team").onRef("tasks.id", "=", "attempts.task"),
+    )
     .select(["attempts.task", "startedAt", "submittedAt", "attempts.reviewer", "passed", "race"])
     .where("attempts.team", "=", team)
     .where("attempts.status", "=", "submitted")

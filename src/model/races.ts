@@ -17,7 +17,10 @@ export function entrantsOf(task: Task): string[] {
 }
 
 /** Whether a submission is in the landing queue only to be checked, since a reviewer chooses among those that pass. */
-export function isOnlyChecked({ race }: Pick<Task, "race">, { reviewer, passed }: Pick<Attempt, "reviewer" | "passed">): boolean {
+export function isOnlyChecked(
+  { race }: Pick<Task, "race">,
+  { reviewer, passed }: Pick<Attempt, "reviewer" | "passed">,
+): boolean {
   return race !== null && reviewer !== null && !passed;
 }
 

@@ -129,7 +129,9 @@ function rivalOf({ upcoming, submissions }: Snapshot, task: Task, touching: Touc
   const builtOn = new Set(task.unmet > 0 ? upcoming.find(({ id }) => id === task.id)?.after : []);
   for (const id of builtOn)
     for (const earlier of submissions.find((one) => one.task === id)?.after ?? []) builtOn.add(earlier);
-  return touching.find(({ id, touches }) => id !== task.id && !builtOn.has(id) && touchesOverlap(task.touches, touches));
+  return touching.find(
+    ({ id, touches }) => id !== task.id && !builtOn.has(id) && touchesOverlap(task.touches, touches),
+  );
 }
 
 /** Why this runner may not take a task. */

@@ -1,5 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { passSubmission, type Queued, type QueueSnapshot, readQueue, rejectSubmission } from "../../board/tasks/landings.ts";
+import {
+  passSubmission,
+  type Queued,
+  type QueueSnapshot,
+  readQueue,
+  rejectSubmission,
+} from "../../board/tasks/landings.ts";
 import { gateOf, isWholeCheckDue, sameCommands } from "../../model/gates.ts";
 import { nextStep, type Question } from "../../model/next-checks.ts";
 import { isOnlyChecked } from "../../model/races.ts";
