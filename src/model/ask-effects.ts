@@ -1,3 +1,4 @@
+import { isAboutOverage } from "./asks.ts";
 import type { Ask } from "./state.ts";
 
 /** What each way of deciding an ask will do, in a sentence for the person who decides. */
@@ -11,7 +12,7 @@ export interface AskEffects {
 const STAYS_STOPPED = "The team stops, and keeps its work until you resume it.";
 
 /** Describes what `decideAsk` in board/asks/decisions.ts does, so the two change together. */
-export function effectsOf(ask: Pick<Ask, "kind" | "topic" | "pauses" | "task" | "from">): AskEffects {
+export function effectsOf(ask: Pick<Ask, "kind" | "topic" | "pauses" | "task" | "from" | "rules">): AskEffects {
   const { kind, topic, pauses, task, from } = ask;
   const yesOrNo = (approve: string, deny: string): AskEffects => ({ approve, deny, answer: null });
   if (topic?.kind === "red-base") {
@@ -28,6 +29,8 @@ export function effectsOf(ask: Pick<Ask, "kind" | "topic" | "pauses" | "task" | 
       "It goes back to be reworked, with your comments. A task that is a command fails.",
     );
   }
+  if (isAboutOverage(ask))
+    return yesOrNo("This team pays for extra usage from now on.", "It waits for each reset, and does not ask again.");
   if (kind === "permission")
     return yesOrNo("This one call is allowed.", `The call is refused, and ${from} is told so.`);
   if (kind === "proposal")

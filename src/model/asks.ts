@@ -15,6 +15,6 @@ export function leadMayDecide(ask: Ask): boolean {
 export const OVERAGE_RULE = "Overage";
 
 /** Whether it offers to pay for overage. Work goes on when the limit resets, so the team never stops for this ask. */
-export function isAboutOverage({ from, rules }: Ask): boolean {
+export function isAboutOverage({ from, rules }: Pick<Ask, "from" | "rules">): boolean {
   return from === RUNTIME && rules.includes(OVERAGE_RULE);
 }

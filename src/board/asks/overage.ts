@@ -10,6 +10,6 @@ const SUBJECT = "overage";
 export async function askAboutOverage(tx: Tx, team: Team, cause: string): Promise<void> {
   const asks = tx.db.selectFrom("asks").select("id").where("team", "=", team.name).where("subject", "=", SUBJECT);
   if (await asks.where("status", "=", "denied").executeTakeFirst()) return;
-  const text = `${cause}\nApprove to pay for it in this team from now on. Until then, that agent waits for the limit to reset.`;
+  const text = `${cause}\nUnless you approve, that agent waits for the limit to reset.`;
   await openAsk(tx, team, { kind: "permission", from: RUNTIME, subject: SUBJECT, rules: [OVERAGE_RULE], text });
 }
