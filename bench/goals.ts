@@ -73,14 +73,18 @@ function replyTo(request: ModelRequest, ids: string[]): Reply {
     return steps(request, shell(CHECK), call("verdict_submit", { summary: "Each report exports CSV.", criteria }));
   }
   if (task === "alone") return steps(request, ...explore(ids), ...ids.flatMap(editAndCheck), submit);
+  if (task === "batched") {
+    const edits = together(...ids.flatMap((id) => editAndCheck(id).slice(0, 1)));
+    return steps(request, ...explore(ids), edits, shell(CHECK), submit);
+  }
   // A worker reads the file that it is to edit, unless its conversation holds that already.
   const hasRead = request.messages.some(({ content }) => JSON.stringify(content ?? "").includes(`the ${task} rows`));
   const readFirst = !hasRead || request.results[0]?.name === "read";
   return steps(request, ...(readFirst ? [read([fileOf(task)])] : []), ...editAndCheck(task), submit);
 }
 
-/** The requests that it takes to edit `ids`, as a team's goal or as one task. */
-async function requestsFor(ids: string[], how: "goal" | "alone"): Promise<ModelRequest[]> {
+/** The requests that it takes to edit `ids`, as a team's goal or as one task: file by file, or all in one reply. */
+async function requestsFor(ids: string[], how: "goal" | "alone" | "batched"): Promise<ModelRequest[]> {
   await using stack = new AsyncDisposableStack();
   const model = stack.adopt(await startModel((request) => replyTo(request, ids)), (model) => model.close());
   const files = Object.fromEntries(
@@ -91,13 +95,13 @@ async function requestsFor(ids: string[], how: "goal" | "alone"): Promise<ModelR
   const run =
     how === "goal"
       ? project.start(["run", goal, "--check", CHECK])
-      : project.runPlan({ check: CHECK, tasks: [{ id: "alone", title: goal }] });
+      : project.runPlan({ check: CHECK, tasks: [{ id: how, title: goal }] });
   await run.ended;
   assert.deepEqual(git(project.repo, "diff", "--name-only", "main", "teamwright/t").split("\n"), ids.map(fileOf));
   if (how === "goal") return model.requests;
   // What is left is an agent with its own four tools, and nothing of Teamwright's.
   return model.requests
-    .filter((request) => about(request).task === "alone")
+    .filter((request) => about(request).task === how)
     .map((request) => ({
       ...request,
       system: "",
@@ -122,7 +126,7 @@ function partsOf({ toolDefinitions, system, messages }: ModelRequest): string[] 
 }
 
 /** A request's cacheable tokens are those of the first parts that an earlier request began with too. */
-function describe(requests: ModelRequest[], count: Count): { sent: number; words: string } {
+function describe(requests: ModelRequest[], count: Count): string {
   const seen = new Set<string>();
   let [sent, cacheable] = [0, 0];
   for (const request of requests) {
@@ -136,10 +140,7 @@ function describe(requests: ModelRequest[], count: Count): { sent: number; words
     sent += tokens;
     if (known >= SHORTEST_CACHED) cacheable += known;
   }
-  return {
-    sent,
-    words: `${shown(sent)} in ${requests.length} requests, ${shown((100 * cacheable) / sent)}% cacheable`,
-  };
+  return `${shown(sent)} in ${requests.length} requests, ${shown((100 * cacheable) / sent)}% cacheable`;
 }
 
 export async function wholeGoals(count: Count): Promise<Row[]> {
@@ -148,11 +149,12 @@ export async function wholeGoals(count: Count): Promise<Row[]> {
     const ids = modules.slice(0, size);
     const team = describe(await requestsFor(ids, "goal"), count);
     const alone = describe(await requestsFor(ids, "alone"), count);
+    const batched = size > 1 && describe(await requestsFor(ids, "batched"), count);
     rows.push({
       measure: `Tokens sent for a whole goal of ${size === 1 ? "1 task" : `${size} tasks`}`,
       target: "",
-      figure: `${team.words}: ${shown(team.sent / alone.sent, 1)} × one agent`,
-      beside: `one agent: ${alone.words}`,
+      figure: team,
+      beside: `one agent: ${alone}${batched ? `. With all edits in one reply: ${batched}` : ""}`,
       met: null,
     });
   }

@@ -176,3 +176,22 @@ test("a comment reaches the worker, the review goes to an idle teammate, and its
   expect((await p.call("team.report", {})).risks).toEqual(['rita approved "a", and noted: Slow on large input.']);
   expect(() => p.landed("tried")).toThrow();
 });
+
+test("a triage card whose failed part is replaced is done when its new parts are", async () => {
+  const parts = [
+    { id: "ok", title: "Fine" },
+    { id: "bad", title: "Bad", run: "false", attempts: 1, after: ["ok"] },
+  ];
+  const p = await project({
+    config: { verify: "off" },
+    script(request) {
+      if (isWork(request)) return work(request);
+      return plan(about(request).task === "card" ? parts : [{ id: "other", title: "Other" }]);
+    },
+  });
+  await standing(p);
+  await p.call("task.add", { id: "card", title: "An idea", triage: true });
+  const card = await p.until(({ tasks }) => tasks.find(({ id, status }) => id === "card" && status === "done"));
+  expect(card.after).toEqual(["ok", "other"]);
+  expect(p.landed("other.txt")).toBe("1");
+});
