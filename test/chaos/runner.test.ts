@@ -109,7 +109,7 @@ test.skipIf(notLinux)("SIGTERM and SIGHUP save all work and interrupt the team, 
 
 test.skipIf(notLinux)("the time for which a runner is suspended counts against no limit and no budget", async () => {
   const minutes = 0.25;
-  const a = await arena({ timeouts: { silence: minutes, command: minutes }, taskBudget: { minutes } });
+  const a = await arena({ timeouts: { silence: minutes, command: minutes }, taskBudget: { minutes }, verify: "off" });
   await a.add({ id: "a", by: "agent" }, { id: "b", by: "command" });
   const untilAwake = 'until [ -e "$CHAOS/awake" ]; do sleep 0.1; done';
   // Both go on for two seconds more, in which a deadline or a budget that had run out would strike.

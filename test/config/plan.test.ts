@@ -184,3 +184,12 @@ test.each([
 ])("a task that could never be done is refused: %s", async (fields, cause) => {
   await expect(load(`tasks:\n  - title: A\n    ${fields}\n`)).rejects.toThrow(cause);
 });
+
+test("criteria are read in each form, a sentence keeps its commas, and a fault names its line", async () => {
+  const accept = async (text: string) => (await load(`tasks: [{ title: A }]\naccept:${text}`)).accept;
+  expect(await accept(" One, two\r\n")).toEqual(["One, two"]);
+  expect(await accept("\n  - One\n  - { ID: 2, Run: test -f a }")).toEqual(["One", { id: "2", run: "test -f a" }]);
+  await expect(accept("\n  - { id: a, text: A }\n  - { id: a, text: B }")).rejects.toThrow(/:4: two criteria/);
+  await expect(accept("\n  - { id: a }")).rejects.toThrow(/:3: .*needs a "text" or a "run"/);
+  await expect(accept("\n  - { txt: A }")).rejects.toThrow(/:3: unknown key "txt"/);
+});

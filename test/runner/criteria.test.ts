@@ -1,7 +1,9 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, say, shell, steps, writeFile } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
-import { git } from "../support/repo.ts";
+import { git, scratch } from "../support/repo.ts";
 import { by, finish, gate, goalMet, standing, submit } from "./support.ts";
 
 const verdict = (...criteria) => call("verdict_submit", { summary: "Judged.", criteria });
@@ -105,6 +107,14 @@ test("commands alone call no model, an edited criterion is judged again, and a v
     { id: "old", met: true, passesOnBase: true },
     { id: "b", met: false, evidence: expect.stringContaining("No such file") },
   ]);
+
+  const folder = scratch();
+  git(p.repo, "init", "--quiet", "--bare", join(folder, "remote.git"));
+  git(p.repo, "remote", "add", "origin", join(folder, "remote.git"));
+  git(p.repo, "push", "--quiet", "origin", "main");
+  writeFileSync(join(folder, "gh"), `#!/bin/sh\n{ echo "$@"; cat; } > ${folder}/asked\n`, { mode: 0o755 });
+  await p.start(["pr"], { env: { PATH: `${folder}:${p.env.PATH}` } }).ended;
+  expect(readFileSync(join(folder, "asked"), "utf8")).toMatch(/--draft.*## Criteria.*not met\*\* `b`.*## Summary/s);
 
   expect(await p.call("criterion.edit", { id: "b", run: "cat a" })).toMatchObject({ accepted: null });
   expect(await p.run("t")).toMatchObject({ status: "done", accepted: true });

@@ -260,7 +260,7 @@ test("a subordinate that outlasts its caller's time limit still returns its answ
       },
     }),
   };
-  const p = await project({ config: { agent: "hasty", model: null } });
+  const p = await project({ config: { agent: "hasty", model: null, verify: "off" } });
   const app = await open({ cwd: p.repo, env: p.env, agents: [agent] });
   await app.call("team.create", { name: "t", goal: "Find the answer", lead: true });
   const status = await app.run("t").finally(app.close);
