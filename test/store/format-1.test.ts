@@ -93,6 +93,17 @@ for (const kind of ["sqlite", "postgres"]) {
         );
       }
 
+      const stats = await app.call("board.stats", {});
+      for (const { team, usage } of await app.call("team.list", {})) {
+        const landed = team === "done" ? 3 : 1;
+        const counted = { landed, firstTry: landed, tokens: usage.tokens, costUsd: expect.closeTo(usage.costUsd, 5) };
+        expect(
+          stats.teams.find(({ name }) => name === team),
+          team,
+        ).toMatchObject(counted);
+      }
+      expect(stats.profiles[0]).toMatchObject({ name: "implementer" });
+
       const [question] = await app.call("ask.list", { team: "paused" });
       await app.call("ask.answer", { id: Number(question?.id), text: "Yes." });
       await app.call("task.add", { team: "done", id: "fourth", title: "Write the fourth file" });
