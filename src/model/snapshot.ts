@@ -38,7 +38,7 @@ export interface BoardSnapshot {
   openTask: Pick<Task, "id" | "status" | "assignee"> | null;
   /** The status of the card that stands for the goal. Null if the team began with a plan. */
   goal: TaskStatus | null;
-  /** The cards on which planners are revising a plan. */
+  /** The hidden cards that planners have yet to finish. One that has a `plan` revises it. */
   revisions: Pick<Task, "id" | "plan">[];
   /** When the next scheduled task comes due. */
   due: number | null;

@@ -33,7 +33,7 @@ const MALFORMED_RETRIES = 3;
 
 export async function openConversation(access: ModelAccess, options: ConversationOptions): Promise<Conversation> {
   options.signal.throwIfAborted();
-  const history = await History.open(options.stateFolder, options.resume);
+  const history = await History.open(options.stateFolder, options.resume, options.resumeFrom);
   const mask = options.secrets?.mask ?? ((text: string): string => text);
   const ownPrompt = await systemPrompt(options);
   const hasServers = Object.keys(options.mcpServers).length > 0;

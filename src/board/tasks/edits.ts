@@ -1,5 +1,5 @@
 import { Problem } from "../../model/errors.ts";
-import { RUNTIME } from "../../model/names.ts";
+import { RUNTIME, USER } from "../../model/names.ts";
 import type { Task, Team } from "../../model/state.ts";
 import { hasEnded, inWords } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
@@ -31,7 +31,9 @@ export async function editTask(tx: Tx, task: Task, patch: Partial<Task>, by: str
       `task "${task.id}" ${inWords(task.status)}, so its ${fixed ?? fields[0]} cannot change.`,
     );
   }
-  const edited = await changeTask(tx, task, patch, `${by} changed its ${fields.join(", ")}`);
+  // A revision could take away a check that a person has set, so the task stops being the planner's.
+  const taken = by === USER && patch.check !== undefined && { plan: null };
+  const edited = await changeTask(tx, task, { ...patch, ...taken }, `${by} changed its ${fields.join(", ")}`);
   if (task.status === "running" && patch.body !== undefined && by !== task.owner) {
     await post(tx, task.team, {
       kind: "assignment",
@@ -54,7 +56,9 @@ async function isUnderWay(tx: Tx, task: Task): Promise<boolean> {
 export async function commentOn(tx: Tx, task: Task, by: string, text: string): Promise<void> {
   await addComment(tx, task, by, text);
   const holder = (await openAttemptsOf(tx, task)).find(({ status, job }) => status === "running" && job !== "review");
-  if (holder && holder.member !== by) await post(tx, task.team, { kind: "comment", from: by, task: task.id, text });
+  const isAgent = task.run === null;
+  if (holder && isAgent && holder.member !== by)
+    await post(tx, task.team, { kind: "comment", from: by, task: task.id, text });
 }
 
 /** The name of a member that can still take a task. */

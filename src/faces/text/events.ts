@@ -40,6 +40,7 @@ function words(event: Event): string | null {
       return `${task} landed as ${event.commit.slice(0, 8)}`;
     case "attempt.started": {
       if (event.job === "verify") return `${member} judges the result`;
+      if (task !== GOAL && isHiddenCard(task)) return `${member} revises the plan`;
       const verb = { work: "works on", plan: "plans", review: "reviews" }[event.job];
       return `${member} ${verb} ${task === GOAL ? "the goal" : task}`;
     }

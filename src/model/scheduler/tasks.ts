@@ -103,7 +103,7 @@ function stateWaits(snapshot: Snapshot, now: number): (task: Task) => Reason | n
     if (hasEnded(status)) return { kind: "ended" };
     const [ask, attempt] = [asks.get(id), attempts.get(id)];
     if (ask && (attempt || status === "blocked" || task.reviewer === PERSON)) return { kind: "ask", ask };
-    const revision = task.kind === "task" && snapshot.revisions.find(({ plan }) => plan === task.plan);
+    const revision = task.kind === "task" && snapshot.revisions.find(({ plan }) => plan && plan === task.plan);
     if (revision && (status === "blocked" || task.attempts === 0)) return { kind: "revision", task: revision.id };
     if (status === "blocked" || status === "interrupted") return { kind: status };
     if (attempt) {
