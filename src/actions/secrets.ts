@@ -77,7 +77,7 @@ export async function providerKeysOf({ store, team }: OfTeam): Promise<string[]>
 
 /** The fields in which people and agents write sentences. Ids, tokens and commands are left as they are. */
 export const proseFields =
-  /^(goal|title|body|activeForm|text|summary|reason|note|notes|prompt|message|question|comments|rationale|evidence|risks|accept)$/;
+  /^(goal|title|body|activeForm|text|summary|reason|note|notes|prompt|message|commit|question|comments|rationale|evidence|risks|accept)$/;
 
 /** A copy of an action's input or output, with no secret in its prose. */
 export function maskProse<T>(value: T, { mask }: KnownSecrets): T {

@@ -1,5 +1,4 @@
-import { type Guesser, mayGuess } from "../model/gates.ts";
-import { isOnlyChecked } from "../model/races.ts";
+import { type Guesser, isOnlyChecked, mayGuess } from "../model/gates.ts";
 import { PERSON } from "../model/rights.ts";
 import type { BoardSnapshot } from "../model/snapshot.ts";
 import type { Attempt, Task } from "../model/state.ts";
@@ -32,7 +31,7 @@ export async function readSnapshot(reader: Reader, name: string, depth: number |
   const attempts = await attemptsIn(reader, name, "running");
   const active = await activeTasks(reader, name, attempts);
   const queue = active.some(({ status }) => status === "landing") ? await submissionsOf(reader, name) : [];
-  const landing = queue.filter((one) => !isOnlyChecked(one, one)).map(({ task }) => task);
+  const landing = queue.filter((one) => !isOnlyChecked(one)).map(({ task }) => task);
   const settings = await settingsOf(reader, team);
   const dependants = await dependantsOf(reader, name, depth === 0 ? [] : landing);
   const upcoming = [...dependants.values()]
@@ -110,7 +109,7 @@ function inLine(a: Place, b: Place): number {
   return stage(a) - stage(b) || b.priority - a.priority || b.rank - a.rank || guesses(a) - guesses(b) || a.seq - b.seq;
 }
 
-type Submitted = Pick<Attempt, "task" | "startedAt" | "submittedAt" | "reviewer" | "passed"> & Pick<Task, "race">;
+type Submitted = Pick<Attempt, "task" | "startedAt" | "submittedAt" | "reviewer" | "passed">;
 
 /** The landing queue, oldest first. */
 function submissionsOf({ db }: Reader, team: string): Promise<Submitted[]> {
@@ -119,7 +118,7 @@ function submissionsOf({ db }: Reader, team: string): Promise<Submitted[]> {
     .innerJoin("tasks", (join) =>
       join.onRef("tasks.team", "=", "attempts.team").onRef("tasks.id", "=", "attempts.task"),
     )
-    .select(["attempts.task", "startedAt", "submittedAt", "attempts.reviewer", "passed", "race"])
+    .select(["attempts.task", "startedAt", "submittedAt", "attempts.reviewer", "passed"])
     .where("attempts.team", "=", team)
     .where("attempts.status", "=", "submitted")
     .where("tasks.status", "=", "landing")

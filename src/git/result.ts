@@ -217,7 +217,10 @@ export function commitMessage(landed: { title: string; summary: string; team: st
   const trailers = `Teamwright-Team: ${oneLine(landed.team)}\nTeamwright-Task: ${oneLine(landed.task)}`;
   const summary = plain(landed.summary.replace(/\r\n?/g, "\n")).trim();
   const words = [oneLine(landed.title) || oneLine(landed.task), summary].filter(Boolean).join("\n\n");
-  return `${words.replace(meansMore, " ")}\n\n${trailers}\n`;
+  // Git reads only the last paragraph as trailers, so ours join a sign-off and its like.
+  const lastParagraph = summary.split("\n\n").at(-1) ?? "";
+  const gap = lastParagraph.split("\n").every((line) => /^(\w+(-\w+)+|Refs|Fixes|Closes): \S/.test(line)) ? "" : "\n";
+  return `${words.replace(meansMore, " ")}\n${gap}${trailers}\n`;
 }
 
 /** The start of a line at which git would end the message or begin a patch, or that reads as one of our trailers. */

@@ -35,6 +35,14 @@ export function effectsOf(ask: Pick<Ask, "kind" | "topic" | "pauses" | "task" | 
     return yesOrNo("This one call is allowed.", `The call is refused, and ${from} is told so.`);
   if (kind === "proposal")
     return yesOrNo(`${from} may start to change files.`, `${from} stays read-only, and gets your reasons.`);
+  if (topic?.kind === "held-command") return yesOrNo("The command runs.", "The task is cancelled.");
+  if (topic?.kind === "commit-message") {
+    const again = "The command runs again, and";
+    return {
+      ...yesOrNo(`${again} the hook gets another look at the message.`, "The task is cancelled, and its work is kept."),
+      answer: `${again} your words are its commit's message.`,
+    };
+  }
   const goesOn = task === null ? "" : ", and the task goes on";
   return {
     approve: `The answer is yes${goesOn}.`,

@@ -85,7 +85,12 @@ export const EventData = z.lazy(() =>
     /** Edits that were kept have been submitted or undone since. */
     z.object({ type: z.literal("secret.landed"), files: z.array(z.object({ path: z.string(), blob: z.string() })) }),
     z.object({ type: z.literal("work.released"), where: z.string() }),
-    z.object({ type: z.literal("notice"), level: z.enum(["info", "warning"]), text: z.string() }),
+    z.object({
+      type: z.literal("notice"),
+      level: z.enum(["info", "warning"]),
+      text: z.string(),
+      topic: z.literal("commit-hook").optional(),
+    }),
   ]),
 );
 export type EventData = z.infer<typeof EventData>;

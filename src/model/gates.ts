@@ -1,6 +1,6 @@
 import type { RunningCheck } from "./checks.ts";
 import type { Settings } from "./settings.ts";
-import type { Task, Team } from "./state.ts";
+import type { Attempt, Task, Team } from "./state.ts";
 
 // Which check stands between a team and its next step. The scheduler and the landing queue both ask here.
 
@@ -48,4 +48,15 @@ export function checksGivenTo({ checks }: Team, runner: string | null): RunningC
   return checks.filter(
     (check) => check.runner === runner && check.lander !== runner && ["running", "unwanted"].includes(check.state),
   );
+}
+
+/** Whether a submission is in the landing queue only to be checked. Its review comes once it has passed. */
+export function isOnlyChecked({ reviewer, passed }: Pick<Attempt, "reviewer" | "passed">): boolean {
+  return reviewer !== null && !passed;
+}
+
+/** The commands that a submission must pass. A check of the team's that has never passed holds up nothing. */
+export function requiredChecks(team: Team, commands: Commands, task: Task, { commit }: Attempt): string[] {
+  const gate = commit !== null && team.gated ? gateOf(team, commands) : null;
+  return [...new Set([gate, task.check])].filter((command) => command !== null);
 }

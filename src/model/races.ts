@@ -16,14 +16,6 @@ export function entrantsOf(task: Task): string[] {
   return task.status === "ready" ? (task.entrants ?? task.race) : [];
 }
 
-/** Whether a submission is in the landing queue only to be checked, since a reviewer chooses among those that pass. */
-export function isOnlyChecked(
-  { race }: Pick<Task, "race">,
-  { reviewer, passed }: Pick<Attempt, "reviewer" | "passed">,
-): boolean {
-  return race !== null && reviewer !== null && !passed;
-}
-
 /** The attempts that one racing profile may learn from and build on: all but those of its rivals. */
 export function withoutRivals<T extends Pick<Attempt, "job" | "profile">>(
   task: Task,

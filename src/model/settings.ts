@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { CommitStyle } from "./commit-style.ts";
 import { permissionModes } from "./keywords.ts";
 
 export type PermissionMode = (typeof permissionModes)[number];
@@ -166,6 +167,8 @@ export interface Settings extends Config {
   /** Whether commands run in the sandbox. */
   sandboxed: boolean;
   allowRed: boolean;
+  /** Absent in a team that has no result branch, or that an earlier version made. */
+  commitStyle?: CommitStyle;
   /** Profiles whose files are gone. The tasks and members that have one keep it, but nothing new can be given one. */
   deletedProfiles?: Record<string, Profile>;
   /** The file from which each of these was inferred, if it was. */

@@ -261,13 +261,15 @@ export const Attempt = z.object({
   commit: z.string().nullable(),
   /** The latest snapshot of what it has changed. */
   work: Work.nullable(),
+  /** The message for the commit that lands it. Null leaves that to the task's title and summary. */
+  message: z.string().nullable(),
   /** The data that it submitted beside its summary. */
   metadata: Task.shape.metadata,
   /** Who must approve its submission: `person`, or a profile. */
   reviewer: z.string().nullable(),
   /** A person has approved the protected files that it changes. */
   cleared: z.boolean(),
-  /** It is a submission in a race that has passed its checks, so its reviewer may choose it. */
+  /** Its submission has a reviewer, and has passed whatever checks come before the review. */
   passed: z.boolean(),
   /** In a race each attempt has its own conversation, and the task gets that of the leading submission. */
   conversation: ConversationRef.nullable(),
@@ -401,6 +403,8 @@ export const Ask = z.object({
     .discriminatedUnion("kind", [
       /** The check fails before any work; git or the machine keeps failing; a submission changes protected files. */
       z.object({ kind: z.enum(["red-base", "machine-trouble", "protected-files"]) }),
+      /** The `commit-msg` hook refuses a command's message; a person has set a command aside. */
+      z.object({ kind: z.enum(["commit-message", "held-command"]) }),
       /** The budget of this account has run out. */
       z.object({ kind: z.literal("account"), team: z.string(), scope: z.string() }),
     ])

@@ -137,6 +137,7 @@ export const columns: { [T in keyof Tables]: { [C in keyof Tables[T]]-?: Column<
     work: "json?",
     metadata: "json?",
     reviewer: "text?",
+    message: "text?",
     cleared: "bool",
     passed: "bool",
     conversation: "json?",

@@ -1,6 +1,7 @@
-import { getTeam, membersOf } from "../board/records.ts";
+import { attemptsIn, getTeam, membersOf } from "../board/records.ts";
 import { landingQueue } from "../board/tasks/landings.ts";
 import { currentOutages } from "../board/teams/outages.ts";
+import { isByHand } from "../model/by-hand.ts";
 import type { Event } from "../model/events.ts";
 import type { Member, Outage, Task } from "../model/state.ts";
 import type { TaskStatus } from "../model/transitions.ts";
@@ -35,6 +36,8 @@ export interface Glance extends TeamView {
   tasks: TaskLine[];
   /** The tasks that wait to land, oldest first. */
   landing: string[];
+  /** The tasks that the user has taken over. */
+  taken: string[];
   outages: Outage[];
   /** Oldest first. */
   recent: Event[];
@@ -57,6 +60,7 @@ export async function glanceAt(reader: Reader, name: string, home: string, taskL
       ...members.filter(({ status }) => status === "stopped"),
     ],
     landing: (await landingQueue(reader, team.name)).map(({ task }) => task.id),
+    taken: (await attemptsIn(reader, team.name, "running")).filter(isByHand).map(({ task }) => task),
     outages: await currentOutages(reader),
     recent,
   };

@@ -19,7 +19,8 @@ test("no text can steer a terminal, and ordinary text is left alone", () => {
 
 test("an ask hides no part of the command that it is about", () => {
   const text = "echo \x1b]0;; touch hidden; \x07";
-  const ask = { id: "4", kind: "permission", from: "ada", team: "t", task: null, text, rules: [] };
+  const effects = { approve: "It runs.", deny: "It does not.", answer: null };
+  const ask = { id: "4", kind: "permission", from: "ada", team: "t", task: null, text, rules: [], effects };
   const drawn = drawAsk({ ...ask, kind: "permission", status: "open", createdAt: 0 });
   expect(plain(drawn)).toContain("echo \\u001b]0;; touch hidden; \\u0007");
   expect(drawn).toContain("teamwright approve 4");

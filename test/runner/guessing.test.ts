@@ -39,18 +39,20 @@ test("a chain is worked through while its first link is checked, and only a comm
     b: () => "sed -i s/one/two/ a.txt",
     c: () => "sed -i s/two/three/ a.txt",
     answer: () => "cat a.txt",
+    reviewed: () => "cp a.txt copy.txt",
   });
   const touches = ["a.txt"];
   const ended = p.runTeam({
     tasks: [
       task("a", [], { touches }),
-      task("b", ["a"], { touches, review: "reviewer" }),
+      task("b", ["a"], { touches }),
       task("c", ["b"], { touches }),
       task("answer", ["c"], { expects: "answer" }),
       task("command", ["a"], { run: "touch deployed" }),
+      task("reviewed", ["c"], { review: "reviewer" }),
     ],
   });
-  await statusesAre(p, "landing landing landing landing todo");
+  await statusesAre(p, "landing landing landing landing todo landing");
   expect((await p.call("team.diff", { task: "c" })).diff).toContain("-two\n+three");
   p.endChecks();
 
@@ -58,9 +60,9 @@ test("a chain is worked through while its first link is checked, and only a comm
   expect([verified, p.landed("a.txt"), tasks[3].summary]).toEqual([true, "three", expect.stringContaining("three")]);
   expect(git(p.repo, "log", "--reverse", "--format=%s", "main..teamwright/t", "--", "a.txt")).toBe("a\nb\nc");
   const review = p.model.requests.findLast((request) => about(request).role === "reviewer");
-  expect([review.prompt.includes("-one\n+two"), review.results[0].text]).toEqual([
-    true,
-    expect.stringContaining("two"),
+  expect([review.prompt.match(/diff --git \S+/g), review.results[0].text]).toEqual([
+    ["diff --git a/copy.txt"],
+    expect.stringContaining("three"),
   ]);
 });
 

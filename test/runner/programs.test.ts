@@ -127,7 +127,7 @@ test.each(["claude", "codex", "opencode", "gemini"] as const)(
       env: (url) => programEnv(scratch(), url, [name]),
       script(request) {
         const { task } = about(request);
-        const only = { id: "a", title: "A", check: "test -e mended", review: "person" };
+        const only = { id: "a", title: "A", review: "person" };
         if (task === "(goal)") return steps(request, call("plan_submit", { rationale: "Just one.", tasks: [only] }));
         if (task !== "a" && task !== "b") return say("No prose.");
         return request.prompt.includes("<earlier-attempt")
@@ -140,7 +140,7 @@ test.each(["claude", "codex", "opencode", "gemini"] as const)(
     const review = await p.until(({ asks }) => asks[0]?.id);
     await p.call("task.add", { id: "b", title: "B" });
     await p.until(({ tasks }) => tasks[1].status === "done");
-    await p.call("ask.approve", { id: review });
+    await p.call("ask.deny", { id: review, text: "Mend it" });
     await p.call("ask.approve", { id: await p.until(({ asks }) => asks[0]?.id) });
 
     expect((await running).tasks).toMatchObject([{ status: "done", owner: "planner" }, { owner: "worker-1" }]);

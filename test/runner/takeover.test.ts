@@ -109,31 +109,38 @@ test("`open` gives a folder at the result or at a task's work, and nothing remov
   expect([read(path, "a"), read(path, "deps")]).toEqual(["edited", "edited"]);
 });
 
+/** Codex by itself does not read OPENAI_BASE_URL. */
+const onLoopback = `-c model_provider=s -c "model_providers.s={name='s',base_url='$OPENAI_BASE_URL',env_key='OPENAI_API_KEY'}"`;
+
 /** How each program takes one more prompt with no terminal, given the command that resumes it in one. */
 const headless = {
   claude: (command: string) => `${command.replace("claude", "claude-agent-acp --cli")} -p "Where were we?"`,
-  codex: (command: string) => `codex exec ${command.replace(/^codex (.*) (--cd .*)/, "$2 $1")} "Where were we?"`,
+  codex: (command: string) =>
+    `codex exec ${onLoopback} ${command.replace(/^codex (.*) (--cd .*)/, "$2 $1")} "Where were we?"`,
   gemini: (command: string) => `${command} --skip-trust -p "Where were we?"`,
   opencode: (command: string) => `${command.replace("opencode", "opencode run")} "Where were we?"`,
 };
 
-test.each(programNames)("the command that `task take` prints goes on with the conversation of %s", async (agent) => {
-  const stuck = gate();
-  const p = await project({
-    config: { agent, model: undefined, allow: ["Bash"] },
-    env: (url) => programEnv(scratch(), url, [agent]),
-    async script(request) {
-      if (!about(request).task || request.text.includes("Where were we?")) return say("Here.");
-      return request.step === 0 ? shell("touch half") : stuck.pass().then(() => say(""));
-    },
-  });
-  void p.runTeam({ tasks: [{ id: "a", title: "Paint the shed" }] });
-  await stuck.reached;
-  const { workspace, resume } = await p.call("task.take", { id: "a" });
-  const options = { cwd: workspace, env: { ...p.env, PWD: workspace } };
-  await promisify(execFile)("sh", ["-c", `${headless[agent](resume ?? "")} </dev/null`], options);
+test.for(programNames)(
+  "the command that `task take` prints goes on with the conversation of %s",
+  async (agent, { signal }) => {
+    const stuck = gate();
+    const p = await project({
+      config: { agent, model: undefined, allow: ["Bash"] },
+      env: (url) => programEnv(scratch(), url, [agent]),
+      async script(request) {
+        if (!about(request).task || request.text.includes("Where were we?")) return say("Here.");
+        return request.step === 0 ? shell("touch half") : stuck.pass().then(() => say(""));
+      },
+    });
+    void p.runTeam({ tasks: [{ id: "a", title: "Paint the shed" }] });
+    await stuck.reached;
+    const { workspace, resume } = await p.call("task.take", { id: "a" });
+    const options = { cwd: workspace, env: { ...p.env, PWD: workspace }, signal };
+    await promisify(execFile)("sh", ["-c", `exec ${headless[agent](resume ?? "")} </dev/null`], options);
 
-  const resumed = p.model.requests.findLast(({ text }) => text.includes("Where were we?"));
-  expect(resumed?.text).toContain("Paint the shed");
-  expect(JSON.stringify([resumed?.system, resumed?.messages])).toContain(workspace);
-});
+    const resumed = p.model.requests.findLast(({ text }) => text.includes("Where were we?"));
+    expect(resumed?.text).toContain("Paint the shed");
+    expect(JSON.stringify(resumed?.raw)).toContain(workspace);
+  },
+);

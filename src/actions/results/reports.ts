@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { attemptsOf, getTask, getTeam, readSettings, settingsOf, tasksIn } from "../../board/records.ts";
+import { lastRejected } from "../../board/tasks/advance.ts";
 import { partsOf } from "../../board/tasks/tasks.ts";
 import { currentOutages } from "../../board/teams/outages.ts";
 import { entryAt } from "../../git/files.ts";
@@ -15,6 +16,7 @@ import { everyone, type TeamContext, teamAction } from "../action.ts";
 import { agentOfChoice } from "../members/agents.ts";
 import { resultOf } from "../places.ts";
 import { maskProse, mentionedWithheld, teamSecrets } from "../secrets.ts";
+import { diffBetweenRounds } from "../tasks/reviewing.ts";
 import { handCommitOf } from "./hand-commits.ts";
 
 export const teamWhy = teamAction({
@@ -113,6 +115,8 @@ export const Diff = z.object({
   task: z.string().nullable(),
   /** Whether the change is on the result branch. */
   landed: z.boolean(),
+  /** The commit of a task's work that has not landed, which an approval may name. */
+  commit: z.string().optional(),
   /** Empty when nothing has changed. */
   diff: z.string(),
 });
@@ -126,10 +130,12 @@ export const teamDiff = teamAction({
     task: z.string().optional(),
     stat: z.boolean().optional(),
     attempt: z.number().int().min(1).optional().describe("The `number` of one of the task's attempts"),
+    sinceReview: z.boolean().optional().describe("Only what a task has changed since a review sent it back"),
   },
   output: Diff,
-  async handle(context, { task: id, stat, attempt }): Promise<Diff> {
+  async handle(context, { task: id, stat, attempt, sinceReview }): Promise<Diff> {
     const { store, team } = context;
+    if (sinceReview) return diffSinceReview(context, attempt === undefined ? id : undefined, stat);
     if (attempt !== undefined) return diffOfAttempt(context, id, attempt, stat);
     const result = await resultOf(context, team);
     const { repository } = result;
@@ -150,9 +156,22 @@ export const teamDiff = teamAction({
         ? repository.diff(`${commit}^`, commit, { stat })
         : repository.diffOfWork(work?.commit ?? "", { stat, since: merges ? tip : undefined }));
     }
-    return { team: team.name, task: id, landed: changes.length > 0 && changes.every(({ commit }) => commit), diff };
+    const landed = changes.length > 0 && changes.every(({ commit }) => commit);
+    const commit = tasks.at(-1)?.work?.commit;
+    return { team: team.name, task: id, landed, ...(commit && { commit }), diff };
   },
 });
+
+async function diffSinceReview(context: TeamContext, id: string | undefined, stat?: boolean): Promise<Diff> {
+  const { store, team } = context;
+  if (id === undefined) throw new Problem("invalid", "the changes since a review need a task, and take no attempt.");
+  const task = await store.read((reader) => getTask(reader, team.name, id));
+  const earlier = (await store.read((reader) => lastRejected(reader, task)))?.commit;
+  const commit = task.commit ?? task.work?.commit;
+  if (!earlier || !commit) throw new Problem("refused", `task "${id}" has not been sent back by a review.`);
+  const diff = await diffBetweenRounds(await resultOf(context, team), earlier, commit, { stat });
+  return { team: team.name, task: id, landed: task.commit !== null, commit, diff };
+}
 
 async function diffOfAttempt(
   context: TeamContext,
@@ -182,5 +201,9 @@ async function diffOfAttempt(
   if (!work) return { ...shown, diff: "" };
   if (!(await result.fetchWork(work)))
     throw new Problem("unavailable", `the work of attempt ${number} at task "${id}" is no longer on ${work.ref}.`);
-  return { ...shown, diff: await repository.diffOfWork(work.commit, { stat, since: base ?? tip }) };
+  return {
+    ...shown,
+    commit: work.commit,
+    diff: await repository.diffOfWork(work.commit, { stat, since: base ?? tip }),
+  };
 }

@@ -1,17 +1,16 @@
-import { getChoice } from "../../board/tasks/choices.ts";
 // What a reviewer, whether a person or an agent, can point at: lines of a submission, and its changes since last time.
 
 import * as z from "zod";
-import { attemptsOf, getTask } from "../../board/records.ts";
+import { getTask } from "../../board/records.ts";
+import { getChoice } from "../../board/tasks/choices.ts";
 import { submissionOf } from "../../board/tasks/submissions.ts";
 import type { Result } from "../../git/result.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { filledText } from "../../model/plan.ts";
-import type { Attempt, Task, Team } from "../../model/state.ts";
+import type { Team } from "../../model/state.ts";
 import { clip, counted } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import type { Reader } from "../../store/store.ts";
 import type { Installation } from "../context.ts";
 import { resultOf } from "../places.ts";
 import { forTheBoard } from "../typed-secrets.ts";
@@ -83,11 +82,6 @@ async function codeAround({ repository }: Result, commit: string, { file, line }
     .join("\n");
 }
 
-/** The submission that a reviewer last sent back, if there was one with a change. */
-export async function lastRejected(reader: Reader, task: Task): Promise<Attempt | undefined> {
-  return (await attemptsOf(reader, task)).findLast(({ outcome, commit }) => outcome === "rejected" && commit);
-}
-
 /**
  * What the commit `now` has changed since the submission `earlier`. The earlier one is first merged onto the base of
  * the new one, so that what other tasks landed in between does not show.
@@ -99,6 +93,6 @@ export async function diffBetweenRounds(
   options?: { stat?: boolean | undefined },
 ): Promise<string> {
   await result.fetch([earlier, now]);
-  const { tree } = await result.repository.merge(`${now}^`, earlier);
+  const { tree } = await result.repository.apply(`${now}^`, earlier);
   return result.repository.diff(tree, now, options);
 }

@@ -5,7 +5,7 @@ import { attemptsOf, getMember, readSettings, settingsOf } from "../../board/rec
 import { sendBack } from "../../board/tasks/attempts.ts";
 import { beginAttempt, type Claim, heldClaim, type Ticket, ticketOf } from "../../board/tasks/claims.ts";
 import { addTask, reviewerName } from "../../board/tasks/new-tasks.ts";
-import { type Submission, submit } from "../../board/tasks/submissions.ts";
+import { type Submission, submit, wholeSummary } from "../../board/tasks/submissions.ts";
 import { addComment } from "../../board/tasks/tasks.ts";
 import { conflictMarkers } from "../../git/inspect.ts";
 import { isByHand } from "../../model/by-hand.ts";
@@ -14,12 +14,15 @@ import { limits } from "../../model/limits.ts";
 import { RUNTIME } from "../../model/names.ts";
 import { filledText } from "../../model/plan.ts";
 import { PERSON } from "../../model/rights.ts";
+import type { Settings } from "../../model/settings.ts";
+import type { Task } from "../../model/state.ts";
 import { firstLine } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { doers, type TeamContext, teamAction } from "../action.ts";
 import { fireHooks, taskInput } from "../hooks.ts";
 import { originOf } from "../origin.ts";
+import { harmless, throughHook, titled } from "./commit-message.ts";
 import { claimTakenOver, type Holder, holder, resultFor, saveClaim, ticketFor } from "./holding.ts";
 import { noteIgnored, refuseHalves } from "./left-out.ts";
 import { changedSince, omittedOf, type Saved } from "./work.ts";
@@ -46,10 +49,12 @@ async function claimOnTheSpot({ write, actor }: TeamContext, summary: string): P
 interface Inspected extends Saved {
   /** A comment for the task, on the ignored files that will not land. */
   note?: string | null;
+  /** The message of its commit, as the `commit-msg` hook left it. */
+  message?: string | null;
 }
 
 /** Runs the hooks and saves the work. Refuses a submission that is not fit to go on. */
-async function inspect(context: TeamContext, ticket: Ticket): Promise<Inspected> {
+async function inspect(context: TeamContext, ticket: Ticket, words: Words): Promise<Inspected> {
   const { store, actor, team } = context;
   const settings = await readSettings(store, team);
   // What an outsider does in a folder that has no workspaces cannot be seen.
@@ -91,7 +96,28 @@ async function inspect(context: TeamContext, ticket: Ticket): Promise<Inspected>
     const marked = await conflictMarkers((await resultFor(context)).repository, attempt.base, work.commit);
     if (marked.length > 0) throw new Problem("refused", prompt("replies#markers", { files: marked.join(", ") }));
   }
-  return { ...saved, note };
+  return { ...saved, note, message: await messageFor(context, settings, { ...saved, task }, words) };
+}
+
+interface Words {
+  summary: string;
+  commit?: string | undefined;
+}
+
+/** The commit's message. Null if none was given and no hook has to see one, so that it is worded as the task lands. */
+async function messageFor(
+  context: TeamContext,
+  settings: Settings,
+  { task, work, workspace }: Saved & { task: Task },
+  { summary, commit }: Words,
+): Promise<string | null> {
+  const { team, actor } = context;
+  if (!work || !workspace || task.expects === "answer") return null;
+  const isAgents = actor.role !== "person" && actor.role !== "command";
+  const given = commit && (isAgents ? harmless(team, task, commit) : commit);
+  if (!settings.commitStyle?.hook) return given ?? null;
+  const words = given ?? titled(team, settings, task, wholeSummary(task, summary));
+  return throughHook(context, { settings, task, result: workspace.result, folder: workspace.folder }, words);
 }
 
 /** The claim that a submission is for. A person who has taken a task over needs no token. */
@@ -112,15 +138,19 @@ function refuseUnready({ task, attempt }: Claim): void {
   throw new Problem("refused", `task "${task.id}" comes after tasks that are not done. ${way}`);
 }
 
-async function handIn(context: TeamContext, given: Holder, submission: Omit<Submission, "work">): Promise<TaskCard> {
+async function handIn(
+  context: TeamContext,
+  given: Holder,
+  submission: Omit<Submission, "work"> & Words,
+): Promise<TaskCard> {
   const ticket = await ticketToSubmit(context, given, submission.summary);
-  const saved = await inspect(context, ticket);
+  const saved = await inspect(context, ticket, submission);
   return context.write(async (tx, team) => {
     const claim = await heldClaim(tx, ticket);
     const [where, reason] = [claim.attempt.folder, omittedOf(ticket.task, saved)];
     if (where && reason) tx.emit({ team: team.name, task: ticket.task }, { type: "work.kept", where, reason });
     if (saved.note) await addComment(tx, claim.task, RUNTIME, saved.note);
-    return taskCard(tx, await submit(tx, team, claim, { ...submission, work: saved.work }));
+    return taskCard(tx, await submit(tx, team, claim, { ...submission, work: saved.work, message: saved.message }));
   });
 }
 
@@ -131,6 +161,8 @@ const metadata = z
     `must be at most ${limits.textLength} characters as JSON`,
   );
 
+const commit = filledText.optional().describe("The commit's message, for the whole task");
+
 export const taskSubmit = teamAction({
   summary: "Say that a task is finished",
   route: "POST /teams/:team/tasks/:id/submit",
@@ -138,20 +170,21 @@ export const taskSubmit = teamAction({
   input: {
     ...holder,
     summary: filledText,
+    commit,
     metadata: metadata.optional(),
     reviewer: z.string().optional().describe('Asks for a review, by a profile or "person"'),
   },
   output: TaskCard,
   tool: {
     name: "task_submit",
-    fields: ["summary", "metadata", "reviewer"],
+    fields: ["summary", "commit", "metadata", "reviewer"],
     kept: true,
     last: true,
     say: () => prompt("replies#submitted"),
   },
-  async handle(context, { summary, metadata, reviewer, ...given }) {
+  async handle(context, { summary, commit, metadata, reviewer, ...given }) {
     const review = reviewer ? reviewerName(await readSettings(context.store, context.team), reviewer) : undefined;
-    return handIn(context, given, { summary, metadata, review });
+    return handIn(context, given, { summary, commit, metadata, review });
   },
 });
 

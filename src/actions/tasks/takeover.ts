@@ -82,7 +82,10 @@ async function makeFolder(context: TeamContext, claim: Claim): Promise<Claim & {
   const isUsed = (name: string): boolean => existsSync(workspaceFolder(context, team, name));
   const name = await freeName(usersWorkspaceName(claim.task, "taken"), isUsed);
   const workspace = workspaceOf(context, team, result, name);
-  const { conflicts } = await workspace.reset(base, { carry: work?.commit });
+  const { conflicts } = await workspace.reset(base, {
+    carry: work?.commit,
+    isBranch: work?.commit === claim.task.merges,
+  });
   const taken = await context.write((tx) => recordTakenFolder(tx, ticket, { folder: workspace.folder, base, work }));
   return { ...taken, conflicts };
 }

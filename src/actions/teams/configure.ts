@@ -5,8 +5,10 @@ import * as z from "zod";
 import { getTeam } from "../../board/records.ts";
 import { liftBudgetPause } from "../../board/teams/spending.ts";
 import { changeSettings, changeTeam, setupOf } from "../../board/teams/teams.ts";
+import { openRepository } from "../../git/repository.ts";
 import type { Settings } from "../../model/settings.ts";
 import { type TeamContext, teamAction } from "../action.ts";
+import { readCommitStyle } from "./commit-style.ts";
 import { applyOptions, mergeOptions, type Options, readConfig, settle, teamOptions } from "./settings.ts";
 
 export const teamConfigure = teamAction({
@@ -58,7 +60,9 @@ async function fromFiles(
   const { config, warnings } = await readConfig(context, folder, options.config);
   const known = Object.entries({ ...kept.deletedProfiles, ...kept.profiles });
   const deletedProfiles = Object.fromEntries(known.filter(([key]) => !Object.hasOwn(config.profiles, key)));
-  return { fresh: { ...(await settle(config, folder, options)), deletedProfiles }, warnings };
+  const repository = context.team.branch === null ? null : await openRepository(folder);
+  const commitStyle = repository ? await readCommitStyle(repository, warnings) : kept.commitStyle;
+  return { fresh: { ...(await settle(config, folder, options)), deletedProfiles, commitStyle }, warnings };
 }
 
 /** What differs between two copies of the settings, a line each. */
@@ -72,12 +76,13 @@ function describeChanges(old: Settings, next: Settings): string[] {
     differs({ ...old.profiles[name], file: "" }, { ...next.profiles[name], file: "" }),
   );
   const keys = (Object.keys(next) as (keyof Settings)[]).filter(
-    (key) => !["profiles", "deletedProfiles", "inferred", "sandboxed", "ceiling"].includes(key),
+    (key) => !["profiles", "deletedProfiles", "inferred", "commitStyle", "sandboxed", "ceiling"].includes(key),
   );
   return [
     ...keys
       .filter((key) => differs(old[key], next[key]))
       .map((key) => (key === "hooks" ? "hooks: changed" : `${key}: ${brief(old[key])} → ${brief(next[key])}`)),
+    ...(differs(old.commitStyle?.hook, next.commitStyle?.hook) ? ["the commit-msg hook: changed"] : []),
     ...profiles.map(
       (name) => `profile ${name}: ${old.profiles[name] ? (next.profiles[name] ? "changed" : "removed") : "added"}`,
     ),

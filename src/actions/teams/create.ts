@@ -25,6 +25,7 @@ import { resultOf } from "../places.ts";
 import { teamSecrets, withheldNote } from "../secrets.ts";
 import { leadFromOutside } from "../team-of.ts";
 import { withoutSecrets } from "../typed-secrets.ts";
+import { readCommitStyle } from "./commit-style.ts";
 import { inFolder, onBranch } from "./place.ts";
 import { mergeOptions, readConfig, settle, teamOptions } from "./settings.ts";
 
@@ -100,6 +101,7 @@ export const teamCreate = action({
     const place = inPlace
       ? inFolder(parent?.folder ?? context.cwd, repository, input)
       : await onBranch(context, repository, name, { ...input, base: parent?.tip ?? input.base }, notes);
+    if (repository && !inPlace && !parent) settings.commitStyle = await readCommitStyle(repository, warnings);
     const mode = input.standing ? "standing" : input.lead ? "led" : "batch";
     const made: NewTeam = {
       name,

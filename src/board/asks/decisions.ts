@@ -8,7 +8,7 @@ import type { Tx } from "../../store/store.ts";
 import { tellMember } from "../mail/post.ts";
 import { changeMember } from "../members/members.ts";
 import { findMember, findTask, getTask } from "../records.ts";
-import { unblockTask } from "../tasks/edits.ts";
+import { cancelTask, unblockTask } from "../tasks/edits.ts";
 import { failTask } from "../tasks/endings.ts";
 import { judge, submissionOf } from "../tasks/submissions.ts";
 import { cutLongPauses } from "../teams/outages.ts";
@@ -54,6 +54,8 @@ export async function decideAsk(tx: Tx, team: Team, ask: Ask, decision: Decision
   } else if (ask.kind === "permission") {
     // A member that is still in its turn takes the decision up there.
     if (blocked) await unblockTask(tx, team, blocked, RUNTIME, blocked.run ? undefined : words);
+  } else if (blocked && !approved && (ask.topic?.kind === "commit-message" || ask.topic?.kind === "held-command")) {
+    await cancelTask(tx, team, blocked, text || `${by} no longer wants it`);
   } else if (blocked && ask.kind === "question") {
     await unblockTask(tx, team, blocked, by, status === "answered" ? text : words);
   } else {

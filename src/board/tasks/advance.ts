@@ -1,11 +1,12 @@
+import { gateOf, isOnlyChecked, requiredChecks } from "../../model/gates.ts";
 import { RUNTIME } from "../../model/names.ts";
-import { isOnlyChecked, isRacer } from "../../model/races.ts";
+import { isRacer } from "../../model/races.ts";
 import { PERSON } from "../../model/rights.ts";
 import type { Ask, Attempt, Task, Team } from "../../model/state.ts";
-import { firstLine } from "../../model/text.ts";
-import type { Tx } from "../../store/store.ts";
+import { clip, firstLine } from "../../model/text.ts";
+import type { Reader, Tx } from "../../store/store.ts";
 import { openAsk, withdrawAsks } from "../asks/asks.ts";
-import { openAttemptsOf, updateAttempt, updateTask } from "../records.ts";
+import { attemptsOf, openAttemptsOf, settingsOf, updateAttempt, updateTask } from "../records.ts";
 import { type Choice, choicesOf } from "./choices.ts";
 import { endAttempt, reportUnusedWork } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
@@ -15,8 +16,8 @@ import { changeTask, moveTask, releaseTask } from "./tasks.ts";
 
 /** Makes a submission the task's own. It goes to its reviewer or the landing queue or, with nothing to check, is done. */
 export async function advance(tx: Tx, team: Team, task: Task, attempt: Attempt): Promise<Task> {
-  if (isOnlyChecked(task, attempt)) return checkForChoice(tx, team, task, attempt);
-  const { reviewer, summary } = attempt;
+  if (isOnlyChecked(attempt)) return checkBeforeReview(tx, team, task, attempt);
+  const { reviewer } = attempt;
   const result = resultOf(task, attempt);
   if (!reviewer && !needsQueue(task, attempt)) {
     await endAttempt(tx, attempt, "done");
@@ -24,7 +25,7 @@ export async function advance(tx: Tx, team: Team, task: Task, attempt: Attempt):
   }
   await updateAttempt(tx, attempt, { status: "submitted" });
   if (reviewer !== PERSON) return moveTask(tx, task, reviewer ? "review" : "landing", null, result);
-  return askForReview(tx, team, await updateTask(tx, task, result), summary?.slice(0, 500) ?? "");
+  return askForReview(tx, team, await updateTask(tx, task, result), await reviewInWords(tx, team, task, attempt));
 }
 
 /** Whether a submission has a change to land, a check to pass, or prerequisites that must land before it counts. */
@@ -40,15 +41,42 @@ export function resultOf(task: Task, attempt: Attempt): Partial<Task> {
   return { summary, metadata, work, output, owner, reviewer, attempt: null, ...racer };
 }
 
-/** In a race the checks come before the review, so that the reviewer chooses only among submissions that pass. */
-async function checkForChoice(tx: Tx, team: Team, task: Task, attempt: Attempt): Promise<Task> {
-  if (!attempt.commit && !task.check) return recordPass(tx, team, task, attempt);
+/** The checks come before the review, so that no one spends time on a submission that fails them. */
+async function checkBeforeReview(tx: Tx, team: Team, task: Task, attempt: Attempt): Promise<Task> {
+  // Racers always go through the queue with a change, so that the reviewer chooses only among those that merge.
+  const isGated = task.race !== null || gateOf(team, await settingsOf(tx, team)) !== null;
+  if (!(attempt.commit && isGated) && !task.check) return recordPass(tx, team, task, attempt);
   await updateAttempt(tx, attempt, { status: "submitted" });
-  return moveTask(tx, task, "landing", null, { ...resultOf(task, attempt), reviewer: null });
+  return moveTask(tx, task, "landing", "its checks come before its review", {
+    ...resultOf(task, attempt),
+    reviewer: null,
+  });
 }
 
-/** A race's submission has passed its checks. It stands by until the other profiles have had their go. */
+/** What a person is told of a submission that is theirs to review. */
+async function reviewInWords(tx: Tx, team: Team, task: Task, attempt: Attempt): Promise<string> {
+  const checks = requiredChecks(team, await settingsOf(tx, team), task, attempt).map(
+    (check) => `\`${clip(check, 200)}\``,
+  );
+  const subject = attempt.commit ? `Commit ${attempt.commit.slice(0, 12)}` : "It";
+  const since = `\`teamwright diff ${task.id} --since-review --team ${team.name}\``;
+  return [
+    attempt.summary?.slice(0, 500),
+    checks.length > 0 ? `${subject} has passed ${checks.join(" and ")}.` : `${subject} had no check to pass.`,
+    attempt.commit && (await lastRejected(tx, task)) && `What has changed since the last review: ${since}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** The submission that a reviewer last sent back, if there was one with a change. */
+export async function lastRejected(reader: Reader, task: Task): Promise<Attempt | undefined> {
+  return (await attemptsOf(reader, task)).findLast(({ outcome, commit }) => outcome === "rejected" && commit);
+}
+
+/** A submission has passed its checks, and goes to its reviewer. In a race it waits for the other profiles first. */
 export async function recordPass(tx: Tx, team: Team, task: Task, attempt: Attempt): Promise<Task> {
+  if (!task.race) return advance(tx, team, task, await updateAttempt(tx, attempt, { passed: true }));
   await updateAttempt(tx, attempt, { status: "standby", passed: true });
   const noted = await changeTask(tx, task, {}, `the submission of ${attempt.member} has passed its checks`);
   return (await followNext(tx, team, noted, await rivalsOf(tx, task))) ?? noted;

@@ -1,3 +1,4 @@
+import { isByHand } from "../../model/by-hand.ts";
 import { withoutColours } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
@@ -59,6 +60,8 @@ export async function withdrawDependants(tx: Tx, team: Team, task: Task, what: s
  */
 export async function withdrawGuess(tx: Tx, team: Team, task: Task, reason: string): Promise<void> {
   const open = (await openAttemptsOf(tx, task)).filter(({ job }) => job === "work");
+  // A person who has taken the task over works from the result, and has guessed nothing.
+  if (open.some(isByHand)) return;
   for (const attempt of open) await updateAttempt(tx, attempt, { withdrawn: reason });
   // Those on standby go first, or one of them would take the place of the submission.
   for (const { id } of ["standby", "submitted"].flatMap((wanted) => open.filter(({ status }) => status === wanted))) {
@@ -165,7 +168,15 @@ export async function holdTask(tx: Tx, team: Team, task: Task, by: string, reaso
   if (task.status === "blocked" || open.some(({ status }) => status !== "running"))
     throw new Problem("refused", `task "${task.id}" ${inWords(task.status)}, and cannot be blocked.`);
   await refuseIfSplit(tx, task, "Block");
-  const question = { kind: "question" as const, from: by, text: reason, subject: `held by a person: ${task.id}` };
+  // A command cannot read an answer, so no words may send it on.
+  const topic = task.run === null ? null : ({ kind: "held-command" } as const);
+  const question: Question = {
+    kind: "question",
+    from: by,
+    text: reason,
+    subject: `held by a person: ${task.id}`,
+    topic,
+  };
   const leading = open.find(({ id }) => id === task.attempt) ?? null;
   const held = await updateTask(tx, task, { entrants: null });
   for (const rival of open) if (rival !== leading) await blockTask(tx, team, held, rival, question);

@@ -104,7 +104,7 @@ export async function rejectSubmission(
   if (claim) await sendBack(tx, team, claim, setback);
 }
 
-/** Takes a race's submission, which was there only to be checked and has passed, out of the queue. */
+/** Takes a submission, which was there only to be checked and has passed, out of the queue. */
 export async function passSubmission(tx: Tx, team: Team, lander: string, attempt: number): Promise<void> {
   assertLander(team, lander);
   const claim = await stillQueued(tx, attempt);
@@ -121,7 +121,7 @@ export async function holdForReview(
 ): Promise<void> {
   assertLander(team, lander);
   const claim = await stillQueued(tx, attempt);
-  const why = `It changes protected files: ${files.slice(0, 20).join(", ")}.`;
+  const why = `It changes protected files: ${files.slice(0, 20).join(", ")}. No check runs them before you approve.`;
   if (!claim) return;
   await withdrawDependants(tx, team, claim.task, "waits for a person's review");
   await askForReview(tx, team, claim.task, why, { kind: "protected-files" });

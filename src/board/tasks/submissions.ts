@@ -21,6 +21,8 @@ export interface Submission {
   metadata?: Record<string, unknown>;
   /** What the attempt changed. It lands unless the task expects an answer. */
   work: Work | null;
+  /** The message of its commit, if that is not left to the task's title and summary. */
+  message?: string | null;
   /** The reviewer that the member itself asks for. */
   review?: string;
 }
@@ -36,8 +38,8 @@ export async function submit(tx: Tx, team: Team, { task, attempt }: Claim, submi
   // An agent may ask for a review, but not put another reviewer in the place of the one that a person set.
   const set = task.createdBy === USER || task.review === PERSON ? (task.review ?? usual) : (usual ?? task.review);
   const reviewer = submission.review === PERSON ? PERSON : (set ?? submission.review);
-  const { metadata = null } = submission;
-  const handedIn = { summary, metadata, work, commit, reviewer: reviewer ?? null, submittedAt: tx.now };
+  const { metadata = null, message = null } = submission;
+  const handedIn = { summary, metadata, message, work, commit, reviewer: reviewer ?? null, submittedAt: tx.now };
   await idleOutsider(tx, attempt);
   const waiting = await updateAttempt(tx, attempt, { ...handedIn, status: "standby" });
   return task.status === "running" ? advance(tx, team, task, waiting) : task;
@@ -49,7 +51,7 @@ export function summaryToKeep({ status, attempts, summary, expects, run, race }:
 }
 
 /** A task's summary covers the whole task, so that of a rework is added to the earlier one. */
-function wholeSummary(task: Task, latest: string): string {
+export function wholeSummary(task: Task, latest: string): string {
   const earlier = summaryToKeep(task);
   if (!earlier || latest.includes(earlier)) return latest;
   if (earlier.endsWith(latest)) return earlier;

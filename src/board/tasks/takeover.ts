@@ -40,7 +40,7 @@ export async function takeTask(tx: Tx, team: Team, task: Task): Promise<Claim> {
     await endAttempt(tx, attempt, "paused", { reason: "a person took the task over" });
   await withdrawAsks(tx, team.name, (ask) => ask.task === task.id);
   const afresh = { failures: 0, setbacks: 0, signature: null, archived: false };
-  const free = { attempt: null, reviewer: null, rough: false, notBefore: null };
+  const free = { attempt: null, reviewer: null, rough: false, notBefore: null, entrants: null };
   const ready = await moveTask(tx, task, "ready", "a person takes it over", { ...afresh, ...free });
   const claim = await beginAttempt(tx, ready, await personOf(tx, team), { runner: null });
   return {
@@ -82,8 +82,8 @@ export async function recordTakenFolder(
 export async function takenClaim(reader: Reader, task: Task): Promise<Claim> {
   const attempt = await takenAttempt(reader, task);
   if (attempt) return { task, attempt };
-  const way = `To work on it yourself: teamwright task take ${task.id}`;
-  throw new Problem("refused", `you have not taken task "${task.id}" over: it ${inWords(task.status)}. ${way}`);
+  const way = `Give the token of your claim if you have one, or run: teamwright task take ${task.id}`;
+  throw new Problem("invalid", `you have not taken task "${task.id}" over: it ${inWords(task.status)}. ${way}`);
 }
 
 /** Hands a task back to the agents at no cost in attempts. `work` is all that is to be kept of it. */

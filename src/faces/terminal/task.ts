@@ -37,3 +37,27 @@ export class TaskPage implements Page {
     return [["↑↓", "scroll"]];
   }
 }
+
+/** A text that does not change, such as where a folder has been made. Its first line is its title. */
+export class TextPage implements Page {
+  readonly #text: string;
+  readonly #pager = new Pager("end");
+
+  constructor(text: string) {
+    this.#text = plain(text);
+  }
+
+  draw(width: number, height: number): string[] {
+    // With no margin, a path that is wrapped can still be copied whole.
+    const [title = "", ...rest] = wrap(this.#text, width);
+    return [inverse(sized(title, width)), ...this.#pager.draw(rest, height - 1)];
+  }
+
+  press(key: string): void {
+    this.#pager.press(key);
+  }
+
+  hints(): Hints {
+    return [["↑↓", "scroll"]];
+  }
+}

@@ -2,6 +2,7 @@ import { matchesKey } from "@earendil-works/pi-tui";
 import type { Teamwright } from "../../app.ts";
 import { type Glance, glanceAt } from "../../views/glance.ts";
 import { AskPage } from "./ask.ts";
+import { byHandHints, type Target, workByHand } from "./by-hand.ts";
 import { display, type View } from "./display.ts";
 import { Footer } from "./footer.ts";
 import { Overview, TASKS_AHEAD } from "./overview.ts";
@@ -9,7 +10,7 @@ import type { Desk, Page } from "./page.ts";
 import type { Subject } from "./sections.ts";
 import { steer, steeringHints } from "./steer.ts";
 import { bold, type Hints, paint } from "./style.ts";
-import { TaskPage } from "./task.ts";
+import { TaskPage, TextPage } from "./task.ts";
 import { TRANSCRIPT_POLL_MS, TranscriptPage } from "./transcript.ts";
 
 export interface WatchOptions {
@@ -41,7 +42,7 @@ class TeamScreen implements View {
   readonly #quit: () => void;
   readonly #interrupt: (() => void) | undefined;
   #glance: Glance;
-  #open: { subject: Subject; page: Page } | undefined;
+  #open: { subject: Subject | undefined; page: Page } | undefined;
 
   constructor(desk: Desk, glance: Glance, quit: () => void, interrupt: (() => void) | undefined) {
     this.footer = desk.footer;
@@ -67,7 +68,7 @@ class TeamScreen implements View {
 
   draw(width: number, height: number): string[] {
     const { length } = this.#glance.asks;
-    const hidden = length > 0 && this.#open && this.#open.subject.kind !== "ask";
+    const hidden = length > 0 && this.#open && this.#open.subject?.kind !== "ask";
     const reminder = hidden ? [bold(paint("yellow", ` Needs you (${length}): press a`))] : [];
     const below = [...reminder, ...this.footer.draw(width, this.#hints())];
     return [...(this.#open?.page ?? this.#overview).draw(width, height - below.length), ...below];
@@ -83,9 +84,14 @@ class TeamScreen implements View {
     const subject = this.#subject();
     const [ask] = this.#glance.asks;
     if (steer(this.#desk, subject, key)) return;
+    const showText = (text: string): void => {
+      this.#open = { subject: subject?.kind === "ask" ? undefined : subject, page: new TextPage(text) };
+    };
+    if (workByHand(this.#desk, this.#target(), key, showText)) return;
     if (this.#open && (matchesKey(key, "escape") || matchesKey(key, "q"))) this.#open = undefined;
     else if (matchesKey(key, "q")) this.#quit();
-    else if (matchesKey(key, "a") && ask && this.#open?.subject.kind !== "ask") this.#show({ kind: "ask", id: ask.id });
+    else if (matchesKey(key, "a") && ask && this.#open?.subject?.kind !== "ask")
+      this.#show({ kind: "ask", id: ask.id });
     else if (matchesKey(key, "enter") && subject && !this.#open) this.#show(subject);
     else if (matchesKey(key, "t") && subject && subject.kind !== "ask")
       this.#open = { subject, page: new TranscriptPage(this.#desk, subject) };
@@ -94,6 +100,14 @@ class TeamScreen implements View {
 
   #subject(): Subject | undefined {
     return this.#open?.subject ?? this.#overview.selected;
+  }
+
+  /** The task that is selected, or that the selected ask is about. */
+  #target(): Target {
+    const subject = this.#subject();
+    const ask = subject?.kind === "ask" ? this.#glance.asks.find(({ id }) => id === subject.id) : undefined;
+    const id = subject?.kind === "task" ? subject.id : ask?.task;
+    return id ? { id, isTaken: this.#glance.taken.includes(id) } : undefined;
   }
 
   #show(subject: Subject): void {
@@ -109,7 +123,8 @@ class TeamScreen implements View {
     const page = this.#open?.page;
     const ofTask: Hints = subject?.kind === "task" && !(page instanceof TranscriptPage) ? [["t", "transcript"]] : [];
     const steering = page instanceof AskPage ? [] : steeringHints(subject);
-    if (page) return [...page.hints(), ...ofTask, ...steering, ["esc", "back"]];
+    const byHand = this.#glance.branch === null ? [] : byHandHints(this.#target());
+    if (page) return [...page.hints(), ...ofTask, ...steering, ["esc", "back"], ...byHand];
     const asks: Hints = this.#glance.asks.length > 0 ? [["a", "asks"]] : [];
     return [
       ["↑↓", "move"],
@@ -118,6 +133,7 @@ class TeamScreen implements View {
       ...asks,
       ...steering,
       ["q", this.#interrupt ? "hide" : "quit"],
+      ...byHand,
     ];
   }
 }

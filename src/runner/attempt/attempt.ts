@@ -1,13 +1,17 @@
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { fireHooks, taskInput } from "../../actions/hooks.ts";
+import { diffBetweenRounds } from "../../actions/tasks/reviewing.ts";
 import { omittedOf, plainFolderOf, saveWork } from "../../actions/tasks/work.ts";
 import type { Agent } from "../../agents/agent.ts";
 import { recordCommands } from "../../board/acceptance/verdicts.ts";
+import { attemptsOf } from "../../board/records.ts";
+import { lastRejected } from "../../board/tasks/advance.ts";
 import { choicesOf } from "../../board/tasks/choices.ts";
 import { type Claim, type Ticket, ticketOf } from "../../board/tasks/claims.ts";
 import { lastAttemptIn, recordFolder, recordUnpushed } from "../../board/tasks/kept-work.ts";
 import type { Workspace } from "../../git/workspace.ts";
+import { isByHand } from "../../model/by-hand.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { isRacer } from "../../model/races.ts";
@@ -135,12 +139,17 @@ export class RunningAttempt implements HeldAttempt {
   async #checkOut(workspace: Workspace, claim: Claim, base: string): Promise<Preparation> {
     const { runner, folder } = this.#session;
     const { startsWith } = this.#kind;
-    const carried = startsWith === "base" ? undefined : await this.#earlierWork(workspace, claim);
+    const carried =
+      startsWith === "base" ? await this.#workByHand(workspace, claim) : await this.#earlierWork(workspace, claim);
     const isBranch = carried === claim.task.merges;
     if (runner.team.remote) await workspace.result.fetch([base]);
     const { conflicts } = await folder.reset(workspace, base, { carry: carried, isBranch });
     if (!carried || startsWith !== "submission") return { carried, conflicts };
-    return { diff: await workspace.result.repository.diffOfWork(carried, { since: isBranch ? base : undefined }) };
+    const earlier = isBranch ? undefined : (await runner.read((reader) => lastRejected(reader, claim.task)))?.commit;
+    return {
+      diff: await workspace.result.repository.diffOfWork(carried, { since: isBranch ? base : undefined }),
+      sinceReview: earlier ? await diffBetweenRounds(workspace.result, earlier, carried) : undefined,
+    };
   }
 
   /** The submissions that the reviewer of a race chooses among. */
@@ -154,6 +163,14 @@ export class RunningAttempt implements HeldAttempt {
       choices.push({ ...choice, diff: isThere ? await result.repository.diffOfWork(work.commit) : "" });
     }
     return choices;
+  }
+
+  /** A command starts afresh each time, but from what a person left who had taken its task over. */
+  async #workByHand({ result }: Workspace, { task }: Claim): Promise<string | undefined> {
+    if (!this.#kind.doesTask || task.work === null) return undefined;
+    const work = (await this.#session.runner.read((reader) => attemptsOf(reader, task))).findLast(isByHand)?.work;
+    if (work) await result.fetch([work.commit]);
+    return work?.commit;
   }
 
   /** The commit that holds the task's work so far. Work that another machine could not push stays there, and is redone. */

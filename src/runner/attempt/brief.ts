@@ -3,6 +3,7 @@ import type { Choice } from "../../board/tasks/choices.ts";
 import { submissionOf, summaryToKeep } from "../../board/tasks/submissions.ts";
 import { commentsOf } from "../../board/tasks/tasks.ts";
 import type { Criterion } from "../../model/criteria.ts";
+import { requiredChecks } from "../../model/gates.ts";
 import { withoutRivals } from "../../model/races.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Comment, Message, Task } from "../../model/state.ts";
@@ -25,6 +26,8 @@ export interface Preparation {
   setupFailure?: string | null;
   /** The change that a reviewer or a verifier is to judge. */
   diff?: string;
+  /** In a later round of review: what has changed since the submission that was sent back. */
+  sinceReview?: string | undefined;
   /** In the review of a race: each submission that has passed its checks, with its change. */
   choices?: (Choice & { diff: string })[];
   /** In a race: the attempt's profile. It is told nothing of its rivals' attempts. */
@@ -50,6 +53,7 @@ export const workBrief: Brief = async (
     scratch: task.workspace === "scratch",
     checks: checks.map((check) => `\`${quote(check)}\``).join(" and "),
     reviewer: task.review ?? (lands && settings.review),
+    subjects: lands && quote(settings.commitStyle?.subjects.join("\n") ?? ""),
     carried,
     earlierSummary: quote(summaryToKeep(task) ?? ""),
     setAside,
@@ -82,7 +86,12 @@ export const planBrief: Brief = async (reader, settings, task) => {
   });
 };
 
-export const reviewBrief: Brief = async (reader, _, task, { diff = "", setAside, choices = [] }) => {
+export const reviewBrief: Brief = async (
+  reader,
+  settings,
+  task,
+  { diff = "", sinceReview, setAside, choices = [] },
+) => {
   if (choices.length > 1) {
     const submissions = fitted(choices, ({ number, summary, work, diff, status }, room) =>
       prompt("briefs#choice", {
@@ -96,10 +105,15 @@ export const reviewBrief: Brief = async (reader, _, task, { diff = "", setAside,
     );
     return prompt("briefs#choose", { task: await cardOf(reader, task), submissions: submissions.join("\n"), setAside });
   }
-  const { member, summary } = await submissionOf(reader, task);
+  const submission = await submissionOf(reader, task);
+  const { member, summary } = submission;
+  const checks = requiredChecks(await getTeam(reader, task.team), settings, task, submission);
   return prompt("briefs#review", {
     task: await cardOf(reader, task),
     author: member,
+    checks: checks.map((check) => `\`${quote(check)}\``).join(" and "),
+    unchanged: sinceReview === "",
+    sinceReview: quote(sinceReview?.slice(0, SECTION_LENGTH) ?? ""),
     summary: quote(summary ?? ""),
     diff: quote(diff.slice(0, SECTION_LENGTH)),
     setAside,

@@ -1,8 +1,11 @@
+import { MessageRefused, titled } from "../../actions/tasks/commit-message.ts";
 import type { Setback } from "../../board/tasks/attempts.ts";
+import { askForMessage, givenMessage } from "../../board/tasks/commit-messages.ts";
 import { markVetted } from "../../board/tasks/edits.ts";
 import { isProblem } from "../../model/errors.ts";
 import { strictest } from "../../model/rights.ts";
 import type { Task } from "../../model/state.ts";
+import { clip } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Executor } from "../commands/executor.ts";
 import { runAt } from "../commands/run.ts";
@@ -14,6 +17,8 @@ import type { Preparation } from "./brief.ts";
 
 /** Characters from the end of a command's output that make its summary. */
 const SUMMARY_LENGTH = 4_000;
+/** Characters of a command that its commit's message quotes. */
+const COMMAND_LENGTH = 1_000;
 
 /**
  * Passes the commands that an agent wrote into a task through the guard, with the rights of their writer. A person's
@@ -60,10 +65,19 @@ export async function runCommand(
   if (!ran.passed)
     return failure({ outcome: killed ? "interrupted" : "failed", reason: `its command ${ran.how}`, evidence, killed });
   try {
-    const summary = evidence.slice(-SUMMARY_LENGTH).toWellFormed().trim() || prompt("briefs#succeeded");
-    await session.call("task.submit", { summary }, operation.signal);
+    const said = prompt("briefs#ran", { command: clip(task.run?.trim() ?? "", COMMAND_LENGTH) });
+    const summary = evidence.slice(-SUMMARY_LENGTH).toWellFormed().trim() || said;
+    const given = await runner.read((reader) => givenMessage(reader, task));
+    const commit = given ?? titled(runner.team, runner.settings, task, said);
+    await session.call("task.submit", { summary, commit }, operation.signal);
     return { stop: "handed-in" };
   } catch (error) {
+    const ticket = session.attempt?.ticket;
+    if (error instanceof MessageRefused && ticket) {
+      await session.saveWork();
+      await runner.write((tx, team) => askForMessage(tx, team, ticket, error));
+      return { stop: "handed-in" };
+    }
     if (!isProblem(error, "refused")) throw error;
     return failure({ reason: runner.redact(error.message), evidence });
   }

@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
+import { titled, withTrailers } from "../../actions/tasks/commit-message.ts";
 import type { Setback } from "../../board/tasks/attempts.ts";
 import type { Claim } from "../../board/tasks/claims.ts";
 import { holdForReview, type Queued, rejectSubmission } from "../../board/tasks/landings.ts";
-import { withoutOrders } from "../../git/host-words.ts";
 import { criterionScriptChanges, protectedChanges, protectionOf } from "../../git/inspect.ts";
 import type { Repository } from "../../git/repository.ts";
-import { commitMessage } from "../../git/result.ts";
 import type { CheckResult } from "../../model/checks.ts";
 import { Problem } from "../../model/errors.ts";
 import { USER } from "../../model/names.ts";
@@ -89,7 +88,7 @@ export class Candidates {
       return false;
     }
     const tree = await result.repository.treeOf(rewritten.commit);
-    const message = messageOf(team, candidate, `With the changes that the check made to: ${files}`);
+    const message = messageOf(this.#runner, team, candidate, `With the changes that the check made to: ${files}`);
     const commit = await result.repository.commit(tree, task.merges ? [onto, task.merges] : [onto], message);
     this.#merged.get(attempt.id)?.set(onto, { ...candidate, commit, rewrittenBy: [...candidate.rewrittenBy, command] });
     return true;
@@ -139,7 +138,7 @@ async function merge(runner: Runner, team: Team, claim: Claim, onto: string | nu
   if (folder && !existsSync(folder))
     return { setback: { outcome: "interrupted", reason: `its folder ${folder} is not on the machine that checks it` } };
   if (!result || !onto || !attempt.commit) return candidate;
-  const message = messageOf(team, claim);
+  const message = messageOf(runner, team, claim);
   const combined = await result.combine({
     onto,
     commit: attempt.commit,
@@ -156,14 +155,13 @@ async function merge(runner: Runner, team: Team, claim: Claim, onto: string | nu
   return protectedFiles.length > 0 ? { protectedFiles } : { ...candidate, commit };
 }
 
-function messageOf(team: Team, { task, attempt }: Claim, note = ""): string {
-  const wanted = task.createdBy === USER ? [team.goal, task.title, task.body].join("\n") : team.goal;
-  return commitMessage({
-    title: task.createdBy === USER ? task.title : withoutOrders(task.title, wanted),
-    summary: withoutOrders(`${attempt.summary ?? ""}\n\n${note}`, wanted),
-    team: team.name,
-    task: task.id,
-  });
+/** A message that was given, or has passed the hook, is left as it is, and so does not get the `note`. */
+function messageOf({ settings }: Runner, team: Team, { task, attempt }: Claim, note = ""): string {
+  return withTrailers(
+    team,
+    task,
+    attempt.message ?? titled(team, settings, task, `${attempt.summary ?? ""}\n\n${note}`),
+  );
 }
 
 async function protectedFilesOf(

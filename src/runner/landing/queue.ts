@@ -6,9 +6,8 @@ import {
   readQueue,
   rejectSubmission,
 } from "../../board/tasks/landings.ts";
-import { gateOf, isWholeCheckDue, sameCommands } from "../../model/gates.ts";
+import { gateOf, isOnlyChecked, isWholeCheckDue, sameCommands } from "../../model/gates.ts";
 import { nextStep, type Question } from "../../model/next-checks.ts";
-import { isOnlyChecked } from "../../model/races.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/state.ts";
 import { awakeNow } from "../../process/clock.ts";
@@ -94,8 +93,12 @@ class Queue {
     const mayStart = !(runner.options.drain?.aborted && board.runners > 1);
     if (mayStart) this.#keepWholeCheckBehind(board);
 
+    // Submissions that go on to a review are not checked together with those that land. The oldest decides whose turn it is.
+    const first = submissions.find(({ after }) => after.length === 0);
+    const beforeReview = !!first && isOnlyChecked(first.attempt);
+    const alike = submissions.filter(({ attempt }) => isOnlyChecked(attempt) === beforeReview);
     // Until the check first passes, each change is tried alone, so that none can slip in behind the one that mends it.
-    const tried = team.gated ? submissions : submissions.filter(({ after }) => after.length === 0).slice(0, 1);
+    const tried = team.gated ? alike : alike.filter(({ after }) => after.length === 0).slice(0, 1);
     const line = await this.#candidates.lineUp(team, tried);
     const ids = new Map(line.map(({ task, attempt }) => [task.id, attempt.id]));
     const after = new Map(submissions.map(({ task, after }) => [task.id, after.flatMap((id) => ids.get(id) ?? [])]));
@@ -111,9 +114,10 @@ class Queue {
       trials: trials.all,
       workers: settings.checkWorkers,
       teamCheck: this.#gate === null ? "none" : team.gated ? "required" : "advisory",
-      last: !board.expectsMore && submissions.every(isCovered),
+      last: !beforeReview && !board.expectsMore && submissions.every(isCovered),
     });
     const pick = (ids: number[]): Candidate[] => ids.flatMap((id) => line.filter(({ attempt }) => attempt.id === id));
+    if (step.do === "land" && beforeReview) return this.#passOn(step.candidates);
     if (step.do === "land") return this.#land(team, step.trial?.line ?? pick(step.candidates), step.trial);
     if (step.do === "sendBack") return this.#sendBack(team, step.trial);
 
@@ -155,16 +159,16 @@ class Queue {
     });
   }
 
+  /** Sends submissions that have passed their checks on to their reviewers. */
+  async #passOn(attempts: number[]): Promise<"again"> {
+    const runner = this.#runner;
+    for (const id of attempts) await runner.write((tx, team) => passSubmission(tx, team, runner.id, id));
+    this.#trials.drop(({ candidates }) => candidates.some((id) => attempts.includes(id)));
+    return "again";
+  }
+
   async #land(team: Team, line: Candidate[], trial: QueueTrial | null): Promise<"again" | "done"> {
     const runner = this.#runner;
-    // A race's submission that has passed goes to its reviewer, so the others in this line are checked again without it.
-    const onlyChecked = line.filter(({ task, attempt }) => isOnlyChecked(task, attempt));
-    for (const { attempt } of onlyChecked)
-      await runner.write((tx, team) => passSubmission(tx, team, runner.id, attempt.id));
-    if (onlyChecked.length > 0) {
-      this.#trials.drop(({ candidates }) => onlyChecked.some(({ attempt }) => candidates.includes(attempt.id)));
-      return "again";
-    }
     const { check } = this.#settings;
     const from = team.tip ?? "";
     const to = line.at(-1)?.commit ?? from;

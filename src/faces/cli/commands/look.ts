@@ -53,15 +53,18 @@ export function declare(program: Command): void {
   )
     .option("--stat", "only the files, and how much each changed")
     .option("--attempt <n>", "one attempt's work, by its number in `task show`", wholeNumber(1))
+    .option("--since-review", "only what a task has changed since a review sent it back")
     .action(
-      handler<{ stat?: boolean; attempt?: number }, [string?]>(async ({ call, team, json, options }, task) => {
-        const found = await call("team.diff", { team, task, ...options });
-        if (json) printJson(found);
-        else if (found.diff === "") say("Nothing has changed.");
-        else if (options.stat || process.stdout.isTTY) print(literal(found.diff));
-        // A patch has to apply, so a pipe gets it unchanged.
-        else process.stdout.write(found.diff.replace(/\n?$/, "\n"));
-      }),
+      handler<{ stat?: boolean; attempt?: number; sinceReview?: boolean }, [string?]>(
+        async ({ call, team, json, options }, task) => {
+          const found = await call("team.diff", { team, task, ...options });
+          if (json) printJson(found);
+          else if (found.diff === "") say("Nothing has changed.");
+          else if (options.stat || process.stdout.isTTY) print(literal(found.diff));
+          // A patch has to apply, so a pipe gets it unchanged.
+          else process.stdout.write(found.diff.replace(/\n?$/, "\n"));
+        },
+      ),
     );
 
   command(program, "stats", "Show cost and outcomes by day, team, profile and model. Deleted teams count too")

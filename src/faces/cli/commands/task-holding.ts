@@ -65,9 +65,10 @@ export function declareHolding(tasks: Command): void {
 
   holderCommand(tasks, "submit", "Say that a task is finished. In the folder of `task take`, it needs no id or token")
     .option("--summary <text>", "what was done, for those who come after. Only after `task take` may it be left out")
+    .option("--commit <message>", "the commit's message (default: the title and the summary)")
     .option("--metadata <json>", "an object that later tasks can read", jsonObject)
     .action(
-      handler<Partial<HandIn> & { metadata?: Record<string, unknown> }, [string?]>(async (cli, id) => {
+      handler<Partial<HandIn> & { commit?: string; metadata?: Record<string, unknown> }, [string?]>(async (cli, id) => {
         const isTaken = !cli.member && cli.options.token === undefined;
         const summary = cli.options.summary ?? (isTaken ? BY_HAND : undefined);
         if (summary === undefined) throw new Problem("invalid", "say what was done, with --summary.");

@@ -1,0 +1,33 @@
+// What the board keeps of the repository's `commit-msg` hook: its refusals of commands' messages, and that it cannot run.
+
+import type { Task, Team } from "../../model/state.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { blockTask } from "./attempts.ts";
+import { heldClaim, type Ticket } from "./claims.ts";
+
+/** Warns that the hook cannot run, unless the team has been told so before. */
+export async function reportBrokenHook(tx: Tx, team: string, text: string): Promise<void> {
+  const notices = tx.db.selectFrom("events").select("data").where("team", "=", team).where("type", "=", "notice");
+  if ((await notices.execute()).some(({ data }) => data.type === "notice" && data.topic === "commit-hook")) return;
+  tx.emit({ team }, { type: "notice", level: "warning", text, topic: "commit-hook" });
+}
+
+/** A command cannot reword its message, so its task waits for a person to do that. */
+export async function askForMessage(
+  tx: Tx,
+  team: Team,
+  ticket: Ticket,
+  { refused, output }: { refused: string; output: string },
+): Promise<void> {
+  const { task, attempt } = await heldClaim(tx, ticket);
+  const text = `Your commit-msg hook refuses the message of task "${task.id}". Which should it have?\n\n${refused}\n\nThe hook said:\n${output}`;
+  const about = { subject: `commit message: ${task.id}`, topic: { kind: "commit-message" } } as const;
+  await blockTask(tx, team, task, attempt, { kind: "question", from: attempt.member, text, ...about });
+}
+
+/** The commit message that a person has last given for a command's task. */
+export async function givenMessage({ db }: Reader, { team, id }: Task): Promise<string | null> {
+  const asks = db.selectFrom("asks").select(["topic", "response"]).where("team", "=", team).where("task", "=", id);
+  const answered = await asks.where("status", "=", "answered").orderBy("id").execute();
+  return answered.findLast(({ topic }) => topic?.kind === "commit-message")?.response ?? null;
+}

@@ -1,0 +1,1 @@
+alter table "attempts" add column "message" text collate "C";

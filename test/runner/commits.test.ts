@@ -1,0 +1,89 @@
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { call, say, shell, steps } from "../support/model.ts";
+import { about, type Project, project } from "../support/project.ts";
+import { git, write } from "../support/repo.ts";
+
+function install(p: Project, files: Record<string, string>) {
+  write(p.repo, files);
+  for (const path of Object.keys(files)) chmodSync(join(p.repo, path), 0o755);
+}
+
+const needsTicket = `#!/bin/sh
+grep -q '^ABC-[0-9]' "$1" || { echo "A ticket must come first"; exit 1; }
+git interpret-trailers --in-place --trailer "Signed-off-by: Ada <ada@example.com>" "$1"
+`;
+const lastCommit = (p: Project, format = "%B") => git(p.repo, "log", "-1", `--format=${format}`, "teamwright/t");
+
+test("the hook's refusal goes back to the agent at no cost, and what the hook adds lands", async () => {
+  const submit = (commit?: string) => call("task_submit", { summary: "Made it.", commit });
+  const p = await project({
+    config: { verify: "off" },
+    script: (request) =>
+      about(request).task ? steps(request, shell("touch a"), submit(), submit("ABC-7 Add a\n\nFixes #3")) : say(""),
+  });
+  git(p.repo, "commit", "--allow-empty", "-m", "ABC-1 Begin");
+  install(p, { ".git/hooks/commit-msg": needsTicket });
+  await p.call("team.create", { name: "t", tasks: [{ id: "a", title: "A", attempts: 1 }] });
+  install(p, { ".git/hooks/commit-msg": "#!/bin/sh\nexit 1\n" });
+
+  expect((await p.run("t")).tasks).toMatchObject([{ status: "done", attempts: 1 }]);
+  expect(p.model.requests[0]?.text).toContain("ABC-1 Begin");
+  expect(p.model.requests[2]?.results[1]?.text).toContain("A ticket must come first");
+  expect(lastCommit(p)).toMatch(/^ABC-7 Add a\n\nFixes \(#3\)\n/);
+  expect(lastCommit(p, "%(trailers:keyonly)")).toBe("Signed-off-by\nTeamwright-Team\nTeamwright-Task");
+});
+
+test("a person words a command's message that a hook behind Husky's stub refuses", async () => {
+  const p = await project();
+  git(p.repo, "config", "core.hooksPath", ".husky/_");
+  install(p, {
+    ".husky/_/commit-msg": '#!/bin/sh\n. "$(dirname "$0")/h"\n',
+    ".husky/_/h": 'exec sh -e "$(dirname "$(dirname "$0")")/$(basename "$0")" "$@"\n',
+    ".husky/commit-msg": needsTicket,
+  });
+  const { asks, tasks } = await p.runTeam({ tasks: [{ id: "a", title: "A", run: "touch a", attempts: 1 }] });
+  expect(tasks).toMatchObject([{ status: "blocked" }]);
+  expect(asks).toMatchObject([{ text: expect.stringMatching(/Ran: touch a.*A ticket must come first/s) }]);
+
+  await p.call("ask.answer", { id: asks[0].id, text: "ABC-8 Add a" });
+  expect(await p.run("t")).toMatchObject({ status: "done" });
+  expect(lastCommit(p, "%s")).toBe("ABC-8 Add a");
+});
+
+test("a hook that cannot run is reported once, and a command's commit says what ran, in the repository's style", async () => {
+  const p = await project();
+  for (const subject of ["feat: one", "fix(x): two"]) git(p.repo, "commit", "--allow-empty", "-m", subject);
+  install(p, { ".git/hooks/commit-msg": '#!/bin/sh\nno-such-linter "$1"\n' });
+  const tasks = [
+    { id: "a", title: "Add a", run: "touch a" },
+    { id: "b", title: "Add b", run: "touch b", after: ["a"] },
+  ];
+  expect(await p.runTeam({ tasks })).toMatchObject({ status: "done" });
+  expect(lastCommit(p)).toMatch(/^chore: add b\n\nRan: touch b\n\nTeamwright-Team/);
+  const events = await p.call("event.list", {});
+  expect(events.filter((event) => event.type === "notice" && event.text.includes("no-such-linter"))).toHaveLength(1);
+});
+
+test("a command that is handed back runs on top of the person's work", async () => {
+  const p = await project();
+  await p.runTeam({ tasks: [{ id: "a", title: "A", run: "cp mine theirs", attempts: 1 }] });
+  write((await p.call("task.take", { id: "a" })).workspace, { mine: "by hand" });
+  await p.call("task.release", { id: "a" });
+  await p.run("t");
+  expect([p.landed("mine"), p.landed("theirs")]).toEqual(["by hand", "by hand"]);
+});
+
+test("words never count as a yes, for a paused team or for a command that was set aside", async () => {
+  const p = await project({ config: { check: "false" } });
+  const [red] = (await p.runTeam({ tasks: [{ id: "a", title: "A", run: "touch a" }] })).asks;
+  expect(red?.effects).toMatchObject({ approve: expect.stringContaining("base again"), answer: null });
+  await p.call("task.block", { id: "a", reason: "Not yet" });
+  const asks = await p.call("ask.list", {});
+  expect(asks).toHaveLength(2);
+  for (const { id } of asks) await expect(p.call("ask.answer", { id, text: "No, stop" })).rejects.toThrow("stays open");
+  expect(await p.call("ask.list", {})).toEqual(asks);
+  await p.call("ask.deny", { id: asks[1].id });
+  expect(await p.call("team.status", {})).toMatchObject({ status: "paused", tasks: [{ status: "cancelled" }] });
+});
