@@ -5,7 +5,7 @@ import { refPart } from "../git/refs.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
 import { Result, tipRefOf } from "../git/result.ts";
 import { Workspace } from "../git/workspace.ts";
-import { realPath } from "../guard/paths.ts";
+import { realPath, shortHash } from "../guard/paths.ts";
 import { Problem } from "../model/errors.ts";
 import type { Task, Team } from "../model/state.ts";
 import type { Installation } from "./context.ts";
@@ -16,6 +16,11 @@ type Homes = Pick<Installation, "home" | "env">;
 /** A path inside the folder that holds all of a team's files on this machine. */
 export function teamPath({ home }: Home, team: Pick<Team, "name">, ...path: string[]): string {
   return join(home, "teams", team.name, ...path);
+}
+
+/** Holds the package downloads that the teams of the repository at `root` share on this machine. */
+export function sharedDownloadsFolder({ home }: Home, root: string): string {
+  return join(home, "downloads", shortHash(root));
 }
 
 /** The team's result, in the repository that it was made in or, where code travels by a remote, in the clone at hand. */

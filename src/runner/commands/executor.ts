@@ -14,7 +14,8 @@ import type { Team } from "../../model/state.ts";
 import { quoted } from "../../model/text.ts";
 import { selfCommand } from "../../process/self.ts";
 import type { Runner } from "../context.ts";
-import { prepareSurroundings, type TeamHere } from "./surroundings.ts";
+import { prepareSurroundings } from "./surroundings.ts";
+import type { TeamHere } from "./team-here.ts";
 
 /** Who works where, and with what rights. */
 export interface Occupant {

@@ -2,7 +2,6 @@ import { existsSync } from "node:fs";
 import { symlink } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import type { Installation } from "../../actions/context.ts";
 import { roomOf, teamPath, workspaceName, workspacesFolder } from "../../actions/places.ts";
 import { entryAt } from "../../git/files.ts";
 import {
@@ -12,7 +11,7 @@ import {
   pathDependencies,
   placesBeside,
 } from "../../git/path-dependencies.ts";
-import { openRepository, type Repository } from "../../git/repository.ts";
+import { openRepository } from "../../git/repository.ts";
 import { cacheEnv } from "../../guard/caches.ts";
 import { entriesIn, followPath, isWithin, madeFolder, passesThrough, realPath, shortHash } from "../../guard/paths.ts";
 import { redirectInto } from "../../guard/redirect.ts";
@@ -20,22 +19,13 @@ import type { Confinement } from "../../guard/shell.ts";
 import { ownPaths, toolchainPaths } from "../../guard/toolchains.ts";
 import { findPython, type Python } from "../../guard/virtualenv.ts";
 import type { Settings } from "../../model/settings.ts";
-import type { Team } from "../../model/state.ts";
-
-/** A team on this machine. */
-export interface TeamHere {
-  installation: Pick<Installation, "home" | "env">;
-  team: Pick<Team, "name" | "folder" | "base">;
-  settings: Settings;
-  /** Null if the team works in its folder as it is. */
-  result: { repository: Repository } | null;
-}
+import { downloadsOf } from "./downloads.ts";
+import type { TeamHere } from "./team-here.ts";
 
 export interface Place {
   folder: string;
   mayWrite: boolean;
   confined: boolean;
-  /** Checks keep their downloads apart, so that no agent can change the packages that judge its work. */
   isCheck: boolean;
   /** The environment that its commands start from. */
   env: Record<string, string>;
@@ -64,7 +54,7 @@ export async function prepareSurroundings(here: TeamHere, place: Place): Promise
 
   // What belongs to this folder and must not be in it: its virtualenv and its build output.
   const own = madeFolder(path("cache", "folders", shortHash(folder)));
-  const downloads = madeFolder(path("cache", "downloads", place.isCheck ? "checks" : "members"));
+  const downloads = await downloadsOf(here, place.isCheck ? "checks" : "members");
   const agentsFolders = [...(place.mayWrite ? [realPath(folder)] : []), own, downloads];
 
   const listed = listedPaths(settings, checkout, userHome, agentsFolders);

@@ -1,9 +1,13 @@
+import { existsSync } from "node:fs";
 import { withheldHint } from "../../actions/secrets.ts";
 import { type BaseOutcome, isKnownGreen, recordBase } from "../../board/teams/verification.ts";
+import type { Repository } from "../../git/repository.ts";
+import { shortHash } from "../../guard/paths.ts";
 import type { CheckRequest, CheckResult } from "../../model/checks.ts";
 import type { Team } from "../../model/state.ts";
+import { downloadsPath, shareDownloads } from "../commands/downloads.ts";
 import type { Runner } from "../context.ts";
-import { runCheckUntilSure } from "./checks.ts";
+import { readTeam, runCheckUntilSure } from "./checks.ts";
 import { passedOn } from "./tip.ts";
 
 const IN_SANDBOX =
@@ -23,8 +27,18 @@ export async function prepareBase(runner: Runner, team: Team): Promise<void> {
   await result.create(base);
   const tree = await result.repository.treeOf(tip);
   const isKnown = tip === base && (await runner.read((reader) => isKnownGreen(reader, tree, settings)));
-  if (!isKnown) return checkBase(runner, tip);
-  return tryBase(runner, { commit: tip }, settings.setup === null ? [] : [null], { kind: "remembered" });
+  if (isKnown) return tryBase(runner, { commit: tip }, settings.setup === null ? [] : [null], { kind: "remembered" });
+  const isFirstCheck = !existsSync(downloadsPath(runner, "checks"));
+  await checkBase(runner, tip);
+  if (isFirstCheck && (await ranOnlyUsersCode(runner, result.repository, tip)))
+    await shareDownloads(runner, shortHash(JSON.stringify([tree, settings.setup, settings.check])));
+}
+
+/** Whether the base's check has passed, with commands that no agent chose, on a commit that the user's checkout holds. */
+async function ranOnlyUsersCode(runner: Runner, repository: Repository, commit: string): Promise<boolean> {
+  const { gated, creator, base } = await readTeam(runner);
+  const head = gated && runner.settings.sandboxed && !creator && commit === base && (await repository.resolve("HEAD"));
+  return !!head && repository.isAncestor(commit, head);
 }
 
 /** Runs the team's checks on its base, whatever is remembered of it. */
