@@ -1,7 +1,7 @@
 import { wakeQuietMail } from "../board/mail/delivery.ts";
 import { remindLead } from "../board/members/roster.ts";
 import { giveUpQueue, takeQueue } from "../board/tasks/landings.ts";
-import { beginScheduled } from "../board/tasks/starts.ts";
+import { addIdleWorker, beginScheduled } from "../board/tasks/starts.ts";
 import { releaseDue } from "../board/tasks/tasks.ts";
 import type { Departure } from "../board/teams/leases.ts";
 import { liftBudgetPause } from "../board/teams/spending.ts";
@@ -86,6 +86,10 @@ function carryOut(runner: Runner, members: Members, snapshot: Snapshot, decision
       return runner.write((tx, team) => remindLead(tx, team, decision.member.name));
     case "find-agent":
       return void findAgent(runner, decision.choice);
+    case "warm-up":
+      return runner
+        .write((tx, team) => addIdleWorker(tx, team, runner, decision.name))
+        .then((member) => members.warmUp(member, decision.commit));
     case "recover":
       return runner.job(`recover ${decision.lease.id}`, () => recover(runner, decision.lease, false));
     case "notify":

@@ -32,6 +32,25 @@ export class Members implements Peers {
     this.#work(session, (operation) => attempt.run(operation, assignment));
   }
 
+  /** Makes a new member's workspace ready at `commit`. If that fails, its first attempt tries again, and says why. */
+  warmUp(member: Member, commit: string): void {
+    const session = this.sessionOf(member);
+    const workspace = this.#runner.workspace(member.name);
+    if (!workspace) return;
+    const { folder } = session;
+    session.actAs("worker", member, null);
+    this.#occupy(session, { works: false }, async ({ signal }) => {
+      try {
+        folder.use(workspace);
+        await folder.reset(workspace, commit, {});
+        await folder.setUp(await folder.enter(workspace.folder, null, false), signal);
+      } catch {
+        folder.markDamaged();
+      }
+      await folder.closeShell();
+    });
+  }
+
   /** Starts a turn on mail or on a reminder, as part of the member's attempt if it still holds one. */
   startTurn(known: Member, agent: Agent): void {
     const session = this.sessionOf(known);

@@ -94,6 +94,24 @@ test("an agent's task starts from submissions that are being checked, and their 
     expect(outcome({}, more)).toBe("prerequisites");
 });
 
+test("workspaces are set up while the base and the last submission are checked, and a task waits for a warm one", () => {
+  const warmed = (input) => decide(input).decisions.flatMap((one) => (one.kind === "warm-up" ? one.name : []));
+  const settings = { setup: "npm ci", verify: "verifier" };
+  const first = { settings, team: { prepared: false, checks: [] }, tasks: [task("a"), task("b"), task("c")] };
+  expect(warmed(first)).toEqual(["worker-1", "worker-2"]);
+  for (const change of [{ settings: { setup: null } }, { members: [member("worker-1")] }, { tasks: [] }])
+    expect(warmed({ ...first, ...change })).toEqual([]);
+
+  const members = [member("worker-1", { task: null })];
+  const runner = { sessions: sessions(session("worker-1", { busy: true })) };
+  expect(decide({ tasks: [task("a")], members, runner }).why).toEqual({ a: "member-busy" });
+
+  const checking = (clean) => ({ checks: [{ purpose: "landing", clean, on: { commit: "last" } }] });
+  const last = { settings, team: checking(true), members: [member("worker-1", { conversation: {} })] };
+  expect(warmed(last)).toEqual(["verifier"]);
+  for (const change of [{ team: checking(false) }, { members }]) expect(warmed({ ...last, ...change })).toEqual([]);
+});
+
 test("a task goes back to the member that knows it, and never to one that was killed or shut down", () => {
   const known = [task("a", { conversation: { member: "worker-2" } })];
   const members = [member("worker-1"), member("worker-2")];

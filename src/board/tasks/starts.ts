@@ -22,6 +22,16 @@ export interface Begun {
   choice: AgentChoice | null;
 }
 
+/** Adds a member to the pool before it has a task. Its runner holds it from the start. */
+export function addIdleWorker(
+  tx: Tx,
+  team: Team,
+  { id, host }: Pick<RunnerLease, "id" | "host">,
+  name: string,
+): Promise<Member> {
+  return addMember(tx, team, { name, role: "worker", createdBy: RUNTIME, status: "idle", runner: id, host });
+}
+
 /** Begins the attempts that the scheduler has chosen in this same transaction. A pool worker takes on its task's profile. */
 export async function beginScheduled(
   tx: Tx,

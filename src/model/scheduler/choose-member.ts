@@ -134,6 +134,9 @@ function toPool(round: Round, task: Task, assignee?: Member): Start | Reason {
   const mayGrow = inUse < MEMBERS_PER_WORKER * runner.workers;
   const best = free.find((member) => member === knower || !keepsFolder(snapshot, member)) ?? (mayGrow ? null : free[0]);
   if (best) return startOf(task, profile, agent, best.name);
+  // A member that has had no task yet and is busy is running `setup`, and so will be ready sooner than a new one.
+  const warming = ofJob.find((member) => member.task === null && isAlmostFree(snapshot, member));
+  if (warming) return { kind: "member-busy", member: warming.name };
   const nameOf = (number: number): string => poolNames[job] + (job === "work" || number > 1 ? `-${number}` : "");
   let number = 1;
   while (taken.has(nameOf(number)) || members.some(({ key }) => key === nameKey(nameOf(number)))) number++;

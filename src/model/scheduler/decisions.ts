@@ -25,6 +25,8 @@ export type Decision =
   | { kind: "halt"; member: Member; why: "killed" | "cancelled" | "withdrawn" }
   | { kind: "turn"; member: Member; choice: AgentChoice }
   | { kind: "find-agent"; choice: AgentChoice }
+  /** Add a member to the pool, and run `setup` in its workspace at this commit. */
+  | { kind: "warm-up"; name: string; commit: string }
   | { kind: "recover"; lease: RunnerLease }
   | { kind: "notify"; command: string }
   /** Run a check that the lander has given to this runner. */

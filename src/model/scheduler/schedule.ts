@@ -6,6 +6,7 @@ import type { Decision, Hold, Outlook, Reason, Schedule } from "./decisions.ts";
 import { isLander, scheduleMembers } from "./members.ts";
 import { outlookWhenIdle, outlookWhileDraining } from "./outlook.ts";
 import { scheduleTasks } from "./tasks.ts";
+import { warmUps } from "./warm-ups.ts";
 
 /** Decides what a runner does next, and says why all else waits. It reads nothing but its arguments. */
 export function schedule(snapshot: Snapshot, now: number): Schedule {
@@ -24,6 +25,7 @@ export function schedule(snapshot: Snapshot, now: number): Schedule {
     return { ...nothing, decisions: [{ kind: "confirm-plan" }], outlook: { kind: "wait" } };
 
   const decisions = [...members.decisions, ...agentsToFind(snapshot, reasons), ...upkeep(snapshot, now, reasons)];
+  if (starts.length === 0) decisions.push(...warmUps(snapshot, hold));
   const busy = runner.landing || runner.finishing || decisions.some(({ kind }) => kind === "land");
   const goesOn = starts.length > 0 || readFurther || decisions.some(makesProgress) || reasons.some(endsByItself);
   let next: Decision[] | Outlook = [];

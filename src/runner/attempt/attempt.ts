@@ -141,6 +141,9 @@ export class RunningAttempt implements HeldAttempt {
     const { startsWith } = this.#kind;
     const carried =
       startsWith === "base" ? await this.#workByHand(workspace, claim) : await this.#earlierWork(workspace, claim);
+    // What `setup` made may be a build of other code than that which the verifier is to judge.
+    const setUpAt = claim.attempt.job === "verify" ? (await workspace.lastSetup()).commit : undefined;
+    if (setUpAt && setUpAt !== base) folder.markDamaged();
     const isBranch = carried === claim.task.merges;
     if (runner.team.remote) await workspace.result.fetch([base]);
     const { conflicts } = await folder.reset(workspace, base, { carry: carried, isBranch });
