@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { appendFileSync, existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 
@@ -54,7 +54,9 @@ async function work(id: string, orders: string) {
   const [shared, reader, megabytes] = ["Share", "Tell", "Print"].map(
     (word) => new RegExp(`^${word} (\\S+)$`, "m").exec(orders)?.[1],
   );
+  if (orders.includes(`${id}.broken`)) rmSync(`${id}.broken`, { force: true });
   if (!read(`done/${id}`)) {
+    if (/^Break the check$/m.test(orders)) writeFileSync(`${id}.broken`, "");
     const mark = [id, randomUUID(), ...(RACER ? [RACER] : [])].join(" ");
     writeWhole(`done/${id}`, `${mark}\n`);
     journal("written", mark);

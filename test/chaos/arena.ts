@@ -32,6 +32,8 @@ export interface Job {
   /** Megabytes that it prints. */
   prints?: number;
   after?: string[];
+  /** An agent's first submission breaks the check. */
+  breaks?: boolean;
   /** The profiles "hare" and "tortoise" race for it. */
   races?: boolean;
   review?: string;
@@ -75,11 +77,17 @@ export async function openArena(folder: string, config: object = {}, teamwright 
     jobs,
     usersStateAtStart: usersState(repo),
 
-    /** Each task has one attempt, so any that a kill spends fails it. An agent's task comes with a letter. */
+    /** Each task has no attempt to spare, so any that a kill spends fails it. An agent's task comes with a letter. */
     async add(...more: Job[]) {
       for (const job of more) {
         jobs.push(job);
-        await app.call("task.add", { id: job.id, title: job.id, after: job.after, attempts: 1, ...specOf(job) });
+        await app.call("task.add", {
+          id: job.id,
+          title: job.id,
+          after: job.after,
+          attempts: job.breaks ? 2 : 1,
+          ...specOf(job),
+        });
         if (job.by === "command") continue;
         const letter = `letter:${randomUUID()}`;
         await app.call("mail.send", { to: job.id, text: letter });
@@ -129,12 +137,17 @@ export async function openArena(folder: string, config: object = {}, teamwright 
   };
 }
 
-function specOf({ id, by, shares, tells, prints, races, review }: Job) {
+function specOf({ id, by, shares, tells, prints, breaks, races, review }: Job) {
   const shared = shares === undefined ? "" : `shared/${shares}`;
   if (by === "command") {
     return { run: `${prints ? `yes 'A line of output' | head -c ${prints * 1e6}; ` : ""}chaos-work ${id} ${shared}` };
   }
-  const orders = [shared && `Share ${shared}`, tells && `Tell ${tells}`, prints && `Print ${prints}`];
+  const orders = [
+    shared && `Share ${shared}`,
+    tells && `Tell ${tells}`,
+    prints && `Print ${prints}`,
+    breaks && "Break the check",
+  ];
   return { body: orders.filter(Boolean).join("\n"), race: races ? RACERS : undefined, review };
 }
 

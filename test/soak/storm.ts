@@ -69,7 +69,10 @@ export async function storm(folder: string, { seed, tasks, kills, workers }: Rec
   }
 }
 
-/** Half are agents' tasks. Runs of neighbours share a file, and so conflict. */
+/**
+ * Half are agents' tasks. Runs of neighbours share a file, and so conflict. Some agents break the check
+ * at first, and many tasks come after the one before, so that guesses are made and some go wrong.
+ */
 function jobsOf(random: Random, count: number) {
   return Array.from({ length: count }, (_, n): Job => {
     const by = random(2) ? "agent" : "command";
@@ -78,7 +81,8 @@ function jobsOf(random: Random, count: number) {
       by,
       shares: random(4) === 0 ? Math.floor(n / 20) : undefined,
       tells: by === "agent" && random(2) ? "reader" : undefined,
-      after: n > 0 && random(5) === 0 ? [`task-${random(n)}`] : [],
+      after: n > 0 ? [[`task-${random(n)}`], [`task-${n - 1}`], [`task-${n - 1}`], [], []][random(5)] : [],
+      breaks: by === "agent" && random(4) === 0,
     };
   });
 }
@@ -97,7 +101,11 @@ function doneIn({ app }: Arena) {
 }
 
 async function figuresOf({ app, jobs, journal }: Arena) {
-  const attempts = await app.installation.store.read(({ db }) => db.selectFrom("attempts").select("outcome").execute());
+  const attempts = await app.installation.store.read(({ db }) =>
+    db.selectFrom("attempts").select(["outcome", "withdrawn"]).execute(),
+  );
+  const events = await app.call("event.list", { limit: 1_000_000 });
+  const guesses = events.filter((one) => one.type === "task.moved" && one.reason?.includes("are being checked"));
   const ended = (outcome: string) => attempts.filter((attempt) => attempt.outcome === outcome).length;
   const [sent, heard] = [journal("sent"), journal("heard")];
   return {
@@ -105,6 +113,9 @@ async function figuresOf({ app, jobs, journal }: Arena) {
     "of which by agents": jobs.filter(({ by }) => by === "agent").length,
     "attempts cut short": ended("interrupted"),
     conflicts: ended("conflict"),
+    "sent back by a red check": ended("failed"),
+    "attempts begun on a guess": guesses.length,
+    "of which taken back": attempts.filter(({ withdrawn }) => withdrawn).length,
     "letters read": `${sent.filter((letter) => heard.includes(letter)).length} of ${sent.length}`,
   };
 }
