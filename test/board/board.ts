@@ -4,8 +4,10 @@ import { person } from "../../src/actions/context.ts";
 import { actions, type Call } from "../../src/actions/index.ts";
 import { addMember } from "../../src/board/members/members.ts";
 import { findMember, getMember, getTask, getTeam } from "../../src/board/records.ts";
+import { readSnapshot } from "../../src/board/snapshot.ts";
 import { type Setback, sendBack } from "../../src/board/tasks/attempts.ts";
 import { beginAttempt, beginRivalAttempt, claimable, heldClaim, ticketOf } from "../../src/board/tasks/claims.ts";
+import { beginScheduled } from "../../src/board/tasks/starts.ts";
 import { addRunner } from "../../src/board/teams/runners.ts";
 import { moveTeam } from "../../src/board/teams/teams.ts";
 import { RUNTIME } from "../../src/model/names.ts";
@@ -83,6 +85,18 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
     return holder(name, "worker", ticketOf(attempt));
   }
 
+  /** Starts the best task whose prerequisites are all in the landing queue, on a new pool worker. */
+  async function guess() {
+    const [begun] = await write(async (tx, current) => {
+      const task = (await readSnapshot(tx, team, 100)).tasks.find(
+        ({ status, touches }) => status === "todo" && !touches[0],
+      );
+      const starts = task ? [{ task, member: "guesser", isNew: true, profile: null, agent: null }] : [];
+      return beginScheduled(tx, current, { id: RUNNER, host: "here" }, starts);
+    });
+    return begun && holder(begun.member.name, "worker", ticketOf(begun.claim.attempt));
+  }
+
   function holder(name: string, role: string, ticket) {
     const act = withSession(name, role, { ticket });
     return {
@@ -107,6 +121,7 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
     withSession,
     take,
     compete,
+    guess,
     pass(ms: number) {
       skew += ms;
     },

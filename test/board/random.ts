@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { finishMail, returnMail, takeMail } from "../../src/board/mail/delivery.ts";
 import { stopMember } from "../../src/board/members/roster.ts";
 import { KILLED } from "../../src/board/members/stopping.ts";
-import { findMember, updateTeam } from "../../src/board/records.ts";
+import { findMember, settingsOf, updateTeam } from "../../src/board/records.ts";
 import { sendBack } from "../../src/board/tasks/attempts.ts";
 import { claimOf, OUTSIDE_LEASE_MS } from "../../src/board/tasks/claims.ts";
 import { completeLanding, intendLanding, landingQueue } from "../../src/board/tasks/landings.ts";
@@ -93,6 +93,20 @@ const moves: Record<string, [weight: number, move: (world: World, pick: Pick) =>
       if (claim) world.claims.push(claim);
     },
   ],
+  guess: [
+    2,
+    async (world, pick) => {
+      if (pick([true, false])) {
+        await world.call("task.add", { title: "t", check: "true", priority: 1, attempts: 1 });
+        await (await world.take(`g${world.ids.at(-1)}`))?.submit();
+      }
+      const landing = await world.write((tx, team) => landingQueue(tx, team.name));
+      if (landing.length > 0)
+        await world.call("task.add", { title: "t", after: [pick(landing).task.id], ...pick(traits) });
+      const claim = await world.guess();
+      if (claim) world.claims.push(claim);
+    },
+  ],
   compete: [
     5,
     async (world, pick) => {
@@ -133,11 +147,11 @@ const moves: Record<string, [weight: number, move: (world: World, pick: Pick) =>
       recent(world, pick)?.sendBack(pick(["failed", "failed", "paused", "interrupted"]), { hold: pick([true, false]) }),
   ],
   land: [
-    2,
+    3,
     ({ write }, pick) => {
       const passes = pick([true, true, false]);
       return write(async (tx, team) => {
-        const [claim] = await landingQueue(tx, team.name);
+        const claim = pick(await landingQueue(tx, team.name));
         if (!claim) return;
         const intent = {
           from: "tip",
@@ -146,7 +160,8 @@ const moves: Record<string, [weight: number, move: (world: World, pick: Pick) =>
           landings: [{ attempt: claim.attempt.id, task: claim.task.id, commit: null }],
         };
         if (!passes) await sendBack(tx, team, claim, { outcome: "failed", reason: "the check failed" });
-        else if (await intendLanding(tx, team, intent)) await completeLanding(tx, team, intent);
+        else if (await intendLanding(tx, team, team.name, intent, await settingsOf(tx, team)))
+          await completeLanding(tx, { ...team, intent }, team.name, intent);
       });
     },
   ],
@@ -214,7 +229,10 @@ function faultsOf({ tasks, links, attempts, messages, members, asks }, sent: num
     const asked = asks.some((ask) => ask.task === id && ask.status === "open");
     const started = ["ready", "running", "review", "landing", "done"].includes(status) || task.attempt !== null;
     hold("unmet counts its unfinished prerequisites", id, task.unmet === unmet);
-    hold("it starts after its prerequisites", id, !started || unmet === 0);
+    const submitted = links.filter((link) => link.task === id && byId.get(link.after).status === "landing").length;
+    const isWithdrawn = attempts.every((one) => one.task !== id || one.status === "ended" || one.withdrawn);
+    const guesses = ["running", "review", "landing"].includes(status) && (submitted === unmet || isWithdrawn);
+    hold("it starts after its prerequisites, or from their submissions", id, !started || unmet === 0 || guesses);
     hold("it is in todo for a reason", id, status !== "todo" || unmet > 0 || task.notBefore !== null);
     const own = attempts.filter((attempt) => attempt.task === id);
     const working = own.filter((attempt) => attempt.job === "work" && attempt.status === "running");
@@ -300,7 +318,7 @@ export function randomRules(open: () => Promise<OpenedStore>) {
       const board = await makeBoard(opened, { name: `t${++teams}`, tasks: [{ title: "t" }] });
       const world: World = { ...board, ids: ["1"], claims: [], live: [], sent: [] };
       await world.start(world.team);
-      await world.write((tx, team) => updateTeam(tx, team, { tip: "tip" }));
+      await world.write((tx, team) => updateTeam(tx, team, { tip: "tip", prepared: true, lander: team.name }));
       await world.call("member.spawn", { name: "ann" });
       for (const [move, numbers] of steps) {
         let drawn = 0;
@@ -312,7 +330,8 @@ export function randomRules(open: () => Promise<OpenedStore>) {
         });
         const state = await snapshot(world);
         expect(faultsOf(state, world.sent), move).toEqual([]);
-        for (const { status, outcome } of state.attempts) ofAttempts.add(outcome ?? status);
+        for (const { status, outcome, withdrawn } of state.attempts)
+          ofAttempts.add(withdrawn ? "withdrawn" : (outcome ?? status));
         world.ids = state.tasks.slice(-8).map(({ id }) => id);
         world.live = state.attempts.filter(({ status }) => status === "running").map(({ token }) => token);
       }
@@ -326,6 +345,6 @@ export function randomRules(open: () => Promise<OpenedStore>) {
     });
     await fc.assert(property, { seed: 1, numRuns: opened.url ? 8 : 25 });
     expect(reached).toEqual(new Set(taskStatuses));
-    expect([...ofAttempts]).toEqual(expect.arrayContaining(["standby", "lost"]));
+    expect([...ofAttempts]).toEqual(expect.arrayContaining(["standby", "lost", "withdrawn"]));
   });
 }
