@@ -74,7 +74,6 @@ export async function readSnapshot(reader: Reader, name: string, depth: number |
       .select(["id", "plan"])
       .where("status", "in", ["triage", "blocked"])
       .where("kind", "=", "goal")
-      .where("plan", "is not", null)
       .execute(),
     due: await nextDue(reader, name),
   };
