@@ -93,7 +93,7 @@ export function keyOf({ profile, agent, model }: AgentChoice): string {
 
 export type AgentSearch =
   | { state: "looking" }
-  | { state: "found"; agent: { name: string; provider: string } }
+  | { state: "found"; agent: { name: string; provider: string; model?: string | null } }
   | { state: "missing"; reason: string };
 
 /** What a runner is doing for one member. */

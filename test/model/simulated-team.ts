@@ -5,9 +5,11 @@ import { touchesOverlap } from "../../src/model/touches.ts";
 import { assertMove, hasEnded } from "../../src/model/transitions.ts";
 import { ask, member, NOW, session, snapshotOf, task } from "./snapshots.ts";
 
-function ensure(holds, promise) {
+export function ensure(holds, promise) {
   if (!holds) throw new Error(promise);
 }
+
+const providerOf = ({ profile }) => (profile === "reviewer" ? "other" : "main");
 
 /** The prerequisites that have not landed, however far back. */
 const guessedBy = ({ after }) => after.flatMap((one) => (one.status === "done" ? [] : [one, ...guessedBy(one)]));
@@ -163,7 +165,8 @@ export class SimulatedTeam {
     const snapshot = this.snapshot(runner, depth);
     const result = schedule(snapshot, this.now);
     const { decisions, starts, waits, outlook, readFurther } = result;
-    ensure(waits.size + starts.length === snapshot.tasks.length, "a task neither starts nor has a reason");
+    const isDecided = ({ id }) => waits.has(id) || starts.some(({ task }) => task.id === id);
+    ensure(snapshot.tasks.every(isDecided), "a task neither starts nor has a reason");
     if (snapshot.truncated && !readFurther) {
       const { starts: all } = schedule(this.snapshot(runner, Infinity), this.now);
       ensure(all.length === starts.length, "a task that could start was never read");
@@ -183,10 +186,10 @@ export class SimulatedTeam {
     else if (kind === "land") this.land(runner);
     else if (kind === "recover") this.recover(lease);
     else if (kind === "halt") this.halt(runner, member);
-    else if (kind === "turn") this.readMail(runner, member);
+    else if (kind === "turn") this.readMail(runner, member, choice);
     else if (kind === "find-agent") {
       const { profile } = choice;
-      const agent = { name: "scripted", provider: profile === "reviewer" ? "other" : "main" };
+      const agent = { name: "scripted", provider: providerOf(choice) };
       runner.agents.set(profile, { state: "looking" });
       this.later(runner, () => runner.agents.set(profile, { state: "found", agent }));
     } else if (kind === "release-due") {
@@ -216,16 +219,18 @@ export class SimulatedTeam {
     who.status = "idle";
   }
 
-  readMail(runner, who) {
-    this.occupy(runner, who, { provider: "main" });
+  readMail(runner, who, choice) {
+    this.occupy(runner, who, { provider: providerOf(choice) });
     this.mail = this.mail.filter(({ to }) => to !== who.name);
     this.later(runner, () => this.free(runner, who));
   }
 
-  start(runner, { task: started, member: name, isNew, profile, agent }) {
+  start(runner, { task: { id }, member: name, isNew, profile, agent }) {
+    const started = this.taskOf({ task: id });
     const job =
       started.kind === "verify" ? "verify" : started.rough ? "plan" : started.status === "review" ? "review" : "work";
-    ensure(!this.attempts.some(({ task }) => task === started.id), "a task starts twice");
+    const isSame = (other) => other.task === id && (!started.race || other.profile === profile);
+    ensure(!this.attempts.some(isSame), "a task starts twice");
     ensure(started.notBefore === null, "a task starts too early");
     ensure(this.team.prepared || (agent !== null && this.team.assumedBase), "a task starts before the base allows it");
     if (!this.team.prepared) this.seen.add("start on a guess");
@@ -252,22 +257,23 @@ export class SimulatedTeam {
     );
     if (job === "work") {
       const active = this.tasks.filter(({ status }) => status === "running" || status === "landing");
-      const rivals = active.filter((other) => !guessed.includes(other));
+      const rivals = active.filter((other) => other !== started && !guessed.includes(other));
       ensure(!rivals.some(({ touches }) => touchesOverlap(touches, started.touches)), "two tasks touch one file");
       const assignee = this.members.find((one) => one.name === started.assignee);
       ensure(!assignee || assignee === who, "a task goes to another than its assignee");
-      this.move(started, "ready");
+      if (started.status === "todo") this.move(started, "ready");
       this.move(started, "running");
     }
     const attempt = {
       task: started.id,
       member: name,
       job,
+      profile,
       token: `a${++this.serial}`,
       runner: runner.id,
       startedAt: this.now,
     };
-    this.occupy(runner, who, { provider: agent && (profile === "reviewer" ? "other" : "main"), token: attempt.token });
+    this.occupy(runner, who, { provider: agent && providerOf(agent.choice), token: attempt.token });
     if (who.role === "worker") who.profile = profile;
     this.attempts.push(attempt);
     this.later(runner, () => this.endTurn(runner, who, started, attempt));
@@ -314,7 +320,8 @@ export class SimulatedTeam {
     if (mishap === "permission") return this.awaitPermission(runner, who, worked, attempt);
     this.attempts = this.attempts.filter((other) => other !== attempt);
     this.free(runner, who);
-    if (mishap === "outage") this.outages.push({ provider: "main", until: this.now + 2_000 });
+    if (mishap === "outage")
+      this.outages.push({ provider: "main", until: this.now + 2_000, lasting: this.random() < 0.5 });
     if (mishap === "mail")
       this.mail.push(
         ...this.members
@@ -326,6 +333,11 @@ export class SimulatedTeam {
       runner.sessions.delete(who.name);
     }
     if (--this.turnsLeft === 0) this.pause();
+    this.conclude(worked, attempt, mishap);
+  }
+
+  /** What becomes of a task whose attempt has ended. */
+  conclude(worked, attempt, mishap) {
     if (attempt.job === "work" && (mishap === "question" || mishap === "budget")) {
       this.move(worked, "blocked");
       this.ask({ kind: mishap, task: worked.id }, () => this.release(worked));
@@ -407,14 +419,11 @@ export class SimulatedTeam {
   }
 
   recover(dead) {
-    const lost = this.attempts.filter(({ runner }) => runner === dead.id);
-    this.attempts = this.attempts.filter((attempt) => !lost.includes(attempt));
-    this.asks = this.asks.filter(({ task }) => !lost.some((attempt) => attempt.task === task));
-    for (const { task: id } of lost)
-      this.sendBack(
-        this.tasks.find((one) => one.id === id),
-        false,
-      );
+    for (const lost of this.attempts.filter(({ runner }) => runner === dead.id)) {
+      this.attempts = this.attempts.filter((attempt) => attempt !== lost);
+      this.asks = this.asks.filter(({ from }) => from !== lost.member);
+      this.conclude(this.taskOf(lost), lost, "crash");
+    }
     for (const who of this.members.filter(({ runner }) => runner === dead.id))
       Object.assign(who, { runner: null, status: who.role === "worker" ? "stopped" : "idle" });
     this.runners = this.runners.filter((runner) => runner !== dead);

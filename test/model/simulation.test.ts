@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { seeded } from "../chaos/random.ts";
+import { RacingTeam } from "./racing-team.ts";
 import { SimulatedTeam } from "./simulated-team.ts";
 
 const isStranded = ({ after }) => after.some((task) => task.status === "failed" || isStranded(task));
@@ -8,7 +9,7 @@ test("in 3,000 random teams nothing starts twice, no limit is passed, and each e
   const seen = new Set();
   for (let seed = 1; seed <= 3_000; seed++) {
     const draw = seeded(seed);
-    const team = new SimulatedTeam(() => draw(1_000) / 1_000, seen);
+    const team = new (seed % 3 === 0 ? RacingTeam : SimulatedTeam)(() => draw(1_000) / 1_000, seen);
     try {
       const outlook = team.run();
       const left = team.tasks.filter((task) => !["done", "failed"].includes(task.status) && !isStranded(task));
@@ -41,6 +42,9 @@ test("in 3,000 random teams nothing starts twice, no limit is passed, and each e
     "guess",
     "wrong-guess",
     "halt",
+    "rival",
+    "lost",
+    "fallback",
   ];
   expect([...seen]).toEqual(
     expect.arrayContaining([

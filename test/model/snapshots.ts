@@ -23,6 +23,8 @@ export const task = (id, more = {}) => ({
   status: "ready",
   reason: null,
   profile: null,
+  race: null,
+  entrants: null,
   run: null,
   check: null,
   expects: "change",
@@ -140,7 +142,10 @@ export function snapshotOf({ team = {}, settings = {}, runner = {}, tasks = [], 
     runners: [{ id: "r1", machine: "m1", workers: null }],
     ...{ members: [], asks: [], attempts: [], mail: [], outages: [], submissions: [], upcoming: [], goal: null },
     revisions: tasks.filter(({ kind, plan, status }) => kind === "goal" && plan && OPEN.includes(status)),
-    tasks: depth === Infinity ? [...line, ...others] : line.slice(0, depth),
+    tasks:
+      depth === Infinity
+        ? [...line, ...others]
+        : [...others.filter(({ status, entrants }) => status === "running" && entrants), ...line.slice(0, depth)],
     truncated: line.length >= depth,
     active: tasks.filter(({ status }) => status === "running" || status === "landing"),
     openTask: tasks.find(({ status }) => OPEN.includes(status)) ?? null,

@@ -217,10 +217,12 @@ async function agentsFor(
   ]);
   if (planned) names.add("planner");
   if (lead) names.add("lead");
+  const spares: string[] = [];
   // A fallback that cannot work is to be found out now, and not in the middle of the night.
   for (const name of names.size > 0 ? settings.fallback : []) {
     const found = await orProblem(pickAgent(context, settings, findProfile(settings, name)));
     if (isProblem(found)) throw new Problem("invalid", `the fallback "${name}" has no agent here: ${found.message}`);
+    spares.push(`as a fallback: ${found.description}`);
   }
   if (settings.verify && accept.some(({ run }) => run === null)) names.add(settings.verify);
   const agents = new Set<string>();
@@ -233,5 +235,5 @@ async function agentsFor(
       throw new Problem("invalid", `profile "${name}": ${messageOf(cause)}`, { cause });
     }
   }
-  return [...agents];
+  return [...agents, ...spares];
 }

@@ -46,7 +46,12 @@ export async function beginScheduled(
       : getMember(tx, team.name, name));
     const patch = {
       host,
-      ...(chosen.role === "worker" && { profile, agent: agent?.name ?? null, model: null, fallback: null }),
+      ...(chosen.role === "worker" && {
+        profile,
+        agent: agent?.name ?? null,
+        model: agent?.model ?? null,
+        fallback: null,
+      }),
     };
     const ready =
       task.status === "todo" ? await moveTask(tx, task, "ready", "its prerequisites are being checked") : task;

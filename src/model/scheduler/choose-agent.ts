@@ -35,7 +35,7 @@ function tryAgent({ runner, outages }: Snapshot, choice: AgentChoice): ChosenAge
   if (!search || search.state === "looking") return { kind: "finding-agent", choice };
   if (search.state === "missing") return { kind: "no-agent", reason: search.reason };
   const outage = outages.find(({ provider }) => provider === search.agent.provider);
-  return outage ? { kind: "outage", outage } : { choice, name: search.agent.name };
+  return outage ? { kind: "outage", outage } : { choice, name: search.agent.name, model: search.agent.model ?? null };
 }
 
 function isOutForLong(tried: ChosenAgent | Reason): boolean {

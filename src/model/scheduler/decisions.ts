@@ -47,8 +47,9 @@ export interface Start {
 
 export interface ChosenAgent {
   choice: AgentChoice;
-  /** The name of the agent that the runner has found for that choice. */
+  /** The name and the model of the agent that the runner has found for that choice. */
   name: string;
+  model: string | null;
 }
 
 export type Hold = { kind: "paused"; ask: Ask | null } | { kind: "no-runner" | "unconfirmed" | "stopping" };
