@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { updateTeam } from "../../src/board/records.ts";
+import { settingsOf, updateTeam } from "../../src/board/records.ts";
 import { sendBack } from "../../src/board/tasks/attempts.ts";
 import { heldClaim } from "../../src/board/tasks/claims.ts";
 import { forgetWork } from "../../src/board/tasks/discarding.ts";
@@ -7,7 +7,7 @@ import { recordWork } from "../../src/board/tasks/kept-work.ts";
 import { completeLanding, intendLanding, landingQueue } from "../../src/board/tasks/landings.ts";
 import { submit } from "../../src/board/tasks/submissions.ts";
 import { charge, payingAccounts } from "../../src/board/teams/spending.ts";
-import { type OpenBoard, refused } from "./board.ts";
+import { type OpenBoard, RUNNER, refused } from "./board.ts";
 
 const workOf = (name: string) => ({ commit: `commit-${name}`, ref: `refs/${name}` });
 
@@ -17,7 +17,7 @@ export function rivalRules(open: OpenBoard) {
     const board = await open();
     const { write, call } = board;
     await board.add("t", task);
-    await write((tx, team) => updateTeam(tx, team, { tip: "tip" }));
+    await write((tx, team) => updateTeam(tx, team, { tip: "tip", lander: RUNNER, prepared: true }));
     const held = {
       a: await board.take("a"),
       b: await board.compete("b", "t", "base-b"),
@@ -48,8 +48,8 @@ export function rivalRules(open: OpenBoard) {
           if (!passes) return sendBack(tx, team, claim, { outcome: "failed", reason: "the check failed" });
           const landings = [{ attempt: claim.attempt.id, task: "t", commit: "landed" }];
           const intent = { from: "tip", to: "landed", verified: true, landings };
-          expect(await intendLanding(tx, team, intent)).toBe(true);
-          return completeLanding(tx, team, intent);
+          expect(await intendLanding(tx, team, RUNNER, intent, await settingsOf(tx, team))).toBe(true);
+          return completeLanding(tx, { ...team, intent }, RUNNER, intent);
         }),
     };
   }

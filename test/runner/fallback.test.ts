@@ -157,3 +157,16 @@ test("a failed task is retried with another model, from its work so far, and sta
   expect(stats.models.map(({ name }) => name).sort()).toEqual(["local/coder", "other/better"]);
   expect((await p.call("board.stats", { since: "2100-01-01" })).days).toEqual([]);
 });
+
+test.each([
+  ["spear", /teamwright.yaml:\d+: there is no profile "spear".*"spare"/],
+  ["implementer", /does not say which provider takes over/],
+  ["keyless", /the fallback "keyless" has no agent here/],
+])("a team whose fallback is %s does not start", async (name, words) => {
+  const p = await twoProviders({
+    config: { fallback: [name] },
+    files: profileFile("keyless", "model: openai/gpt-5.5"),
+  });
+
+  await expect(p.runTeam({ tasks: [{ id: "a", title: "A" }] })).rejects.toThrow(words);
+});
