@@ -38,8 +38,33 @@ function missingPackages(): string[] {
   return Object.entries(packageOf).flatMap(([program, name]) => (isInstalled(program) ? [] : [name]));
 }
 
-/** Installs them with apt, if that needs no password. Returns the packages that are still missing. */
+/** Installs what the tests need, where that can be done. Returns the packages that are still missing. */
 export function installSystemPrograms(): string[] {
+  return [...installWithApt(), ...installGitea()];
+}
+
+const giteaPrefix = join(import.meta.dirname, "..", "node_modules", ".cache", "gitea");
+
+/** The Gitea that `npm test` has installed, or else one on PATH. */
+export function findGitea(): string | undefined {
+  const folders = [join(giteaPrefix, "bin"), ...(process.env.PATH ?? "").split(delimiter)];
+  return folders.map((folder) => join(folder, "gitea")).find((file) => existsSync(file));
+}
+
+/** Debian has no Gitea, so it comes from conda-forge. It needs nothing of that channel's but itself. */
+function installGitea(): string[] {
+  if (!findGitea() && isInstalled("micromamba")) {
+    console.error("Installing with micromamba: gitea");
+    const from = ["--override-channels", "--channel", "conda-forge", "--no-deps"];
+    spawnSync("micromamba", ["create", "--yes", "--quiet", "--prefix", giteaPrefix, ...from, "gitea=1.25"], {
+      stdio: ["ignore", "ignore", "inherit"],
+    });
+  }
+  return findGitea() ? [] : ["gitea (from conda-forge, with micromamba)"];
+}
+
+/** Uses apt only if that needs no password. */
+function installWithApt(): string[] {
   const missing = missingPackages();
   if (missing.length === 0 || !isInstalled("apt-get")) return missing;
   const asRoot = process.getuid?.() === 0 ? [] : ["sudo", "--non-interactive"];

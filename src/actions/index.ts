@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { askAnswer, askApprove, askDeny, askList, askRespond, askUser } from "./asks/asks.ts";
+import { teamPr } from "./forge/pr.ts";
 import { mailInbox, mailList, mailSend } from "./mail/mail.ts";
 import { delegate } from "./members/delegate.ts";
 import {
@@ -15,7 +16,7 @@ import {
 import { taskClaim } from "./members/outsiders.ts";
 import { profileAdd, profileDescribe, profileList, profileShow } from "./members/profiles.ts";
 import { boardBackup } from "./results/backup.ts";
-import { teamMerge, teamPr, teamSync } from "./results/handover.ts";
+import { teamMerge, teamSync } from "./results/handover.ts";
 import { eventList, logList } from "./results/history.ts";
 import { teamOpen } from "./results/open.ts";
 import { teamDiff, teamReport, teamTimeline, teamWhy } from "./results/reports.ts";

@@ -72,7 +72,9 @@ export async function refuseSecrets(
 /** What the user's git hooks and `gh` do not get. Hooks may run the agents' code, and have no use for these keys. */
 export async function providerKeysOf({ store, team }: OfTeam): Promise<string[]> {
   const settings = await readSettings(store, team);
-  return keyVariables(settings).filter((name) => !settings.env.includes(name));
+  // The forge's token stays, since git's credential helper may need it to push.
+  const { providers, agents, peers } = settings;
+  return keyVariables({ providers, agents, peers }).filter((name) => !settings.env.includes(name));
 }
 
 /** The fields in which people and agents write sentences. Ids, tokens and commands are left as they are. */

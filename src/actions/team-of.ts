@@ -38,7 +38,8 @@ export async function teamsHere({ db }: Reader, cwd: string): Promise<Team[]> {
 }
 
 async function newestTeam(reader: Reader, cwd: string, neverGuess: boolean): Promise<Team> {
-  const teams = await teamsHere(reader, cwd);
+  // The team that `pr TASK` makes does not take the place of the one that it came from.
+  const teams = (await teamsHere(reader, cwd)).filter(({ forge }) => !forge?.takenFrom);
   if (!teams[0]) {
     throw new Problem(
       "unknown",

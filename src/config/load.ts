@@ -1,9 +1,10 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
+import type * as z from "zod";
 import { Problem } from "../model/errors.ts";
 import { nameKey, suggest } from "../model/names.ts";
 import { PERSON } from "../model/rights.ts";
-import { type Config, type Hooks, hookEvents, type Profile } from "../model/settings.ts";
+import { type Config, type ForgeSettings, type Hooks, hookEvents, type Profile } from "../model/settings.ts";
 import { readClaudeFiles } from "./claude.ts";
 import { conform } from "./conform.ts";
 import { pinScripts } from "./hook-scripts.ts";
@@ -13,7 +14,7 @@ import { readServer, serverEntries } from "./mcp.ts";
 import { agentName, modelName } from "./profile.ts";
 import { loadProfiles } from "./profiles.ts";
 import { checkHost, checkRule, mergeDenyRules } from "./rules.ts";
-import { configSchema } from "./schema.ts";
+import { configSchema, pollMsOf } from "./schema.ts";
 import { refuseSecrets } from "./secrets.ts";
 import { fault, parseSource, part, readText, type Source } from "./source.ts";
 
@@ -88,6 +89,7 @@ export async function loadConfig(options: ConfigOptions): Promise<{ config: Conf
     review: own.review ? profileOr(PERSON, "review", source, own.review, profiles) : null,
     verify: verify === OFF ? null : verify,
     notify: own.notify ?? null,
+    forge: forgeSettings(own.forge),
     mcpServers,
     hooks,
     profiles,
@@ -139,4 +141,8 @@ function profileOr(
     [key],
     `there is no profile "${typed}".${suggest(typed, names) || ` Name a profile, or "${keyword}".`}`,
   );
+}
+
+function forgeSettings({ kind, poll, ...rest }: z.output<typeof configSchema>["forge"]): ForgeSettings {
+  return { ...rest, ...(kind && { kind: kind === "forgejo" ? "gitea" : kind }), pollMs: pollMsOf(poll) };
 }

@@ -4,6 +4,7 @@ import { permissionModes } from "../model/keywords.ts";
 import { limits } from "../model/limits.ts";
 import { criterionSpecs, filledText, planNotes, taskSpec, text } from "../model/plan.ts";
 import { Budget } from "../model/settings.ts";
+import { parseDuration } from "../model/time.ts";
 import { commandLines } from "./conform.ts";
 
 const word = z.string().trim().min(1).max(1_000);
@@ -104,6 +105,26 @@ const customAgent = z.strictObject({
   keys: z.array(variable).optional().describe("The variables that hold its keys"),
 });
 
+/** A length of time such as `60s` or `500ms`, or a number of seconds. Anything else gives 0. */
+export function pollMsOf(text: string): number {
+  const [, figure, ms] = /^(\d+(?:\.\d+)?) ?(ms)?$/i.exec(text) ?? [];
+  return figure ? Number(figure) * (ms ? 1 : 1_000) : (parseDuration(text) ?? 0);
+}
+
+const forge = z.strictObject({
+  kind: z.enum(["github", "gitea", "forgejo"]).optional().describe("Default: inferred from the remote's host"),
+  url: url.optional().describe("Its web address. Default: the remote's host"),
+  tokenEnv: variable.optional().describe("The variable that holds the token"),
+  poll: word
+    .refine(
+      (text) => pollMsOf(text) >= 50 && pollMsOf(text) <= 86_400_000,
+      "must be a length of time up to a day, such as 60s",
+    )
+    .default("60s")
+    .describe("The pause between two looks at an issue or a pull request"),
+  rounds: count.default(5).describe("How many tasks one pull request may cause before you are asked"),
+});
+
 const { usd, tokens, turns } = Budget.shape;
 
 export const configSchema = z.strictObject({
@@ -184,6 +205,7 @@ export const configSchema = z.strictObject({
     )
     .default({})
     .describe("Other installations, which mail reaches as `bridge:NAME`. See docs/bridge.md"),
+  forge: forge.prefault({}).describe("Where the repository is hosted. See docs/forge.md"),
   mcpServers: z.record(word, mcpServerSchema).default({}).describe("MCP servers for the agents, by name"),
   hooks: z
     .strictObject({ TaskCreated: hookGroups, TaskCompleted: hookGroups, TeammateIdle: hookGroups })

@@ -101,6 +101,17 @@ export interface Peer {
   tokenEnv: string;
 }
 
+/** Where the repository is hosted. What is left out is inferred from its remote. */
+export interface ForgeSettings {
+  kind?: "github" | "gitea" | undefined;
+  url?: string | undefined;
+  tokenEnv?: string | undefined;
+  /** The pause between two looks at an issue or a pull request. */
+  pollMs: number;
+  /** How many tasks one pull request may cause before a person is asked. */
+  rounds: number;
+}
+
 /** In minutes of time that the machine is awake. */
 export interface Timeouts {
   check: number;
@@ -154,6 +165,7 @@ export interface Config {
   providers: Record<string, Provider>;
   agents: Record<string, CustomAgent>;
   peers: Record<string, Peer>;
+  forge: ForgeSettings;
   mcpServers: Record<string, McpServer>;
   hooks: Hooks;
   profiles: Record<string, Profile>;
@@ -167,6 +179,8 @@ export interface Settings extends Config {
   /** Whether commands run in the sandbox. */
   sandboxed: boolean;
   allowRed: boolean;
+  /** The variable in which the forge's token was found, such as `GH_TOKEN`. It is withheld like a provider's key. */
+  forgeTokenEnv?: string;
   /** Absent in a team that has no result branch, or that an earlier version made. */
   commitStyle?: CommitStyle;
   /** Profiles whose files are gone. The tasks and members that have one keep it, but nothing new can be given one. */

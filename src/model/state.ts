@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { PassedCommit, RunningCheck } from "./checks.ts";
 import { Acceptance } from "./criteria.ts";
+import { ForgeState } from "./forge.ts";
 import { expectations, permissionModes } from "./keywords.ts";
 import { Budget } from "./settings.ts";
 import { memberStatuses, messageStatuses, taskStatuses, teamStatuses } from "./transitions.ts";
@@ -73,6 +74,8 @@ export const Team = z.object({
   prose: z.object({ summary: z.string(), risks: z.array(z.string()) }).nullable(),
   /** The member of another team that made this one, and pays for it. */
   creator: z.object({ team: z.string(), member: z.string() }).nullable(),
+  /** Its issue and its pull request. Null if it has had nothing to do with a forge. */
+  forge: ForgeState.nullable(),
   taskCount: z.number(),
   createdAt: z.number(),
   endedAt: z.number().nullable(),

@@ -49,6 +49,7 @@ export function upgradeSettings(stored: StoredSettings): Settings {
     readable: [],
     writable: [],
     sockets: [],
+    forge: { pollMs: 60_000, rounds: 5 },
     ...stored,
   };
 }

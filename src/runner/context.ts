@@ -49,7 +49,7 @@ export class Runner {
   readonly result: Result | null;
   readonly gateway: Gateway;
   readonly unrecorded: Run["unrecorded"];
-  readonly slots = new Slots();
+  readonly slots: Slots;
   readonly agents: AgentFinder;
   readonly secrets: KnownSecrets;
   /** Masks the known secrets. All text that goes to the board passes through it. */
@@ -85,6 +85,7 @@ export class Runner {
     this.secrets = teamSecrets(this.installation, team, settings);
     this.redact = this.secrets.mask;
     this.agents = new AgentFinder(this.installation);
+    this.slots = this.options.slots ?? new Slots();
     this.slots.capacity = this.options.workers ?? settings.workers;
   }
 

@@ -1,5 +1,6 @@
 import type { Preference } from "../actions/context.ts";
 import type { Task } from "../model/state.ts";
+import type { Slots } from "./slots.ts";
 
 export interface RunOptions {
   /** Saves all work, and leaves the team `interrupted`. */
@@ -18,6 +19,8 @@ export interface RunOptions {
   mode?: "retry-stale" | "mark-interrupted" | undefined;
   /** This runner's own number of workers, in place of the team's. */
   workers?: number | undefined;
+  /** The workers that it shares with other teams' runners in this process, which all have the same `workers`. */
+  slots?: Slots | undefined;
   /** This runner's own agent or model, in place of the team's. */
   prefers?: Preference | undefined;
   /** Runs only these tasks, and leaves when they have ended. */

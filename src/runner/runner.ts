@@ -135,6 +135,7 @@ async function serve(runner: Runner): Promise<boolean> {
   const members = new Members(runner);
   const endUpkeep = startUpkeep(runner, members);
   const unwatch = runner.installation.store.watch(runner.team.name, () => runner.wake());
+  const unshare = runner.options.slots?.onRelease(() => runner.wake());
   const listening = new AbortController();
   const interrupt = (): void => runner.depart({ why: "interrupted", reason: "its runner was told to stop" });
   signal?.addEventListener("abort", interrupt, listening);
@@ -160,6 +161,7 @@ async function serve(runner: Runner): Promise<boolean> {
   } finally {
     listening.abort();
     unwatch();
+    unshare?.();
     endUpkeep();
     await endChildren();
   }

@@ -50,6 +50,7 @@ export const columns: { [T in keyof Tables]: { [C in keyof Tables[T]]-?: Column<
     acceptance: "json",
     prose: "json?",
     creator: "json?",
+    forge: "json?",
     taskCount: "int",
     createdAt: "real",
     endedAt: "real?",

@@ -8,7 +8,11 @@ import type { Reader } from "../store/store.ts";
  * A runner on this machine is alive while its process exists, even after a sleep. A remote one is alive until its lease
  * expires.
  */
-export function isAlive(runner: RunnerLease, machine: string, now: number): boolean {
+export function isAlive(
+  runner: Pick<RunnerLease, "machine" | "pid" | "started" | "expiresAt">,
+  machine: string,
+  now: number,
+): boolean {
   return runner.machine === machine ? processStart(runner.pid) === runner.started : runner.expiresAt > now;
 }
 

@@ -16,6 +16,7 @@ import type { Reader } from "../store/store.ts";
 import { CheckView, checkViews } from "./checks.ts";
 import { AcceptanceView, acceptanceView } from "./criteria.ts";
 import { liveRunners } from "./liveness.ts";
+import { ForgeView, forgeView } from "./pull.ts";
 import { TaskView, taskViews } from "./tasks.ts";
 
 export const MemberView = z.object({
@@ -53,6 +54,7 @@ export const TeamView = z.object({
    */
   verified: z.boolean(),
   ...AcceptanceView.shape,
+  ...ForgeView.shape,
   check: z.string().nullable(),
   quickCheck: z.string().nullable(),
   setup: z.string().nullable(),
@@ -80,6 +82,7 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
   return narrowTo(TeamView, {
     ...team,
     ...acceptanceView(team.acceptance, team.goal, team.tip),
+    ...forgeView(team, home, reader.now),
     team: team.name,
     status: orphaned ? "interrupted" : team.status,
     reason: orphaned ? "its runner has died" : team.reason,

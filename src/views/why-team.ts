@@ -1,7 +1,9 @@
+import { workedLabel } from "../model/forge.ts";
 import type { Hold } from "../model/scheduler/decisions.ts";
 import { counted } from "../model/text.ts";
 import { hasEnded, inWords } from "../model/transitions.ts";
 import { commandLine } from "./command-line.ts";
+import { pullWait } from "./why-pull.ts";
 import { askWait, because, type Cause, remedy, resumeCommand, type Situation, type Wait } from "./why-wait.ts";
 
 /** A wait that is not about one task. */
@@ -46,7 +48,7 @@ export function holdWait(situation: Situation, hold: Hold): Wait {
 export function stateOf(situation: Situation, hold: Wait | null): Wait {
   const { team, tasks, members, runners } = situation;
   const name = `Team "${team.name}"`;
-  if (team.status === "done") return teamWait("done", `${name} is done, and waits for nothing.`);
+  if (team.status === "done") return pullWait(situation) ?? teamWait("done", `${name} is done, and waits for nothing.`);
   if (hasEnded(team.status)) {
     const failed = team.status === "failed";
     // The task that failed is next in the chain, and says the same.
@@ -70,6 +72,9 @@ export function stateOf(situation: Situation, hold: Wait | null): Wait {
     );
     return teamWait("running", `${name} waits for its members: ${doing.slice(0, 10).join(", ")}.`);
   }
+  const label = workedLabel(team);
+  if (label)
+    return teamWait("idle", `${name} gives each issue with the label "${label}" a team.`, "teamwright team list");
   if (team.mode === "standing" && runners.length > 0)
     return teamWait("idle", `${name} is up, and has nothing to do.`, commandLine(team.name, "task add", "TITLE"));
   if (team.mode === "led" && team.lead && team.wish !== "finish") {

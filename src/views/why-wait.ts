@@ -33,6 +33,7 @@ export const Cause = z.enum([
   "stopping",
   "no-runner",
   "idle",
+  "pull-request",
 ]);
 export type Cause = z.infer<typeof Cause>;
 

@@ -7,6 +7,7 @@ import type { Link, Task } from "../model/state.ts";
 import { taskStatuses, teamStatuses } from "../model/transitions.ts";
 import type { Reader } from "../store/store.ts";
 import { liveRunners } from "./liveness.ts";
+import { isWatched } from "./pull.ts";
 import { shownStatus } from "./tasks.ts";
 import { stepOf } from "./why-task.ts";
 import { holdWait, stateOf } from "./why-team.ts";
@@ -39,6 +40,10 @@ export async function readSituation(
   providers: ReadonlyMap<string, string>,
 ): Promise<Situation> {
   const board = { ...(await readSnapshot(reader, team, "all")), runners: await liveRunners(reader, team, home) };
+  // A watcher that was killed has left its name on the board.
+  const { forge } = board.team;
+  if (forge && !isWatched(board.team, home, reader.now))
+    board.team = { ...board.team, forge: { ...forge, watcher: null } };
   const links = await reader.db.selectFrom("links").select(["task", "after"]).where("team", "=", team).execute();
   return situationOf(board, links, providers);
 }

@@ -2,14 +2,17 @@ import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
+import { openWithGh } from "../../src/forge/gh.ts";
 import { commitUncommitted } from "../../src/git/dirty.ts";
-import { mergeIntoCurrent, openPullRequest } from "../../src/git/handover.ts";
+import { mergeIntoCurrent } from "../../src/git/handover.ts";
+import { commitToPush, pushBranch } from "../../src/git/push.ts";
 import { commitMessage } from "../../src/git/result.ts";
 import { git, write } from "../support/repo.ts";
 import { addRemote, belongings, commit, read, script, team } from "./fixture.ts";
 
 const branch = "teamwright/t";
-const request = { branch, baseBranch: "main", remote: "origin", title: "--Title", body: "Report", draft: true };
+const push = async (repository, { base, tip }) =>
+  pushBranch(repository, { remote: "origin", branch, commit: await commitToPush(repository, tip, [base, "main"]) });
 const merge = (repository, tip) => mergeIntoCurrent(repository, { tip, branch, message: "Merge the result" });
 
 function signWithSsh(root, home) {
@@ -117,8 +120,7 @@ test("pr signs no copy of what the base branch has", async () => {
   git(root, "switch", "--quiet", branch);
   git(root, "merge", "--quiet", "--message=Join", "main");
   signWithSsh(root, home);
-  useGh(home, "exit 4");
-  await openPullRequest(repository, { ...request, base, tip: git(root, "rev-parse", branch) });
+  await push(repository, { base, tip: git(root, "rev-parse", branch) });
   expect(git(root, "log", "--format=%G? %s", `main..${git(remote, "rev-parse", branch)}`)).toBe("G Join\nG Do c");
 });
 
@@ -126,9 +128,8 @@ test("signed copies are made once, through pr, merge and a sync of what was merg
   const { root, home, repository, result, base, land } = await team();
   const remote = addRemote(root);
   signWithSsh(root, home);
-  useGh(home, "exit 4");
   const tip = await land({ b: "" }, "b");
-  await openPullRequest(repository, { ...request, base, tip });
+  await push(repository, { base, tip });
   // A copy that was made anew would have another committer, and so another id.
   git(root, "config", "user.name", "Later");
   git(root, "config", "user.email", "later@example.com");
@@ -141,37 +142,27 @@ test("signed copies are made once, through pr, merge and a sync of what was merg
   expect(git(root, "log", "--format=%G? %s", `${base}..main`)).toBe("G Do c\nG Do b");
 });
 
-test("pr pushes signed commits, adds to them later, and gives a link where gh cannot help", async () => {
+test("pr pushes signed commits, and adds to them later", async () => {
   const { root, home, repository, base, land } = await team();
   const remote = addRemote(root);
-  git(root, "remote", "set-url", "origin", "https://me:token@git.invalid/me/app.git");
-  git(root, "remote", "set-url", "--push", "origin", remote);
   signWithSsh(root, home);
-  useGh(home, "echo not logged in >&2; exit 4");
-
-  expect(await openPullRequest(repository, { ...request, base, tip: await land({ b: "" }, "b") })).toEqual({
-    url: "https://git.invalid/me/app/compare/main...teamwright/t?expand=1",
-    opened: false,
-    reason: "gh failed: not logged in",
-  });
+  await push(repository, { base, tip: await land({ b: "" }, "b") });
   const first = git(remote, "rev-parse", branch);
   const tip = await land({ c: "" }, "c");
-  await openPullRequest(repository, { ...request, base, tip });
+  await push(repository, { base, tip });
   const second = git(remote, "rev-parse", branch);
   expect(git(root, "log", "--format=%G? %s %P", `${base}..${second}`)).toBe(`G Do c ${first}\nG Do b ${base}`);
   expect(git(root, "diff", tip, second)).toBe("");
 });
 
 test("pr opens a pull request through gh, or finds the one that is open", async () => {
-  const { root, home, repository, base, land } = await team();
-  const remote = addRemote(root);
-  git(root, "remote", "set-url", "origin", "git@git.invalid:me/app.git");
-  git(root, "remote", "set-url", "--push", "origin", remote);
-  const tip = await land({ b: "" });
-  const opened = { url: "https://git.invalid/me/app/pull/1", opened: true };
+  const { root, home } = await team();
+  const text = { title: "--Title", body: "Report", draft: true };
+  const open = () => openWithGh(root, { ...text, head: branch, base: "main", page: "https://git.invalid/me/app" }, []);
+  const opened = { url: "https://git.invalid/me/app/pull/1" };
 
   useGh(home, `{ echo "$@"; cat; } > ${home}/asked; echo ${opened.url}`);
-  expect(await openPullRequest(repository, { ...request, base, tip })).toEqual(opened);
+  expect(await open()).toBe(opened.url);
   expect(read(home, "asked")).toBe(
     `pr create --head=${branch} --base=main --title=--Title --body-file=- --repo=https://git.invalid/me/app --draft\nReport`,
   );
@@ -179,16 +170,15 @@ test("pr opens a pull request through gh, or finds the one that is open", async 
     home,
     `printf 'a pull request for branch "x" into branch "main" already exists:\\n${opened.url}\\n' >&2; exit 1`,
   );
-  expect(await openPullRequest(repository, { ...request, base, tip })).toEqual(opened);
+  expect(await open()).toBe(opened.url);
 });
 
-test("pr never overwrites what someone else pushed, and names a remote that is missing", async () => {
+test("pr never overwrites what someone else pushed", async () => {
   const { root, repository, base, land } = await team();
   const tip = await land({ b: "" });
-  await expect(openPullRequest(repository, { ...request, base, tip })).rejects.toThrow(/has no remote "origin"/);
   const theirs = commit(root, { theirs: "" });
   const remote = addRemote(root);
   git(remote, "branch", "--force", branch, theirs);
-  await expect(openPullRequest(repository, { ...request, base, tip })).rejects.toThrow(/rejected/);
+  await expect(push(repository, { base, tip })).rejects.toThrow(/rejected/);
   expect(git(remote, "rev-parse", branch)).toBe(theirs);
 });

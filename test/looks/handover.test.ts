@@ -66,10 +66,12 @@ test("a partial result is proposed as a signed draft that lists what is missing,
     goal: "Change a for #7",
     tasks: [loud, { id: "broken", title: "Never works", run: "exit 1", attempts: 1 }],
   });
+  await expect(p.call("team.pr", {})).rejects.toThrow('has no remote "origin"');
   const home = scratch();
   const remote = join(home, "remote.git");
   git(home, "init", "--quiet", "--bare", remote);
-  git(p.repo, "remote", "add", "origin", remote);
+  git(p.repo, "remote", "add", "origin", "https://me:token@git.invalid/me/app.git");
+  git(p.repo, "remote", "set-url", "--push", "origin", remote);
   execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", join(home, "key")]);
   const signing = { "commit.gpgSign": "true", "gpg.format": "ssh", "user.signingKey": join(home, "key") };
   for (const [key, value] of Object.entries(signing)) git(p.repo, "config", key, value);
@@ -82,6 +84,7 @@ test("a partial result is proposed as a signed draft that lists what is missing,
   expect(await p.call("team.pr", {})).toMatchObject({
     opened: false,
     reason: "gh failed: not logged in",
+    url: "https://git.invalid/me/app/compare/main...teamwright/t?expand=1",
     base: "main",
   });
   expect(git(remote, "cat-file", "commit", "teamwright/t")).toContain("BEGIN SSH SIGNATURE");

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { queueSync } from "../../board/tasks/syncing.ts";
-import { mergeIntoCurrent, openPullRequest, Pushed } from "../../git/handover.ts";
-import { withoutOrders } from "../../git/host-words.ts";
+import { mergeIntoCurrent } from "../../git/handover.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
 import type { Result } from "../../git/result.ts";
 import { carryOver, removedCommits, removedUpstream } from "../../git/rewritten-base.ts";
@@ -9,19 +8,18 @@ import { criteriaOrGoal, isAccepted } from "../../model/acceptance.ts";
 import { plain } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
 import type { Team } from "../../model/state.ts";
-import { clip, counted, firstLine } from "../../model/text.ts";
+import { clip, counted } from "../../model/text.ts";
 import { inWords } from "../../model/transitions.ts";
 import { commandLine } from "../../views/command-line.ts";
 import type { Report } from "../../views/report.ts";
-import { reportMarkdown } from "../../views/report-markdown.ts";
 import { type TeamContext, teamAction } from "../action.ts";
 import { resultOf } from "../places.ts";
-import { providerKeysOf, refuseSecrets } from "../secrets.ts";
+import { providerKeysOf } from "../secrets.ts";
 import { baseWork } from "../tasks/work.ts";
 import { reportOf } from "./reports.ts";
 import { removeMergedWorkspaces } from "./tidy.ts";
 
-interface Landed {
+export interface Landed {
   repository: Repository;
   report: Report;
   branch: string;
@@ -33,7 +31,7 @@ interface Landed {
 }
 
 /** The result as it is now, with all that its taker should know of it. */
-async function landedResult(context: TeamContext): Promise<Landed> {
+export async function landedResult(context: TeamContext): Promise<Landed> {
   const result = await resultOf(context, context.team);
   const report = await reportOf(context);
   const { team, branch, base, tip, missing, status, passing, verification } = report;
@@ -86,7 +84,12 @@ function sayRemoved(removed: string[], from: string): string {
  * The result without the commits that the user has taken out of its base since: the team's own commits, made again on
  * the base as it is now. `target` is the commit that is to receive the result, and `tracking` its remote-tracking ref.
  */
-async function withoutRemoved(landed: Landed, team: Team, target: string | null, tracking?: string): Promise<Landed> {
+export async function withoutRemoved(
+  landed: Landed,
+  team: Team,
+  target: string | null,
+  tracking?: string,
+): Promise<Landed> {
   const { repository, report, branch, base, tip } = landed;
   const baseHead = await baseHeadOf(repository, team);
   const holders = baseHead ? [baseHead] : ["--exclude=teamwright/*", `--exclude=${branch}`, "--branches"];
@@ -203,72 +206,3 @@ export const teamSync = teamAction({
     return { ...synced, task: (await context.write((tx, team) => queueSync(tx, team, work))).id };
   },
 });
-
-export const Proposed = Pushed.extend({
-  team: z.string(),
-  branch: z.string(),
-  remote: z.string(),
-  base: z.string(),
-  draft: z.boolean(),
-  warnings: z.array(z.string()),
-});
-export type Proposed = z.infer<typeof Proposed>;
-
-export const teamPr = teamAction({
-  summary: "Push the result and open a pull request",
-  route: "POST /teams/:team/pr",
-  who: ["person"],
-  input: {
-    draft: z.boolean().optional().describe("A partial result is always a draft"),
-    remote: z.string().min(1).optional(),
-    base: z.string().min(1).optional().describe("The branch that it is to be merged into"),
-  },
-  output: Proposed,
-  neverGuess: () => true,
-  async handle(context, input): Promise<Proposed> {
-    const landed = await landedResult(context);
-    const { repository, branch } = landed;
-    const remote = input.remote ?? context.team.remote ?? "origin";
-    const baseBranch = input.base ?? (await baseBranchOf(repository, context.team, remote));
-    if (baseBranch === branch)
-      throw new Problem("invalid", `${branch} cannot be merged into itself. Name another branch with --base.`);
-    const tracking = `refs/remotes/${remote}/${baseBranch}`;
-    const target = await repository.resolve(tracking);
-    const { report, base, tip, partial, warnings } = await withoutRemoved(landed, context.team, target, tracking);
-    await refuseSecrets(context, repository, { branch, base, tip });
-    const draft = partial || input.draft === true;
-    if (partial && !input.draft) warnings.push("It is proposed as a draft.");
-    const title = firstLine(plain(report.goal)) || `The result of team ${report.team}`;
-    const request = { tip, base, branch, baseBranch, remote, title, body: bodyOf(report), draft };
-    const pushed = await openPullRequest(repository, { ...request, withheld: await providerKeysOf(context) });
-    return { team: report.team, branch, remote, base: baseBranch, draft, ...pushed, warnings };
-  },
-});
-
-/** The branch that the team started from or, if it started from none, the remote's default. */
-async function baseBranchOf({ git }: Repository, team: Team, remote: string): Promise<string> {
-  // `HEAD` has moved on since, and says nothing of where the team started.
-  for (const name of [team.baseRef === "HEAD" ? null : team.baseRef, `refs/remotes/${remote}/HEAD`]) {
-    const args = ["rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", name ?? ""];
-    const branch = /^refs\/(?:heads|remotes\/[^/]+)\/(.+)/.exec((await git.answer(args)) ?? "")?.[1];
-    if (branch) return branch;
-  }
-  throw new Problem("invalid", `team "${team.name}" started from no branch. Name the one to merge into with --base.`);
-}
-
-/** The report for others to read: short enough for GitHub, and with no path of this machine. */
-function bodyOf(report: Report): string {
-  const markdown = reportMarkdown({
-    ...report,
-    summary: clip(report.summary, 5_000),
-    outputs: report.outputs.map((task) => ({ ...task, summary: clip(task.summary ?? "", 300), output: null })),
-    criteria: report.criteria.map((one) => ({ ...one, evidence: one.evidence && clip(one.evidence, 400) })),
-    scratchTests: null,
-    risks: report.risks.map((risk) => clip(risk, 500)),
-    missing: report.missing.map((task) => ({ ...task, work: null })),
-    kept: [],
-    next: [],
-  });
-  // A space of no width keeps agents' words from becoming a tag, an image or a mention.
-  return withoutOrders(markdown, report.goal).replace(/<(?=[\w/!?])|!(?=\[)|(?<!\w)@(?=\w)/g, "$&\u200b");
-}

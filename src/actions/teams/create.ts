@@ -4,7 +4,7 @@ import { spawnMember } from "../../board/members/roster.ts";
 import { getTeam, readSettings } from "../../board/records.ts";
 import { addGoal, addTasks } from "../../board/tasks/new-tasks.ts";
 import { createTeam, deleteTeam, isTeamName, type NewTeam, type Setup } from "../../board/teams/teams.ts";
-import { openRepository } from "../../git/repository.ts";
+import { openRepository, type Repository } from "../../git/repository.ts";
 import { fillVariables } from "../../guard/environment.ts";
 import { criteriaFrom, unjudged } from "../../model/acceptance.ts";
 import type { Criterion } from "../../model/criteria.ts";
@@ -18,6 +18,7 @@ import type { Team } from "../../model/state.ts";
 import { Status, statusOf } from "../../views/status.ts";
 import { action, keyword, leads } from "../action.ts";
 import type { Context } from "../context.ts";
+import type { FromForge } from "../forge/issue.ts";
 import { runTaskCreatedHooks } from "../hooks.ts";
 import { pickAgent } from "../members/agents.ts";
 import { originOf } from "../origin.ts";
@@ -35,6 +36,8 @@ const input = z.strictObject({
   accept: criterionSpecs.optional(),
   tasks: z.array(taskSpec).max(limits.planTasks).optional(),
   plan: z.string().optional().describe("The path of a plan file"),
+  issue: filledText.optional().describe("The number or address of an issue, which gives the goal and its criteria"),
+  issues: filledText.optional().describe("A label. The team stands, and gives each issue that has it a team"),
   lead: z.boolean().optional().describe("A lead steers the team"),
   standing: z.boolean().optional(),
   base: z.string().optional(),
@@ -75,11 +78,17 @@ export const teamCreate = action({
     const { setup, plan, warnings } = parent
       ? await inherit(context, parent)
       : await configure(context, input, repository?.root ?? context.cwd);
+    const hosted = await fromForge(context, repository, setup, input);
+    warnings.push(...(hosted?.warnings ?? []));
     const { settings } = setup;
     const here = { folder: repository?.root ?? context.cwd, base: null, remote: null };
     const secrets = await teamSecrets(context, here, settings).findFiles();
-    const typed = { goal: input.goal ?? plan?.goal ?? "", specs: [...(plan?.tasks ?? []), ...(input.tasks ?? [])] };
-    const criteria = criteriaFrom([...(plan?.accept ?? []), ...(input.accept ?? [])], actor.name);
+    const goals = [hosted?.goal, input.goal ?? plan?.goal].filter(Boolean);
+    const typed = { goal: goals.join("\n\n"), specs: [...(plan?.tasks ?? []), ...(input.tasks ?? [])] };
+    const criteria = criteriaFrom(
+      [...(plan?.accept ?? []), ...(input.accept ?? []), ...(hosted?.criteria ?? [])],
+      actor.name,
+    );
     const { goal, specs, accept, planNotes } = withoutSecrets(
       { ...typed, accept: criteria, planNotes: plan?.notes, check: settings.check, setup: settings.setup },
       secrets,
@@ -87,13 +96,15 @@ export const teamCreate = action({
     if (input.lead && !goal) throw new Problem("invalid", "a lead needs a goal. Give one, or put `goal:` in the plan.");
     // A lead may want to add the tasks itself, so its goal is planned only later, if `team_run` finds the team empty.
     const planned = goal !== "" && specs.length === 0 && !input.lead && actor.role === "person";
-    const agents = input.toRun ? await agentsFor(context, settings, { ...input, accept, tasks: specs }, planned) : [];
+    const agents = input.toRun
+      ? await agentsFor(context, settings, { ...input, accept, tasks: specs }, planned || !!input.issues)
+      : [];
     const notes = Object.entries(settings.inferred).map(
       ([key, file]) => `The ${key} \`${settings[key as "check"]}\` was inferred from ${file}.`,
     );
     notes.push(...withheldNote(context, settings));
     const inPlace = worksInPlace(input, settings.permissions) || parent?.branch === null;
-    const hint = goal || basename(input.plan ?? repository?.root ?? context.cwd).replace(/\.\w+$/, "");
+    const hint = hosted?.name || goal || basename(input.plan ?? repository?.root ?? context.cwd).replace(/\.\w+$/, "");
     const name =
       input.name === undefined
         ? await freeName(slug(hint, "team"), (name) => store.read((reader) => isTeamName(reader, name)))
@@ -102,13 +113,14 @@ export const teamCreate = action({
       ? inFolder(parent?.folder ?? context.cwd, repository, input)
       : await onBranch(context, repository, name, { ...input, base: parent?.tip ?? input.base }, notes);
     if (repository && !inPlace && !parent) settings.commitStyle = await readCommitStyle(repository, warnings);
-    const mode = input.standing ? "standing" : input.lead ? "led" : "batch";
+    const mode = input.standing || input.issues ? "standing" : input.lead ? "led" : "batch";
     const made: NewTeam = {
       name,
       goal,
       notes: planNotes,
       mode,
       acceptance: { ...unjudged, criteria: accept },
+      forge: hosted?.forge ?? null,
       creator: parent ? { team: parent.name, member: actor.name } : null,
       ...place,
     };
@@ -135,6 +147,26 @@ export const teamCreate = action({
     return { ...(await store.read((reader) => statusOf(reader, team, context.home))), notes, warnings, agents };
   },
 });
+
+/** Reads the issue or the label that a team is made for, if any, and adds the forge's token to the keys in `setup`. */
+async function fromForge(
+  context: Context,
+  repository: Repository | null,
+  { settings, options }: Setup,
+  input: Input,
+): Promise<FromForge | null> {
+  if (input.issue === undefined && input.issues === undefined) return null;
+  if (
+    input.issues &&
+    (input.issue || input.branch || input.includeDirty || worksInPlace(input, settings.permissions))
+  ) {
+    const ruledOut = "--issue, --branch, --include-dirty, --worktree off or --read-only";
+    throw new Problem("invalid", `--issues gives each issue a branch of its own, so it cannot go with ${ruledOut}.`);
+  }
+  const found = await (await import("../forge/issue.ts")).readForNewTeam(context, repository, settings.forge, input);
+  if (found.tokenEnv) settings.forgeTokenEnv = options.forgeTokenEnv = found.tokenEnv;
+  return found;
+}
 
 function worksInPlace({ worktree }: Input, mode: PermissionMode | null): boolean {
   return worktree === "off" || (worktree !== "on" && mode === "read-only");

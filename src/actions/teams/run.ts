@@ -4,6 +4,7 @@ import * as z from "zod";
 import { stopRunners } from "../../board/asks/decisions.ts";
 import { hasTaskIn, membersOf } from "../../board/records.ts";
 import { addGoal } from "../../board/tasks/new-tasks.ts";
+import { endWatching } from "../../board/teams/forge.ts";
 import { moveTeam } from "../../board/teams/teams.ts";
 import { waitFor } from "../../board/waiting.ts";
 import { Problem } from "../../model/errors.ts";
@@ -79,7 +80,8 @@ export const teamStop = teamAction({
   output: Status,
   async handle(context): Promise<Status> {
     const { store, home, team } = context;
-    const running = await context.write(async (tx, team) => {
+    const running = await context.write(async (tx, watched) => {
+      const team = await endWatching(tx, watched);
       if (await isServed(tx, team.name, home)) return stopRunners(tx, team);
       if (team.status === "running") await moveTeam(tx, team, "interrupted", "its runner has died");
       return null;

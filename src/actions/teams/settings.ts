@@ -24,8 +24,8 @@ export const teamOptions = z.strictObject({
   config: z.string().optional().describe("A trusted configuration file, in place of the repository's"),
 });
 
-/** The options that a team has been given so far, with the rules that `approve --always` added. */
-export type Options = z.output<typeof teamOptions> & { always?: string[] };
+/** The options that a team has been given so far, with what `approve --always` and a login to a forge added. */
+export type Options = z.output<typeof teamOptions> & { always?: string[]; forgeTokenEnv?: string | undefined };
 
 export function mergeOptions(earlier: Options, later: Options): Options {
   const given = Object.fromEntries(Object.entries(later).filter(([, value]) => value !== undefined));
@@ -90,6 +90,7 @@ export async function applyOptions(
     inferred: { ...(check && !options.check && { check }), ...(setup && !options.setup && { setup }) },
     allowRed: options.allowRed ?? base.allowRed,
     allow: [...new Set([...base.allow, ...(options.always ?? [])])],
+    ...(options.forgeTokenEnv && { forgeTokenEnv: options.forgeTokenEnv }),
     budget: { ...base.budget, ...options.budget },
   };
 }

@@ -22,7 +22,7 @@ export type NewTeam = Pick<
   Team,
   "name" | "goal" | "folder" | "mode" | "branch" | "baseRef" | "base" | "remote" | "creator"
 > &
-  Partial<Pick<Team, "acceptance" | "notes">>;
+  Partial<Pick<Team, "acceptance" | "notes" | "forge">>;
 
 export async function isTeamName({ db }: Reader, name: string): Promise<boolean> {
   const teams = await db.selectFrom("teams").select("name").execute();
@@ -51,6 +51,7 @@ export async function createTeam(tx: Tx, made: NewTeam, setup: Setup): Promise<T
     throw new Problem("refused", `another team lands on "${made.branch}". Name another branch with --branch.`);
   const team: Team = {
     acceptance: unjudged,
+    forge: null,
     ...made,
     notes: made.notes ?? null,
     status: "created",

@@ -25,6 +25,8 @@ export interface Supervision extends Omit<RunOptions, "signal" | "drain" | "say"
   plan?: "show" | "ask" | undefined;
   /** As `chooseBackend` gives it. Default: `native`, which opens no panes. */
   backend?: Backend | undefined;
+  /** Goes on beside the runner until its signal aborts. If it fails, the runner stops too. */
+  beside?(signal: AbortSignal): Promise<void>;
 }
 
 export interface Supervised {
@@ -35,7 +37,7 @@ export interface Supervised {
 
 /** Runs a team in this process, with all that a person sees of it and can do to it meanwhile. */
 export async function supervise(app: Teamwright, team: string, supervision: Supervision): Promise<Supervised> {
-  const { json, terminal, plan, backend = "native", ...options } = supervision;
+  const { json, terminal, plan, backend = "native", beside, ...options } = supervision;
   keepHeapSmall();
   const stay = options.stay || terminal;
   const screen = new Screen();
@@ -82,14 +84,21 @@ export async function supervise(app: Teamwright, team: string, supervision: Supe
       return true;
     };
     if (!plan) await begin();
-    const status = await app.run(team, {
+    const over = new AbortController();
+    const besides = beside?.(AbortSignal.any([interrupted, over.signal]));
+    besides?.catch(() => over.abort());
+    const running = app.run(team, {
       ...options,
       stay,
-      signal: interrupted,
+      signal: AbortSignal.any([interrupted, over.signal]),
       drain: drained,
       confirm: plan && begin,
       agreed: plan === "show",
       say: (text) => screen.line(text, { lasting: true }),
+    });
+    const status = await running.finally(() => {
+      over.abort();
+      return besides;
     });
     failed = status.status === "failed" || (status.status === "done" && status.check !== null && !status.verified);
     return { status, interrupted: interrupted.aborted };

@@ -13,6 +13,7 @@ import { fields, paragraphs } from "../text/layout.ts";
 import { type Finding, tryPiece } from "./finding.ts";
 import { type AgentConfig, tryAgents } from "./try-agents.ts";
 import { checkFault } from "./try-check.ts";
+import { tryForge } from "./try-forge.ts";
 import { tryBash, tryBoard, tryGh, tryGit, tryNode, tryRepository, trySandbox, tryTmux } from "./try-machine.ts";
 
 export interface DoctorOptions {
@@ -46,6 +47,7 @@ export async function doctor({ options, open, show }: Invocation<DoctorOptions>)
     tryPiece("sandbox", config?.permissions === "sandbox", trySandbox),
     tryPiece("tmux", false, tryTmux),
     tryPiece("gh", false, tryGh),
+    config ? tryForge(config.forge, await repository.catch(() => null)) : [],
     tryAgents(config ?? unconfigured, options.download ?? false),
   ]);
   const findings = pieces.flat();

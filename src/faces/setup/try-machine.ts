@@ -59,7 +59,7 @@ export function tryTmux(): Promise<string> {
 }
 
 export async function tryGh(): Promise<string> {
-  const without = "Until then `teamwright pr` pushes and prints a link.";
+  const without = "Without it or a token, `teamwright pr` pushes and prints a link.";
   const version = await firstLineOf(["gh", "--version"], `Install it from https://cli.github.com. ${without}`);
   await firstLineOf(["gh", "auth", "status"], `Run \`gh auth login\`. ${without}`);
   return `${version}, logged in`;

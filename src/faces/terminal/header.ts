@@ -1,5 +1,6 @@
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { formatGauge, WARNING_SHARE } from "../../model/budget.ts";
+import { pullInWords } from "../../model/pull-words.ts";
 import { formatDuration } from "../../model/time.ts";
 import type { Gauge } from "../../model/usage.ts";
 import { outcomeOf } from "../../views/criteria-words.ts";
@@ -28,7 +29,7 @@ export function inStatus(status: string, text = status): string {
 
 /** The team, its cost against its budget, and whatever holds all of it up. */
 export function drawHeader(glance: Glance, width: number): string[] {
-  const { team, status, reason, goal, runners, outages, now, createdAt, endedAt } = glance;
+  const { team, status, reason, goal, runners, outages, now, createdAt, endedAt, pr } = glance;
   const age = status === "running" || endedAt ? dim(` ${formatDuration((endedAt ?? now) - createdAt)}`) : "";
   const title = ` ${bold(team)}  ${inStatus(status)}${age}`;
   const [cost = "", ...others] = drawSpending(glance);
@@ -37,6 +38,7 @@ export function drawHeader(glance: Glance, width: number): string[] {
   const held = [
     reason && status !== "done" && status !== "running" && oneLine(reason),
     runners.length === 0 && !endedAt && "Nothing runs this team now. `teamwright resume` does.",
+    pr?.watched && pr.trouble && oneLine(pr.trouble),
     ...outages.map(({ provider, until, reason }) =>
       oneLine(`${provider} is paused for ${formatDuration(until - now)}: ${reason}`),
     ),
@@ -44,6 +46,7 @@ export function drawHeader(glance: Glance, width: number): string[] {
   return [
     spread(title, `${fits ? all : cost} `, width),
     ...(goal ? [` ${dim(oneLine(goal, width))}`] : []),
+    ...(pr ? [` ${oneLine(`Pull request #${pr.number}: ${pullInWords(pr)}`, width)}`] : []),
     ...drawCriteria(glance, width),
     ...held.flatMap((text) => (text ? [paint("yellow", ` ! ${text}`)] : [])),
   ];

@@ -1,4 +1,5 @@
-import type { Merged, Proposed } from "../../actions/results/handover.ts";
+import type { Proposed } from "../../actions/forge/proposed.ts";
+import type { Merged } from "../../actions/results/handover.ts";
 import type { Cleaned, Pruned } from "../../actions/results/tidy.ts";
 import { indent } from "./layout.ts";
 
@@ -10,7 +11,7 @@ export function drawMerged({ branch, into, commit, how }: Merged): string {
 
 export function drawProposed({ branch, remote, base, draft, url, opened, reason }: Proposed): string {
   const pushed = `Pushed ${branch} to ${remote}.`;
-  if (opened) return `${pushed}\nOpened a ${draft ? "draft " : ""}pull request into ${base}: ${url}`;
+  if (opened) return `${pushed}\nIts ${draft ? "draft " : ""}pull request into ${base}: ${url}`;
   return [pushed, reason && `No pull request was opened: ${reason}`, `Open one into ${base}${url ? `: ${url}` : "."}`]
     .filter(Boolean)
     .join("\n");

@@ -1,5 +1,6 @@
 import { formatGauge } from "../../model/budget.ts";
 import { checkSubject } from "../../model/check-words.ts";
+import { pullInWords } from "../../model/pull-words.ts";
 import type { Outage } from "../../model/state.ts";
 import { counted } from "../../model/text.ts";
 import { formatDuration } from "../../model/time.ts";
@@ -12,7 +13,7 @@ import { oneLine } from "./plain.ts";
 import { drawTasks } from "./tasks.ts";
 
 export function drawStatus(status: Status): string {
-  const { tasks, members, usage, runners, check, mode, reason, asks } = status;
+  const { tasks, members, usage, runners, check, mode, reason, asks, pr } = status;
   const done = tasks.filter((task) => task.status === "done").length;
   const gauges = status.budget.map(formatGauge).join(", ");
   const head = fields({
@@ -20,7 +21,11 @@ export function drawStatus(status: Status): string {
     Status: reason && !asks.some(({ text }) => text === reason) ? `${status.status}: ${reason}` : status.status,
     Goal: oneLine(status.goal, 300),
     Tasks: tasks.length > 0 && `${done} of ${tasks.length} done`,
+    Issue: status.issue?.url,
+    Issues: !status.issue && status.label && `those with the label "${oneLine(status.label)}"`,
     Branch: status.branch,
+    "Pull request":
+      pr && [`${pr.url} (${oneLine(pullInWords(pr))})`, pr.watched && pr.trouble].filter(Boolean).join("\n"),
     Check: check && `${check} (${status.verified ? "verified" : status.passing ? "passing so far" : "not verified"})`,
     "Quick check": status.quickCheck,
     Checking: status.checks.map((check) => drawCheck(check, runners.length > 1)).join("\n"),

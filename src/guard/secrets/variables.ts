@@ -8,11 +8,13 @@ import { registrySettings, registryVariable } from "../registries.ts";
 import { textOf } from "./read.ts";
 import { secretsOfSetting } from "./shapes.ts";
 
-export type KeySettings = Pick<Settings, "providers" | "agents" | "peers">;
+export type KeySettings = Pick<Settings, "providers" | "agents" | "peers"> &
+  Partial<Pick<Settings, "forge" | "forgeTokenEnv">>;
 
-/** The variables that hold the key of a model provider, of an agent program or of a peer. */
-export function keyVariables({ providers, agents, peers }: KeySettings): string[] {
+/** The variables that hold the key of a model provider, of an agent program, of a peer or of the forge. */
+export function keyVariables({ providers, agents, peers, forge, forgeTokenEnv }: KeySettings): string[] {
   return [
+    ...[forge?.tokenEnv, forgeTokenEnv].flatMap((name) => name ?? []),
     ...providerKeys,
     ...Object.values(providers).flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []),
     ...Object.values(agents).flatMap(({ keys }) => keys ?? []),

@@ -64,6 +64,9 @@ export function outlookWhenIdle(snapshot: Snapshot, reasons: Reason[]): Decision
       return [{ kind: "remind-lead", member: lead }];
   }
 
+  // Other teams hold all the workers that this one shares with them.
+  if (running && busy.length === 0 && runner.workers > 0 && runner.freeWorkers === 0) return WAIT;
+
   const mayStay = !only && !asks.some(({ topic }) => topic?.kind === "red-base");
   const othersMayGoOn = runners.length > 1 && asks.length === 0;
   if (mayStay && running && mode !== "standing" && (due !== null || othersMayGoOn)) return WAIT;

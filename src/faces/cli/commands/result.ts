@@ -5,6 +5,7 @@ import { drawOpened } from "../../text/takeover.ts";
 import { command, handler, sureTeamCommand, teamCommand } from "../command.ts";
 import { commandToStart, type StartFlags, startIn, withStartFlags } from "../in-folder.ts";
 import { say, warn } from "../output.ts";
+import type { PrFlags } from "../runs/watch-forge.ts";
 import { filled } from "../values.ts";
 
 export function declare(program: Command): void {
@@ -36,17 +37,21 @@ export function declare(program: Command): void {
 
   sureTeamCommand(
     program,
-    "pr",
-    "Push the result, and open a pull request. It uses `gh`, or else prints the link that opens one",
+    "pr [task]",
+    "Push the result, and open a pull request or bring it up to date. With a task, only that and its prerequisites. See docs/forge.md",
   )
+    .option("--title <text>", "its title (default: the goal's first line)", filled)
+    .option("--watch", "tend it until it is merged or closed: fix CI, answer reviews and resolve conflicts")
     .option("--draft", "as a draft, which lists what is missing")
     .option("--remote <name>", "the remote to push to", filled)
+    .option("--upstream <name>", "the remote whose repository gets it (default: a fork's parent)", filled)
     .option("--base <branch>", "the branch that it should go into", filled)
     .action(
-      handler<{ draft?: boolean; remote?: string; base?: string }>(async ({ call, team, show, options }) => {
-        const proposed = await call("team.pr", { team, ...options });
+      handler<PrFlags, [string?]>(async (cli, task) => {
+        if (cli.options.watch) return (await import("../runs/watch-forge.ts")).watchPullRequest(cli, task);
+        const proposed = await cli.call("team.pr", { team: cli.team, task, ...cli.options });
         warn(proposed.warnings);
-        show(proposed, drawProposed);
+        return cli.show(proposed, drawProposed);
       }),
     );
 

@@ -18,6 +18,7 @@ export function declare(program: Command): void {
     .option("--team <name>", "a name for the new team")
     .option("--plan <file>", "a plan in YAML or JSON, in place of the planner's. See docs/plans.md", filled)
     .option("--accept <text>", "a criterion that the result must meet; may be repeated. See docs/criteria.md", criteria)
+    .option("--issue <number|url>", "take the goal and its criteria from an issue. See docs/forge.md", filled)
     .option("--lead", "let a lead steer the team, in place of a one-off plan. See docs/teams.md");
   withRunner(withPlace(withSettings(run)), "start without asking; it approves no ask").action(
     handler<RunFlags, [string?]>(async (cli, goal) => (await import("../runs/run.ts")).run(cli, goal)),
@@ -57,7 +58,13 @@ export function declare(program: Command): void {
     program,
     "up",
     "Keep a standing team working until it is stopped. It then exits 0. See docs/board.md",
-  ).option("--team <name>", "the team, which is made if need be (default: this folder's standing team)");
+  )
+    .option("--team <name>", "the team, which is made if need be (default: this folder's standing team)")
+    .option(
+      "--issues <label>",
+      "work each issue that has the label, to a pull request of its own. See docs/forge.md",
+      filled,
+    );
   withRunner(withPlace(withSettings(up)), adopt).action(
     handler<UpFlags>(async (cli) => (await import("../runs/up.ts")).up(cli)),
   );

@@ -10,15 +10,16 @@ import { backendFor, inBackground } from "./launch.ts";
 
 export interface RunFlags extends SettingFlags, PlaceFlags, RunnerFlags {
   plan?: string;
+  issue?: string;
   accept?: string[];
   lead?: boolean;
 }
 
 export async function run(cli: Invocation<RunFlags>, goal: string | undefined): Promise<number> {
   const { options, json, terminal } = cli;
-  const { plan, accept, lead } = options;
+  const { plan, issue, accept, lead } = options;
   const app = await cli.open();
-  if (goal !== undefined || plan === undefined) checkGoal(goal);
+  if (goal !== undefined || (plan ?? issue) === undefined) checkGoal(goal);
   const backend = await backendFor(cli);
   const made = await app.call("team.create", {
     ...newTeamOf(options),
@@ -26,6 +27,7 @@ export async function run(cli: Invocation<RunFlags>, goal: string | undefined): 
     goal,
     accept,
     plan,
+    issue,
     lead,
     toRun: true,
   });

@@ -1,0 +1,189 @@
+import { isDeepStrictEqual } from "node:util";
+import { Problem } from "../../model/errors.ts";
+import { type ForgeState, forgeOf, type PullRecord, type Watcher } from "../../model/forge.ts";
+import { freeName, RUNTIME, USER } from "../../model/names.ts";
+import type { TaskSpec } from "../../model/plan.ts";
+import type { Ask, Task, Team } from "../../model/state.ts";
+import { hasEnded, taskStatuses } from "../../model/transitions.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { getAsk, openAsk, type Question, withdrawAsks } from "../asks/asks.ts";
+import { decideAsk } from "../asks/decisions.ts";
+import { findTask, getTask, getTeam, tasksIn, updateTask, updateTeam } from "../records.ts";
+import { archiveTask, cancelTask, retryTask } from "../tasks/edits.ts";
+import { addGoal, addTask } from "../tasks/new-tasks.ts";
+import { changeTeam, createTeam, moveTeam, type NewTeam, reopenTeam, setupOf, warn } from "./teams.ts";
+
+// The changes that a team's issue and pull request make to the board.
+
+function change(tx: Tx, team: Team, patch: Partial<ForgeState>, what: string): Promise<Team> {
+  return changeTeam(tx, team, { forge: { ...forgeOf(team), ...patch } }, what);
+}
+
+/** For what no view shows, and so needs no event. */
+function remember(tx: Tx, team: Team, patch: Partial<ForgeState>): Promise<Team> {
+  return updateTeam(tx, team, { forge: { ...forgeOf(team), ...patch } });
+}
+
+function notice(tx: Tx, team: Team, text: string): void {
+  tx.emit({ team: team.name }, { type: "notice", level: "info", text });
+}
+
+export function markHandled(tx: Tx, team: Team, keys: string[]): Promise<Team> {
+  return remember(tx, team, { handled: [...new Set([...forgeOf(team).handled, ...keys])] });
+}
+
+export function rememberComment(tx: Tx, team: Team, key: string, id: number): Promise<Team> {
+  return remember(tx, team, { posted: { ...forgeOf(team).posted, [key]: id } });
+}
+
+export function recordPush(tx: Tx, team: Team, push: Pick<ForgeState, "pull" | "choices" | "pushed">): Promise<Team> {
+  const isNew = push.pull?.number !== forgeOf(team).pull?.number;
+  if (push.pull) notice(tx, team, `${isNew ? "Opened" : "Updated"} pull request ${push.pull.url}`);
+  return change(tx, team, { ...push, ...(isNew && { rounds: 0 }) }, "its result was pushed");
+}
+
+/** Keeps what a look at the pull request has found. */
+export async function recordPull(tx: Tx, team: Team, seen: Partial<PullRecord>): Promise<Team> {
+  const known = forgeOf(team).pull;
+  const pull = known && { ...known, ...seen };
+  return isDeepStrictEqual(pull, known) ? team : change(tx, team, { pull }, "its pull request has changed");
+}
+
+/** A fault is told once, however many looks meet it. */
+export async function recordTrouble(tx: Tx, team: Team, trouble: string | null): Promise<Team> {
+  if (trouble === forgeOf(team).trouble) return team;
+  if (trouble) warn(tx, team.name, `${trouble}\nThis will be tried again.`);
+  return change(tx, team, { trouble }, trouble ? "its watcher has met a fault" : "its watcher goes on");
+}
+
+/** Two watchers of one team would each answer every comment. */
+export function beginWatching(
+  tx: Tx,
+  team: Team,
+  watcher: Watcher,
+  isAlive: (other: Watcher) => boolean,
+): Promise<Team> {
+  const other = forgeOf(team).watcher;
+  if (other && isAlive(other))
+    throw new Problem("refused", `team "${team.name}" is watched already, by process ${other.pid} on ${other.host}.`);
+  return change(tx, team, { watcher }, "it is watched");
+}
+
+/** Returns false if this watcher has been stopped or replaced. */
+export async function renewWatch(tx: Tx, team: Team, id: string, expiresAt: number): Promise<boolean> {
+  const { watcher } = forgeOf(team);
+  if (watcher?.id === id) await remember(tx, team, { watcher: { ...watcher, expiresAt } });
+  return watcher?.id === id;
+}
+
+/** Dismisses one watcher or, without an id, whichever the team has. It leaves when it sees that. */
+export async function endWatching(tx: Tx, team: Team, id?: string): Promise<Team> {
+  const { watcher } = forgeOf(team);
+  if (!watcher || (id !== undefined && watcher.id !== id)) return team;
+  return change(tx, team, { watcher: null, trouble: null }, "it is watched no longer");
+}
+
+/** Counts a round, and takes the events that caused it as handled. */
+export async function countRound(tx: Tx, team: Team, keys: string[]): Promise<Team> {
+  return remember(tx, await markHandled(tx, team, keys), { rounds: forgeOf(team).rounds + 1 });
+}
+
+/** Adds the task for a round. If it has a `cause`, its outcome is told on the forge. */
+export async function addRound(
+  tx: Tx,
+  team: Team,
+  round: { spec: TaskSpec & { id: string }; keys: string[]; cause?: "review" | "ci" },
+): Promise<void> {
+  const { spec, keys, cause } = round;
+  const id = await freeName(spec.id, async (name) => !!(await findTask(tx, team.name, name)));
+  const unreported = [...forgeOf(team).unreported, ...(cause ? [{ task: id, cause }] : [])];
+  await remember(tx, await countRound(tx, team, keys), { unreported });
+  await addTask(tx, team.name, { ...spec, id }, { createdBy: RUNTIME });
+}
+
+/** Once the forge has been told that a round came to nothing, its task no longer counts against the result. */
+export async function closeRound(tx: Tx, team: Team, id: string): Promise<void> {
+  await remember(tx, team, { unreported: forgeOf(team).unreported.filter(({ task }) => task !== id) });
+  const task = await getTask(tx, team.name, id);
+  if (task.status !== "failed" && task.status !== "cancelled") return;
+  await archiveTask(tx, task, true);
+  await reopenTeam(tx, team.name);
+}
+
+export function decisionOn({ db }: Reader, team: string, subject: string): Promise<Ask | undefined> {
+  const asks = db.selectFrom("asks").selectAll().where("team", "=", team).where("subject", "=", subject);
+  return asks.where("status", "in", ["approved", "denied"]).orderBy("id", "desc").executeTakeFirst();
+}
+
+/** Asks a person, unless they have decided the same before. */
+export async function askOnce(
+  tx: Tx,
+  team: Team,
+  question: Omit<Question, "from"> & { subject: string },
+): Promise<void> {
+  if (!(await decisionOn(tx, team.name, question.subject))) await openAsk(tx, team, { ...question, from: RUNTIME });
+}
+
+export function roundsSubject(team: Team): string {
+  return `rounds:${forgeOf(team).grants}`;
+}
+
+/** Starts the count of rounds anew if a person has allowed more. */
+export async function takeGrantedRounds(tx: Tx, team: Team): Promise<Team> {
+  if ((await decisionOn(tx, team.name, roundsSubject(team)))?.status !== "approved") return team;
+  return remember(tx, team, { rounds: 0, grants: forgeOf(team).grants + 1 });
+}
+
+/** Answers a question with a maintainer's comment. If the question has been answered meanwhile, the comment stays new. */
+export async function answerWithComment(tx: Tx, team: Team, id: number, text: string, key: string): Promise<void> {
+  const ask = await getAsk(tx, id);
+  if (ask.status !== "open") return;
+  await decideAsk(tx, await markHandled(tx, team, [key]), ask, { status: "answered", by: USER, text });
+}
+
+/** Ends a team that has no runner, since nothing more is wanted of it. Its saved work is kept. */
+export async function endWithForge(tx: Tx, before: Team, end: "merged" | "closed" | "withdrawn"): Promise<void> {
+  const reason = end === "withdrawn" ? "its issue was closed or lost its label" : `its pull request was ${end}`;
+  const open = await tasksIn(
+    tx,
+    before.name,
+    taskStatuses.filter((status) => !hasEnded(status)),
+  );
+  for (const { id } of open) await cancelTask(tx, before, await getTask(tx, before.name, id), reason);
+  await withdrawAsks(tx, before.name, () => true);
+  let team = await getTeam(tx, before.name);
+  const { issue } = forgeOf(team);
+  team =
+    end === "withdrawn"
+      ? await change(tx, team, { issue: issue && { ...issue, withdrawn: open.map(({ id }) => id) } }, reason)
+      : await recordPull(tx, team, { state: end, waitsFor: null });
+  notice(tx, team, `The team has ended: ${reason}.`);
+  if (!hasEnded(team.status)) await moveTeam(tx, team, "cancelled", reason);
+}
+
+/** Goes on with an issue that is wanted again. */
+export async function takeUpAgain(tx: Tx, team: Team): Promise<void> {
+  const { issue } = forgeOf(team);
+  await change(tx, team, { issue: issue && { ...issue, withdrawn: null } }, "its issue is wanted again");
+  if (team.status === "cancelled") await reopenTeam(tx, team.name);
+  for (const id of issue?.withdrawn ?? []) {
+    const task = await getTask(tx, team.name, id);
+    if (task.status === "cancelled") await retryTask(tx, await getTeam(tx, team.name), task);
+  }
+}
+
+/** Makes the team for one issue of a label. It has the settings of the label's team, which pays for it. */
+export async function createIssueTeam(tx: Tx, parent: Team, made: Omit<NewTeam, "mode" | "creator">): Promise<void> {
+  const creator = { team: parent.name, member: RUNTIME };
+  await createTeam(tx, { ...made, mode: "batch", creator }, await setupOf(tx, parent));
+  await addGoal(tx, made.name, made.goal, USER);
+}
+
+/** Gives a new team some of another team's finished tasks, which have been made again as the commits up to `tip`. */
+export async function copyLanded(tx: Tx, team: Team, tasks: Task[], tip: string): Promise<void> {
+  for (const { id, title, body, summary, commit } of tasks) {
+    const copy = await addTask(tx, team.name, { id, title, body }, { createdBy: USER });
+    await updateTask(tx, copy, { status: "done", summary, commit });
+  }
+  await changeTeam(tx, await getTeam(tx, team.name), { tip }, "it has taken over finished tasks");
+}

@@ -1,0 +1,258 @@
+import { request } from "@octokit/request";
+import type { Endpoints } from "@octokit/types";
+import type { Access, Account, Comment, Forge, Issue, Job, Pull } from "./forge.ts";
+import { ownerAndRepo, sameName } from "./forge.ts";
+import { allPages, endOfLog, ForgeError, forgeFetch, unlessRefused } from "./http.ts";
+
+type Reply<Route extends keyof Endpoints> = Endpoints[Route]["response"]["data"];
+
+const PAGE = 100;
+
+/** The addresses of the REST and GraphQL APIs. Enterprise Server has them below its own address. */
+export function apiAddresses(site: string): { rest: string; graphql: string } {
+  const { hostname } = new URL(site);
+  if (hostname !== "github.com" && !hostname.endsWith(".ghe.com"))
+    return { rest: `${site}/api/v3`, graphql: `${site}/api/graphql` };
+  return { rest: `https://api.${hostname}`, graphql: `https://api.${hostname}/graphql` };
+}
+
+export function github(access: Access): Forge {
+  const addresses = apiAddresses(access.url);
+  const here = ownerAndRepo(access.repository);
+  const send = request.defaults({
+    baseUrl: addresses.rest,
+    headers: { authorization: `token ${access.token}`, "user-agent": "teamwright" },
+    request: { fetch: forgeFetch(access) },
+  });
+
+  /** Octokit wraps what its `fetch` throws in an error of its own. */
+  async function dataOf<T>(pending: Promise<{ data: T }>): Promise<T> {
+    return (await pending.catch((error: Error) => Promise.reject(error.cause ?? error))).data;
+  }
+
+  function call<Route extends keyof Endpoints>(
+    route: Route,
+    parameters: Omit<Endpoints[Route]["parameters"], "owner" | "repo">,
+  ): Promise<Reply<Route>> {
+    return dataOf(send(route as string, { ...(route.includes("{repo}") && here), ...parameters }));
+  }
+
+  function pages<T>(read: (paging: { page: number; per_page: number }) => Promise<T[]>): Promise<T[]> {
+    return allPages(PAGE, (page) => read({ page, per_page: PAGE }));
+  }
+
+  async function graphql<T>(query: string, variables: object): Promise<T> {
+    const reply = await dataOf(send(`POST ${addresses.graphql}`, { query, variables }));
+    if (reply.errors) throw new ForgeError(`${access.url} refused a query: ${reply.errors[0]?.message}`, 200);
+    return reply.data;
+  }
+
+  return {
+    user: async () => (await call("GET /user", {})).login,
+
+    async repository() {
+      const found = await call("GET /repos/{owner}/{repo}", {});
+      return {
+        name: found.full_name,
+        cloneUrl: found.clone_url,
+        defaultBranch: found.default_branch,
+        writable: found.permissions?.push ?? false,
+        parent: found.parent ? { name: found.parent.full_name, cloneUrl: found.parent.clone_url } : null,
+      };
+    },
+
+    async mayWrite(username) {
+      if (sameName(username, here.owner)) return true;
+      // GitHub tells this only to those who may push themselves.
+      const asked = call("GET /repos/{owner}/{repo}/collaborators/{username}/permission", { username });
+      const permission = (await unlessRefused([403, 404], asked))?.permission;
+      return permission === "admin" || permission === "write";
+    },
+
+    issue: async (issue_number) =>
+      issueOf(await call("GET /repos/{owner}/{repo}/issues/{issue_number}", { issue_number })),
+
+    async openIssues(labels) {
+      const found = await pages((paging) => call("GET /repos/{owner}/{repo}/issues", { labels, ...paging }));
+      return found.map(issueOf);
+    },
+
+    async labelling({ number }, label) {
+      const events = await pages((paging) =>
+        call("GET /repos/{owner}/{repo}/issues/{issue_number}/events", { issue_number: number, ...paging }),
+      );
+      const index = events.findLastIndex(
+        (event) => event.event === "labeled" && "label" in event && sameName(event.label.name, label),
+      );
+      const labelled = events[index];
+      if (!labelled) return null;
+      const at = Date.parse(labelled.created_at);
+      // The REST API has no record of edits to an issue's body.
+      const { repository } = await graphql<{ repository: { issue: { lastEditedAt: string | null } } }>(
+        `query ($owner: String!, $repo: String!, $number: Int!) {
+          repository(owner: $owner, name: $repo) { issue(number: $number) { lastEditedAt } }
+        }`,
+        { ...here, number },
+      );
+      const { lastEditedAt } = repository.issue;
+      const renamed = events.slice(index).some(({ event }) => event === "renamed");
+      const edited = lastEditedAt !== null && Date.parse(lastEditedAt) >= at;
+      return { by: accountOf(labelled.actor), at, untouched: !renamed && !edited };
+    },
+
+    async comments(issue_number) {
+      const found = await pages((paging) =>
+        call("GET /repos/{owner}/{repo}/issues/{issue_number}/comments", { issue_number, ...paging }),
+      );
+      return found.map(commentOf);
+    },
+
+    addComment: async (issue_number, body) =>
+      commentOf(await call("POST /repos/{owner}/{repo}/issues/{issue_number}/comments", { issue_number, body })),
+
+    async editComment(comment_id, body) {
+      await call("PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}", { comment_id, body });
+    },
+
+    async pullsFrom({ repository, branch }) {
+      const head = `${ownerAndRepo(repository).owner}:${branch}`;
+      return (await call("GET /repos/{owner}/{repo}/pulls", { head, state: "all", per_page: PAGE })).map(pullOf);
+    },
+
+    async pull(pull_number) {
+      const found = await call("GET /repos/{owner}/{repo}/pulls/{pull_number}", { pull_number });
+      return { ...pullOf(found), mayConflict: found.mergeable === false };
+    },
+
+    async openPull({ repository, branch }, base, text) {
+      const { owner, repo } = ownerAndRepo(repository);
+      const fork = !sameName(repository, access.repository);
+      const from = { head: `${owner}:${branch}`, ...(fork && sameName(owner, here.owner) && { head_repo: repo }) };
+      return pullOf(await call("POST /repos/{owner}/{repo}/pulls", { ...from, base, ...text }));
+    },
+
+    async editPull({ number: pull_number, draft: wasDraft }, { title, body, draft }) {
+      const { node_id } = await call("PATCH /repos/{owner}/{repo}/pulls/{pull_number}", { pull_number, title, body });
+      if (draft === wasDraft) return;
+      const change = draft ? "convertPullRequestToDraft" : "markPullRequestReadyForReview";
+      await graphql(`mutation ($id: ID!) { ${change}(input: { pullRequestId: $id }) { clientMutationId } }`, {
+        id: node_id,
+      });
+    },
+
+    async reviews(pull_number) {
+      // The reviews are read first, so that each of them has all its comments.
+      const reviews = await pages((paging) =>
+        call("GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews", { pull_number, ...paging }),
+      );
+      const comments = await pages((paging) =>
+        call("GET /repos/{owner}/{repo}/pulls/{pull_number}/comments", { pull_number, ...paging }),
+      );
+      return reviews
+        .filter(({ state }) => state !== "PENDING" && state !== "DISMISSED")
+        .map(({ id, user, body }) => ({
+          id: Number(id),
+          author: accountOf(user),
+          body,
+          comments: comments
+            .filter((comment) => comment.pull_request_review_id === id)
+            .map(({ path, line, original_line, diff_hunk, body }) => ({
+              path,
+              line: line ?? original_line ?? null,
+              code: diff_hunk,
+              body,
+            })),
+        }));
+    },
+
+    async jobs(ref) {
+      const statuses = await pages(async (paging) => {
+        const { sha, statuses } = await call("GET /repos/{owner}/{repo}/commits/{ref}/status", { ref, ...paging });
+        return statuses.map(
+          ({ id, context, state, description, target_url }): Job => ({
+            id: `status-${id}`,
+            name: context,
+            commit: sha,
+            state: state === "pending" ? "pending" : state === "success" ? "passed" : "failed",
+            description: description ?? "",
+            url: target_url,
+            logId: null,
+          }),
+        );
+      });
+      const runs = await pages(
+        async (paging) =>
+          (await call("GET /repos/{owner}/{repo}/commits/{ref}/check-runs", { ref, ...paging })).check_runs,
+      );
+      return [...statuses, ...runs.map(jobOfRun)];
+    },
+
+    async logOf({ logId }) {
+      if (logId === null) return null;
+      const asStream = { request: { parseSuccessResponseBody: false } };
+      const asked = call("GET /repos/{owner}/{repo}/actions/jobs/{job_id}/logs", { job_id: logId, ...asStream });
+      const log = await unlessRefused([403, 404, 410], asked);
+      return log instanceof ReadableStream ? endOfLog(log) : null;
+    },
+  };
+}
+
+/** An account that has been deleted is null. */
+function accountOf(user: { login: string; type: string } | null): Account {
+  return { login: user?.login ?? "ghost", bot: user?.type === "Bot" };
+}
+
+function issueOf(issue: Reply<"GET /repos/{owner}/{repo}/issues/{issue_number}">): Issue {
+  return {
+    number: issue.number,
+    url: issue.html_url,
+    title: issue.title,
+    body: issue.body ?? "",
+    author: accountOf(issue.user),
+    open: issue.state === "open",
+    labels: issue.labels.map((label) => (typeof label === "string" ? label : (label.name ?? ""))),
+    isPull: !!issue.pull_request,
+  };
+}
+
+function commentOf(comment: Reply<"GET /repos/{owner}/{repo}/issues/comments/{comment_id}">): Comment {
+  const { id, user, body = "", created_at } = comment;
+  return { id: Number(id), author: accountOf(user), body, createdAt: Date.parse(created_at) };
+}
+
+function pullOf(
+  pull: Reply<"GET /repos/{owner}/{repo}/pulls">[number] | Reply<"GET /repos/{owner}/{repo}/pulls/{pull_number}">,
+): Pull {
+  return {
+    number: pull.number,
+    url: pull.html_url,
+    state: pull.merged_at ? "merged" : pull.state === "open" ? "open" : "closed",
+    draft: pull.draft ?? false,
+    title: pull.title,
+    body: pull.body ?? "",
+    base: pull.base.ref,
+    head: pull.head.sha,
+  };
+}
+
+/** A run that was cancelled, or that waits for someone's approval, says nothing of the code yet. */
+const stateByConclusion: Record<string, Job["state"]> = {
+  success: "passed",
+  neutral: "passed",
+  skipped: "passed",
+  failure: "failed",
+  timed_out: "failed",
+};
+
+function jobOfRun(run: Reply<"GET /repos/{owner}/{repo}/commits/{ref}/check-runs">["check_runs"][number]): Job {
+  return {
+    id: `run-${run.id}`,
+    name: run.name,
+    commit: run.head_sha,
+    state: stateByConclusion[run.conclusion ?? ""] ?? "pending",
+    description: [run.output.title, run.output.summary].filter(Boolean).join("\n"),
+    url: run.html_url,
+    // A job of GitHub Actions has the id of its check run.
+    logId: run.app?.slug === "github-actions" ? Number(run.id) : null,
+  };
+}

@@ -1,0 +1,86 @@
+import type { TeamContext } from "../../actions/action.ts";
+import type { Connection } from "../../actions/forge/site.ts";
+import { namespaceOf } from "../../actions/places.ts";
+import { teamSecrets } from "../../actions/secrets.ts";
+import { readSettings } from "../../board/records.ts";
+import { rememberComment } from "../../board/teams/forge.ts";
+import type { Comment, Forge, Issue, LineComment } from "../../forge/forge.ts";
+import { commentKey } from "../../forge/issue.ts";
+import { asksNothing, type IsMaintainer, maintainersOf, readThread, type Thread } from "../../forge/thread.ts";
+import { visibleText } from "../../forge/visible.ts";
+import { forgeOf } from "../../model/forge.ts";
+
+/** A maintainer's review or comment, with only what its page shows. */
+export interface Feedback {
+  key: string;
+  author: string;
+  text: string;
+  comments: LineComment[];
+}
+
+/** What the forge shows of a team's issue and pull request at one moment. */
+export interface Page {
+  /** Only for a team that `up --issues` has made. */
+  issue: { found: Issue; thread: Thread } | null;
+  pull: { found: Awaited<ReturnType<Forge["pull"]>>; thread: Thread } | null;
+  isMaintainer: IsMaintainer;
+}
+
+export async function readPage({ team }: TeamContext, { forge }: Connection): Promise<Page> {
+  const { issue, label, pull, posted } = forgeOf(team);
+  const isMaintainer = maintainersOf(forge);
+  const withThread = async <T extends { number: number }>(found: T): Promise<{ found: T; thread: Thread }> => ({
+    found,
+    thread: await readThread(forge, found.number, isMaintainer, posted),
+  });
+  // The issue is read first. A merge closes it too, and must not be taken for its withdrawal.
+  return {
+    issue: issue && label ? await withThread(await forge.issue(issue.number)) : null,
+    pull: pull && (await withThread(await forge.pull(pull.number))),
+    isMaintainer,
+  };
+}
+
+/** The reviews and comments that have not been dealt with, and that ask for something. */
+export async function newFeedback({ team }: TeamContext, { forge }: Connection, page: Page): Promise<Feedback[]> {
+  const { issue, pull, isMaintainer } = page;
+  const { handled } = forgeOf(team);
+  const comments = [issue, pull].flatMap((one) => one?.thread.orders ?? []);
+  const written = [
+    ...comments.map((comment) => ({ ...comment, key: commentKey(comment), comments: [] })),
+    ...(pull ? await forge.reviews(pull.found.number) : []).map((review) => ({
+      ...review,
+      key: `review:${review.id}`,
+    })),
+  ];
+  const feedback: Feedback[] = [];
+  for (const { key, author, body, comments } of written) {
+    if (handled.includes(key) || !(await isMaintainer(author))) continue;
+    const text = visibleText(body);
+    const onLines = comments
+      .map((comment) => ({ ...comment, body: visibleText(comment.body) }))
+      .filter(({ body }) => !asksNothing(body));
+    if (onLines.length > 0 || !asksNothing(text)) feedback.push({ key, author: author.login, text, comments: onLines });
+  }
+  return feedback;
+}
+
+/** The key in the mark of one of the team's comments. */
+export function markKey({ team }: TeamContext, name: string): string {
+  return `${encodeURIComponent(namespaceOf(team))}/${name}`;
+}
+
+/** Posts one of the team's comments, or edits the one of that name. */
+export async function post(context: TeamContext, thread: Thread, name: string, text: string): Promise<Comment> {
+  const key = markKey(context, name);
+  const comment = await thread.put(key, text);
+  if (forgeOf(context.team).posted[key] !== comment.id)
+    await context.write((tx, team) => rememberComment(tx, team, key, comment.id));
+  return comment;
+}
+
+/** Masks the token and the user's other secrets, in text from the forge that is to go on the board. */
+export async function maskerOf(context: TeamContext, { login }: Connection): Promise<(text: string) => string> {
+  const secrets = await teamSecrets(context, context.team, await readSettings(context.store, context.team)).findFiles();
+  return (text) => secrets.mask(text.replaceAll(login.token, "[redacted]"));
+}

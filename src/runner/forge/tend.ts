@@ -1,0 +1,159 @@
+import type { TeamContext } from "../../actions/action.ts";
+import { outcomeKey, publish } from "../../actions/forge/publish.ts";
+import type { Connection } from "../../actions/forge/site.ts";
+import { choicesOf } from "../../actions/forge/team-site.ts";
+import { teamClean } from "../../actions/results/tidy.ts";
+import { teamStop } from "../../actions/teams/run.ts";
+import { currentStatus } from "../../actions/teams/teams.ts";
+import { openAsks } from "../../board/asks/asks.ts";
+import { getTask } from "../../board/records.ts";
+import * as board from "../../board/teams/forge.ts";
+import { hasLabel } from "../../forge/forge.ts";
+import { commentKey } from "../../forge/issue.ts";
+import { visibleText } from "../../forge/visible.ts";
+import { orProblem } from "../../model/errors.ts";
+import { type Awaited, forgeOf } from "../../model/forge.ts";
+import { ciStateOf, nextPullStep } from "../../model/pull-steps.ts";
+import { clip } from "../../model/text.ts";
+import { commandLine } from "../../views/command-line.ts";
+import * as texts from "../../views/forge-texts.ts";
+import { isServed } from "../../views/liveness.ts";
+
+import { type Facts, gatherFacts } from "./facts.ts";
+import { maskerOf, type Page, post, readPage } from "./page.ts";
+import { bringIn, startRound } from "./rounds.ts";
+import type { Watcher } from "./watcher.ts";
+
+/**
+ * One look at a team's issue and pull request, and at most one step. Whatever a step writes to the forge, it first
+ * looks for, and it is recorded only afterwards. So a look may be cut short anywhere, and simply be made again.
+ */
+export async function tend(
+  watcher: Watcher,
+  site: Connection,
+  stopWork: () => Promise<void>,
+): Promise<"acted" | "waiting" | "over"> {
+  let context = await watcher.current();
+  const page = await readPage(context, site);
+  const end = endOf(context, page);
+  if (end) {
+    await stopWork();
+    await endTeam(await watcher.current(), page, end);
+    return "over";
+  }
+  if (await relayQuestion(context, site, page)) return "acted";
+
+  await context.write(board.takeGrantedRounds);
+  context = await watcher.current();
+  const acted = await takeStep(context, site, page, await gatherFacts(context, site, page, watcher.settings.rounds));
+  if (acted) return "acted";
+  await showProgress(await watcher.current(), page, false);
+  return "waiting";
+}
+
+function endOf({ team }: TeamContext, { issue, pull }: Page): "merged" | "closed" | "withdrawn" | null {
+  if (pull && pull.found.state !== "open") return pull.found.state;
+  return issue && !(issue.found.open && hasLabel(issue.found, forgeOf(team).label ?? "")) ? "withdrawn" : null;
+}
+
+async function endTeam(context: TeamContext, page: Page, end: "merged" | "closed" | "withdrawn"): Promise<void> {
+  const { store, team, home } = context;
+  const input = { team: team.name };
+  if (await store.read((reader) => isServed(reader, team.name, home))) await teamStop.handle(context, input);
+  await context.write((tx, team) => board.endWithForge(tx, team, end));
+  // The team has ended, whether or not these two succeed. `clean` keeps all work that has not landed.
+  await orProblem(showProgress(context, page, end === "withdrawn"));
+  await orProblem(teamClean.handle(context, input));
+}
+
+async function showProgress(context: TeamContext, { issue }: Page, withdrawn: boolean): Promise<void> {
+  if (!issue) return;
+  const status = await currentStatus(context);
+  await post(context, issue.thread, "progress", texts.progressText(status, withdrawn));
+}
+
+/** Posts the oldest open question, on the issue or else on the pull request. Returns true if it has been answered. */
+async function relayQuestion(context: TeamContext, site: Connection, { issue, pull }: Page): Promise<boolean> {
+  const { store, team } = context;
+  const thread = (issue ?? pull)?.thread;
+  const ask = (await store.read((reader) => openAsks(reader, team.name))).find(texts.isForMaintainers);
+  if (!thread || !ask) return false;
+  const question = await post(context, thread, `question-${ask.id}`, texts.questionText(ask));
+  const answer = thread.orders.find(
+    (comment) =>
+      comment.id > question.id && !forgeOf(team).handled.includes(commentKey(comment)) && visibleText(comment.body),
+  );
+  if (!answer) return false;
+  const text = (await maskerOf(context, site))(visibleText(answer.body));
+  await context.write((tx, team) => board.answerWithComment(tx, team, ask.id, text, commentKey(answer)));
+  return true;
+}
+
+/** Returns false if there was nothing to do but wait. */
+async function takeStep(context: TeamContext, site: Connection, page: Page, facts: Facts): Promise<boolean> {
+  const { team, store, write } = context;
+  const { pushed, unreported } = forgeOf(team);
+  const thread = (page.pull ?? page.issue)?.thread;
+  const push = (): Promise<unknown> => publish(context, site, { choices: choicesOf(context), only: team.tip ?? "" });
+  const step = nextPullStep(facts);
+  switch (step.kind) {
+    case "push":
+      await push();
+      return true;
+    case "reply": {
+      const task = await store.read((reader) => getTask(reader, team.name, step.task));
+      const cause = unreported.find((round) => round.task === task.id)?.cause ?? "review";
+      const text = texts.replyText(task, cause, pushed?.commit ?? null);
+      if (text && thread) await post(context, thread, `reply-${task.id}`, text);
+      await write((tx, team) => board.closeRound(tx, team, task.id));
+      return true;
+    }
+    case "report-base-ci": {
+      const text = texts.baseCiText(
+        step.jobs.map(({ name }) => name),
+        page.pull?.found.base ?? "",
+      );
+      if (thread) await post(context, thread, "base-ci", text);
+      await write((tx, team) => board.markHandled(tx, team, step.keys));
+      return true;
+    }
+    case "adopt":
+    case "sync":
+      await bringIn(context, step);
+      return true;
+    case "review":
+    case "fix-ci":
+    case "undo-ci-change":
+      await startRound(context, site, step, facts);
+      return true;
+    case "wait": {
+      await wait(context, page, facts, step.awaited);
+      // The verdict on the same commit can change, as when a person waives a criterion.
+      const isCurrent = !facts.busy && facts.unpushed === "none" && facts.head === pushed?.commit && team.verified;
+      if (!isCurrent || pushed.outcome === outcomeKey(team)) return false;
+      await push();
+      return true;
+    }
+  }
+}
+
+async function wait(context: TeamContext, { pull, issue }: Page, facts: Facts, waitsFor: Awaited): Promise<void> {
+  const { team, write } = context;
+  const { rounds, grants } = forgeOf(team);
+  const { ciChange, jobs, head } = facts;
+  if (pull) {
+    const { draft, base } = pull.found;
+    await write((tx, team) => board.recordPull(tx, team, { draft, base, waitsFor, ci: ciStateOf(jobs, head) }));
+  }
+  if (waitsFor.kind === "ci-approval" && ciChange) {
+    const cause = `The result changes CI's own definition, and CI holds secrets: ${clip(ciChange.files.join(", "), 500)}.`;
+    const text = `${cause} See it with \`${commandLine(team.name, "diff")}\`. Approve to push it, or deny to have it taken back.`;
+    await write((tx, team) => board.askOnce(tx, team, { kind: "review", subject: ciChange.key, text }));
+  }
+  if (waitsFor.kind === "more-rounds") {
+    const text = `The pull request has caused ${rounds} rounds of work, and needs another. Approve to allow as many again.`;
+    await write((tx, team) => board.askOnce(tx, team, { kind: "budget", subject: board.roundsSubject(team), text }));
+    const thread = (pull ?? issue)?.thread;
+    if (thread) await post(context, thread, `rounds-${grants}`, texts.roundsText(rounds));
+  }
+}
