@@ -9,6 +9,7 @@ import { failure } from "./failure.ts";
 import { inputOf } from "./input.ts";
 import { openApi } from "./openapi.ts";
 import type { Start } from "./pass.ts";
+import { answerRepeats } from "./repeats.ts";
 import { eventStream } from "./stream.ts";
 
 /** The routes below `/api`. Whoever has the token acts as the user. */
@@ -26,6 +27,7 @@ export function apiRoutes(app: Teamwright, token: string, start: Start): Hono {
       context.header("cache-control", "no-store");
       return next();
     },
+    answerRepeats(),
   );
   api.get("/openapi.json", (context) => context.json(openApi(all)));
   api.get("/events", (context) => eventStream(app, context));
