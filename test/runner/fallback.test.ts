@@ -168,5 +168,5 @@ test.each([
     files: profileFile("keyless", "model: openai/gpt-5.5"),
   });
 
-  await expect(p.runTeam({ tasks: [{ id: "a", title: "A" }] })).rejects.toThrow(words);
+  await expect(p.runTeam({ toRun: true, tasks: [{ id: "a", title: "A" }] })).rejects.toThrow(words);
 });
