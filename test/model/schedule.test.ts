@@ -104,7 +104,11 @@ test("workspaces are set up while the base and the last submission are checked, 
 
   const members = [member("worker-1", { task: null })];
   const runner = { sessions: sessions(session("worker-1", { busy: true })) };
-  expect(decide({ tasks: [task("a")], members, runner }).why).toEqual({ a: "member-busy" });
+  const next = { settings, team: { checks: [] }, tasks: [task("a")], members, runner };
+  expect(decide(next).why).toEqual({ a: "member-busy" });
+  const ending = { ...next, members: [member("worker-1", { status: "working", task: "z" })] };
+  expect(decide({ ...ending, submissions: [{ task: "z" }] }).why).toEqual({ a: "member-busy" });
+  expect(decide(ending).started).toEqual(["a:worker-2"]);
 
   const checking = (clean) => ({ checks: [{ purpose: "landing", clean, on: { commit: "last" } }] });
   const last = { settings, team: checking(true), members: [member("worker-1", { conversation: {} })] };

@@ -134,9 +134,8 @@ function toPool(round: Round, task: Task, assignee?: Member): Start | Reason {
   const mayGrow = inUse < MEMBERS_PER_WORKER * runner.workers;
   const best = free.find((member) => member === knower || !keepsFolder(snapshot, member)) ?? (mayGrow ? null : free[0]);
   if (best) return startOf(task, profile, agent, best.name);
-  // A member that has had no task yet and is busy is running `setup`, and so will be ready sooner than a new one.
-  const warming = ofJob.find((member) => member.task === null && isAlmostFree(snapshot, member));
-  if (warming) return { kind: "member-busy", member: warming.name };
+  const warm = settings.setup && ofJob.find((member) => isWorthWaitingFor(snapshot, member));
+  if (warm) return { kind: "member-busy", member: warm.name };
   const nameOf = (number: number): string => poolNames[job] + (job === "work" || number > 1 ? `-${number}` : "");
   let number = 1;
   while (taken.has(nameOf(number)) || members.some(({ key }) => key === nameKey(nameOf(number)))) number++;
@@ -163,6 +162,15 @@ function knows(member: Member, task: Task): boolean {
 function isAlmostFree({ runner, attempts }: Snapshot, { name, status }: Member): boolean {
   const holdsTask = attempts.some(({ member }) => member === name);
   return !!runner.sessions.get(name)?.busy && (status === "idle" || (status === "working" && !holdsTask));
+}
+
+/**
+ * Whether a member will be ready sooner than a new one, which has to run `setup` first: it is running `setup` for its
+ * first task, or it has submitted and is ending its turn.
+ */
+function isWorthWaitingFor(snapshot: Snapshot, member: Member): boolean {
+  const hasNoWork = member.task === null || snapshot.submissions.some(({ task }) => task === member.task);
+  return hasNoWork && isAlmostFree(snapshot, member) && !keepsFolder(snapshot, member);
 }
 
 /**
