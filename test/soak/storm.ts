@@ -104,7 +104,7 @@ async function figuresOf({ app, jobs, journal }: Arena) {
   const attempts = await app.installation.store.read(({ db }) =>
     db.selectFrom("attempts").select(["outcome", "withdrawn"]).execute(),
   );
-  const events = await app.call("event.list", { limit: 1_000_000 });
+  const events = await app.call("event.list", { limit: 100_000 });
   const guesses = events.filter((one) => one.type === "task.moved" && one.reason?.includes("are being checked"));
   const ended = (outcome: string) => attempts.filter((attempt) => attempt.outcome === outcome).length;
   const [sent, heard] = [journal("sent"), journal("heard")];
