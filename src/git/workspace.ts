@@ -102,6 +102,21 @@ export class Workspace {
     });
   }
 
+  /**
+   * A commit of the files as they are now, dated `time` so that the same files give the same commit. It records nothing,
+   * so another process may call it while a runner uses the workspace. Null if nothing has changed.
+   */
+  peek(time: number): Promise<string | null> {
+    return this.#inTurn(async () => {
+      const site = await this.#site();
+      const tree = site && (await this.#capture(site)).tree;
+      if (!site || !tree || tree === site.state.start.tree) return null;
+      const date = new Date(time).toISOString();
+      const env = { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
+      return site.repository.commit(tree, [site.state.start.commit], "Work in progress\n", { env });
+    });
+  }
+
   /** Marks the changes since the reset as worthless, so that the next reset overwrites them and saves nothing. */
   forgetChanges(): Promise<void> {
     return this.#inTurn(async () => {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { say, shell, steps } from "../support/model.ts";
-import { programEnv, programNames } from "../support/programs.ts";
+import { programEnv } from "../support/programs.ts";
 import { about, project } from "../support/project.ts";
 import { git, scratch, write } from "../support/repo.ts";
 import { gate, submit } from "./support.ts";
@@ -25,6 +25,9 @@ test("a person stops an agent, finishes its work in a folder that is set up, and
   });
   const running = p.runTeam({ tasks: [{ id: "a", title: "A" }] });
   await stuck.reached;
+
+  const { path } = await p.call("team.open", { task: "a" });
+  expect([read(path, "src/a.txt"), (await p.call("team.open", { task: "a" })).path]).toEqual(["half\n", path]);
 
   const { workspace, token, resume } = await p.call("task.take", { id: "a" });
   expect([read(workspace, "src/a.txt"), read(workspace, "deps"), resume]).toEqual(["half\n", "ready\n", null]);
@@ -112,16 +115,20 @@ test("`open` gives a folder at the result or at a task's work, and nothing remov
 /** Codex by itself does not read OPENAI_BASE_URL. */
 const onLoopback = `-c model_provider=s -c "model_providers.s={name='s',base_url='$OPENAI_BASE_URL',env_key='OPENAI_API_KEY'}"`;
 
+const geminiSettings = {
+  privacy: { usageStatisticsEnabled: false },
+  security: { auth: { selectedType: "gemini-api-key" } },
+};
+
 /** How each program takes one more prompt with no terminal, given the command that resumes it in one. */
 const headless = {
   claude: (command: string) => `${command.replace("claude", "claude-agent-acp --cli")} -p "Where were we?"`,
   codex: (command: string) =>
     `codex exec ${onLoopback} ${command.replace(/^codex (.*) (--cd .*)/, "$2 $1")} "Where were we?"`,
   gemini: (command: string) => `${command} --skip-trust -p "Where were we?"`,
-  opencode: (command: string) => `${command.replace("opencode", "opencode run")} "Where were we?"`,
 };
 
-test.for(programNames)(
+test.for(["claude", "codex", "gemini"] as const)(
   "the command that `task take` prints goes on with the conversation of %s",
   async (agent, { signal }) => {
     const stuck = gate();
@@ -136,6 +143,8 @@ test.for(programNames)(
     void p.runTeam({ tasks: [{ id: "a", title: "Paint the shed" }] });
     await stuck.reached;
     const { workspace, resume } = await p.call("task.take", { id: "a" });
+    // Gemini CLI by itself needs to be told how to log in.
+    write(p.env.HOME, { ".gemini/settings.json": JSON.stringify(geminiSettings) });
     const options = { cwd: workspace, env: { ...p.env, PWD: workspace }, signal };
     await promisify(execFile)("sh", ["-c", `exec ${headless[agent](resume ?? "")} </dev/null`], options);
 

@@ -1,14 +1,15 @@
 import { existsSync } from "node:fs";
 import * as z from "zod";
-import { getTask, readSettings } from "../../board/records.ts";
+import { getAttempt, getTask, readSettings } from "../../board/records.ts";
 import { partsOf } from "../../board/tasks/tasks.ts";
+import type { Result } from "../../git/result.ts";
 import type { Workspace } from "../../git/workspace.ts";
 import { Problem } from "../../model/errors.ts";
 import { freeName } from "../../model/names.ts";
-import type { Task } from "../../model/state.ts";
+import type { Attempt, Task } from "../../model/state.ts";
 import { inWords } from "../../model/transitions.ts";
 import { type TeamContext, teamAction } from "../action.ts";
-import { resultOf, usersWorkspaceName, workspaceOf } from "../places.ts";
+import { resultOf, usersWorkspaceName, workspaceName, workspaceOf } from "../places.ts";
 import { id } from "../tasks/tasks.ts";
 import { plainFolderOf } from "../tasks/work.ts";
 
@@ -63,7 +64,7 @@ export const teamOpen = teamAction({
     if (plain)
       throw new Problem("refused", `task "${task.id}" has no copy of the repository. Its files are in ${plain}.`);
     const result = await resultOf(context, team);
-    const commit = task ? await commitOf(context, task) : (team.tip ?? "");
+    const commit = task ? await commitOf(context, result, task) : (team.tip ?? "");
     await result.fetch([commit]);
     // A folder is never reset, so each commit gets one of its own. It is used again for as long as its records last.
     const workspaceNamed = (name: string): Workspace => workspaceOf(context, team, result, name);
@@ -77,11 +78,32 @@ export const teamOpen = teamAction({
   },
 });
 
-/** The commit that holds a task's work: the one that landed it or its last part, or else its latest snapshot. */
-async function commitOf({ store, team }: TeamContext, task: Task): Promise<string> {
+/** The commit that holds a task's work. For a card that was split, that is the result with its parts. */
+async function commitOf(context: TeamContext, result: Result, task: Task): Promise<string> {
+  const { store, team } = context;
   const parts = await store.read((reader) => partsOf(reader, task));
-  const commit = task.commit ?? task.work?.commit ?? (parts.some((part) => part.commit) ? team.tip : null);
+  const commit =
+    task.commit ??
+    (await workUnderWay(context, result, task)) ??
+    task.work?.commit ??
+    (parts.some((part) => part.commit) ? team.tip : null);
   if (commit) return commit;
-  const way = task.status === "running" ? ` To stop it and get what it has: teamwright task take ${task.id}` : "";
-  throw new Problem("refused", `task "${task.id}" ${inWords(task.status)}, and has saved no change.${way}`);
+  throw new Problem("refused", `task "${task.id}" ${inWords(task.status)}, and has saved no change.`);
+}
+
+/** What a running task's workspace holds now, if that is on this machine. Its worker is not disturbed. */
+async function workUnderWay(
+  context: TeamContext,
+  result: Result,
+  { status, attempt: id }: Task,
+): Promise<string | null> {
+  const { store, team } = context;
+  if (status !== "running" || id === null) return null;
+  const read = (): Promise<Attempt> => store.read((reader) => getAttempt(reader, id));
+  const { folder, startedAt } = await read();
+  if (folder === null || !existsSync(folder)) return null;
+  const commit = await workspaceOf(context, team, result, workspaceName(context, team, folder)).peek(startedAt);
+  // Once the attempt is over, the workspace may hold another task's files.
+  const after = await read();
+  return after.status === "running" ? commit : (after.work?.commit ?? null);
 }

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { shellWord } from "../../model/text.ts";
 import type { Env } from "../../process/marks.ts";
 import {
   awsLogin,
@@ -82,7 +81,8 @@ export const opencode: KnownProgram = {
     ...below(env.XDG_DATA_HOME, "opencode", "auth.json"),
   ],
   codeSettings: ["opencode.json", "opencode.jsonc", ".opencode/plugin", ".opencode/plugins"],
-  resumeCommand: ({ id }) => `opencode --session ${shellWord(id)} --fork`,
+  // A session, and any fork of it, stays bound to the folder in which it began, which is an agent's workspace.
+  resumeCommand: () => null,
   register: ["mcp", "add", "teamwright", "--"],
   offline: { OPENCODE_DISABLE_MODELS_FETCH: "1" },
   forProvider(provider) {
