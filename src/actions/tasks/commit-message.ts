@@ -77,7 +77,9 @@ export async function throughHook(
     const { code, output } = await context.runFenced({ ...place, team, settings: opened, command, signal });
     if (code === 0) return (await readPlain(file))?.replace(/^Teamwright-(Team|Task): .*\n?/gm, "").trim() || words;
     const said = output.trim().slice(-2_000);
-    if (code !== null && code !== 126 && code !== 127 && !cannotRun.test(said))
+    // A hook may quote the message, which may itself be about a missing file.
+    const ownWords = said.split("\n").filter((line) => !words.includes(line.trim()));
+    if (code !== null && code !== 126 && code !== 127 && !cannotRun.test(ownWords.join("\n")))
       throw new MessageRefused(words.trim(), said || `It exited with ${code}.`);
     const text = `Your commit-msg hook cannot run in the team's workspaces, so messages land without it: ${said}`;
     await context.write((tx) => reportBrokenHook(tx, team.name, text));
