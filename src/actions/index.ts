@@ -16,10 +16,11 @@ import {
 import { taskClaim } from "./members/outsiders.ts";
 import { profileAdd, profileDescribe, profileList, profileShow } from "./members/profiles.ts";
 import { boardBackup } from "./results/backup.ts";
+import { teamChanges, teamDiff, teamReview } from "./results/diffs.ts";
 import { teamMerge, teamSync } from "./results/handover.ts";
 import { eventList, logList } from "./results/history.ts";
 import { teamOpen } from "./results/open.ts";
-import { teamDiff, teamReport, teamTimeline, teamWhy } from "./results/reports.ts";
+import { teamReport, teamTimeline, teamWhy } from "./results/reports.ts";
 import { boardStats } from "./results/stats.ts";
 import { teamClean, teamDelete, teamPrune } from "./results/tidy.ts";
 import { taskArchive, taskCancel, taskEdit, taskLink, taskUnblock } from "./tasks/edits.ts";
@@ -34,6 +35,7 @@ import { teamCreate } from "./teams/create.ts";
 import { criterionAdd, criterionEdit, criterionList, criterionWaive, verdictSubmit } from "./teams/criteria.ts";
 import { importClaude } from "./teams/import.ts";
 import { memoryRead, memoryWrite } from "./teams/memory.ts";
+import { boardAttention, boardFolders } from "./teams/overview.ts";
 import { teamRun, teamStop } from "./teams/run.ts";
 import { teamFinish, teamList, teamStatus } from "./teams/teams.ts";
 import { teamWait } from "./teams/wait.ts";
@@ -53,6 +55,8 @@ export const actions = {
   "team.report": teamReport,
   "team.timeline": teamTimeline,
   "team.diff": teamDiff,
+  "team.changes": teamChanges,
+  "team.review": teamReview,
   "team.open": teamOpen,
   "team.merge": teamMerge,
   "team.sync": teamSync,
@@ -110,6 +114,8 @@ export const actions = {
   "memory.write": memoryWrite,
   "event.list": eventList,
   "log.list": logList,
+  "board.attention": boardAttention,
+  "board.folders": boardFolders,
   "board.stats": boardStats,
   "board.backup": boardBackup,
 };

@@ -1,6 +1,7 @@
 import { realpath } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { Problem } from "../model/errors.ts";
+import { limits } from "../model/limits.ts";
 import { Git, splitFields } from "./command.ts";
 import { type Drivers, mergeSettings, readDrivers } from "./drivers.ts";
 import { entryAt } from "./files.ts";
@@ -139,7 +140,8 @@ export class Repository {
     return parseChanges(await this.git.text(args));
   }
 
-  diff(from: string, to: string, options?: { stat?: boolean }): Promise<string> {
+  /** With `folded`, a file that is too large to be source code counts as binary, so that its lines are not read. */
+  diff(from: string, to: string, options?: { stat?: boolean; folded?: boolean }): Promise<string> {
     return this.#diff([from, to], options);
   }
 
@@ -216,10 +218,12 @@ export class Repository {
     return fallback;
   }
 
-  #diff(range: string[], { stat = false } = {}): Promise<string> {
+  #diff(range: string[], { stat = false, folded = false } = {}): Promise<string> {
+    const settings = ["core.quotePath=false", ...(folded ? [`core.bigFileThreshold=${limits.foldedBytes}`] : [])];
+    const flags = settings.flatMap((setting) => ["-c", setting]);
     const plain = ["--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"];
     const form = stat ? "--stat=120" : "--patch";
-    return this.git.text(["-c", "core.quotePath=false", "diff", ...plain, form, "--end-of-options", ...range, "--"]);
+    return this.git.text([...flags, "diff", ...plain, form, "--end-of-options", ...range, "--"]);
   }
 }
 

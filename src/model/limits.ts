@@ -52,6 +52,10 @@ export const limits = {
   toolSeconds: 3_600,
   /** Characters of output that are read whole, from git for one. */
   capturedOutput: 128_000_000,
+  /** Bytes of a changed file above which its patch is read only on request. */
+  foldedBytes: 2 ** 20,
+  /** Bytes of changed files whose patches are read at once, and so of the largest file that can be unfolded. */
+  patchBytes: 16 * 2 ** 20,
   /** Characters of transcript kept for one turn or command. */
   logLength: 1_000_000,
   /** Reminders after a turn that should have ended in a submission. */

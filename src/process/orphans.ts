@@ -52,7 +52,7 @@ export function endChildrenOf(owner: string): Promise<void> {
 }
 
 /** Starts a program that outlives this process, with its output appended to a file. Returns its id. */
-export function startDetached(argv: readonly string[], options: Place & { logFile: string }): number {
+export function startDetached(argv: readonly string[], options: Place & { logFile: string; onExit?(): void }): number {
   const [program = "", ...args] = argv;
   mkdirSync(dirname(options.logFile), { recursive: true, mode: 0o700 });
   const log = openSync(options.logFile, "a", 0o600);
@@ -61,6 +61,7 @@ export function startDetached(argv: readonly string[], options: Place & { logFil
     const child = spawn(program, args, { cwd: options.cwd, env, detached: true, stdio: ["ignore", log, log] });
     // Node gives the cause only later, as an event. The missing id says it in time for the caller.
     child.on("error", () => {}).unref();
+    if (options.onExit) child.on("exit", options.onExit);
     if (child.pid === undefined) throw cannotStart(argv, options, "it or its folder is missing, or may not be used");
     return child.pid;
   } finally {

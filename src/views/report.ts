@@ -137,7 +137,9 @@ export async function withChanges(report: Report, repository: Repository, secret
     deletedTests: deleted,
     editedTests: edited,
     // A deleted file is listed once, and not again with each of its tests.
-    weakenings: weakeningsIn(await repository.diff(base, tip)).filter(({ path }) => !deleted.includes(path)),
+    weakenings: weakeningsIn(await repository.diff(base, tip, { folded: true })).filter(
+      ({ path }) => !deleted.includes(path),
+    ),
     filesWithKeys: await filesWithKeys(repository, base, tip, secrets),
   };
   return { ...report, verification: { ...report.verification, ...found } };
@@ -162,12 +164,14 @@ function summaryOf({ branch }: TeamView, done: Reported[], missing: number): str
   return commits > 0 ? `${progress}, in ${counted(commits, "commit")} on ${branch}.` : `${progress}.`;
 }
 
-function verificationOf({ check, passing, tip }: TeamView, taskChecks: boolean): string {
+function verificationOf({ check, passing, status, base, tip }: TeamView, taskChecks: boolean): string {
   if (check === null) {
     return taskChecks
       ? "The result as a whole was not verified: the team has no check."
       : "Nothing was verified: the team has no check.";
   }
+  if (passing && tip !== null && tip === base && status !== "done")
+    return `Nothing has landed, so there is nothing to verify. The check \`${check}\` passes on the base.`;
   const where =
     tip === null ? "in the team's folder, as it is now" : `on the result's last commit, ${tip.slice(0, 12)}`;
   if (!passing) return `The result is not verified: the check \`${check}\` has not passed ${where}.`;

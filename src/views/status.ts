@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { openAsks } from "../board/asks/asks.ts";
-import { membersOf, settingsOf } from "../board/records.ts";
+import { findTask, membersOf, settingsOf } from "../board/records.ts";
+import { GOAL } from "../board/tasks/new-tasks.ts";
 import { currentOutages } from "../board/teams/outages.ts";
 import { spendingOf, teamAccounts } from "../board/teams/spending.ts";
 import { effectsOf } from "../model/ask-effects.ts";
@@ -21,7 +22,7 @@ import { TaskView, taskViews } from "./tasks.ts";
 
 export const MemberView = z.object({
   ...pickFields(Member, "name", "status", "reason", "role", "outside", "profile", "agent", "color", "task", "activity"),
-  ...pickFields(Member, "model", "fallback", "caller", "host", "proposing", "pane"),
+  ...pickFields(Member, "model", "fallback", "caller", "host", "proposing", "pane", "shutdownBy", "wish"),
   permissions: z.enum(permissionModes),
 });
 export type MemberView = z.infer<typeof MemberView>;
@@ -50,9 +51,12 @@ export const TeamView = z.object({
   /** The check has passed on the result as it is now, which may be no more than the base. */
   passing: z.boolean(),
   /**
-   * The check has passed, and the result is ready to take: the team has ended, or is standing and has landed something.
+   * The check has passed, and the result is ready to take: the team is done, or it has landed something and has
+   * ended or is standing.
    */
   verified: z.boolean(),
+  /** Set while no work may start until a person has confirmed the plan: whether that plan has been made yet. */
+  unconfirmed: z.enum(["planning", "planned"]).nullable(),
   ...AcceptanceView.shape,
   ...ForgeView.shape,
   check: z.string().nullable(),
@@ -76,6 +80,7 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
   const leases = await liveRunners(reader, team.name, home);
   const runners = leases.map(({ host, pid }) => ({ host, pid }));
   const orphaned = team.status === "running" && runners.length === 0;
+  const isSettled = hasEnded(team.status) || team.mode === "standing";
   const budget: Gauge[] = [];
   for (const account of await teamAccounts(reader, team))
     budget.push(...gauges(await spendingOf(reader, team.name, account.scope), account.budget));
@@ -87,7 +92,8 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
     status: orphaned ? "interrupted" : team.status,
     reason: orphaned ? "its runner has died" : team.reason,
     passing,
-    verified: passing && (hasEnded(team.status) || (team.mode === "standing" && team.tip !== team.base)),
+    verified: passing && (team.status === "done" || (isSettled && team.tip !== team.base)),
+    unconfirmed: await unconfirmedOf(reader, team),
     check,
     quickCheck,
     setup,
@@ -99,6 +105,13 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
     budget,
     runners,
   });
+}
+
+async function unconfirmedOf(reader: Reader, { name, wish, status }: Team): Promise<TeamView["unconfirmed"]> {
+  if (hasEnded(status) || (wish !== "confirm" && status !== "created")) return null;
+  const goal = await findTask(reader, name, GOAL);
+  if (goal && !hasEnded(goal.status)) return "planning";
+  return wish === "confirm" ? "planned" : null;
 }
 
 export const Status = TeamView.extend({

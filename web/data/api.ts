@@ -21,8 +21,20 @@ async function readRoutes(): Promise<Routes> {
   );
 }
 
-/** Calls an action, and gives its result as JSON text. */
-export async function callForText<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<string> {
+/** The key of each request that has had no good reply. If it is sent again, the server knows it by that key. */
+const unanswered = new Map<string, string>();
+
+async function sendOnce<T>(path: string, method: string, body: string): Promise<T> {
+  const deed = `${method} ${path} ${body}`;
+  const key = unanswered.get(deed) ?? crypto.randomUUID();
+  unanswered.set(deed, key);
+  const result = await (await request(path, { method, body, headers: { "idempotency-key": key } })).json();
+  unanswered.delete(deed);
+  return result;
+}
+
+/** Calls an action, with the types that the action itself declares. */
+export async function call<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<OutputOf<Name>> {
   routes ??= readRoutes().catch((error) => {
     routes = undefined;
     throw error;
@@ -32,12 +44,6 @@ export async function callForText<Name extends ActionName>(name: Name, input: In
   const fields = new Map(Object.entries(input).filter(([, value]) => value !== undefined));
   const path = route.path.replace(/\{(\w+)\}/g, (_, field: string) => encodeURIComponent(String(fields.get(field))));
   const rest = [...fields].filter(([field]) => !route.path.includes(`{${field}}`));
-  const response = await (route.method === "get"
-    ? request(`${path}?${new URLSearchParams(rest as string[][])}`)
-    : request(path, { method: route.method, body: JSON.stringify(Object.fromEntries(rest)) }));
-  return response.text();
-}
-
-export async function call<Name extends ActionName>(name: Name, input: InputOf<Name>): Promise<OutputOf<Name>> {
-  return JSON.parse(await callForText(name, input));
+  if (route.method !== "get") return sendOnce(path, route.method, JSON.stringify(Object.fromEntries(rest)));
+  return (await request(`${path}?${new URLSearchParams(rest as string[][])}`)).json();
 }

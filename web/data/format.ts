@@ -25,3 +25,8 @@ export function matching<T extends Pick<TaskView, "id" | "title" | "owner" | "st
     return words.every((word) => text.includes(word));
   });
 }
+
+/** The ids in a list that someone has typed. */
+export function wordsOf(text = ""): string[] {
+  return text.match(/[^\s,]+/g) ?? [];
+}

@@ -1,63 +1,74 @@
-import { useLayoutEffect, useState } from "preact/hooks";
+import {
+  keepPreviousData,
+  type Query,
+  QueryClient,
+  type UseQueryResult,
+  useQuery as useLibraryQuery,
+} from "@tanstack/preact-query";
 import type { ActionName, InputOf, OutputOf } from "../../src/actions/index.ts";
-import { messageOf } from "../../src/model/errors.ts";
-import { callForText } from "./api.ts";
+import { call } from "./api.ts";
 import { changed } from "./live.ts";
 
-/** The last result stays while a later read fails. */
-export interface Query<T> {
-  data?: T;
-  error?: string;
-}
-
-/** Spending and a runner's death emit no event, so each query is also polled. */
+/** Spending and a runner's death emit no event, so queries are also polled. */
 const POLL_MS = 2_000;
 const LEAST_REST_MS = 60;
 
+export const queries = new QueryClient({
+  // The server is on this machine, so it may be there while the browser is offline. A view that opens reads afresh.
+  defaultOptions: { queries: { networkMode: "always", retry: false, gcTime: 0 } },
+});
+
 /** An action's result, read again whenever its team changes. */
-export function useQuery<Name extends ActionName>(name: Name, input: InputOf<Name>): Query<OutputOf<Name>> {
-  const key = JSON.stringify([name, input]);
-  const [state, setState] = useState<Query<OutputOf<Name>> & { key?: string }>({});
-  useLayoutEffect(() => {
-    const { team } = input as { team?: string };
-    let [due, stopped, shown, wake] = [true, false, "", (): void => {}];
-    function onChange(which: string | null): void {
-      due ||= which === null || team === undefined || which === team;
-      if (due) wake();
-    }
-    async function read(): Promise<void> {
-      try {
-        const text = await callForText(name, input);
-        if (!stopped && text !== shown) setState({ key, data: JSON.parse(text) });
-        shown = text;
-      } catch (error) {
-        if (!stopped) setState((last) => ({ ...(last.key === key && last), key, error: messageOf(error) }));
-        shown = "";
-      }
-    }
-    async function keepReading(): Promise<void> {
-      while (!stopped) {
-        const start = performance.now();
-        // A hidden page needs only the list of teams, for the count in its title.
-        const wanted = due || !document.hidden || team === undefined;
-        due = false;
-        if (wanted) await read();
-        // Resting for as long as the read took leaves the server time for others, however large the team.
-        const took = performance.now() - start;
-        await new Promise((resolve) => setTimeout(resolve, Math.max(LEAST_REST_MS, took)));
-        if (due) continue;
-        await new Promise<void>((resolve) => {
-          wake = resolve;
-          setTimeout(resolve, Math.max(POLL_MS, 30 * took));
-        });
-      }
-    }
-    changed.watchers.add(onChange);
-    void keepReading();
-    return () => {
-      stopped = true;
-      changed.watchers.delete(onChange);
-    };
-  }, [key]);
-  return state.key === key ? state : {};
+export function useQuery<Name extends ActionName>(name: Name, input: InputOf<Name>): UseQueryResult<OutputOf<Name>> {
+  const { team } = input as { team?: string };
+  return useLibraryQuery({
+    queryKey: [name, input],
+    queryFn: () => call(name, input),
+    meta: { follows: team ?? null },
+    refetchInterval: POLL_MS,
+    // A hidden page needs only what is about the whole board, for the count in its title.
+    refetchIntervalInBackground: team === undefined,
+  });
 }
+
+/** The result of an action that is costly, or seldom changes. It is read again only for a new `version`. */
+export function useVersioned<Name extends ActionName>(
+  name: Name,
+  input: InputOf<Name>,
+  version: unknown = null,
+): UseQueryResult<OutputOf<Name>> {
+  return useLibraryQuery({
+    queryKey: [name, input, version],
+    queryFn: () => call(name, input),
+    staleTime: Number.POSITIVE_INFINITY,
+    placeholderData: keepPreviousData,
+    refetchInterval: ({ state }) => state.status === "error" && POLL_MS,
+  });
+}
+
+/** The queries that are being read again, each with whether a further change has come meanwhile. */
+const refreshing = new Map<Query, boolean>();
+
+/** Reads a query again. A burst of events causes one more read after the present one, and no more. */
+async function refresh(query: Query): Promise<void> {
+  const isUnderWay = refreshing.has(query);
+  refreshing.set(query, true);
+  if (isUnderWay) return;
+  while (refreshing.get(query)) {
+    // A read that began before the change may have missed it.
+    await query.promise?.catch(() => {});
+    refreshing.set(query, false);
+    const start = performance.now();
+    await queries.refetchQueries({ predicate: (other) => other === query, type: "active" });
+    // Resting for as long as the read took leaves the server time for others, however large the team.
+    await new Promise((resolve) => setTimeout(resolve, Math.max(LEAST_REST_MS, performance.now() - start)));
+  }
+  refreshing.delete(query);
+}
+
+changed.watchers.add((team) => {
+  for (const query of queries.getQueryCache().getAll()) {
+    const follows = query.meta?.follows;
+    if (follows !== undefined && (team === null || follows === null || follows === team)) void refresh(query);
+  }
+});

@@ -10,13 +10,15 @@ interface DialogProps {
   /** A `panel` stands at the side, and a `sheet` in the middle. */
   kind: "panel" | "sheet";
   title: string;
+  /** For a panel that shows code. */
+  wide?: boolean;
   above?: ComponentChildren;
   onClose(): void;
   children: ComponentChildren;
 }
 
 /** The browser's own modal dialog, which holds the focus, closes on Escape and gives the focus back. */
-export function Dialog({ kind, title, above, onClose, children }: DialogProps): VNode {
+export function Dialog({ kind, title, wide, above, onClose, children }: DialogProps): VNode {
   const ref = useRef<HTMLDialogElement>(null);
   const heading = useId();
   useLayoutEffect(() => {
@@ -27,12 +29,11 @@ export function Dialog({ kind, title, above, onClose, children }: DialogProps): 
   return (
     <dialog
       ref={ref}
-      class={kind}
+      class={wide ? `${kind} wide` : kind}
       aria-labelledby={heading}
       onCancel={onClose}
       onMouseDown={({ target, currentTarget }) => {
-        const drafted = [...currentTarget.querySelectorAll("textarea")].some(({ value }) => value !== "");
-        if (target === currentTarget && kind === "panel" && !drafted) onClose();
+        if (target === currentTarget && kind === "panel") onClose();
       }}
     >
       <header>

@@ -1,18 +1,20 @@
+import type { UseQueryResult } from "@tanstack/preact-query";
 import type { ComponentChildren, VNode } from "preact";
+import { plain } from "../../src/faces/text/plain.ts";
 import { formatGauge, WARNING_SHARE } from "../../src/model/budget.ts";
 import type { Gauge } from "../../src/model/usage.ts";
 import { UNREACHABLE } from "../data/access.ts";
-import type { Query } from "../data/query.ts";
 
+/** The states of each tone. `_` stands for a space within a state. */
 const tones = {
-  busy: "running working starting delivered",
-  good: "done handled passed verified live",
-  warn: "blocked paused interrupted waiting conflict rejected flaky away",
-  bad: "failed undeliverable error",
+  busy: "running working starting delivered new mail",
+  good: "done handled passed verified live met accepted open merged",
+  warn: "blocked paused interrupted waiting conflict rejected flaky away warning",
+  bad: "failed undeliverable error not_met not_accepted",
   near: "review landing",
 };
 const toneByState = new Map(
-  Object.entries(tones).flatMap(([tone, states]) => states.split(" ").map((state) => [state, tone])),
+  Object.entries(tones).flatMap(([tone, states]) => states.split(" ").map((state) => [state.replace("_", " "), tone])),
 );
 
 /** The class that gives a status or an outcome its colour. */
@@ -59,8 +61,15 @@ export function Failure({ error }: { error: string | undefined }): VNode | null 
   ) : null;
 }
 
-export function Loaded<T>({ query, children }: { query: Query<T>; children(data: T): ComponentChildren }): VNode {
-  const { data, error } = query;
+export function Loaded<T>({
+  query,
+  children,
+}: {
+  query: UseQueryResult<T>;
+  children(data: T): ComponentChildren;
+}): VNode {
+  const { data } = query;
+  const error = query.error?.message;
   return (
     <>
       {/* The page says once, at its top, that the server is away. */}
@@ -85,4 +94,29 @@ export function Facts({ of }: { of: Record<string, ComponentChildren> }): VNode 
       )}
     </dl>
   );
+}
+
+interface SectionProps {
+  title: string;
+  beside?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+/** A part of a page under its heading. One with no content is left out. */
+export function Section({ title, beside, children }: SectionProps): VNode | null {
+  return children ? (
+    <section class="part" aria-label={title}>
+      <div class="row spread">
+        <h3>{title}</h3>
+        {beside}
+      </div>
+      {children}
+    </section>
+  ) : null;
+}
+
+/** Text in which backticks mark code. */
+export function Words({ text }: { text: string }): VNode {
+  const parts = plain(text).split(/`([^`\n]+)`/);
+  return <span class="prose">{parts.map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part))}</span>;
 }

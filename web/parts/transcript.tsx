@@ -68,6 +68,11 @@ export function Transcript({ team, of, only, empty = <Empty title="Nothing yet" 
     <div
       ref={ref}
       class="pane"
+      role="log"
+      aria-live="off"
+      aria-label="Transcript"
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+      tabIndex={0}
       onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
         following.current = scrollHeight - scrollTop - clientHeight < 40;
       }}

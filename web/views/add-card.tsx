@@ -1,52 +1,36 @@
 import type { VNode } from "preact";
 import type { Status } from "../../src/views/status.ts";
 import { call } from "../data/api.ts";
-import { Form } from "../parts/acts.tsx";
-import { Dialog } from "../parts/dialog.tsx";
+import { readDraft, writeDraft } from "../data/drafts.ts";
+import { wordsOf } from "../data/format.ts";
+import type { Fields } from "../parts/acts.tsx";
+import { Field, SheetButton, Tick } from "../parts/sheet.tsx";
 
-export function AddCard({ status: { team, runners }, onClose }: { status: Status; onClose(): void }): VNode {
-  async function add({ title = "", after, triage, ...rest }: Partial<Record<string, string>>): Promise<void> {
-    await call("task.add", { ...rest, team, title, after: after?.match(/[^\s,]+/g) ?? [], triage: !!triage });
-    onClose();
+export function AddCard({ status: { team, runners } }: { status: Status }): VNode {
+  const draft = `card ${team}`;
+  async function add({ title = "", after, triage, ...rest }: Fields): Promise<void> {
+    // The board remembers the key, so even after a reload or a restart a card that is sent again is not added twice.
+    const key = readDraft<string>(`${draft} key`) ?? crypto.randomUUID();
+    writeDraft(`${draft} key`, key);
+    const card = await call("task.add", { ...rest, team, key, title, after: wordsOf(after), triage: !!triage });
+    writeDraft(`${draft} key`);
+    if (!card.created && (card.title !== title.trim() || card.body !== (rest.body ?? "")))
+      throw new Error(`Your earlier try was added, as task "${card.id}". Edit that, or press Add for a second card.`);
   }
+  const note = runners.length === 0 && "It will wait until you start a runner.";
   return (
-    <Dialog kind="sheet" title="Add a card" onClose={onClose}>
-      <Form class="fields" submit={add}>
-        <label>
-          Title
-          <input name="title" required autofocus autocomplete="off" />
-        </label>
-        <label>
-          Details
-          <textarea name="body" rows={4} placeholder="What a fresh agent needs to know, and how it will be judged" />
-        </label>
-        <div class="pair">
-          <label>
-            After
-            <input name="after" placeholder="Task ids" autocomplete="off" />
-          </label>
-          <label>
-            Profile
-            <input name="profile" placeholder="Any" />
-          </label>
-        </div>
-        <label>
-          Command
-          <input name="run" class="mono" placeholder="Runs in place of an agent" spellcheck={false} />
-        </label>
-        <label class="tick">
-          <input type="checkbox" name="triage" /> A rough idea: let the planner split it first
-        </label>
-        <label class="tick">
-          <input type="checkbox" name="review" value="person" /> I review it before it lands
-        </label>
-        <footer>
-          <span class="dim">{runners.length === 0 && "It will wait until you start a runner."}</span>
-          <button type="submit" class="main">
-            Add
-          </button>
-        </footer>
-      </Form>
-    </Dialog>
+    <SheetButton label="Add card" title="Add a card" verb="Add" draft={draft} note={note} submit={add}>
+      <Field label="Title" name="title" required autofocus />
+      <Field label="Details" name="body" rows={4} placeholder="What a fresh agent needs, and how it will be judged" />
+      <div class="pair">
+        <Field label="After" name="after" placeholder="Task ids" />
+        <Field label="Profile" name="profile" placeholder="Any" />
+      </div>
+      <Field label="Command" name="run" class="mono" placeholder="Runs in place of an agent" />
+      <Tick name="triage">A rough idea: let the planner split it first</Tick>
+      <Tick name="review" value="person">
+        I review it before it lands
+      </Tick>
+    </SheetButton>
   );
 }

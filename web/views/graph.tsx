@@ -2,7 +2,6 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { criticalPath } from "../../src/model/graph.ts";
 import { counted } from "../../src/model/text.ts";
-import { hasEnded } from "../../src/model/transitions.ts";
 import type { TaskView } from "../../src/views/tasks.ts";
 import { matching, number } from "../data/format.ts";
 import { type Grid, layOut, type Position } from "../data/grid.ts";
@@ -42,7 +41,17 @@ function drawingOf(tasks: TaskView[]): Drawing {
   const graph = new Map(tasks.map(({ id, after }) => [id, after]));
   const chain = criticalPath(graph);
   const spine = chain.length > 1 ? chain : [];
-  return { tasks, spine, grid: layOut(graph, spine) };
+  const grid = layOut(graph, spine);
+  const at = ({ id }: TaskView): Position => grid.positions.get(id) as Position;
+  // Tab follows this order, column by column.
+  return { tasks: tasks.toSorted((a, b) => at(a).column - at(b).column || at(a).row - at(b).row), spine, grid };
+}
+
+/** A failed task is still to be done. A cancelled one matters only while something waits for it. */
+function whatIsLeft(tasks: TaskView[]): TaskView[] {
+  const isLeft = ({ status }: TaskView): boolean => status !== "done" && status !== "cancelled";
+  const awaited = new Set(tasks.filter(isLeft).flatMap(({ after }) => after));
+  return tasks.filter((task) => isLeft(task) || (task.status === "cancelled" && awaited.has(task.id)));
 }
 
 interface SceneProps {
@@ -54,6 +63,7 @@ interface SceneProps {
 
 function Scene({ drawing: { tasks, grid, spine }, sight, found }: SceneProps): VNode {
   const [pointed, setPointed] = useState<string>();
+  const [focused, setFocused] = useState(0);
   const from = { column: sight.left / (WIDTH + GAP) - 2, row: sight.top / (HEIGHT + GUTTER) - 2 };
   const to = {
     column: from.column + sight.width / (WIDTH + GAP) + 3,
@@ -63,7 +73,7 @@ function Scene({ drawing: { tasks, grid, spine }, sight, found }: SceneProps): V
     column >= from.column && column <= to.column && row >= from.row && row <= to.row;
   const lines = { plain: [] as string[], critical: [] as string[], pointed: [] as string[] };
   const nodes: VNode[] = [];
-  for (const task of tasks) {
+  for (const [index, task] of tasks.entries()) {
     const position = grid.positions.get(task.id) as Position;
     const critical = spine[position.column] === task.id;
     for (const id of task.after) {
@@ -73,7 +83,9 @@ function Scene({ drawing: { tasks, grid, spine }, sight, found }: SceneProps): V
       const kind = pointed === id || pointed === task.id ? lines.pointed : onSpine ? lines.critical : lines.plain;
       if (kind.length < MOST_LINES) kind.push(line(start, position));
     }
-    if (!inSight(position)) continue;
+    // Tab can only reach what is drawn, so the ends of the order and the neighbours of the focus always are.
+    const isNextStop = index === 0 || index === tasks.length - 1 || Math.abs(index - focused) <= 1;
+    if (!inSight(position) && !isNextStop) continue;
     nodes.push(
       <a
         key={task.id}
@@ -83,7 +95,10 @@ function Scene({ drawing: { tasks, grid, spine }, sight, found }: SceneProps): V
         title={task.title}
         onPointerEnter={() => setPointed(task.id)}
         onPointerLeave={() => setPointed(undefined)}
-        onFocus={() => setPointed(task.id)}
+        onFocus={() => {
+          setPointed(task.id);
+          setFocused(index);
+        }}
       >
         <b>{task.title}</b>
         <span class="row">
@@ -110,7 +125,7 @@ export function Graph({ status, search }: ViewProps): VNode {
   const [remaining, setRemaining] = useState(false);
   const [turn, setTurn] = useState(0);
   const drawing = useMemo(
-    () => drawingOf(status.tasks.filter((task) => !remaining || task.status === "scheduled" || !hasEnded(task.status))),
+    () => drawingOf(remaining ? whatIsLeft(status.tasks) : status.tasks),
     [status.tasks, remaining],
   );
   const found = useMemo(() => (search.trim() ? matching(drawing.tasks, search) : null), [drawing, search]);

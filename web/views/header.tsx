@@ -1,26 +1,16 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { plain } from "../../src/faces/text/plain.ts";
 import { formatGauge } from "../../src/model/budget.ts";
+import { pullInWords } from "../../src/model/pull-words.ts";
 import { counted } from "../../src/model/text.ts";
-import type { Status, TeamView } from "../../src/views/status.ts";
-import { call } from "../data/api.ts";
+import type { Status } from "../../src/views/status.ts";
 import { moment, number } from "../data/format.ts";
-import { Act } from "../parts/acts.tsx";
+import { awaitsConfirmation } from "../data/needs.ts";
 import { Chip, Meter, toneOf } from "../parts/marks.tsx";
 import { AddCard } from "./add-card.tsx";
+import { Budget } from "./budget.tsx";
 import { Checks } from "./checks.tsx";
-
-export function RunnerSwitch({ view: { team, runners } }: { view: TeamView }): VNode {
-  return runners.length > 0 ? (
-    <Act key="stop" does={() => call("team.stop", { team })}>
-      Stop runner
-    </Act>
-  ) : (
-    <Act key="start" does={() => call("team.run", { team })}>
-      Start runner
-    </Act>
-  );
-}
+import { RunnerSwitch } from "./runner.tsx";
 
 function Progress({ tasks }: Pick<Status, "tasks">): VNode {
   const byStatus = Object.groupBy(tasks, ({ status }) => status);
@@ -43,7 +33,8 @@ function Progress({ tasks }: Pick<Status, "tasks">): VNode {
   );
 }
 
-function Gauges({ status: { tasks, budget, usage, mode } }: { status: Status }): VNode {
+function Gauges({ status }: { status: Status }): VNode {
+  const { tasks, budget, usage, mode } = status;
   return (
     <div class="gauges">
       <Progress tasks={tasks} />
@@ -63,28 +54,38 @@ function Gauges({ status: { tasks, budget, usage, mode } }: { status: Status }):
       <p>
         {number(usage.tokens)} tokens{usage.costUsd === null && ", some with no known price"}
       </p>
+      <Budget status={status} />
     </div>
   );
 }
 
-export function Header({ status }: { status: Status }): VNode {
-  const [adding, setAdding] = useState(false);
-  const { team, goal, reason, branch, verified, outages, runners } = status;
+/** A link to the forge. Its address comes from another server, so it is followed only if it is a web address. */
+function ForgeLink({ url, children }: { url: string; children: string }): VNode {
+  return (
+    <a href={/^https?:/.test(url) ? url : undefined} target="_blank" rel="noreferrer">
+      {children}
+    </a>
+  );
+}
+
+export function Header({ status, warnings }: { status: Status; warnings: string[] }): VNode {
+  const { team, goal, reason, branch, base, tip, verified, accepted, outages, runners, pr, issue } = status;
+  const isUnconfirmed = awaitsConfirmation(status);
   return (
     <header class="team">
       <div class="top">
-        <div class="row">
+        <div class="row wrap">
           <h1>{team}</h1>
-          <Chip state={status.status} />
-          {verified && <Chip state="verified" />}
+          <Chip state={isUnconfirmed ? "waiting" : status.status} />
+          {verified && (tip === null || tip !== base) && <Chip state="verified" />}
+          {accepted !== null && <Chip state={accepted ? "accepted" : "not accepted"} />}
           {branch && <span class="id">{branch}</span>}
+          {issue && <ForgeLink url={issue.url}>{`Issue #${issue.number}`}</ForgeLink>}
           {runners.length > 1 && <span class="dim">{counted(runners.length, "runner")}</span>}
         </div>
         <div class="row">
           <RunnerSwitch view={status} />
-          <button type="button" class="main" onClick={() => setAdding(true)}>
-            Add card
-          </button>
+          <AddCard status={status} />
         </div>
       </div>
       {goal && (
@@ -94,7 +95,13 @@ export function Header({ status }: { status: Status }): VNode {
       )}
       <Gauges status={status} />
       {(status.check ?? status.quickCheck ?? status.setup) && <Checks status={status} />}
-      {reason && (
+      {pr && (
+        <p>
+          <ForgeLink url={pr.url}>{`Pull request #${pr.number}`}</ForgeLink>: {pullInWords(pr)}.{" "}
+          {pr.trouble && <span class="dim">The last look at it failed: {plain(pr.trouble)}</span>}
+        </p>
+      )}
+      {reason && !isUnconfirmed && (
         <p class={`banner ${toneOf(status.status)}`}>
           <b>{status.status}:</b> {reason}
         </p>
@@ -104,7 +111,11 @@ export function Header({ status }: { status: Status }): VNode {
           <b>{provider}</b> is paused until {moment(until)}: {reason}
         </p>
       ))}
-      {adding && <AddCard status={status} onClose={() => setAdding(false)} />}
+      {warnings.map((warning) => (
+        <p key={warning} class="banner tone-warn">
+          {plain(warning)}
+        </p>
+      ))}
     </header>
   );
 }

@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import type { MemberView } from "../../src/views/status.ts";
 import type { TaskView } from "../../src/views/tasks.ts";
 import { matching, moment, number } from "../data/format.ts";
 import { linkOver } from "../data/place.ts";
+import { useQuery } from "../data/query.ts";
 import { Chip, Dot, Empty, Name, toneOf } from "../parts/marks.tsx";
 import { pixels, useViewport } from "../parts/viewport.ts";
 import type { ViewProps } from "./view.ts";
@@ -103,7 +104,14 @@ function moveFocus(event: KeyboardEvent & { currentTarget: HTMLElement }): void 
   [...(list?.querySelectorAll("a") ?? [])].sort((a, b) => distance(a) - distance(b))[0]?.focus();
 }
 
+function Archived({ status: { team }, search, members }: ViewProps & { members: Members }): VNode {
+  const { data = [] } = useQuery("task.list", { team, archived: true });
+  const tasks = matching(data, search).filter(({ archived }) => archived);
+  return <Cards column={{ name: "Archived", holds: [] }} tasks={tasks} members={members} />;
+}
+
 export function Kanban({ status, search }: ViewProps): VNode {
+  const [withArchived, setWithArchived] = useState(false);
   const members: Members = new Map(status.members.map((member) => [member.name, member]));
   const filled = useMemo(() => {
     const found = matching(status.tasks, search);
@@ -115,21 +123,28 @@ export function Kanban({ status, search }: ViewProps): VNode {
       };
     });
   }, [status.tasks, search]);
-  if (status.tasks.length === 0) {
-    return (
-      <Empty title="No tasks yet">
-        {status.goal ? "They appear here once the goal is planned." : "Add a card to give the team work."}
-      </Empty>
-    );
-  }
   return (
-    // biome-ignore lint/a11y/noStaticElementInteractions: it only hears the keys that are pressed on its links
-    <div class="kanban" onKeyDown={moveFocus}>
-      {filled
-        .filter(({ column, tasks }) => !column.rare || tasks.length > 0)
-        .map(({ column, tasks }) => (
-          <Cards key={column.name} column={column} tasks={tasks} members={members} />
-        ))}
-    </div>
+    <>
+      <div class="tools">
+        <label class="tick">
+          <input type="checkbox" checked={withArchived} onChange={() => setWithArchived(!withArchived)} /> Show archived
+        </label>
+      </div>
+      {status.tasks.length === 0 && !withArchived ? (
+        <Empty title="No tasks to show">
+          {status.unconfirmed ? "They appear here once the goal is planned." : "Add a card to give the team work."}
+        </Empty>
+      ) : (
+        // biome-ignore lint/a11y/noStaticElementInteractions: it only hears the keys that are pressed on its links
+        <div class="kanban" onKeyDown={moveFocus}>
+          {withArchived && <Archived status={status} search={search} members={members} />}
+          {filled
+            .filter(({ column, tasks }) => !column.rare || tasks.length > 0)
+            .map(({ column, tasks }) => (
+              <Cards key={column.name} column={column} tasks={tasks} members={members} />
+            ))}
+        </div>
+      )}
+    </>
   );
 }

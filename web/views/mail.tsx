@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
-import { useEffect, useId, useState } from "preact/hooks";
+import { useId, useState } from "preact/hooks";
 import { oneLine, plain } from "../../src/faces/text/plain.ts";
 import { USER } from "../../src/model/names.ts";
 import type { MessageView } from "../../src/views/mail.ts";
-import type { Status } from "../../src/views/status.ts";
+import type { MemberView, Status } from "../../src/views/status.ts";
 import { call } from "../data/api.ts";
+import { useDraft } from "../data/drafts.ts";
 import { moment } from "../data/format.ts";
 import { useQuery } from "../data/query.ts";
-import { Form } from "../parts/acts.tsx";
+import { Act, Form } from "../parts/acts.tsx";
 import { Chip, Empty, Loaded, Name } from "../parts/marks.tsx";
 import type { ViewProps } from "./view.ts";
 
@@ -17,23 +18,29 @@ const LATEST = 2_000;
 export function Compose({ team, to, choices }: { team: string; to: string; choices?: string[] }): VNode {
   const list = useId();
   const [receipt, setReceipt] = useState("");
+  // The chosen recipient stays for the next message. It is no field of the form, which is emptied after each.
+  const [chosen = to, choose] = useDraft<string>(`recipient ${team} ${to}`);
   async function send(fields: Partial<Record<string, string>>): Promise<void> {
     setReceipt("");
-    const { messages, running } = await call("mail.send", { team, to: fields.to ?? to, text: fields.text ?? "" });
+    const { messages, running } = await call("mail.send", {
+      team,
+      to: choices ? chosen.trim() : to,
+      text: fields.text ?? "",
+    });
     const reached = messages.map(({ to, followUp }) => (followUp ? `a new task, ${followUp}` : to));
     setReceipt(`Sent to ${reached.join(", ")}.${running ? "" : " It waits until a runner is started."}`);
   }
   return (
-    <Form class="reply compose" submit={send}>
+    <Form class="reply compose" draft={`mail ${team} ${choices ? "" : to}`} submit={send}>
       {choices && (
         <>
           <input
-            key={to}
-            name="to"
             aria-label="To"
             placeholder="To"
             list={list}
-            defaultValue={to}
+            value={chosen}
+            defaultValue={chosen}
+            onInput={(event) => choose(event.currentTarget.value)}
             required
             autocomplete="off"
           />
@@ -63,10 +70,11 @@ function isUnread({ to, status }: MessageView): boolean {
   return to === USER && status === "queued";
 }
 
-/** How many of the latest messages wait for the user. */
-export function Unread({ team }: { team: string }): VNode | null {
-  const count = useQuery("mail.list", { team, limit: 200 }).data?.filter(isUnread).length;
-  return count ? <b class="badge">{count}</b> : null;
+/** Mail stays unread until the user says otherwise, so that a glance or a reload cannot make it vanish. */
+function MarkRead({ team, mail }: { team: string; mail: MessageView[] }): VNode | null {
+  return mail.some(isUnread) ? (
+    <Act does={() => call("mail.inbox", { team, limit: LATEST })}>Mark all as read</Act>
+  ) : null;
 }
 
 /** A thread is all that passed between two addresses. */
@@ -82,7 +90,7 @@ function Message({ message, colors }: { message: MessageView; colors: Map<string
         <Name name={from} color={colors.get(from)} /> <span class="dim">→ {to}</span>
         {kind !== "text" && <span class="id">{kind}</span>}
         <time>{moment(createdAt)}</time>
-        <Chip state={status} />
+        <Chip state={isUnread(message) ? "new" : status} />
       </p>
       {summary && <b class="prose">{plain(summary)}</b>}
       <p class="prose">{plain(text)}</p>
@@ -91,17 +99,32 @@ function Message({ message, colors }: { message: MessageView; colors: Map<string
   );
 }
 
+function Messages({ mail, colors }: { mail: MessageView[]; colors: Map<string, string> }): VNode {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+    <section class="pane from-end" aria-label="Mail" tabIndex={0}>
+      <ol class="messages">
+        {mail.map((message) => (
+          <Message key={message.id} message={message} colors={colors} />
+        ))}
+      </ol>
+    </section>
+  );
+}
+
+/** What has passed between the user and one member. */
+export function MailWith({ team, member: { name, color } }: { team: string; member: MemberView }): VNode | null {
+  const { data = [] } = useQuery("mail.list", { team, limit: LATEST });
+  const mail = data.filter(({ from, to }) => (from === name && to === USER) || (from === USER && to === name));
+  return mail.length > 0 ? <Messages mail={mail} colors={new Map([[name, color]])} /> : null;
+}
+
 function Threads({ status: { team, members, lead }, mail }: { status: Status; mail: MessageView[] }): VNode {
   const [chosen, choose] = useState<string>();
   const newestFirst = mail.toReversed();
   const threads = Map.groupBy(newestFirst, threadOf);
   const shown = threads.get(chosen ?? "") ?? newestFirst;
   const colors = new Map(members.map(({ name, color }) => [name, color]));
-  const unread = newestFirst.find(isUnread)?.id;
-  useEffect(() => {
-    // For a person, to look is to receive. If this fails, the mail still shows as queued.
-    if (unread && !document.hidden) call("mail.inbox", { team }).catch(() => {});
-  }, [unread, document.hidden]);
   const first = chosen ? shown.at(-1) : undefined;
   const to = first ? (first.from === USER ? first.to : first.from) : (lead ?? "");
   return (
@@ -118,16 +141,11 @@ function Threads({ status: { team, members, lead }, mail }: { status: Status; ma
         ))}
       </nav>
       <div>
+        <MarkRead team={team} mail={mail} />
         {mail.length === 0 ? (
           <Empty title="No mail yet">Write to a member, to a task's id, or to * for everyone.</Empty>
         ) : (
-          <div class="pane from-end">
-            <ol class="messages">
-              {shown.toReversed().map((message) => (
-                <Message key={message.id} message={message} colors={colors} />
-              ))}
-            </ol>
-          </div>
+          <Messages mail={shown.toReversed()} colors={colors} />
         )}
         <Compose team={team} to={to} choices={["*", ...colors.keys()]} />
       </div>

@@ -7,7 +7,7 @@ import { Act } from "../parts/acts.tsx";
 import { closePanel, Dialog } from "../parts/dialog.tsx";
 import { Chip, Facts, Name } from "../parts/marks.tsx";
 import { Transcript } from "../parts/transcript.tsx";
-import { Compose } from "./mail.tsx";
+import { Compose, MailWith } from "./mail.tsx";
 import type { ViewProps } from "./view.ts";
 
 function roleOf({ role, profile, caller }: MemberView): string {
@@ -33,7 +33,7 @@ export function Members({ status }: ViewProps): VNode {
               </span>
               <Chip state={member.status} />
               <span class="stack">
-                <span>{member.activity ?? member.reason}</span>
+                <span>{pendingOf(member) ?? member.activity ?? member.reason}</span>
                 <span class="id">{member.task}</span>
               </span>
               <span class="stack">
@@ -65,6 +65,34 @@ export function Members({ status }: ViewProps): VNode {
   );
 }
 
+/** What has been asked of a member and has not happened yet. */
+function pendingOf({ status, wish, shutdownBy }: MemberView): string | null {
+  if (status === "stopped") return null;
+  if (wish === "cancel") return "Its turn is being cancelled.";
+  if (wish !== null) return "It is shutting down.";
+  return shutdownBy === null ? null : "It has been asked to shut down.";
+}
+
+/** Both buttons always keep their places, so that a second click cannot land on the other one. */
+function MemberActs({ team, member }: { team: string; member: MemberView }): VNode {
+  const { name, status, wish, shutdownBy, reason } = member;
+  const isInTurn = status === "working" || status === "waiting";
+  const isLeaving = status === "stopped" || shutdownBy !== null || wish === "leave" || wish === "kill";
+  return (
+    <div class="row wrap acts">
+      <Act off={isLeaving} does={() => call("member.shutdown", { team, name })}>
+        Ask to shut down
+      </Act>
+      <Act off={!isInTurn || wish === "cancel"} does={() => call("member.cancel", { team, name })}>
+        Cancel turn
+      </Act>
+      <output class="dim">
+        {status === "stopped" ? `It has stopped${reason ? `: ${reason}` : ""}.` : pendingOf(member)}
+      </output>
+    </div>
+  );
+}
+
 export function MemberPanel({ status: { team, members }, name }: { status: Status; name: string }): VNode {
   const member = members.find((member) => member.name === name);
   const above = member && (
@@ -80,15 +108,9 @@ export function MemberPanel({ status: { team, members }, name }: { status: Statu
       above={above}
       onClose={closePanel}
     >
-      {member && member.status !== "stopped" && (
-        <div class="row acts">
-          {(member.status === "working" || member.status === "waiting") && (
-            <Act does={() => call("member.cancel", { team, name })}>Cancel turn</Act>
-          )}
-          <Act does={() => call("member.shutdown", { team, name })}>Ask to shut down</Act>
-        </div>
-      )}
+      {member && <MemberActs team={team} member={member} />}
       <Transcript team={team} of={name} />
+      {member && <MailWith team={team} member={member} />}
       {member && <Compose team={team} to={name} />}
     </Dialog>
   );

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { TeamView } from "../../src/views/status.ts";
 import { connection } from "../data/access.ts";
 import { useCell } from "../data/cell.ts";
-import { linkTo } from "../data/place.ts";
+import type { Needs } from "../data/needs.ts";
+import { linkTo, place } from "../data/place.ts";
 import { Dot } from "../parts/marks.tsx";
 
 function Theme(): VNode {
@@ -21,42 +21,43 @@ function Theme(): VNode {
   );
 }
 
-interface SidebarProps {
-  teams: TeamView[];
-  asks: number;
-  current: string | undefined;
-}
+const linkWords = { live: "Live", connecting: "Connecting", away: "Out of touch", locked: "Locked" };
 
-export function Sidebar({ teams, asks, current }: SidebarProps): VNode {
+export function Sidebar({ needs, count }: { needs: Needs[]; count: number }): VNode {
   const link = useCell(connection);
+  const { team: current, view } = useCell(place);
+  const isAt = (page?: string): "page" | undefined => (!current && view === page ? "page" : undefined);
   return (
     <nav class="sidebar" aria-label="Teams">
       <p class="brand">
         <img src="/mark.svg" alt="" width={22} height={22} /> <span>Teamwright</span>
       </p>
-      <a href={linkTo({})} aria-current={current ? undefined : "page"}>
-        <span>Needs you</span> {asks > 0 && <b class="badge">{asks}</b>}
+      <a href={linkTo({})} aria-current={isAt()}>
+        <span>Needs you</span> {count > 0 && <b class="badge">{count}</b>}
+      </a>
+      <a href={linkTo({ view: "new" })} aria-current={isAt("new")}>
+        <span>New goal</span>
+      </a>
+      <a href={linkTo({ view: "stats" })} aria-current={isAt("stats")}>
+        <span>Stats</span>
       </a>
       <h2>Teams</h2>
-      <a class="all-teams" href={linkTo({})}>
-        Teams
-      </a>
       <ul>
-        {teams.map(({ team, status, asks }) => (
+        {needs.map(({ view: { team, status }, count }) => (
           <li key={team}>
             <a
               href={linkTo({ team })}
               aria-current={team === current ? "page" : undefined}
               title={`${team}: ${status}`}
             >
-              <Dot state={status} /> <span>{team}</span> {asks.length > 0 && <small>{asks.length}</small>}
+              <Dot state={status} /> <span>{team}</span> {count > 0 && <small>{count}</small>}
             </a>
           </li>
         ))}
       </ul>
       <footer>
         <span class="row">
-          <Dot state={link} /> {link === "live" ? "Live" : "Connecting"}
+          <Dot state={link} /> <span class={`link-${link}`}>{linkWords[link]}</span>
         </span>
         <Theme />
       </footer>

@@ -82,7 +82,11 @@ export function Details({ task }: { task: TaskDetail }): VNode {
           ))}
         </ol>
       </div>
-      <Form class="reply compose" submit={({ text = "" }) => call("task.comment", { team, id, text })}>
+      <Form
+        class="reply compose"
+        draft={`comment ${team} ${id}`}
+        submit={({ text = "" }) => call("task.comment", { team, id, text })}
+      >
         <textarea name="text" rows={1} required aria-label="Your comment" placeholder="Add a comment" />
         <button type="submit">Comment</button>
       </Form>

@@ -1,119 +1,136 @@
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { dollars } from "../../src/faces/text/layout.ts";
 import { plain } from "../../src/faces/text/plain.ts";
 import { CHECK } from "../../src/model/names.ts";
 import { formatDuration } from "../../src/model/time.ts";
-import { hasEnded } from "../../src/model/transitions.ts";
-import type { Status } from "../../src/views/status.ts";
+import type { AskView, Status } from "../../src/views/status.ts";
 import type { TaskDetail } from "../../src/views/tasks.ts";
-import { call } from "../data/api.ts";
 import { moment } from "../data/format.ts";
 import { linkOver } from "../data/place.ts";
 import { useQuery } from "../data/query.ts";
-import { Act } from "../parts/acts.tsx";
 import { Ask } from "../parts/ask.tsx";
 import { closePanel, Dialog } from "../parts/dialog.tsx";
-import { Diff } from "../parts/diff.tsx";
 import { Chip, Empty, Loaded, Name } from "../parts/marks.tsx";
 import { Transcript } from "../parts/transcript.tsx";
+import { Changes } from "../review/changes.tsx";
+import { Compare } from "../review/compare.tsx";
 import { Compose } from "./mail.tsx";
+import { TakenOver, TaskActs } from "./task-acts.tsx";
 import { Check } from "./task-check.tsx";
 import { Details } from "./task-details.tsx";
 
 function Attempts({ task: { history } }: { task: TaskDetail }): VNode {
   if (history.length === 0) return <Empty title="No attempt yet" />;
   return (
-    <ol class="pane messages">
-      {history.map(({ job, member, outcome, summary, reason, evidence, startedAt, endedAt }, index) => (
-        <li key={index}>
-          <p class="row">
-            <b>{index + 1}</b> <span>{member}</span> <span class="id">{job}</span>
-            <time>
-              {moment(startedAt)}
-              {endedAt && `, ${formatDuration(endedAt - startedAt)}`}
-            </time>
-            <Chip state={outcome ?? "running"} />
-          </p>
-          {summary && <p class="prose">{plain(summary)}</p>}
-          {reason && <p class="prose dim">{plain(reason)}</p>}
-          {evidence && <pre class="output">{plain(evidence)}</pre>}
-        </li>
-      ))}
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+    <ol class="pane messages" tabIndex={0}>
+      {history.map(
+        ({ job, member, outcome, summary, reason, evidence, startedAt, endedAt, agent, model, usage }, index) => (
+          <li key={index}>
+            <p class="row">
+              <b>{index + 1}</b> <span>{member}</span> <span class="id">{job}</span>
+              <span class="dim">{[agent, model, usage && dollars(usage)].filter(Boolean).join(", ")}</span>
+              <time>
+                {moment(startedAt)}
+                {endedAt && `, ${formatDuration(endedAt - startedAt)}`}
+              </time>
+              <Chip state={outcome ?? "running"} />
+            </p>
+            {summary && <p class="prose">{plain(summary)}</p>}
+            {reason && <p class="prose dim">{plain(reason)}</p>}
+            {evidence && <pre class="output">{plain(evidence)}</pre>}
+          </li>
+        ),
+      )}
     </ol>
   );
 }
 
-const tabs: Record<string, (props: { task: TaskDetail }) => VNode> = {
-  Details,
-  Transcript: ({ task: { team, id } }) => (
+interface TabProps {
+  task: TaskDetail;
+  /** The review that waits on the task, if any. */
+  ask: AskView | undefined;
+}
+
+function Diff({ task, ask }: TabProps): VNode {
+  const { team, id, status, branch, commit, history, prerequisites } = task;
+  const [sinceReview, setSinceReview] = useState(false);
+  const version = [status, branch, commit, ask?.id, history.map((one) => one.status), prerequisites];
+  return (
+    <div class="pane">
+      <Changes of={{ team, task: id, sinceReview }} version={version} asked={!!ask}>
+        {history.some(({ outcome }) => outcome === "rejected") && (
+          <label class="tick">
+            <input type="checkbox" checked={sinceReview} onChange={() => setSinceReview(!sinceReview)} /> Only what has
+            changed since the last review
+          </label>
+        )}
+      </Changes>
+    </div>
+  );
+}
+
+function Conversation({ task: { team, id } }: TabProps): VNode {
+  return (
     <>
       <Transcript team={team} of={`task:${id}`} only={({ member }) => !member.startsWith(CHECK)} />
       <Compose team={team} to={id} />
     </>
-  ),
-  Attempts,
-  Diff: ({ task: { team, id } }) => (
-    <div class="pane">
-      <Diff team={team} task={id} />
-    </div>
-  ),
-  Check,
-};
+  );
+}
 
-function Acts({ task: { team, id, status, archived }, asked }: { task: TaskDetail; asked: boolean }): VNode {
-  const ended = status !== "scheduled" && hasEnded(status);
+type Tabs = Record<string, (props: TabProps) => VNode>;
+
+function tabsOf({ history }: TaskDetail): Tabs {
+  const hasSeveral = history.filter(({ number }) => number !== null).length > 1;
+  return { Details, Transcript: Conversation, Attempts, Diff, ...(hasSeveral && { Compare }), Check };
+}
+
+function Body({ task, asks, tab }: { task: TaskDetail; asks: AskView[]; tab: string }): VNode {
+  const tabs = Object.entries(tabsOf(task));
+  const Tab = tabs.find(([name]) => name.toLowerCase() === tab)?.[1] ?? Details;
   return (
-    <div class="row">
-      {status === "blocked" && !asked && <Act does={() => call("task.unblock", { team, id })}>Unblock</Act>}
-      {(status === "failed" || status === "cancelled" || status === "interrupted") && (
-        <Act does={() => call("task.retry", { team, id })}>Retry</Act>
-      )}
-      {!ended && <Act does={() => call("task.cancel", { team, id })}>Cancel task</Act>}
-      {ended && (
-        <Act does={() => call("task.archive", { team, id, undo: archived })}>{archived ? "Restore" : "Archive"}</Act>
-      )}
-    </div>
+    <>
+      <div class="asks">
+        <TakenOver task={task} />
+        {asks.map((ask) => (
+          <Ask key={ask.id} ask={ask} />
+        ))}
+      </div>
+      <div class="bar">
+        <nav class="tabs" aria-label="About the task">
+          {tabs.map(([name, Other]) => (
+            <a
+              key={name}
+              href={linkOver({ task: task.id, tab: name.toLowerCase() })}
+              aria-current={Other === Tab ? "page" : undefined}
+            >
+              {name}
+            </a>
+          ))}
+        </nav>
+        <TaskActs task={task} asked={asks.length > 0} />
+      </div>
+      <Tab task={task} ask={asks.find(({ kind }) => kind === "review")} />
+    </>
   );
 }
 
 export function TaskPanel({ status, id, tab }: { status: Status; id: string; tab: string }): VNode {
   const query = useQuery("task.show", { team: status.team, id });
-  const Tab = Object.entries(tabs).find(([name]) => name.toLowerCase() === tab)?.[1] ?? Details;
   const asks = status.asks.filter(({ task }) => task === id);
   const owner = status.members.find(({ name }) => name === query.data?.owner);
   const above = query.data && (
     <>
-      <Chip state={query.data.status} /> <span class="id">{id}</span>
+      <Chip state={query.data.status} /> {query.data.archived && <Chip state="archived" />} <span class="id">{id}</span>
       {owner && <Name name={owner.name} color={owner.color} />}
     </>
   );
+  const wide = tab === "diff" || tab === "compare";
   return (
-    <Dialog kind="panel" title={query.data?.title ?? id} above={above} onClose={closePanel}>
-      <Loaded query={query}>
-        {(task) => (
-          <>
-            <div class="asks">
-              {asks.map((ask) => (
-                <Ask key={ask.id} ask={ask} />
-              ))}
-            </div>
-            <div class="bar">
-              <nav class="tabs" aria-label="About the task">
-                {Object.entries(tabs).map(([name, Other]) => (
-                  <a
-                    key={name}
-                    href={linkOver({ task: id, tab: name.toLowerCase() })}
-                    aria-current={Other === Tab ? "page" : undefined}
-                  >
-                    {name}
-                  </a>
-                ))}
-              </nav>
-              <Acts task={task} asked={asks.length > 0} />
-            </div>
-            <Tab task={task} />
-          </>
-        )}
-      </Loaded>
+    <Dialog kind="panel" wide={wide} title={query.data?.title ?? id} above={above} onClose={closePanel}>
+      <Loaded query={query}>{(task) => <Body task={task} asks={asks} tab={tab} />}</Loaded>
     </Dialog>
   );
 }

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { counted } from "../../src/model/text.ts";
 import type { Status } from "../../src/views/status.ts";
 import { useCell } from "../data/cell.ts";
+import type { Needs } from "../data/needs.ts";
 import { linkTo, place } from "../data/place.ts";
 import { useQuery } from "../data/query.ts";
 import { Ask } from "../parts/ask.tsx";
@@ -10,8 +11,9 @@ import { Loaded } from "../parts/marks.tsx";
 import { Graph } from "./graph.tsx";
 import { Header } from "./header.tsx";
 import { Kanban } from "./kanban.tsx";
-import { Mail, Unread } from "./mail.tsx";
+import { Mail } from "./mail.tsx";
 import { MemberPanel, Members } from "./members.tsx";
+import { Plan } from "./plan.tsx";
 import { Result } from "./result.tsx";
 import { TaskPanel } from "./task.tsx";
 import { Timeline } from "./timeline.tsx";
@@ -19,6 +21,7 @@ import type { ViewProps } from "./view.ts";
 import { TeamWhy } from "./why.tsx";
 
 const views: { name: string; searches?: boolean; View(props: ViewProps): VNode }[] = [
+  { name: "Plan", View: Plan },
   { name: "Board", searches: true, View: Kanban },
   { name: "Graph", searches: true, View: Graph },
   { name: "Timeline", View: Timeline },
@@ -28,15 +31,16 @@ const views: { name: string; searches?: boolean; View(props: ViewProps): VNode }
   { name: "Why", View: TeamWhy },
 ];
 
-function Page({ status }: { status: Status }): VNode {
-  const { view = "board", task, tab = "details", member } = useCell(place);
+function Page({ status, needs }: { status: Status; needs: Needs | undefined }): VNode {
+  const [first] = useState(status.unconfirmed === "planned" ? "plan" : "board");
+  const { view = first, task, tab = "details", member } = useCell(place);
   const [search, setSearch] = useState("");
   const { team, asks } = status;
   const current = views.find(({ name }) => name.toLowerCase() === view);
   return (
     <>
-      <Header status={status} />
-      {asks[0] && (
+      <Header status={status} warnings={needs?.warnings ?? []} />
+      {asks[0] && asks[0].task !== task && (
         <section class="asks" aria-label="Needs you">
           <Ask key={asks[0].id} ask={asks[0]} />
           {asks.length > 1 && <a href={linkTo({})}>{counted(asks.length - 1, "more ask")} →</a>}
@@ -50,7 +54,7 @@ function Page({ status }: { status: Status }): VNode {
               href={linkTo({ team, view: name.toLowerCase() })}
               aria-current={name === current?.name ? "page" : undefined}
             >
-              {name} {name === "Mail" && <Unread team={team} />}
+              {name} {name === "Mail" && !!needs?.unread && <b class="badge">{needs.unread}</b>}
             </a>
           ))}
         </nav>
@@ -71,7 +75,7 @@ function Page({ status }: { status: Status }): VNode {
   );
 }
 
-export function Team({ team }: { team: string }): VNode {
+export function Team({ team, needs }: { team: string; needs: Needs | undefined }): VNode {
   const query = useQuery("team.status", { team });
-  return <Loaded query={query}>{(status) => <Page status={status} />}</Loaded>;
+  return <Loaded query={query}>{(status) => <Page status={status} needs={needs} />}</Loaded>;
 }

@@ -1,13 +1,10 @@
 import * as z from "zod";
-import { attemptsOf, getTask, getTeam, readSettings, settingsOf, tasksIn } from "../../board/records.ts";
-import { lastRejected } from "../../board/tasks/advance.ts";
-import { partsOf } from "../../board/tasks/tasks.ts";
+import { getTask, getTeam, readSettings, settingsOf, tasksIn } from "../../board/records.ts";
 import { currentOutages } from "../../board/teams/outages.ts";
 import { entryAt } from "../../git/files.ts";
 import type { Result } from "../../git/result.ts";
-import { isProblem, orProblem, Problem } from "../../model/errors.ts";
+import { isProblem, orProblem } from "../../model/errors.ts";
 import { choicesOf, keyOf } from "../../model/snapshot.ts";
-import type { Task } from "../../model/state.ts";
 import { commandLine } from "../../views/command-line.ts";
 import { Report, readReport, withChanges } from "../../views/report.ts";
 import { readTimeline, Timeline } from "../../views/timeline.ts";
@@ -16,7 +13,6 @@ import { everyone, type TeamContext, teamAction } from "../action.ts";
 import { agentOfChoice } from "../members/agents.ts";
 import { resultOf } from "../places.ts";
 import { maskProse, mentionedWithheld, teamSecrets } from "../secrets.ts";
-import { diffBetweenRounds } from "../tasks/reviewing.ts";
 import { handCommitOf } from "./hand-commits.ts";
 
 export const teamWhy = teamAction({
@@ -109,101 +105,3 @@ export const teamTimeline = teamAction({
   output: Timeline,
   handle: ({ store, team, home }): Promise<Timeline> => store.read((reader) => readTimeline(reader, team, home)),
 });
-
-export const Diff = z.object({
-  team: z.string(),
-  task: z.string().nullable(),
-  /** Whether the change is on the result branch. */
-  landed: z.boolean(),
-  /** The commit of a task's work that has not landed, which an approval may name. */
-  commit: z.string().optional(),
-  /** Empty when nothing has changed. */
-  diff: z.string(),
-});
-export type Diff = z.infer<typeof Diff>;
-
-export const teamDiff = teamAction({
-  summary: "Show the result against its base, or one task's work",
-  route: "GET /teams/:team/diff",
-  who: everyone,
-  input: {
-    task: z.string().optional(),
-    stat: z.boolean().optional(),
-    attempt: z.number().int().min(1).optional().describe("The `number` of one of the task's attempts"),
-    sinceReview: z.boolean().optional().describe("Only what a task has changed since a review sent it back"),
-  },
-  output: Diff,
-  async handle(context, { task: id, stat, attempt, sinceReview }): Promise<Diff> {
-    const { store, team } = context;
-    if (sinceReview) return diffSinceReview(context, attempt === undefined ? id : undefined, stat);
-    if (attempt !== undefined) return diffOfAttempt(context, id, attempt, stat);
-    const result = await resultOf(context, team);
-    const { repository } = result;
-    const [base, tip] = [team.base ?? "", team.tip ?? ""];
-    if (id === undefined) {
-      await result.fetch([base, tip]);
-      return { team: team.name, task: null, landed: true, diff: await repository.diff(base, tip, { stat }) };
-    }
-    const tasks = await store.read(async (reader): Promise<Task[]> => {
-      const task = await getTask(reader, team.name, id);
-      return [...(await partsOf(reader, task)), task];
-    });
-    const changes = tasks.filter(({ commit, work }) => commit ?? work);
-    await result.fetch([tip, ...changes.flatMap(({ work }) => work?.commit ?? [])]);
-    let diff = "";
-    for (const { commit, work, merges } of changes) {
-      diff += await (commit
-        ? repository.diff(`${commit}^`, commit, { stat })
-        : repository.diffOfWork(work?.commit ?? "", { stat, since: merges ? tip : undefined }));
-    }
-    const landed = changes.length > 0 && changes.every(({ commit }) => commit);
-    const commit = tasks.at(-1)?.work?.commit;
-    return { team: team.name, task: id, landed, ...(commit && { commit }), diff };
-  },
-});
-
-async function diffSinceReview(context: TeamContext, id: string | undefined, stat?: boolean): Promise<Diff> {
-  const { store, team } = context;
-  if (id === undefined) throw new Problem("invalid", "the changes since a review need a task, and take no attempt.");
-  const task = await store.read((reader) => getTask(reader, team.name, id));
-  const earlier = (await store.read((reader) => lastRejected(reader, task)))?.commit;
-  const commit = task.commit ?? task.work?.commit;
-  if (!earlier || !commit) throw new Problem("refused", `task "${id}" has not been sent back by a review.`);
-  const diff = await diffBetweenRounds(await resultOf(context, team), earlier, commit, { stat });
-  return { team: team.name, task: id, landed: task.commit !== null, commit, diff };
-}
-
-async function diffOfAttempt(
-  context: TeamContext,
-  id: string | undefined,
-  number: number,
-  stat?: boolean,
-): Promise<Diff> {
-  const { store, team } = context;
-  if (id === undefined) throw new Problem("invalid", "an attempt belongs to a task. Name the task too.");
-  const { task, attempts } = await store.read(async (reader) => {
-    const task = await getTask(reader, team.name, id);
-    return { task, attempts: (await attemptsOf(reader, task)).filter(({ job }) => job === "work") };
-  });
-  const attempt = attempts[number - 1];
-  if (!attempt) {
-    const way = `To list them: ${commandLine(team.name, "task show", id)}`;
-    throw new Problem("unknown", `task "${id}" has no attempt ${number}: it has had ${attempts.length}. ${way}`);
-  }
-  const result = await resultOf(context, team);
-  const { repository } = result;
-  const { outcome, work, base } = attempt;
-  const tip = team.tip ?? "";
-  const shown = { team: team.name, task: id, landed: false };
-  await result.fetch([tip]);
-  if (outcome === "done" && task.commit)
-    return { ...shown, landed: true, diff: await repository.diff(`${task.commit}^`, task.commit, { stat }) };
-  if (!work) return { ...shown, diff: "" };
-  if (!(await result.fetchWork(work)))
-    throw new Problem("unavailable", `the work of attempt ${number} at task "${id}" is no longer on ${work.ref}.`);
-  return {
-    ...shown,
-    commit: work.commit,
-    diff: await repository.diffOfWork(work.commit, { stat, since: base ?? tip }),
-  };
-}

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { getTask } from "../../board/records.ts";
 import { getChoice } from "../../board/tasks/choices.ts";
 import { submissionOf } from "../../board/tasks/submissions.ts";
+import type { Range } from "../../git/changes.ts";
 import type { Result } from "../../git/result.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
@@ -52,12 +53,23 @@ export async function withCode(
     const reviewed = await getTask(reader, team.name, task);
     return attempt === undefined ? submissionOf(reader, reviewed) : getChoice(reader, reviewed, attempt);
   });
-  const result = base === null ? null : await resultOf(installation, team);
-  if (base) await result?.fetch([base, work?.commit ?? base]);
+  if (base) await (await resultOf(installation, team)).fetch([base, work?.commit ?? base]);
+  return quoteCode(installation, team, base === null ? null : { from: base, to: work?.commit ?? base }, text, lines);
+}
+
+/** Joins comments on the change `range` into one text. Without a range there is no code to quote. */
+export async function quoteCode(
+  installation: Installation,
+  team: Team,
+  range: Range | null,
+  text: string | undefined,
+  lines: LineComment[],
+): Promise<string> {
+  const result = range && (await resultOf(installation, team));
   const parts = text?.trim() ? [text] : [];
   for (const comment of lines) {
     const isOld = comment.side === "old";
-    const code = result && base && (await codeAround(result, (!isOld && work?.commit) || base, comment));
+    const code = result && range && (await codeAround(result, isOld ? range.from : range.to, comment));
     parts.push(prompt("replies#line-comment", { ...comment, old: isOld, code }));
   }
   const whole = parts.join("\n\n");
@@ -86,13 +98,12 @@ async function codeAround({ repository }: Result, commit: string, { file, line }
  * What the commit `now` has changed since the submission `earlier`. The earlier one is first merged onto the base of
  * the new one, so that what other tasks landed in between does not show.
  */
-export async function diffBetweenRounds(
-  result: Result,
-  earlier: string,
-  now: string,
-  options?: { stat?: boolean | undefined },
-): Promise<string> {
+export async function rangeBetweenRounds(result: Result, earlier: string, now: string): Promise<Range> {
   await result.fetch([earlier, now]);
-  const { tree } = await result.repository.apply(`${now}^`, earlier);
-  return result.repository.diff(tree, now, options);
+  return { from: (await result.repository.apply(`${now}^`, earlier)).tree, to: now };
+}
+
+export async function diffBetweenRounds(result: Result, earlier: string, now: string): Promise<string> {
+  const { from, to } = await rangeBetweenRounds(result, earlier, now);
+  return result.repository.diff(from, to);
 }

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import * as z from "zod";
 import { spawnMember } from "../../board/members/roster.ts";
@@ -32,6 +33,7 @@ import { mergeOptions, readConfig, settle, teamOptions } from "./settings.ts";
 
 const input = z.strictObject({
   name: z.string().optional(),
+  folder: filledText.optional().describe("A folder of the repository to work on. Default: the current one"),
   goal: filledText.optional().describe("With no tasks and no lead, a planner splits it"),
   accept: criterionSpecs.optional(),
   tasks: z.array(taskSpec).max(limits.planTasks).optional(),
@@ -70,10 +72,13 @@ export const teamCreate = action({
     fields: ["name", "goal", "accept", "tasks"],
     say: ({ team, branch }: Created) => JSON.stringify({ team, branch }),
   },
-  async handle(context, input): Promise<Created> {
+  async handle(caller, input): Promise<Created> {
+    const context = { ...caller, cwd: resolve(caller.cwd, input.folder ?? ".") };
     const { actor, store } = context;
     const parent = actor.session && (await store.read((reader) => getTeam(reader, actor.session?.team ?? "")));
     if (actor.role !== "person") refuseRights(input, parent);
+    if (input.folder && !statSync(context.cwd, { throwIfNoEntry: false })?.isDirectory())
+      throw new Problem("invalid", `there is no folder ${context.cwd}.`);
     const repository = await openRepository(context.cwd);
     const { setup, plan, warnings } = parent
       ? await inherit(context, parent)

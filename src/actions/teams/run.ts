@@ -1,14 +1,18 @@
 // Starting and stopping the runners of a team.
 
+import { createReadStream, statSync } from "node:fs";
+import { text as textOf } from "node:stream/consumers";
 import * as z from "zod";
 import { stopRunners } from "../../board/asks/decisions.ts";
-import { hasTaskIn, membersOf } from "../../board/records.ts";
+import { getTeam, hasTaskIn, membersOf } from "../../board/records.ts";
 import { addGoal } from "../../board/tasks/new-tasks.ts";
 import { endWatching } from "../../board/teams/forge.ts";
 import { moveTeam } from "../../board/teams/teams.ts";
 import { waitFor } from "../../board/waiting.ts";
+import { plain } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
 import { text } from "../../model/plan.ts";
+import { clip } from "../../model/text.ts";
 import { taskStatuses } from "../../model/transitions.ts";
 import { startDetached } from "../../process/orphans.ts";
 import { selfCommand } from "../../process/self.ts";
@@ -28,8 +32,11 @@ export async function detach(context: TeamContext, args: string[]): Promise<{ pi
   const log = teamPath(context, team, "runner.log");
   const cursor = await store.horizon();
   const argv = [...selfCommand(), ...args, "--team", team.name, "--stay"];
-  const pid = startDetached(argv, { cwd, env: { ...env, TEAMWRIGHT_HOME: env.TEAMWRIGHT_HOME && home }, logFile: log });
-  const joined = await waitFor(store, team.name, AbortSignal.timeout(START_MS), () =>
+  const exited = new AbortController();
+  const logged = statSync(log, { throwIfNoEntry: false })?.size ?? 0;
+  const place = { cwd, env: { ...env, TEAMWRIGHT_HOME: env.TEAMWRIGHT_HOME && home } };
+  const pid = startDetached(argv, { ...place, logFile: log, onExit: () => exited.abort() });
+  const hasJoined = (): Promise<unknown> =>
     store.read(({ db }) =>
       db
         .selectFrom("events")
@@ -38,9 +45,18 @@ export async function detach(context: TeamContext, args: string[]): Promise<{ pi
         .where("id", ">", cursor)
         .where("type", "=", "runner.joined")
         .executeTakeFirst(),
-    ),
-  );
-  if (!joined) throw new Problem("unavailable", `the runner did not start. Its output is in ${log}.`);
+    );
+  const patience = AbortSignal.any([exited.signal, AbortSignal.timeout(START_MS)]);
+  // A runner with little to do may join and leave between two looks.
+  if (!(await waitFor(store, team.name, patience, hasJoined)) && !(await hasJoined())) {
+    const said = plain(await textOf(createReadStream(log, { start: logged })));
+    const cause = /^error: (.*)/ms.exec(said)?.[1]?.trim();
+    const { status } = await store.read((reader) => getTeam(reader, team.name));
+    if (!cause && status === "done" && exited.signal.aborted)
+      throw new Problem("refused", `team "${team.name}" is done, so a runner has nothing to do. Add a task first.`);
+    const why = cause ? `: ${clip(cause, 1_000)}\n` : ". ";
+    throw new Problem("unavailable", `the runner did not start${why}Its output is in ${log}.`);
+  }
   return { pid, log };
 }
 
@@ -51,10 +67,11 @@ export const teamRun = action({
   input: z.strictObject({
     team: z.string().optional(),
     goal: text.optional().describe("Makes a new team, whose planner splits this goal"),
+    planOnly: z.boolean().optional().describe("Stop once the plan is made. The next start confirms it"),
   }),
   output: z.object({ team: z.string(), branch: z.string().nullable(), started: z.boolean() }),
   tool: { name: "team_run", fields: ["team", "goal"] },
-  async handle(outer, { team: named, goal }) {
+  async handle(outer, { team: named, goal, planOnly }) {
     const name = goal ? (await teamCreate.handle(outer, { name: named, goal, options: {}, toRun: true })).team : named;
     const found = await teamOf(outer, name, false);
     const context = inTeam(outer, outer.actor.role === "assistant" ? await leadFromOutside(outer, found) : found);
@@ -65,7 +82,8 @@ export const teamRun = action({
       if (team.goal && !planned && members.length === 0) await addGoal(tx, team.name, team.goal, actor.name);
       return !(await isServed(tx, team.name, home));
     });
-    if (idle) await detach(context, [found.mode === "standing" ? "up" : "resume"]);
+    const command = found.mode === "standing" ? "up" : "resume";
+    if (idle) await detach(context, planOnly ? ["resume", "--plan-only"] : [command]);
     return { team: found.name, branch: found.branch, started: idle };
   },
 });

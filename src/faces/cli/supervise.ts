@@ -21,8 +21,8 @@ export interface Supervision extends Omit<RunOptions, "signal" | "drain" | "say"
   json: boolean;
   /** Shows the live view in place of plain lines, and waits for asks to be answered. */
   terminal: boolean;
-  /** Shows the plan once it is known. With `ask`, a person may turn it down. */
-  plan?: "show" | "ask" | undefined;
+  /** Shows the plan once it is known. With `ask`, a person may turn it down. `hold` leaves it unconfirmed. */
+  plan?: "show" | "ask" | "hold" | undefined;
   /** As `chooseBackend` gives it. Default: `native`, which opens no panes. */
   backend?: Backend | undefined;
   /** Goes on beside the runner until its signal aborts. If it fails, the runner stops too. */
@@ -78,6 +78,7 @@ export async function supervise(app: Teamwright, team: string, supervision: Supe
         await progress.catchUp();
         say(drawPlan(await app.call("team.status", { team })));
       }
+      if (plan === "hold") return false;
       if (plan === "ask" && !(await screen.whileAsking(() => confirm("Start the work?", true, interrupted))))
         return false;
       if (terminal) screen.watch(app, team, signals.interrupt);

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { drawStatus } from "../../text/status.ts";
 import { command, handler, teamCommand } from "../command.ts";
 import type { PlanFlags } from "../runs/plan.ts";
@@ -50,6 +50,8 @@ export function declare(program: Command): void {
       "mark-interrupted",
     ]),
   );
+  // The web board starts its planning runner with this.
+  resume.addOption(new Option("--plan-only").hideHelp());
   withRunner(withPlace(withSettings(resume)), adopt).action(
     handler<ResumeFlags>(async (cli) => (await import("../runs/resume.ts")).resume(cli)),
   );

@@ -6,7 +6,7 @@ import { hasRunner, teamContext } from "../team-context.ts";
 import type { PlaceFlags, RunnerFlags, SettingFlags } from "../team-options.ts";
 import { alreadyRunning, backendFor, inBackground, reconfigure, refuseMove } from "./launch.ts";
 
-export type ResumeFlags = SettingFlags & PlaceFlags & RunnerFlags & Pick<RunOptions, "mode">;
+export type ResumeFlags = SettingFlags & PlaceFlags & RunnerFlags & Pick<RunOptions, "mode"> & { planOnly?: boolean };
 
 export async function resume(cli: Invocation<ResumeFlags>): Promise<number> {
   const { options, json, terminal } = cli;
@@ -20,6 +20,7 @@ export async function resume(cli: Invocation<ResumeFlags>): Promise<number> {
   await reconfigure(cli, team);
   const done = exitStatusOf(await app.call("team.status", { team })) === exit.success;
   if (done || onlyMarks) return driveTeam(app, team, { json, terminal: false, mode });
-  if (!options.detach) return driveTeam(app, team, { json, terminal, backend, mode, stay, toEnd: true });
+  const plan = options.planOnly ? "hold" : undefined;
+  if (!options.detach) return driveTeam(app, team, { json, terminal, backend, mode, stay, plan, toEnd: true });
   return (await hasRunner(context)) ? alreadyRunning(cli, team) : inBackground(cli, app, team, ["resume"]);
 }

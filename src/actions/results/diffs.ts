@@ -1,0 +1,169 @@
+import * as z from "zod";
+import { sendMail } from "../../board/mail/mail.ts";
+import { attemptsOf, getTask, settingsOf } from "../../board/records.ts";
+import { lastRejected } from "../../board/tasks/advance.ts";
+import { addTask } from "../../board/tasks/new-tasks.ts";
+import { partsOf } from "../../board/tasks/tasks.ts";
+import { FileChange, fileChanges, type Range } from "../../git/changes.ts";
+import type { Result } from "../../git/result.ts";
+import { Problem } from "../../model/errors.ts";
+import { text } from "../../model/plan.ts";
+import type { Task } from "../../model/state.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import { commandLine } from "../../views/command-line.ts";
+import { everyone, type TeamContext, teamAction } from "../action.ts";
+import { originOf } from "../origin.ts";
+import { resultOf } from "../places.ts";
+import { lineComments, quoteCode, rangeBetweenRounds } from "../tasks/reviewing.ts";
+
+// Reading a change, as one patch or file by file, and commenting on it.
+
+const subject = z.object({
+  task: z.string().optional(),
+  attempt: z.number().int().min(1).optional().describe("The `number` of one of the task's attempts"),
+  sinceReview: z.boolean().optional().describe("Only what a task has changed since a review sent it back"),
+});
+
+const Shown = z.object({
+  team: z.string(),
+  task: z.string().nullable(),
+  /** Whether the change is on the result branch. */
+  landed: z.boolean(),
+  /** The commit of a task's work that has not landed, which an approval may name. */
+  commit: z.string().optional(),
+});
+
+/** A card that was split has a range for each of its parts. */
+type Change = Pick<z.infer<typeof Shown>, "landed" | "commit"> & { ranges: Range[] };
+
+export const Diff = Shown.extend({
+  /** Empty when nothing has changed. */
+  diff: z.string(),
+});
+export type Diff = z.infer<typeof Diff>;
+
+export const teamDiff = teamAction({
+  summary: "Show the result against its base, or one task's work",
+  route: "GET /teams/:team/diff",
+  who: everyone,
+  input: { ...subject.shape, stat: z.boolean().optional() },
+  output: Diff,
+  async handle(context, { stat, ...input }): Promise<Diff> {
+    const result = await resultOf(context, context.team);
+    const { ranges, ...change } = await changeOf(context, result, input);
+    let diff = "";
+    for (const { from, to } of ranges) diff += await result.repository.diff(from, to, { stat });
+    return { team: context.team.name, task: input.task ?? null, ...change, diff };
+  },
+});
+
+const objectId = z.string().regex(/^[0-9a-f]{40,64}$/, "must be the whole id of a commit");
+const range = z.strictObject({ from: objectId, to: objectId });
+
+export const Changes = Shown.extend({
+  /** What was compared. Null if nothing was, or if the files are those of several tasks. */
+  range: range.nullable(),
+  files: z.array(FileChange),
+});
+export type Changes = z.infer<typeof Changes>;
+
+export const teamChanges = teamAction({
+  summary: "Show the result, or one task's work, file by file, with large files folded",
+  route: "GET /teams/:team/changes",
+  who: ["person"],
+  input: { ...subject.shape, file: z.string().optional().describe("Only this file, unfolded if it is at most 16 MiB") },
+  output: Changes,
+  async handle(context, { file, ...input }): Promise<Changes> {
+    const result = await resultOf(context, context.team);
+    const { ranges, ...change } = await changeOf(context, result, input);
+    const files: FileChange[][] = [];
+    for (const range of ranges) files.push(await fileChanges(result.repository, range, file));
+    const range = (ranges.length === 1 && ranges[0]) || null;
+    return { team: context.team.name, task: input.task ?? null, ...change, range, files: files.flat() };
+  },
+});
+
+export const teamReview = teamAction({
+  summary: "Send comments on a change back as one piece of work",
+  route: "POST /teams/:team/review",
+  who: ["person"],
+  input: {
+    task: z.string().optional().describe("They go to this task as mail. Default: they become a new task"),
+    range: range.describe("The `range` of the changes that were read"),
+    text: text.optional(),
+    lines: lineComments,
+  },
+  output: z.object({ task: z.string().describe("The task that will act on them") }),
+  async handle(context, { task: id, range, text, lines = [] }) {
+    const { actor } = context;
+    const body = await quoteCode(context, context.team, range, text, lines);
+    if (body.trim() === "") throw new Problem("invalid", "the review is empty. Say what should change.");
+    return context.write(async (tx, team) => {
+      if (id === undefined) {
+        const spec = { title: prompt("replies#review-title"), body };
+        return { task: (await addTask(tx, team.name, spec, originOf(actor, await settingsOf(tx, team), [spec]))).id };
+      }
+      const to = (await getTask(tx, team.name, id)).id;
+      const [receipt] = await sendMail(tx, team, { from: actor.name, to, text: body, hops: 0 });
+      return { task: receipt?.followUp ?? to };
+    });
+  },
+});
+
+async function changeOf(context: TeamContext, result: Result, input: z.infer<typeof subject>): Promise<Change> {
+  const { store, team } = context;
+  const { task: id, attempt, sinceReview } = input;
+  if (sinceReview && (id === undefined || attempt !== undefined))
+    throw new Problem("invalid", "the changes since a review need a task, and take no attempt.");
+  if (id === undefined) {
+    if (attempt !== undefined) throw new Problem("invalid", "an attempt belongs to a task. Name the task too.");
+    const [from, to] = [team.base ?? "", team.tip ?? ""];
+    await result.fetch([from, to]);
+    return { landed: true, ranges: [{ from, to }] };
+  }
+  const task = await store.read((reader) => getTask(reader, team.name, id));
+  if (sinceReview) return changeSinceReview(context, result, task);
+  return attempt === undefined ? changeOfTask(context, result, task) : changeOfAttempt(context, result, task, attempt);
+}
+
+/** What one commit changed or, given `since`, all that has changed on the way to it since the two parted. */
+async function rangeOf({ repository: { git } }: Result, to: string, since?: string): Promise<Range> {
+  return { from: await git.line(["merge-base", since ?? `${to}^`, to]), to };
+}
+
+async function changeOfTask({ store, team }: TeamContext, result: Result, task: Task): Promise<Change> {
+  const tip = team.tip ?? "";
+  const tasks = [...(await store.read((reader) => partsOf(reader, task))), task];
+  const changed = tasks.filter(({ commit, work }) => commit ?? work);
+  await result.fetch([tip, ...changed.flatMap(({ work }) => work?.commit ?? [])]);
+  const ranges: Range[] = [];
+  for (const { commit, work, merges } of changed)
+    ranges.push(await rangeOf(result, commit ?? work?.commit ?? "", !commit && merges ? tip : undefined));
+  const landed = changed.length > 0 && changed.every(({ commit }) => commit);
+  return { landed, ...(task.work && { commit: task.work.commit }), ranges };
+}
+
+async function changeSinceReview({ store }: TeamContext, result: Result, task: Task): Promise<Change> {
+  const earlier = (await store.read((reader) => lastRejected(reader, task)))?.commit;
+  const commit = task.commit ?? task.work?.commit;
+  if (!earlier || !commit) throw new Problem("refused", `task "${task.id}" has not been sent back by a review.`);
+  return { landed: task.commit !== null, commit, ranges: [await rangeBetweenRounds(result, earlier, commit)] };
+}
+
+async function changeOfAttempt(context: TeamContext, result: Result, task: Task, number: number): Promise<Change> {
+  const { store, team } = context;
+  const attempts = (await store.read((reader) => attemptsOf(reader, task))).filter(({ job }) => job === "work");
+  const attempt = attempts[number - 1];
+  if (!attempt) {
+    const way = `To list them: ${commandLine(team.name, "task show", task.id)}`;
+    throw new Problem("unknown", `task "${task.id}" has no attempt ${number}: it has had ${attempts.length}. ${way}`);
+  }
+  const { outcome, work, base } = attempt;
+  const tip = team.tip ?? "";
+  await result.fetch([tip]);
+  if (outcome === "done" && task.commit) return { landed: true, ranges: [await rangeOf(result, task.commit)] };
+  if (!work) return { landed: false, ranges: [] };
+  if (!(await result.fetchWork(work)))
+    throw new Problem("unavailable", `the work of attempt ${number} at task "${task.id}" is no longer on ${work.ref}.`);
+  return { landed: false, commit: work.commit, ranges: [await rangeOf(result, work.commit, base ?? tip)] };
+}

@@ -1,0 +1,40 @@
+import type { Attention } from "../../src/views/attention.ts";
+import type { TeamView } from "../../src/views/status.ts";
+import { useQuery } from "./query.ts";
+
+/** Why a team that has no runner needs a person, if it does. */
+export type Standstill = "plan" | "halted" | "failed" | "unmet";
+
+export interface Needs extends Omit<Attention, "team"> {
+  view: TeamView;
+  standstill: Standstill | null;
+  /** How many entries it has under "Needs you". */
+  count: number;
+}
+
+/** The plan has been made, and no work starts until a person confirms it. */
+export function awaitsConfirmation({ unconfirmed, runners }: TeamView): boolean {
+  return unconfirmed === "planned" && runners.length === 0;
+}
+
+function standstillOf(view: TeamView, hasFailedTasks: boolean): Standstill | null {
+  const { status, runners, asks, accepted, taskCount, reason } = view;
+  if (runners.length > 0) return null;
+  if (awaitsConfirmation(view)) return "plan";
+  if (status === "failed") return hasFailedTasks ? null : "failed";
+  if (status === "done") return accepted === false ? "unmet" : null;
+  const hasNewWork = status === "created" && (taskCount > 0 || reason !== null);
+  return hasNewWork || status === "interrupted" || (status === "paused" && asks.length === 0) ? "halted" : null;
+}
+
+const NOTHING = { failed: [], unread: 0, warnings: [] };
+
+export function useNeeds(teams: TeamView[]): Needs[] {
+  const attention = new Map(useQuery("board.attention", {}).data?.map((one) => [one.team, one]));
+  return teams.map((view) => {
+    const { failed, unread, warnings } = attention.get(view.team) ?? NOTHING;
+    const standstill = standstillOf(view, failed.length > 0);
+    const count = view.asks.length + failed.length + [standstill, unread, warnings.length].filter(Boolean).length;
+    return { view, failed, unread, warnings, standstill, count };
+  });
+}

@@ -1,0 +1,119 @@
+import type { VNode } from "preact";
+import { useId, useMemo, useState } from "preact/hooks";
+import { literal } from "../../src/faces/text/plain.ts";
+import type { FileChange } from "../../src/git/changes.ts";
+import { limits } from "../../src/model/limits.ts";
+import { number } from "../data/format.ts";
+import { Act } from "../parts/acts.tsx";
+import { type Commenting, LINES, Lines } from "./lines.tsx";
+import { countsOf, inWords, sizeOf } from "./patch.ts";
+
+export function Counts({ files }: { files: FileChange[] }): VNode | null {
+  const { added, removed } = useMemo(() => countsOf(files), [files.length === 1 ? files[0] : files]);
+  return added + removed === 0 ? null : (
+    <span class="counts">
+      {added > 0 && <ins>+{number(added)}</ins>} {removed > 0 && <del>−{number(removed)}</del>}
+    </span>
+  );
+}
+
+interface FilesProps {
+  files: FileChange[];
+  commenting?: Commenting | undefined;
+  /** Reads a folded file's patch. */
+  unfold(file: FileChange): Promise<FileChange>;
+}
+
+type FileProps = Omit<FilesProps, "files"> & { id: string; listed: FileChange; opened: boolean };
+
+function File({ id, listed, opened, commenting, unfold }: FileProps): VNode {
+  const [open, setOpen] = useState(opened);
+  const [unfolded, setUnfolded] = useState<FileChange>();
+  const file = unfolded ?? listed;
+  return (
+    <details id={id} class="file" open={open} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>
+        <b>{literal(file.path)}</b> <span class="dim">{literal(inWords(file))}</span> <Counts files={[file]} />
+      </summary>
+      {file.patch === null && (
+        <div class="folded row">
+          <span class="dim">This file of {sizeOf(file.bytes)} is folded.</span>
+          {file.bytes <= limits.patchBytes ? (
+            <Act does={async () => setUnfolded(await unfold(file))}>Show it</Act>
+          ) : (
+            <span class="dim">It is too large to show here.</span>
+          )}
+        </div>
+      )}
+      {open && file.patch && <Lines file={file} commenting={commenting} />}
+    </details>
+  );
+}
+
+interface Leaf {
+  /** The part of its path below the folder that is being drawn. */
+  names: string[];
+  file: FileChange;
+  id: string;
+}
+
+function reveal(id: string): void {
+  const details = document.getElementById(id) as HTMLDetailsElement;
+  details.open = true;
+  details.scrollIntoView();
+  details.querySelector("summary")?.focus({ preventScroll: true });
+}
+
+function Tree({ leaves }: { leaves: Leaf[] }): VNode {
+  const byFolder = Map.groupBy(leaves, ({ names }) => (names.length > 1 ? (names[0] ?? "") : ""));
+  const own = byFolder.get("") ?? [];
+  byFolder.delete("");
+  return (
+    <ul>
+      {[...byFolder].map(([folder, inside]) => (
+        <li key={folder}>
+          <details open>
+            <summary>{literal(folder)}</summary>
+            <Tree leaves={inside.map((leaf) => ({ ...leaf, names: leaf.names.slice(1) }))} />
+          </details>
+        </li>
+      ))}
+      {own.map(({ names, file, id }) => (
+        <li key={id}>
+          <button type="button" class={`was-${file.status}`} title={file.path} onClick={() => reveal(id)}>
+            <span class="note">{literal(names.join("/"))}</span> <Counts files={[file]} />
+          </button>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+/** A change's files beside their tree. Those that come after the first screens of lines start closed. */
+export function Files({ files, ...rest }: FilesProps): VNode {
+  const prefix = useId();
+  const { leaves, tree } = useMemo(() => {
+    let drawn = 0;
+    const leaves = files.map((file, index) => {
+      const { added, removed } = countsOf([file]);
+      const opened = drawn < LINES;
+      drawn += added + removed;
+      return { names: file.path.split("/"), file, id: `${prefix}-${index}`, opened };
+    });
+    return { leaves, tree: <Tree leaves={leaves} /> };
+  }, [files]);
+  return (
+    <div class="files">
+      {files.length > 1 && (
+        <nav class="tree" aria-label="Changed files">
+          {tree}
+        </nav>
+      )}
+      <div>
+        {leaves.map(({ file, id, opened }) => (
+          <File key={id} id={id} listed={file} opened={opened} {...rest} />
+        ))}
+      </div>
+    </div>
+  );
+}

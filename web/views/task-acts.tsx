@@ -1,0 +1,116 @@
+import type { VNode } from "preact";
+import type { Taken } from "../../src/actions/tasks/takeover.ts";
+import { BY_HAND } from "../../src/faces/text/takeover.ts";
+import { USER } from "../../src/model/names.ts";
+import { shellWord } from "../../src/model/text.ts";
+import { hasEnded } from "../../src/model/transitions.ts";
+import type { TaskDetail } from "../../src/views/tasks.ts";
+import { call } from "../data/api.ts";
+import { useDraft } from "../data/drafts.ts";
+import { Act } from "../parts/acts.tsx";
+import { Facts } from "../parts/marks.tsx";
+import { Field, SheetButton } from "../parts/sheet.tsx";
+import { EditTask } from "./task-edit.tsx";
+
+type Folder = Pick<Taken, "workspace" | "conflicts" | "resume" | "setupFailure">;
+
+function isTakenOver({ status, owner }: TaskDetail): boolean {
+  return status === "running" && owner === USER;
+}
+
+/** The folder of a task that the user has taken over, and the action that gets it. */
+function useFolder({ team, id }: TaskDetail): [Folder | undefined, () => Promise<void>] {
+  const [folder, setFolder] = useDraft<Folder>(`folder ${team} ${id}`);
+  async function take(): Promise<void> {
+    const { workspace, conflicts, resume, setupFailure } = await call("task.take", { team, id });
+    setFolder({ workspace, conflicts, resume, setupFailure });
+  }
+  return [folder, take];
+}
+
+/** Where the user works on a task that they have taken over, and how they give it back. */
+export function TakenOver({ task }: { task: TaskDetail }): VNode | null {
+  const { team, id } = task;
+  const [folder, take] = useFolder(task);
+  if (!isTakenOver(task)) return null;
+  return (
+    <section class="ask" aria-label="Taken over">
+      <div>
+        <b>This task is yours.</b>
+        {folder ? (
+          <Facts
+            of={{
+              Folder: <code>cd {shellWord(folder.workspace)}</code>,
+              Conflicts: folder.conflicts.join(", "),
+              Conversation: folder.resume && <code>{folder.resume}</code>,
+              "Setup failed": folder.setupFailure && <pre class="output">{folder.setupFailure}</pre>,
+            }}
+          />
+        ) : (
+          <Act does={take}>Show my folder</Act>
+        )}
+      </div>
+      <div class="row">
+        <SheetButton
+          label="Submit my work"
+          look="main"
+          title="Submit your work"
+          verb="Submit"
+          note="It lands once its checks pass."
+          draft={`submit ${team} ${id}`}
+          submit={({ summary = BY_HAND }) => call("task.submit", { team, id, summary })}
+        >
+          <Field label="Summary" name="summary" rows={3} placeholder={BY_HAND} autofocus />
+        </SheetButton>
+        <SheetButton
+          label="Hand back"
+          title="Hand it back to the agents"
+          verb="Release"
+          draft={`release ${team} ${id}`}
+          submit={({ note }) => call("task.release", { team, id, note })}
+        >
+          <Field label="What the next agent should know" name="note" rows={3} autofocus />
+        </SheetButton>
+      </div>
+    </section>
+  );
+}
+
+function RetryWith({ task: { team, id, profile } }: { task: TaskDetail }): VNode {
+  return (
+    <SheetButton
+      label="Retry with…"
+      title="Retry with another agent"
+      verb="Retry with these"
+      note="It gets the work so far, and why it failed."
+      draft={`retry ${team} ${id}`}
+      submit={({ profile, agent, model }) => call("task.retry", { team, id, profile, agent, model })}
+    >
+      <Field label="Profile" name="profile" placeholder={profile ?? "The same"} autofocus />
+      <div class="pair">
+        <Field label="Agent" name="agent" placeholder="Such as claude or codex" />
+        <Field label="Model" name="model" placeholder="The agent's own" />
+      </div>
+    </SheetButton>
+  );
+}
+
+export function TaskActs({ task, asked }: { task: TaskDetail; asked: boolean }): VNode {
+  const { team, id, status, archived, run } = task;
+  const [, take] = useFolder(task);
+  const ended = status !== "scheduled" && hasEnded(status);
+  const canRetry = status === "failed" || status === "cancelled" || status === "interrupted";
+  return (
+    <div class="row wrap">
+      {status === "blocked" && !asked && <Act does={() => call("task.unblock", { team, id })}>Unblock</Act>}
+      {canRetry && <Act does={() => call("task.retry", { team, id })}>Retry</Act>}
+      {canRetry && run === null && <RetryWith task={task} />}
+      {status !== "done" && <EditTask task={task} />}
+      {status !== "done" && !isTakenOver(task) && <Act does={take}>Take over</Act>}
+      {!ended && <Act does={() => call("task.cancel", { team, id })}>Cancel task</Act>}
+      {ended && (
+        <Act does={() => call("task.archive", { team, id, undo: archived })}>{archived ? "Restore" : "Archive"}</Act>
+      )}
+    </div>
+  );
+}
