@@ -115,20 +115,14 @@ test("`open` gives a folder at the result or at a task's work, and nothing remov
 /** Codex by itself does not read OPENAI_BASE_URL. */
 const onLoopback = `-c model_provider=s -c "model_providers.s={name='s',base_url='$OPENAI_BASE_URL',env_key='OPENAI_API_KEY'}"`;
 
-const geminiSettings = {
-  privacy: { usageStatisticsEnabled: false },
-  security: { auth: { selectedType: "gemini-api-key" } },
-};
-
 /** How each program takes one more prompt with no terminal, given the command that resumes it in one. */
 const headless = {
   claude: (command: string) => `${command.replace("claude", "claude-agent-acp --cli")} -p "Where were we?"`,
   codex: (command: string) =>
     `codex exec ${onLoopback} ${command.replace(/^codex (.*) (--cd .*)/, "$2 $1")} "Where were we?"`,
-  gemini: (command: string) => `${command} --skip-trust -p "Where were we?"`,
 };
 
-test.for(["claude", "codex", "gemini"] as const)(
+test.for(["claude", "codex"] as const)(
   "the command that `task take` prints goes on with the conversation of %s",
   async (agent, { signal }) => {
     const stuck = gate();
@@ -143,8 +137,6 @@ test.for(["claude", "codex", "gemini"] as const)(
     void p.runTeam({ tasks: [{ id: "a", title: "Paint the shed" }] });
     await stuck.reached;
     const { workspace, resume } = await p.call("task.take", { id: "a" });
-    // Gemini CLI by itself needs to be told how to log in.
-    write(p.env.HOME, { ".gemini/settings.json": JSON.stringify(geminiSettings) });
     const options = { cwd: workspace, env: { ...p.env, PWD: workspace }, signal };
     await promisify(execFile)("sh", ["-c", `exec ${headless[agent](resume ?? "")} </dev/null`], options);
 

@@ -16,7 +16,7 @@ import { machineId } from "../../process/identity.ts";
 import { liveRunners } from "../../views/liveness.ts";
 import { TaskCard, TaskDetail, taskCard, taskDetail } from "../../views/tasks.ts";
 import { type TeamContext, teamAction } from "../action.ts";
-import { resultOf, teamPath, usersWorkspaceName, workspaceFolder, workspaceName, workspaceOf } from "../places.ts";
+import { resultOf, usersWorkspaceName, workspaceFolder, workspaceName, workspaceOf } from "../places.ts";
 import { NO_SETUP, SetUp, setUp } from "../results/open.ts";
 import { claimTakenOver, saveClaim } from "./holding.ts";
 import { id } from "./tasks.ts";
@@ -120,9 +120,8 @@ async function workSoFar(context: TeamContext, { task: before, attempt: own }: C
 
 function resumeCommand(context: TeamContext, { conversation }: Task, folder: string): string | null {
   if (conversation?.machine !== machineId(context.home)) return null;
-  const stateFolder = teamPath(context, context.team, "state", conversation.member);
   const program = programs.find(({ name }) => name === conversation.agent);
-  return program?.resumeCommand({ id: conversation.id, folder, stateFolder }) ?? null;
+  return program?.resumeCommand({ id: conversation.id, folder }) ?? null;
 }
 
 export const taskRelease = teamAction({

@@ -74,7 +74,7 @@ export interface KnownProgram extends Preset {
   /** The arguments with which the command `name` adds an MCP server for the user. The server's own command follows. */
   register: readonly string[];
   /** The shell command with which a person goes on with one of its conversations, in another folder than it had. */
-  resumeCommand(conversation: { id: string; folder: string; stateFolder: string }): string | null;
+  resumeCommand(conversation: { id: string; folder: string }): string | null;
   /** Variables that keep it from downloading anything as it starts. */
   offline?: Record<string, string>;
   /** The MCP tool that a call goes to, if the program marks such calls in a way of its own. */

@@ -1,6 +1,5 @@
-import { existsSync, globSync, mkdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { shellWord } from "../../model/text.ts";
 import type { Env } from "../../process/marks.ts";
 import {
   CALL_LIMIT_MS,
@@ -116,14 +115,8 @@ export const gemini: KnownProgram = {
   loginFiles: (home) =>
     ["oauth_creds.json", "gemini-credentials.json", ".env"].map((file) => join(home, ".gemini", file)),
   codeSettings: [".gemini/settings.json"],
-  resumeCommand({ id, stateFolder }) {
-    // `--resume` finds only the conversations of the current folder. A file is named after the start of its id.
-    const cwd = join(stateFolder, "gemini", ".gemini", "tmp");
-    const file = globSync(`*/chats/session-*-${id.slice(0, 8)}.json*`, { cwd })
-      .sort()
-      .at(-1);
-    return file ? `gemini --session-file ${shellWord(join(cwd, file))}` : null;
-  },
+  // `--resume` finds only the conversations of the current folder, and `--session-file` loses the task's brief.
+  resumeCommand: () => null,
   register: ["mcp", "add", "--scope", "user", "teamwright"],
   // Its error codes are HTTP statuses, except that 500 stands for every error that has none.
   readFailure: (_, code = 0) => (code >= 400 && code !== 500 ? { status: code } : {}),
