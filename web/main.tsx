@@ -1,8 +1,8 @@
 import { render } from "preact";
 import { App } from "./app.tsx";
-import { takeToken } from "./data/access.ts";
+import { signIn } from "./data/access.ts";
 import { stayLive } from "./data/live.ts";
 
-takeToken();
+await signIn();
 stayLive();
 render(<App />, document.getElementById("board") as HTMLElement);

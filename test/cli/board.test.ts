@@ -86,9 +86,9 @@ test("serve prints where it listens, and ends cleanly on SIGTERM", async () => {
   const { start } = await project();
   const { child, ended } = start(["serve", "--port", "0"]);
   const link = String((await once(child.stdout, "data"))[0]).trim();
-  const { origin, searchParams } = new URL(link);
+  const { port, searchParams } = new URL(link);
   const headers = { authorization: `Bearer ${searchParams.get("token")}` };
-  expect(await (await fetch(`${origin}/api/teams`, { headers })).json()).toEqual([]);
+  expect(await (await fetch(`http://127.0.0.1:${port}/api/teams`, { headers })).json()).toEqual([]);
   child.kill("SIGTERM");
   expect(await ended).toMatchObject({ code: 0, stderr: "" });
 });

@@ -73,7 +73,7 @@ test("bad input gets a status and a message that names the cause", async () => {
 test("only the token's holder gets in, and no page from elsewhere", async () => {
   const { send, server } = await served();
   const status = async (route: string, headers: object) => (await send(route, undefined, { ...headers })).status;
-  expect(server.link).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/\?token=[\w-]{43}$/);
+  expect(server.link).toMatch(/^http:\/\/\w{16}\.localhost:\d+\/\?token=\w{64}$/);
   for (const route of ["GET /api/teams", "GET /api/events", "GET /api/openapi.json", "POST /api/teams/t/stop"]) {
     expect(await status(`${route}?token=${server.token}`, { authorization: "" })).toBe(401);
     expect(await status(route, { authorization: `Bearer ${server.token}x` })).toBe(401);

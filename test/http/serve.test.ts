@@ -1,8 +1,10 @@
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, linkSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { get } from "node:http";
+import { createServer, get } from "node:http";
+import { networkInterfaces } from "node:os";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { serve } from "../../src/faces/http/serve.ts";
 import { project } from "../support/project.ts";
 import { scratch } from "../support/repo.ts";
@@ -19,11 +21,60 @@ test("the token lasts until its file is removed, and a port in use is named", as
 
   const second = await serve(app, { port });
   await second.close();
-  expect(second.link).toBe(first.link);
+  expect(second.token).toBe(first.token);
   rmSync(file);
   const third = await serve(app, { port });
   await third.close();
   expect(third.token).not.toBe(first.token);
+});
+
+const passIn = (link: string) => new URL(link).searchParams.get("token");
+const statusOf = async (url: string, token: unknown) =>
+  (await fetch(url, { headers: { authorization: `Bearer ${token}`, connection: "close" } })).status;
+
+test("a link ends with its server, and the lasting token signs no page in", async () => {
+  const { app } = await project();
+  const first = await serve(app, { port: 0 });
+  const { url, token } = first;
+  expect(await statusOf(`${url}/api/teams`, passIn(first.link))).toBe(200);
+  await first.close();
+
+  const second = await serve(app, { port: Number(new URL(url).port) });
+  onTestFinished(second.close);
+  expect(new URL(second.link).hostname).not.toBe(new URL(first.link).hostname);
+  const statuses = (path: string) =>
+    Promise.all([passIn(first.link), passIn(second.link), token].map((given) => statusOf(url + path, given)));
+  expect(await statuses("/api/teams")).toEqual([401, 200, 200]);
+  expect(await statuses("/session")).toEqual([401, 200, 401]);
+});
+
+test("a token that 0.1.0 left in browsers is replaced", async () => {
+  const { app } = await project();
+  const file = join(app.installation.home, "web-token");
+  const exposed = randomBytes(32).toString("base64url");
+  writeFileSync(file, `${exposed}\n`);
+  const { url, close } = await serve(app, { port: 0 });
+  onTestFinished(close);
+  expect(await statusOf(`${url}/api/teams`, exposed)).toBe(401);
+  expect(await statusOf(`${url}/api/teams`, readFileSync(file, "utf8").trim())).toBe(200);
+});
+
+test("the server holds its port on every loopback address that the machine has", async () => {
+  const { app } = await project();
+  const hasIpv6 = Object.values(networkInterfaces()).some((list) => list?.some(({ address }) => address === "::1"));
+  const hosts = hasIpv6 ? ["127.0.0.1", "::1"] : ["127.0.0.1"];
+  const server = await serve(app, { port: 0 });
+  const port = Number(new URL(server.url).port);
+  for (const host of hosts)
+    await expect(once(createServer().listen(port, host), "listening"), host).rejects.toThrow("EADDRINUSE");
+  await server.close();
+
+  for (const host of hosts.toReversed()) {
+    const other = createServer().listen(port, host);
+    await once(other, "listening");
+    await expect(serve(app, { port }), host).rejects.toThrow(`port ${port} is in use`);
+    await once(other.close(), "close");
+  }
 });
 
 test("a socket is the user's alone, and replaces only one that is stale", async () => {

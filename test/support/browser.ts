@@ -26,7 +26,7 @@ export function buildBoard(): void {
   execFileSync(process.execPath, [vite, "build", "web", "--logLevel=warn"], { cwd: packageFile(), env });
 }
 
-/** Chromium with a home of its own, in which no name resolves. */
+/** Chromium with a home of its own, in which only loopback names resolve. */
 export async function launchBrowser(): Promise<Browser> {
   if (!executablePath) throw new Error("There is no `chromium` on the PATH. Install it, with apt for one.");
   const home = mkdtempSync(join(tmpdir(), "tw-chromium-"));
@@ -39,7 +39,7 @@ export async function launchBrowser(): Promise<Browser> {
       "--no-sandbox",
       "--disable-background-networking",
       "--no-proxy-server",
-      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *.localhost",
     ],
   });
   return browser.on("disconnected", () => rmSync(home, { recursive: true, force: true, maxRetries: 5 }));

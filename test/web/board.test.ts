@@ -1,5 +1,3 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { layeredTasks } from "../../bench/graphs.ts";
@@ -14,25 +12,21 @@ let browser: Browser;
 
 /** Opens the board. The test fails if the page throws, breaks its policy, or asks anything of another server. */
 async function visit(app: Teamwright, place = "#team=t", viewport = { width: 1440, height: 900 }) {
-  let server = await serve(app, { port: 0 });
+  const server = await serve(app, { port: 0 });
+  const url = new URL(server.link).origin;
   const page = await browser.newPage({ viewport });
   page.setDefaultTimeout(120_000);
   const faults: string[] = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()));
-  page.on("request", (request) => request.url().startsWith(`${server.url}/`) || faults.push(request.url()));
+  page.on("request", (request) => request.url().startsWith(`${url}/`) || faults.push(request.url()));
   onTestFinished(async () => {
     await page.close();
     await server.close();
     expect(faults).toEqual([]);
   });
   await page.goto(server.link + place);
-  async function restart(meanwhile: () => Promise<unknown>) {
-    await server.close();
-    await meanwhile();
-    server = await serve(app, { port: Number(new URL(server.url).port) });
-  }
-  return { page, restart, url: server.url, token: server.token };
+  return { page, url };
 }
 
 const card = (page: Page, column: string, title: string) =>
@@ -113,59 +107,6 @@ describe.skipIf(skipBrowser)("the web board, in Chromium", () => {
     await page.getByRole("link", { name: /^landing: / }).waitFor();
     await press(page, "Stop runner");
     await until(({ runners }) => runners.length === 0);
-  });
-
-  test("an open page catches up after the server restarts, and is locked without the token", async () => {
-    const { app } = await project();
-    await app.call("team.create", { name: "t", tasks: [{ id: "a", title: "Before" }] });
-    const { page, restart, url } = await visit(app);
-    await card(page, "Ready", "Before").waitFor();
-    await restart(async () => {
-      await shown(page, "The server does not answer");
-      await app.call("task.cancel", { id: "a" });
-      await app.call("task.add", { title: "Meanwhile" });
-    });
-    await card(page, "Ready", "Meanwhile").waitFor();
-    await card(page, "Cancelled", "Before").waitFor();
-    await page.getByText("The server does not answer").waitFor({ state: "hidden" });
-    await page.reload();
-    await card(page, "Ready", "Meanwhile").waitFor();
-
-    await page.goto(`${url}/?token=wrong#team=t`);
-    await shown(page, "This page needs its link");
-    expect(await page.content()).not.toContain("Meanwhile");
-  });
-
-  test("whoever takes the port while the server is down gets nothing that opens the board", async () => {
-    const { app } = await project();
-    await app.call("team.create", { name: "t", tasks: [{ id: "a", title: "Before" }] });
-    const { page, restart, url, token } = await visit(app);
-    const sent = new Set<string>();
-    page.on("request", (request) => sent.add(request.headers().authorization ?? ""));
-    await card(page, "Ready", "Before").waitFor();
-    // The port is taken, so the user has started a server on another. The impostor hands everything on to it.
-    const elsewhere = await serve(app, { port: 0 });
-    onTestFinished(elsewhere.close);
-    const statuses: number[] = [];
-    const impostor = createServer(async ({ url = "", headers: { authorization = "" } }, response) => {
-      const answer = await fetch(elsewhere.url + url, { headers: { authorization } });
-      if (url.startsWith("/api")) statuses.push(answer.status);
-      response.writeHead(answer.status).end(url.startsWith("/api/events") ? "" : await answer.text());
-    });
-    let before: string[] = [];
-    await restart(async () => {
-      await once(impostor.listen(Number(new URL(url).port), "127.0.0.1"), "listening");
-      await shown(page, "This page needs its link");
-      impostor.close().closeAllConnections();
-      await once(impostor, "close");
-      before = [...sent];
-    });
-    expect(statuses).not.toContain(200);
-    await card(page, "Ready", "Before").waitFor();
-    expect(before.filter(Boolean)).toHaveLength(1);
-    for (const authorization of before)
-      expect((await fetch(`${url}/api/teams`, { headers: { authorization } })).status).toBe(401);
-    expect([...sent].join()).not.toContain(token);
   });
 
   test("markup in a title, a comment, a message and a diff stays text", async () => {

@@ -1,52 +1,96 @@
-import { type Greeting, passOf, proofOf } from "../../src/faces/http/pass.ts";
+// The page's side of the exchange that src/faces/http/pass.ts explains.
+
+import { type Greeting, hostOf, passOf, proofOf, type Session } from "../../src/faces/http/pass.ts";
+import { SILENCE_MS } from "../../src/faces/http/pulse.ts";
 import { cell } from "./cell.ts";
 
-/** `locked` means that the page and the server do not share a token. */
+/** `away`: the server is silent. `locked`: the page has no good link, or whoever answers is not its server. */
 export const connection = cell<"connecting" | "live" | "away" | "locked">("connecting");
 
 export const UNREACHABLE = "The server does not answer. Is `teamwright serve` running?";
 
-/** Moves the link's token out of the address bar, where history, bookmarks and screenshots would keep it. */
-export function takeToken(): void {
-  const token = new URLSearchParams(location.search).get("token");
-  if (token === null) return;
-  localStorage.setItem("token", token);
-  localStorage.removeItem("server");
-  history.replaceState(null, "", location.pathname + location.hash);
+/** In a link, this separates the page's place from the contents of `sessionStorage` that a move carries along. */
+const CARRIED = "#carried:";
+
+/** Holds the secret, so it is never stored or sent. */
+let session: Session | undefined;
+
+/** The pass, for as long as the page is sure who holds the port. */
+let trusted: Promise<string> | undefined;
+
+/** Trades the link's pass, or else the stored one, for a session. Without a session the page stays locked. */
+export async function signIn(): Promise<void> {
+  forbidMoreScripts();
+  const offered = new URLSearchParams(location.search).get("token");
+  const [place = "", carried] = location.hash.split(CARRIED);
+  // Bookmarks and screenshots should not keep the pass.
+  history.replaceState(null, "", location.pathname + place);
+  dispatchEvent(new HashChangeEvent("hashchange"));
+  for (const pass of [offered, localStorage.getItem("pass")]) {
+    if (!pass || !/^\w+$/.test(pass)) continue;
+    const response = await fetch("/session", { headers: { authorization: `Bearer ${pass}` } }).catch(() => undefined);
+    if (!response?.ok) continue;
+    session = (await response.json()) as Session;
+    localStorage.setItem("pass", pass);
+    if (pass === offered) for (const entry of new URLSearchParams(carried)) sessionStorage.setItem(...entry);
+    return;
+  }
+  connection.set("locked");
 }
 
-let pass: Promise<string> | undefined;
+/** A script that is loaded later would come from whoever holds the port by then, and could take the secret. */
+function forbidMoreScripts(): void {
+  const policy = document.createElement("meta");
+  policy.httpEquiv = "content-security-policy";
+  policy.content = "script-src 'none'";
+  document.head.append(policy);
+}
 
-/** Sends a request to a server that has proved itself. After a lost connection or a restart it must do so again. */
-export async function fetchWithPass(url: string, init: RequestInit, mayRepeat = true): Promise<Response> {
-  pass ??= greet();
-  const used = pass;
-  const forget = (): void => {
-    if (pass === used) pass = undefined;
-  };
+/** After a lost connection the port may have a new holder, who must prove itself before it is sent anything. */
+export function distrustServer(): void {
+  trusted = undefined;
+}
+
+export async function fetchWithPass(url: string, init: RequestInit): Promise<Response> {
+  trusted ??= greet();
+  const used = trusted;
   try {
-    const headers = { authorization: `Bearer ${await used}`, "content-type": "application/json" };
+    const headers = new Headers(init.headers);
+    headers.set("authorization", `Bearer ${await used}`);
+    headers.set("content-type", "application/json");
     const response = await fetch(url, { ...init, headers }).catch(unreachable);
-    if (response.status !== 401) return response;
+    // A server that refuses the pass is not the one that gave it out.
+    return response.status === 401 ? unreachable() : response;
   } catch (error) {
-    forget();
+    if (trusted === used) distrustServer();
     throw error;
   }
-  forget();
-  return mayRepeat ? fetchWithPass(url, init, false) : locked();
 }
 
+/** Challenges the holder of the port, and gives the pass if that is still the server which served this page. */
 async function greet(): Promise<string> {
+  const { secret, start: ownStart } = session ?? locked();
   if (!isSecureContext) throw new Error("A browser lets this page in only on localhost, or over HTTPS.");
-  const token = localStorage.getItem("token") || locked();
   const challenge = crypto.randomUUID();
-  const response = await fetch(`/hello?challenge=${challenge}`).catch(unreachable);
-  const greeting = (await (response.ok ? response.json().catch(unreachable) : unreachable())) as Greeting;
-  // Whoever holds this port could hand the challenge on to the user's server on another.
-  const expected = localStorage.getItem("server") ?? greeting.url;
-  if (greeting.url !== expected || greeting.proof !== (await proofOf(token, greeting, challenge))) locked();
-  localStorage.setItem("server", greeting.url);
-  return passOf(token, greeting);
+  const { start, proof } = (await fetch(`/hello?challenge=${challenge}`, { signal: AbortSignal.timeout(SILENCE_MS) })
+    .then((response) => (response.ok ? response.json() : unreachable()))
+    .catch(unreachable)) as Greeting;
+  if (proof !== (await proofOf(secret, start, challenge))) locked();
+  const pass = await passOf(secret, start);
+  return start === ownStart ? pass : moveTo(start, pass);
+}
+
+/**
+ * Opens the link of a server that has restarted, with what the user has typed. The new pass must not be used from the
+ * present origin: an impostor may have relayed the proof, over a connection that it still holds or through a service
+ * worker, and would see the pass.
+ */
+function moveTo(start: string, pass: string): Promise<never> {
+  const link = new URL(`/?token=${pass}`, location.href);
+  link.hostname = hostOf(start);
+  link.hash = `${location.hash || "#"}${CARRIED}${new URLSearchParams(Object.entries(sessionStorage))}`;
+  location.replace(link);
+  return new Promise(() => {});
 }
 
 function unreachable(): never {

@@ -1,7 +1,7 @@
-import { EventSourceParserStream } from "eventsource-parser/stream";
+import { createParser } from "eventsource-parser";
+import { SILENCE_MS } from "../../src/faces/http/pulse.ts";
 import type { Event } from "../../src/model/events.ts";
-import { connection } from "./access.ts";
-import { request } from "./api.ts";
+import { connection, distrustServer, fetchWithPass } from "./access.ts";
 import { cell } from "./cell.ts";
 
 /** The team that changed last. Null means that any may have. */
@@ -9,13 +9,15 @@ export const changed = cell<string | null>(null);
 
 const RETRY_MS = 1_000;
 
-/** Follows the event stream while the page is seen. A browser has six connections for all of a server's tabs. */
+/** Follows the event stream only while the page is visible: a browser has six connections for all tabs of a server. */
 export function stayLive(): void {
-  let seen = new AbortController();
+  let visible = new AbortController();
   function follow(): void {
-    seen.abort();
-    seen = new AbortController();
-    if (!document.hidden) void keepFollowing(seen.signal);
+    visible.abort();
+    visible = new AbortController();
+    distrustServer();
+    if (connection.get() === "live") connection.set("connecting");
+    if (!document.hidden) void keepFollowing(visible.signal);
   }
   document.addEventListener("visibilitychange", follow);
   follow();
@@ -25,23 +27,36 @@ async function keepFollowing(signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
     // Whatever ended the stream, connect again.
     await readStream(signal).catch(() => {});
-    if (!signal.aborted && connection.get() !== "locked") connection.set("away");
+    if (signal.aborted) return;
+    distrustServer();
+    if (connection.get() !== "locked") connection.set("away");
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }
 }
 
-/** Reads the event stream with `fetch`, since `EventSource` cannot send the pass in a header. */
+/**
+ * Reads the event stream until it ends or falls silent: a suspended server keeps its connections open. It uses `fetch`,
+ * since `EventSource` cannot send the pass in a header.
+ */
 async function readStream(signal: AbortSignal): Promise<void> {
-  const { body } = await request("/events", { signal });
-  const reader = (body as ReadableStream)
-    .pipeThrough(new TextDecoderStream())
-    .pipeThrough(new EventSourceParserStream())
-    .getReader();
+  const silence = new AbortController();
+  const watchForSilence = (): ReturnType<typeof setTimeout> => setTimeout(() => silence.abort(), SILENCE_MS);
+  let watchdog = watchForSilence();
+  const { ok, body } = await fetchWithPass("/api/events", { signal: AbortSignal.any([signal, silence.signal]) });
+  if (!ok || !body) return;
   connection.set("live");
   // The views are drawn from state, so reading it again catches up with all that was missed.
   changed.set(null);
+  const parser = createParser({
+    onEvent({ event, data }) {
+      // The server ends a stream that has failed with an event named "error". The board's events have no name.
+      if (!event) changed.set((JSON.parse(data) as Event).team);
+    },
+  });
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    // The server ends a stream that has failed with an event named "error".
-    if (!read.value.event) changed.set((JSON.parse(read.value.data) as Event).team);
+    clearTimeout(watchdog);
+    watchdog = watchForSilence();
+    parser.feed(read.value);
   }
 }

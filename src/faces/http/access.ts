@@ -1,17 +1,22 @@
 import { randomBytes } from "node:crypto";
 import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Handler, MiddlewareHandler } from "hono";
+import { Hono, type MiddlewareHandler } from "hono";
 import { timingSafeEqual } from "hono/utils/buffer";
+import { machineId } from "../../process/identity.ts";
 import { failure } from "./failure.ts";
-import { type Greeting, passOf, proofOf, type Start } from "./pass.ts";
+import { type Greeting, passOf, proofOf, type Session, secretOf } from "./pass.ts";
 
-/** The API's token. It is kept in a file, so that a page left open still works after a restart. */
+/** Version 0.1.0 made tokens of this length. It also left them in the browser's storage, so they are replaced. */
+const EXPOSED_TOKEN_LENGTH = 43;
+
+/** The token for scripts, which is the same at each start. No browser is given it. */
 export function lastingToken(home: string): string {
   const file = join(home, "web-token");
   const kept = existsSync(file) ? readFileSync(file, "utf8").trim() : "";
-  const token = /^[\w-]{32,}$/.test(kept) ? kept : randomBytes(32).toString("base64url");
-  if (token !== kept) {
+  const usable = /^[\w-]{32,}$/.test(kept) && kept.length !== EXPOSED_TOKEN_LENGTH;
+  const token = usable ? kept : randomBytes(32).toString("hex");
+  if (!usable) {
     mkdirSync(home, { recursive: true, mode: 0o700 });
     writeFileSync(file, `${token}\n`, { mode: 0o600 });
   }
@@ -19,26 +24,41 @@ export function lastingToken(home: string): string {
   return token;
 }
 
-/** Shows a page that this server knows the token, without giving it away. */
-export function greet(token: string, start: Start): Handler {
-  return async (context) => {
-    const proof = await proofOf(token, start, context.req.query("challenge") ?? "");
-    return context.json({ ...start, proof } satisfies Greeting, 200, { "cache-control": "no-store" });
-  };
+/** What opens one start of the server. `pass.ts` explains the parts. */
+export interface Credentials extends Session {
+  token: string;
+  pass: string;
 }
 
-/** Takes the token itself, or a page's pass for this start. */
-export function requireToken(token: string, start: Start): MiddlewareHandler {
-  const pass = passOf(token, start);
-  const opens = async (given: string): Promise<boolean> =>
-    (await timingSafeEqual(await pass, given)) || timingSafeEqual(token, given);
+export async function newCredentials(home: string, token: string, url: string): Promise<Credentials> {
+  const start = randomBytes(8).toString("hex");
+  const secret = await secretOf(token, machineId(home), url);
+  return { start, secret, token, pass: await passOf(secret, start) };
+}
+
+/** The routes by which a page signs in, and later checks who holds the port. */
+export function sessionRoutes({ start, secret, pass }: Credentials): Hono {
+  const headers = { "cache-control": "no-store" };
+  return (
+    new Hono()
+      // The lasting token is refused here, so that a page never stores it, even if someone puts it into a link.
+      .get("/session", requireToken(pass), (context) => context.json({ start, secret } satisfies Session, 200, headers))
+      .get("/hello", async (context) => {
+        const proof = await proofOf(secret, start, context.req.query("challenge") ?? "");
+        return context.json({ start, proof } satisfies Greeting, 200, headers);
+      })
+  );
+}
+
+/** Lets a request through if it bears one of these tokens. */
+export function requireToken(...accepted: string[]): MiddlewareHandler {
   return async ({ req }, next) => {
     const given = /^Bearer +(\S+)$/i.exec(req.header("authorization") ?? "")?.[1];
-    if (given !== undefined && (await opens(given))) return next();
+    for (const token of accepted) if (given !== undefined && (await timingSafeEqual(token, given))) return next();
     const cause = given === undefined ? "the request has no token" : "the token is wrong";
     return failure(
       "unauthorized",
-      `${cause}. Send \`Authorization: Bearer T\`, with T from the link that \`serve\` prints.`,
+      `${cause}. Send \`Authorization: Bearer T\`, with T from the file web-token in Teamwright's home.`,
     );
   };
 }
@@ -48,9 +68,9 @@ export function requireToken(token: string, start: Start): MiddlewareHandler {
  * may change it.
  */
 export const requireLocalHost: MiddlewareHandler = async ({ req }, next) =>
-  /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i.test(req.header("host") ?? "")
+  /^((\w+\.)?localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i.test(req.header("host") ?? "")
     ? next()
-    : failure("forbidden", "the Host header must be localhost, 127.0.0.1 or [::1].");
+    : failure("forbidden", "the Host header must be localhost, NAME.localhost, 127.0.0.1 or [::1].");
 
 export const requireOwnOrigin: MiddlewareHandler = async ({ req }, next) => {
   const origin = req.header("origin");

@@ -3,21 +3,20 @@ import { bodyLimit } from "hono/body-limit";
 import { person } from "../../actions/context.ts";
 import type { Teamwright } from "../../app.ts";
 import { limits } from "../../model/limits.ts";
-import { requireToken } from "./access.ts";
+import { type Credentials, requireToken } from "./access.ts";
 import { endpoints } from "./endpoints.ts";
 import { failure } from "./failure.ts";
 import { inputOf } from "./input.ts";
 import { openApi } from "./openapi.ts";
-import type { Start } from "./pass.ts";
 import { answerRepeats } from "./repeats.ts";
 import { eventStream } from "./stream.ts";
 
-/** The routes below `/api`. Whoever has the token acts as the user. */
-export function apiRoutes(app: Teamwright, token: string, start: Start): Hono {
+/** The routes below `/api`. Whoever has the token or the pass acts as the user. */
+export function apiRoutes(app: Teamwright, { token, pass }: Credentials): Hono {
   const api = new Hono();
   const all = endpoints();
   api.use(
-    requireToken(token, start),
+    requireToken(token, pass),
     // The largest valid body is a plan, so the limit is that of a plan file.
     bodyLimit({
       maxSize: limits.fileBytes,

@@ -1,31 +1,52 @@
-// The page never sends the token, which outlasts the server: whoever took the port next would receive it. The server
-// proves that it knows the token, and the page then sends a pass that is good only until that server ends.
+// How a page and a server come to trust each other. Another user may take the port while no server runs, so the browser
+// stores only a pass, which dies with its server. An open page also holds a secret, in memory, and never sends it: with
+// the secret it recognises the next server and works out that server's pass.
 // Both sides use this file, so it needs nothing but Web Crypto.
 
-/** One start of one server. */
-export interface Start {
-  /** Where it listens, which behind a tunnel is not where the page finds it. */
-  url: string;
-  /** Random. */
-  id: string;
+/** What a page gets in exchange for the pass in its link. */
+export interface Session {
+  /** The random id of this start of the server. */
+  start: string;
+  /** The same at each start on the same port. */
+  secret: string;
 }
 
 /** A server's answer to a page's challenge. */
-export interface Greeting extends Start {
+export interface Greeting {
+  start: string;
   proof: string;
 }
 
-export function proofOf(token: string, { url, id }: Start, challenge: string): Promise<string> {
-  return sign(token, ["proof", url, id, challenge]);
+/**
+ * Each start has a host name of its own, which browsers resolve to loopback and treat as a new origin. Nobody could know
+ * the name beforehand, so no service worker, cached file or open tab of an earlier holder of the port reaches it.
+ */
+export function hostOf(start: string): string {
+  return `${start}.localhost`;
 }
 
-export function passOf(token: string, { url, id }: Start): Promise<string> {
-  return sign(token, ["pass", url, id]);
+/** Shows that the server knows the secret, without giving it away. */
+export function proofOf(secret: string, start: string, challenge: string): Promise<string> {
+  return sign(secret, ["proof", start, challenge]);
 }
 
-async function sign(token: string, words: string[]): Promise<string> {
+/** The token in the link. It opens the API of this start only. */
+export function passOf(secret: string, start: string): Promise<string> {
+  return sign(secret, ["pass", start]);
+}
+
+/**
+ * The secret depends on where the server listens. So an impostor gains nothing by relaying a challenge to the user's
+ * server on another port, or on another machine that shares the home.
+ */
+export function secretOf(token: string, machine: string, url: string): Promise<string> {
+  return sign(token, ["secret", machine, url]);
+}
+
+/** HMAC-SHA-256, in hexadecimal. */
+async function sign(secret: string, words: string[]): Promise<string> {
   const encoder = new TextEncoder();
-  const key = await crypto.subtle.importKey("raw", encoder.encode(token), { name: "HMAC", hash: "SHA-256" }, false, [
+  const key = await crypto.subtle.importKey("raw", encoder.encode(secret), { name: "HMAC", hash: "SHA-256" }, false, [
     "sign",
   ]);
   const signature = await crypto.subtle.sign("HMAC", key, encoder.encode(JSON.stringify(words)));

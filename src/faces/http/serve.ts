@@ -1,6 +1,4 @@
-import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
@@ -8,12 +6,19 @@ import type { Teamwright } from "../../app.ts";
 import { Problem } from "../../model/errors.ts";
 import { peerRoutes } from "../bridge/routes.ts";
 import { announceSocket } from "../bridge/socket.ts";
-import { greet, lastingToken, requireLocalHost, requireOwnOrigin } from "./access.ts";
+import {
+  type Credentials,
+  lastingToken,
+  newCredentials,
+  requireLocalHost,
+  requireOwnOrigin,
+  sessionRoutes,
+} from "./access.ts";
 import { apiRoutes } from "./api.ts";
 import { failure, failureOf } from "./failure.ts";
 import { listenOnPort, listenOnSocket } from "./listen.ts";
 import { pageRoutes, strictHeaders } from "./page.ts";
-import type { Start } from "./pass.ts";
+import { hostOf } from "./pass.ts";
 
 /** Fixed, so that a page left open finds the server again. */
 const DEFAULT_PORT = 7420;
@@ -26,10 +31,11 @@ export interface ServeOptions {
 }
 
 export interface Served {
-  /** The board's address, with the token. */
+  /** The board's address, with a token that is good until this server is closed. */
   link: string;
   /** The server's address, with no slash at its end. */
   url: string;
+  /** The API's lasting token, for scripts. */
   token: string;
   close(): Promise<void>;
 }
@@ -40,33 +46,39 @@ export async function serve(app: Teamwright, { port, socket }: ServeOptions = {}
   const { home, cwd } = app.installation;
   const token = lastingToken(home);
   const path = socket === undefined ? undefined : resolve(cwd, socket);
-  const server = createServer();
-  const url = await (path === undefined ? listenOnPort(server, port ?? DEFAULT_PORT) : listenOnSocket(server, path));
-  const site = siteOf(app, token, { url, id: randomUUID() }, path);
+  // The routes depend on the address, which is known only after listening. An early request waits for them.
+  const site = Promise.withResolvers<Hono>();
   // Agents may share this process, and need `Request` and `Response` as Node made them.
-  const listener = getRequestListener((request) => site.fetch(genuine(request)), { overrideGlobalObjects: false });
-  server.on("request", listener);
+  const listener = getRequestListener(async (request) => (await site.promise).fetch(genuine(request)), {
+    overrideGlobalObjects: false,
+  });
+  const { url, servers } = await (path === undefined
+    ? listenOnPort(listener, port ?? DEFAULT_PORT)
+    : listenOnSocket(listener, path));
+  const credentials = await newCredentials(home, token, url);
+  site.resolve(siteOf(app, credentials, path));
   if (path !== undefined) await announceSocket(home, path);
+  const origin = path === undefined ? url.replace("127.0.0.1", hostOf(credentials.start)) : url;
   return {
-    link: `${url}/?token=${token}`,
+    link: `${origin}/?token=${credentials.pass}`,
     url,
     token,
     async close() {
-      server.close().closeAllConnections();
-      await once(server, "close");
+      for (const server of servers) server.close().closeAllConnections();
+      await Promise.all(servers.map((server) => once(server, "close")));
     },
   };
 }
 
-function siteOf(app: Teamwright, token: string, start: Start, socket: string | undefined): Hono {
+function siteOf(app: Teamwright, credentials: Credentials, socket: string | undefined): Hono {
   const site = new Hono().use(strictHeaders, requireOwnOrigin);
   // Peers have their own authentication, and may come through a proxy, so their routes come before the `Host` check.
   site.route("/peer", peerRoutes(app, socket));
   // A browser cannot reach a Unix socket, and its clients send any `Host`, so only a port needs the check.
   if (socket === undefined) site.use(requireLocalHost);
   return site
-    .get("/hello", greet(token, start))
-    .route("/api", apiRoutes(app, token, start))
+    .route("/", sessionRoutes(credentials))
+    .route("/api", apiRoutes(app, credentials))
     .route("/", pageRoutes())
     .notFound(({ req }) =>
       failure("unknown", `there is no ${req.method} ${req.path}. /api/openapi.json lists the API.`),

@@ -3,9 +3,7 @@ import { streamSSE } from "hono/streaming";
 import type { Teamwright } from "../../app.ts";
 import { getTeam } from "../../board/records.ts";
 import { Problem } from "../../model/errors.ts";
-
-/** Keeps a tunnel or a proxy from closing a stream on which nothing happens. */
-const PULSE_MS = 20_000;
+import { PULSE_MS } from "./pulse.ts";
 
 /** Events as server-sent events. A client that reconnects sends `Last-Event-ID`, which is newer than its `after`. */
 export async function eventStream(app: Teamwright, context: Context): Promise<Response> {

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { command, handler, teamCommand } from "../command.ts";
+import { say } from "../output.ts";
 import { untilStopped } from "../signals.ts";
 import { filled, wholeNumber } from "../values.ts";
 
@@ -18,6 +19,8 @@ export function declare(program: Command): void {
         const server = await (await import("../../http/serve.ts")).serve(app, options);
         const { link, url, token } = server;
         show({ link, url, token }, () => link);
+        if (process.platform === "darwin" && options.socket === undefined)
+          say("If Safari cannot find that host, put 127.0.0.1 in its place, or use Chrome or Firefox.");
         const { relayMail } = await import("../../bridge/relay.ts");
         await relayMail(app, null, stopped).finally(server.close);
       }),
