@@ -91,6 +91,8 @@ export async function beginRivalAttempt(
     );
   if (open.some((attempt) => attempt.member === member.name))
     throw new Problem("refused", `${member.name} has an attempt at task "${task.id}" already.`);
+  if (task.unmet > 0)
+    throw new Problem("refused", `task "${task.id}" has started on a guess, and takes no rival until that has landed.`);
   if (task.workspace !== "repository")
     throw new Problem("refused", `task "${task.id}" has a single folder, which two attempts cannot share.`);
   return { task, attempt: await addAttempt(tx, task, member, { ...place, job: "work" }, patch) };
