@@ -343,7 +343,7 @@ export function randomRules(open: () => Promise<OpenedStore>) {
         expect(roots.map(({ cause }) => cause)).toEqual([expect.not.stringMatching(/^(done|prerequisite|parts)$/)]);
       }
     });
-    await fc.assert(property, { seed: 1, numRuns: opened.url ? 8 : 25 });
+    await fc.assert(property, { seed: 1, numRuns: opened.url ? 16 : 25 });
     expect(reached).toEqual(new Set(taskStatuses));
     expect([...ofAttempts]).toEqual(expect.arrayContaining(["standby", "lost", "withdrawn"]));
   });
