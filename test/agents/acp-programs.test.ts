@@ -61,7 +61,7 @@ describe.each(programNames)("%s", (name) => {
     expect(lastRequest()).not.toContain("swordfish");
     expect(lastRequest().match(/Not on a Tuesday/g)).toHaveLength(3);
     expect(events.filter((event) => event.type === "tool")).toHaveLength(6);
-    expect(events).toContainEqual({ type: "result", name: "ping", text: "pong", error: false });
+    expect(events).toContainEqual({ type: "result", name: "ping", input: {}, text: "pong", error: false });
   });
 
   test("runs commands in the sandbox, and is offered only the abilities that it has", async () => {

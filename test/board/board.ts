@@ -58,7 +58,7 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
   function withSession(name: string, role: string, session = {}) {
     const wait = (_, work) => work();
     const usual = { team, rights: "ask", profile: null, ticket: null, folder: home, hops: 0, waitMs: 60_000, wait };
-    return as({ role, name, session: { ...usual, readOut: mailForModel, hasEdits: async () => false, ...session } });
+    return as({ role, name, session: { ...usual, readMail: mailForModel, hasEdits: async () => false, ...session } });
   }
 
   /** Gives the best task in `status` to a member, or to a new pool worker. */

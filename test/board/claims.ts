@@ -1,8 +1,14 @@
 import { expect, test } from "vitest";
 import { addMember } from "../../src/board/members/members.ts";
-import { updateTeam } from "../../src/board/records.ts";
+import { settingsOf, updateTeam } from "../../src/board/records.ts";
 import { beginAttempt, claimable, heldClaim, OUTSIDE_LEASE_MS } from "../../src/board/tasks/claims.ts";
-import { completeLanding, heldQueue, intendLanding, landingQueue, takeQueue } from "../../src/board/tasks/landings.ts";
+import {
+  assertLander,
+  completeLanding,
+  intendLanding,
+  landingQueue,
+  takeQueue,
+} from "../../src/board/tasks/landings.ts";
 import { submit } from "../../src/board/tasks/submissions.ts";
 import { adoptLease, heldLease, RENEW_MS, removeRunner, renewLease } from "../../src/board/teams/runners.ts";
 import { limits } from "../../src/model/limits.ts";
@@ -161,7 +167,7 @@ export function claimRules(open: OpenBoard) {
       "given up for lost",
     );
     await refused(
-      write((tx, team) => heldQueue(tx, team.name, RUNNER)),
+      write(async (_, team) => assertLander(team, RUNNER)),
       "stale",
       "another runner",
     );
@@ -169,7 +175,7 @@ export function claimRules(open: OpenBoard) {
 
   test("a change is done only when it has landed, and a landing that is intended cannot be cancelled", async () => {
     const { add, take, write, call, statuses, task } = await open();
-    await write((tx, team) => updateTeam(tx, team, { tip: "c0" }));
+    await write((tx, team) => updateTeam(tx, team, { tip: "c0", prepared: true, lander: RUNNER }));
     for (const id of ["a", "b"]) await add(id);
     await add("c", { after: ["a"] });
     for (const { id, ticket } of [await take("w1"), await take("w2")]) {
@@ -180,7 +186,8 @@ export function claimRules(open: OpenBoard) {
     const queue = await write((tx, team) => landingQueue(tx, team.name));
     const [a, b] = queue.map(({ task, attempt }) => ({ attempt: attempt.id, task: task.id, commit: "c1" }));
     const intent = { from: "c0", to: "c1", verified: true, landings: [a] };
-    const intend = (change) => write((tx, team) => intendLanding(tx, team, { ...intent, ...change }));
+    const intend = (change) =>
+      write(async (tx, team) => intendLanding(tx, team, RUNNER, { ...intent, ...change }, await settingsOf(tx, team)));
     expect((await call("task.cancel", { id: "b" })).branch).toBe("refs/b");
     const outcomes = [
       await intend({ landings: [a, b] }),
@@ -190,7 +197,7 @@ export function claimRules(open: OpenBoard) {
     ];
     expect(outcomes).toEqual([false, false, true, false]);
     await refused(call("task.cancel", { id: "a" }), "refused", "too late");
-    await write((tx, team) => completeLanding(tx, team, team.intent));
+    await write((tx, team) => completeLanding(tx, team, RUNNER, team.intent));
     expect(await statuses()).toEqual({ a: "done", b: "cancelled", c: "ready" });
     expect(await task("a")).toMatchObject({ commit: "c1", work: null });
     expect(await call("team.status", {})).toMatchObject({ tip: "c1", passing: true, verified: false });
