@@ -17,7 +17,11 @@ import { AcceptanceView } from "./criteria.ts";
 import { eventsOf } from "./events.ts";
 import { TeamView, teamView } from "./status.ts";
 import { TaskView, taskViews } from "./tasks.ts";
-import { Withheld } from "./withheld.ts";
+
+const Withheld = z.object({
+  names: z.array(z.string()).describe("Secret variables that the project mentions, and that its commands do not get"),
+  env: z.array(z.string()).describe("The setting `env` that would pass them on"),
+});
 
 const DoneTask = z.object(pickFields(Task, "id", "title", "summary", "commit", "output"));
 

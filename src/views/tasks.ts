@@ -3,6 +3,7 @@ import { attemptsOf } from "../board/records.ts";
 import { commentsOf, prerequisiteIds, prerequisitesOf } from "../board/tasks/tasks.ts";
 import { spendingOf } from "../board/teams/spending.ts";
 import { usageOf } from "../model/budget.ts";
+import { isByHand } from "../model/by-hand.ts";
 import { narrowTo, pickFields } from "../model/shapes.ts";
 import { Attempt, Comment, Task } from "../model/state.ts";
 import { taskStatuses } from "../model/transitions.ts";
@@ -135,6 +136,8 @@ const AttemptView = z.object({
   ),
   /** Its place among the task's attempts at the work, from 1, as `diff --attempt` takes it. Null for a plan or a review. */
   number: z.number().nullable(),
+  /** A person took the task over for it. */
+  byHand: z.boolean(),
   /** The time until it was handed in or ended, or until now. */
   durationMs: z.number(),
   /** The ref of its work, unless that has landed. */
@@ -153,7 +156,8 @@ async function attemptView(
   const landed = attempt.outcome === "done" && attempt.commit !== null;
   const branch = landed ? null : (attempt.work?.ref ?? null);
   const durationMs = (attempt.submittedAt ?? attempt.endedAt ?? reader.now) - attempt.startedAt;
-  return narrowTo(AttemptView, { ...attempt, number, durationMs, branch, usage: charged ? usage : null });
+  const byHand = isByHand(attempt);
+  return narrowTo(AttemptView, { ...attempt, number, byHand, durationMs, branch, usage: charged ? usage : null });
 }
 
 export const TaskDetail = TaskCard.extend({

@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
 import { dollars } from "../../src/faces/text/layout.ts";
-import { plain } from "../../src/faces/text/plain.ts";
 import { counted } from "../../src/model/text.ts";
 import { formatDuration } from "../../src/model/time.ts";
 import type { AskView } from "../../src/views/status.ts";
@@ -9,7 +8,7 @@ import { call } from "../data/api.ts";
 import { readDraft, writeDraft } from "../data/drafts.ts";
 import { useVersioned } from "../data/query.ts";
 import { Act } from "../parts/acts.tsx";
-import { Chip, Facts, Loaded } from "../parts/marks.tsx";
+import { Chip, Facts, Loaded, Words } from "../parts/marks.tsx";
 import { unfolder } from "./changes.tsx";
 import { reviewKey } from "./draft.ts";
 import { Counts, Files } from "./files.tsx";
@@ -44,8 +43,8 @@ function Side({ task, ask, attempt }: CompareProps & { attempt: TaskDetail["hist
         of={{
           Agent: [agent, model].filter(Boolean).join(", "),
           Took: [formatDuration(durationMs), usage && dollars(usage)].filter(Boolean).join(", "),
-          Summary: summary && <p class="prose">{plain(summary)}</p>,
-          Reason: reason && plain(reason),
+          Summary: summary && <Words text={summary} />,
+          Reason: reason && <Words text={reason} />,
         }}
       />
       <Loaded query={query}>

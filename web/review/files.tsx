@@ -9,7 +9,7 @@ import { type Commenting, LINES, Lines } from "./lines.tsx";
 import { countsOf, inWords, sizeOf } from "./patch.ts";
 
 export function Counts({ files }: { files: FileChange[] }): VNode | null {
-  const { added, removed } = useMemo(() => countsOf(files), [files.length === 1 ? files[0] : files]);
+  const { added, removed } = useMemo(() => countsOf(files), [files[0], files.length]);
   return added + removed === 0 ? null : (
     <span class="counts">
       {added > 0 && <ins>+{number(added)}</ins>} {removed > 0 && <del>−{number(removed)}</del>}
@@ -65,26 +65,29 @@ function reveal(id: string): void {
 }
 
 function Tree({ leaves }: { leaves: Leaf[] }): VNode {
-  const byFolder = Map.groupBy(leaves, ({ names }) => (names.length > 1 ? (names[0] ?? "") : ""));
-  const own = byFolder.get("") ?? [];
-  byFolder.delete("");
+  // A file is a group of its own, so that the tree keeps the order of the files.
+  const groups = Map.groupBy(leaves, (leaf) => (leaf.names.length > 1 ? (leaf.names[0] ?? "") : leaf));
   return (
     <ul>
-      {[...byFolder].map(([folder, inside]) => (
-        <li key={folder}>
-          <details open>
-            <summary>{literal(folder)}</summary>
-            <Tree leaves={inside.map((leaf) => ({ ...leaf, names: leaf.names.slice(1) }))} />
-          </details>
-        </li>
-      ))}
-      {own.map(({ names, file, id }) => (
-        <li key={id}>
-          <button type="button" class={`was-${file.status}`} title={file.path} onClick={() => reveal(id)}>
-            <span class="note">{literal(names.join("/"))}</span> <Counts files={[file]} />
-          </button>
-        </li>
-      ))}
+      {[...groups].map(([entry, inside]) =>
+        typeof entry === "string" ? (
+          <li key={entry}>
+            <details open>
+              <summary>{literal(entry)}</summary>
+              <Tree leaves={inside.map((leaf) => ({ ...leaf, names: leaf.names.slice(1) }))} />
+            </details>
+          </li>
+        ) : (
+          <li key={entry.id}>
+            <button type="button" class={`was-${entry.file.status}`} onClick={() => reveal(entry.id)}>
+              <span class="note" title={entry.file.path}>
+                {literal(entry.names.join("/"))}
+              </span>{" "}
+              <Counts files={[entry.file]} />
+            </button>
+          </li>
+        ),
+      )}
     </ul>
   );
 }

@@ -10,7 +10,6 @@ import javascript from "highlight.js/lib/languages/javascript";
 import json from "highlight.js/lib/languages/json";
 import kotlin from "highlight.js/lib/languages/kotlin";
 import makefile from "highlight.js/lib/languages/makefile";
-import markdown from "highlight.js/lib/languages/markdown";
 import php from "highlight.js/lib/languages/php";
 import python from "highlight.js/lib/languages/python";
 import ruby from "highlight.js/lib/languages/ruby";
@@ -34,7 +33,7 @@ type Node = ReturnType<Highlighter["highlight"]>["children"][number];
 
 const grammars = {
   ...{ bash, c, cpp, csharp, css, go, ini, java, javascript, json, kotlin, makefile },
-  ...{ markdown, php, python, ruby, rust, sql, swift, typescript, xml, yaml },
+  ...{ php, python, ruby, rust, sql, swift, typescript, xml, yaml },
 };
 /** Some grammars take very long on generated code, which has long lines. */
 const LONGEST_LINE = 1_000;

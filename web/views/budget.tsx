@@ -15,15 +15,7 @@ export function Budget({ status: { team, budget, mode } }: { status: Status }): 
   }
   const note = mode === "standing" ? "For each day." : "For the team's whole life.";
   return (
-    <SheetButton
-      label="Budget"
-      look="quiet"
-      title="Budget"
-      verb="Save"
-      draft={`budget ${team}`}
-      note={note}
-      submit={save}
-    >
+    <SheetButton label="Budget" title="Budget" verb="Save" draft={`budget ${team}`} note={note} submit={save}>
       <div class="pair">
         {Object.entries(labels).map(([measure, label]) => (
           <Field key={measure} label={label} name={measure} initial={limits.get(measure)} placeholder="As it is" />

@@ -22,7 +22,7 @@ function CriterionFields({ criterion }: { criterion?: CriterionView }): VNode {
 }
 
 function Criterion({ team, criterion }: { team: string; criterion: CriterionView }): VNode {
-  const { id, text, command, evidence, waived } = criterion;
+  const { id, text, command, evidence, met, waived } = criterion;
   const caution = cautionOf(criterion);
   return (
     <li class={toneOf(outcomeOf(criterion))}>
@@ -44,7 +44,7 @@ function Criterion({ team, criterion }: { team: string; criterion: CriterionView
         >
           <CriterionFields criterion={criterion} />
         </SheetButton>
-        {!waived && (
+        {!waived && !met && (
           <SheetButton
             label="Waive"
             look="quiet"

@@ -23,6 +23,11 @@ function doubtsOf({ missing, verified, accepted, verification }: Report): string
   ].filter((doubt) => doubt !== false);
 }
 
+function goToChanges(): void {
+  document.querySelector(".changes")?.scrollIntoView();
+  document.querySelector<HTMLElement>(".changes select")?.focus();
+}
+
 /** The ways to take a result: merge it, propose it, try it out, or first bring it up to date. */
 export function Handover({ status, report }: { status: Status; report: Report }): VNode {
   const { team, branch, folder, pr, runners } = status;
@@ -54,6 +59,9 @@ export function Handover({ status, report }: { status: Status; report: Report })
   return (
     <>
       <div class="row wrap">
+        <button type="button" onClick={goToChanges}>
+          Read the changes
+        </button>
         <SheetButton label="Merge" look="main" title="Merge the result" verb="Merge it" submit={merge}>
           <p>
             This merges <code>{branch}</code> into the branch that is checked out in <code>{folder}</code>.

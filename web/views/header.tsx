@@ -33,8 +33,7 @@ function Progress({ tasks }: Pick<Status, "tasks">): VNode {
   );
 }
 
-function Gauges({ status }: { status: Status }): VNode {
-  const { tasks, budget, usage, mode } = status;
+function Gauges({ status: { tasks, budget, usage, mode } }: { status: Status }): VNode {
   return (
     <div class="gauges">
       <Progress tasks={tasks} />
@@ -54,7 +53,6 @@ function Gauges({ status }: { status: Status }): VNode {
       <p>
         {number(usage.tokens)} tokens{usage.costUsd === null && ", some with no known price"}
       </p>
-      <Budget status={status} />
     </div>
   );
 }
@@ -85,6 +83,7 @@ export function Header({ status, warnings }: { status: Status; warnings: string[
         </div>
         <div class="row">
           <RunnerSwitch view={status} />
+          <Budget status={status} />
           <AddCard status={status} />
         </div>
       </div>

@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { plain } from "../../src/faces/text/plain.ts";
 import { verdictText } from "../../src/views/criteria-words.ts";
 import type { Report } from "../../src/views/report.ts";
 import { caveatsOf, costText } from "../../src/views/report-markdown.ts";
@@ -37,7 +36,7 @@ function Tasks({ rows }: { rows: Row[] }): VNode {
           <Chip state={status} />
           <div>
             <a href={linkOver({ task: id })}>{title}</a>
-            {text && <p class="prose">{plain(text).trim()}</p>}
+            {text && <Words text={text.trim()} />}
             {where && <code>{where}</code>}
           </div>
         </li>
@@ -79,7 +78,7 @@ function Findings({ status, report }: { status: Status; report: Report }): VNode
         )}
       </Section>
       <Section title="Summary">
-        <p class="prose">{plain(summary)}</p>
+        <Words text={summary} />
         {isEmpty && report.tip !== null && !readOnly && <p>No change has landed, so there is nothing to merge.</p>}
       </Section>
       <Section title="Risks">{risks.length > 0 && <Points texts={risks} />}</Section>

@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import type { Taken } from "../../src/actions/tasks/takeover.ts";
 import { BY_HAND } from "../../src/faces/text/takeover.ts";
-import { USER } from "../../src/model/names.ts";
 import { shellWord } from "../../src/model/text.ts";
 import { hasEnded } from "../../src/model/transitions.ts";
 import type { TaskDetail } from "../../src/views/tasks.ts";
@@ -12,20 +11,20 @@ import { Facts } from "../parts/marks.tsx";
 import { Field, SheetButton } from "../parts/sheet.tsx";
 import { EditTask } from "./task-edit.tsx";
 
-type Folder = Pick<Taken, "workspace" | "conflicts" | "resume" | "setupFailure">;
+type Folder = Pick<Taken, "workspace" | "conflicts" | "resume" | "setupFailure"> & { attempt: number | undefined };
 
-function isTakenOver({ status, owner }: TaskDetail): boolean {
-  return status === "running" && owner === USER;
+function isTakenOver({ status, history }: TaskDetail): boolean {
+  return status === "running" && !!history.at(-1)?.byHand;
 }
 
 /** The folder of a task that the user has taken over, and the action that gets it. */
-function useFolder({ team, id }: TaskDetail): [Folder | undefined, () => Promise<void>] {
+function useFolder({ team, id, history }: TaskDetail): [Folder | undefined, () => Promise<void>] {
   const [folder, setFolder] = useDraft<Folder>(`folder ${team} ${id}`);
   async function take(): Promise<void> {
-    const { workspace, conflicts, resume, setupFailure } = await call("task.take", { team, id });
-    setFolder({ workspace, conflicts, resume, setupFailure });
+    const { task, workspace, conflicts, resume, setupFailure } = await call("task.take", { team, id });
+    setFolder({ workspace, conflicts, resume, setupFailure, attempt: task.history.at(-1)?.id });
   }
-  return [folder, take];
+  return [folder?.attempt === history.at(-1)?.id ? folder : undefined, take];
 }
 
 /** Where the user works on a task that they have taken over, and how they give it back. */

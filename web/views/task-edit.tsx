@@ -24,7 +24,7 @@ export function EditTask({ task, look }: { task: TaskDetail; look?: "quiet" }): 
   }
   return (
     <SheetButton
-      label="Edit"
+      label={look ? "Edit task" : "Edit"}
       look={look}
       title={`Edit task ${id}`}
       verb="Save"
