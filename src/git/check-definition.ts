@@ -102,8 +102,12 @@ export async function checkDefinition(repository: Repository, change: Change): P
 
   for (const sequence of pending) {
     let { folder } = sequence;
+    // A `cd` holds only until the end of its subshell.
+    const outside: string[] = [];
     for (const words of sequence.commands) {
-      if (words[0] === "cd") folder = placesOf(words[1] ?? ".", folder, sequence.script)[0] ?? ".";
+      if (words[0] === "(") outside.push(folder);
+      else if (words[0] === ")") folder = outside.pop() ?? folder;
+      else if (words[0] === "cd") folder = placesOf(words[1] ?? ".", folder, sequence.script)[0] ?? ".";
       else await addCommand(words, { ...sequence, folder });
     }
   }

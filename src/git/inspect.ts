@@ -54,7 +54,7 @@ export function protectionOf({ check, quickCheck, protect, hooks }: Settings): P
   return { commands: [check, quickCheck].filter((line) => line !== null), protect, files: Object.keys(hooks.files) };
 }
 
-/** The changed files that a person must review: the check's own definition, Teamwright's files, `protect` and `files`. */
+/** The changed files that a person must review: the check's own definition, Teamwright's files, filters, `protect` and `files`. */
 export async function protectedChanges(
   repository: Repository,
   from: string,
@@ -66,12 +66,37 @@ export async function protectedChanges(
   // Letter case is ignored, as the file systems of macOS ignore it.
   const globs = [...ownFiles, ...protect.map((glob) => glob.replace(/^\.?\/|\/$/g, "")).filter(Boolean)];
   const matches = picomatch(globs, { dot: true, nocase: true });
-  const named = [...files, ...definition].map((path) => posix.normalize(path).toLowerCase());
+  const filters = await filterChanges(repository, from, to, changed);
+  const named = [...files, ...definition, ...filters].map((path) => posix.normalize(path).toLowerCase());
   // A link in a folder's place would replace all that is below it.
   const exact = new Set([".claude", ...named, ...named.flatMap(foldersAbove)]);
   return changed.filter(
     (path) => exact.has(path.toLowerCase()) || [path, ...foldersAbove(path)].some((part) => matches(part)),
   );
+}
+
+/**
+ * The `.gitattributes` files that change which files go through a filter, in a project that has one. A filter such as
+ * git-crypt's encrypts, so without its line a secret lands in plain text. An added line can override it too.
+ */
+async function filterChanges(repository: Repository, from: string, to: string, changed: string[]): Promise<string[]> {
+  const paths = changed.filter((path) => posix.basename(path).toLowerCase() === ".gitattributes");
+  const search = ["grep", "--quiet", "--text", "-e", "filter=", from, "--", ":(glob)**/.gitattributes"];
+  if (paths.length === 0 || (await repository.git.answer(search)) === null) return [];
+  const linesOf = async (commit: string, path: string): Promise<string[][]> =>
+    ((await repository.read(commit, path)) ?? "").split("\n").map((line) => line.trim().split(/\s+/));
+  const names = new Set(["filter"]);
+  const setsFilter = ([pattern = "", ...attributes]: string[]): boolean =>
+    !pattern.startsWith("#") && attributes.some((attribute) => names.has(attribute.replace(/^[-!]|=.*/g, "")));
+  // A macro, such as `[attr]secret filter=crypt`, sets the filter wherever it is named.
+  for (const line of await linesOf(from, ".gitattributes"))
+    if (line[0]?.startsWith("[attr]") && setsFilter(line)) names.add(line[0].slice("[attr]".length));
+  const found: string[] = [];
+  for (const path of paths) {
+    const [before, after] = [await linesOf(from, path), await linesOf(to, path)];
+    if (before.filter(setsFilter).join("\n") !== after.filter(setsFilter).join("\n")) found.push(path);
+  }
+  return found;
 }
 
 const isProgram = picomatch("**/{src,lib,app,bin}/**", { dot: true });

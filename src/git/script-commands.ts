@@ -8,12 +8,16 @@ const wrappers =
 /** A substitution such as `$(dirname "$0")`, by which a script finds its own folder or the repository's root. */
 const ownFolder = /\$\((?:dirname|cd|pwd|realpath|readlink|git rev-parse)(?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)/g;
 
-/** The words of each command in a line, from its program on. */
+/** The words of each command in a line, from its program on. `(` and `)` stand alone, around the commands of a subshell. */
 export function simpleCommands(line: string): string[][] {
   const commands: string[][] = [[]];
+  let inBackticks = false;
   for (const [token] of line.matchAll(/[;&|()`\n]|(?:"[^"]*"|'[^']*'|[^\s;&|()`"'])+/g)) {
     const words = commands.at(-1) ?? [];
-    if (/^[;&|()`\n]$/.test(token)) commands.push([]);
+    if (token === "`") inBackticks = !inBackticks;
+    if (token === "`") commands.push([inBackticks ? "(" : ")"], []);
+    else if (/^[()]$/.test(token)) commands.push([token], []);
+    else if (/^[;&|\n]$/.test(token)) commands.push([]);
     else if (words.length > 0 || !wrappers.test(token)) words.push(token.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
   }
   return commands.filter((words) => words.length > 0);
@@ -25,7 +29,7 @@ export function shellCommands(script: string): string[][] {
     .replace(/\\\r?\n/g, " ")
     .replace(/(^|\s)#.*/g, "$1")
     .replace(ownFolder, "$FOLDER");
-  const substituted = [...code.matchAll(/\$\(([^()\n]*)\)/g)].map(([, line = ""]) => line);
+  const substituted = [...code.matchAll(/\$\(([^()\n]*)\)/g)].map(([, line = ""]) => `(${line})`);
   const commands = [...code.split("\n"), ...substituted].flatMap(simpleCommands);
   const assigned = [...code.matchAll(/\b\w+=["']?([^\s"';]+)/g)].map(([, value = ""]) => value);
   const looped = commands.flatMap(([program, ...words]) => (program === "for" ? words : []));
@@ -38,7 +42,7 @@ export function spawnedCommands(source: string): string[][] {
   const calls = /(?:\b(?:exec|spawn|fork|system|popen|check_call|check_output)\w*|subprocess\.\w+)\(([^)]*)/gi;
   return [...source.matchAll(calls)].flatMap(([, args = ""]) => {
     const literals = [...args.matchAll(/(["'`])(.*?)\1|\bprocess\.execPath|\bsys\.executable/g)];
-    return simpleCommands(literals.map(([, , text = "node"]) => text).join(" "));
+    return simpleCommands(`(${literals.map(([, , text = "node"]) => text).join(" ")})`);
   });
 }
 
@@ -57,7 +61,10 @@ export function recipeCommands(recipes: string, targets: string[]): string[][] {
   const bodies: string[] = [];
   for (const target of reached) {
     for (const { needs, body } of rules.filter(({ names }) => target && names.includes(target))) {
-      bodies.push(body.replace(/^\s+[@+-]*/gm, "\n"));
+      const lines = body.replace(/^\s+[@+-]*/gm, "\n").split("\n");
+      // Each line has a shell of its own, unless the file says otherwise.
+      const isOneShell = /^\.ONESHELL:/m.test(text) || /^\s+#!/.test(body);
+      bodies.push(...(isOneShell ? [lines.join("\n")] : lines).map((commands) => `(\n${commands}\n)`));
       for (const need of needs) reached.add(need);
     }
   }

@@ -31,6 +31,10 @@ test.each([
   ["./check.sh", { "check.sh": "exit 0" }, true],
   ["CI=1 timeout 60 bash -e 'ci/my check.sh' | tee log", { "ci/my check.sh": "exit 0" }, true],
   ["sh -c 'cd ci && ./run'", { "ci/run": "exit 0" }, true],
+  ["(cd web && npm test) && ./check.sh", { "check.sh": "exit 0" }, true],
+  ["(cd web && npm test) && ./check.sh", { "web/check.sh": "exit 0" }, false],
+  ["(cd web && true); npm test", { "package.json": manifest({ test: "exit 0" }) }, true],
+  ["V=`cd web; pwd` make test", { Makefile: "test:" }, true],
   ["sh check", { check: "exit 0" }, true],
   ["make test", { Makefile: "test:" }, true],
   ["npm test", { "package.json": manifest({ test: "exit 0" }) }, true],
@@ -68,6 +72,8 @@ test.each([
   ["./check.sh", 'test "$(sh ci/inner.sh)" = ok; ./check.sh', "ci/inner.sh", true],
   ["./check.sh", "test -e local.sh && . ./local.sh", "local.sh", true],
   ["./check.sh", "npm test", "package.json", true],
+  ["./check.sh", "(\n  cd ci\n  ls\n)\nnpm test", "package.json", true],
+  ["make -f rules", "all:\n\tcd ci && ls\n\tnpm test\n", "package.json", true],
   ["node check.js", 'execFileSync("sh", ["ci/inner.sh"], { stdio: "inherit" })', "ci/inner.sh", true],
   ["python check.py", "subprocess.run([sys.executable, 'ci/judge.py'])", "ci/judge.py", true],
   ["make -f rules test", "RUN = ci/inner.sh\ntest: unit\n\nunit:\n\t@$(RUN)\n", "ci/inner.sh", true],
@@ -85,6 +91,20 @@ test.each([
   const rules = { commands: [command], protect: [], files: [] };
   const found = await protectedChanges(repository, base, commit(root, { [path]: "exit 0" }), rules);
   expect(found).toEqual(needed ? [path] : []);
+});
+
+const attributes = "[attr]secret filter=crypt\n*.key filter=crypt diff=crypt\n*.env secret\n";
+
+test.each([
+  [".gitattributes", attributes.replace(/\*\.key.*\n/, ""), true],
+  [".gitattributes", attributes.replace("*.env secret\n", ""), true],
+  [".gitattributes", `${attributes}prod.key -filter\n`, true],
+  ["config/.gitattributes", "* !filter\n", true],
+  [".gitattributes", `${attributes}*.png binary\n`.replaceAll("\n", "\r\n"), false],
+])("in a project with a filter, %s as %j needs review: %s", async (path, text, needed) => {
+  const { root, repository, base } = await team({ ".gitattributes": attributes });
+  const rules = { commands: [], protect: [], files: [] };
+  expect(await protectedChanges(repository, base, commit(root, { [path]: text }), rules)).toEqual(needed ? [path] : []);
 });
 
 test("Teamwright's files, protected globs and named files need review", async () => {
