@@ -16,13 +16,15 @@ import {
 import { taskClaim } from "./members/outsiders.ts";
 import { profileAdd, profileDescribe, profileList, profileShow } from "./members/profiles.ts";
 import { boardBackup } from "./results/backup.ts";
+import { teamSync } from "./results/bring-in.ts";
 import { teamChanges, teamDiff, teamReview } from "./results/diffs.ts";
-import { teamMerge, teamSync } from "./results/handover.ts";
+import { teamMerge } from "./results/handover.ts";
 import { eventList, logList } from "./results/history.ts";
 import { teamOpen } from "./results/open.ts";
 import { teamReport, teamTimeline, teamWhy } from "./results/reports.ts";
 import { boardStats } from "./results/stats.ts";
 import { teamClean, teamDelete, teamPrune } from "./results/tidy.ts";
+import { taskDrop } from "./tasks/drop.ts";
 import { taskArchive, taskCancel, taskEdit, taskLink, taskUnblock } from "./tasks/edits.ts";
 import { taskBlock, taskHeartbeat } from "./tasks/holding.ts";
 import { taskRetry } from "./tasks/retry.ts";
@@ -87,6 +89,7 @@ export const actions = {
   "task.unblock": taskUnblock,
   "task.retry": taskRetry,
   "task.cancel": taskCancel,
+  "task.drop": taskDrop,
   "task.archive": taskArchive,
   "member.spawn": memberSpawn,
   "member.list": memberList,

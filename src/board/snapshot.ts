@@ -158,7 +158,7 @@ type Active = BoardSnapshot["active"][number] & Pick<Task, "entrants">;
 async function activeTasks({ db }: Reader, team: string, running: Attempt[]): Promise<Active[]> {
   const tasks = db
     .selectFrom("tasks")
-    .select(["id", "status", "touches", "setbacks", "override", "entrants"])
+    .select(["id", "status", "touches", "setbacks", "override", "upkeep", "entrants"])
     .where("team", "=", team);
   const active = await tasks.where("status", "in", ["running", "landing"]).execute();
   const listed = new Set(active.map(({ id }) => id));

@@ -7,17 +7,21 @@ import type { Repository } from "./repository.ts";
 
 /**
  * Moves a public branch to `tip`, or says why it must stay. `markRef` remembers where we last put it, which is how a
- * move by the user shows.
+ * move by the user shows. `adopted` are commits by hand that `tip` has taken in: a branch at one of them counts as ours.
  */
 export async function follow(
   repository: Repository,
-  { branch, markRef, tip }: { branch: string; markRef: string; tip: string },
+  { branch, markRef, tip, adopted = [] }: { branch: string; markRef: string; tip: string; adopted?: string[] },
 ): Promise<string | null> {
   const ref = `refs/heads/${branch}`;
   const format = "--format=%(refname)%00%(objectname)%00%(worktreepath)";
   const rows = (await repository.git.lines(["for-each-ref", format, ref, markRef])).map((row) => row.split("\0"));
   const [, current, checkout] = rows.find(([name]) => name === ref) ?? [];
-  const [, mark] = rows.find(([name]) => name === markRef) ?? [];
+  let [, mark] = rows.find(([name]) => name === markRef) ?? [];
+  if (current && adopted.includes(current)) {
+    await updateRefs(repository.git, [`update ${markRef} ${current}`]);
+    mark = current;
+  }
 
   if (current === tip && mark === tip) return null;
   if (current && current !== tip) {

@@ -39,18 +39,18 @@ export class Result {
   readonly repository: Repository;
   readonly stateFolder: string;
   readonly tipRef: string;
-  readonly #branch: string;
+  readonly branch: string;
+  readonly markRef: string;
   readonly #remote: Remote | null;
   readonly #namespace: string;
-  readonly #markRef: string;
 
   constructor({ repository, team, branch, remote, stateFolder }: ResultOptions) {
     this.repository = repository;
     this.stateFolder = stateFolder;
-    this.#branch = branch;
+    this.branch = branch;
     this.#remote = remote === null ? null : new Remote(repository, remote);
     this.tipRef = tipRefOf(team);
-    this.#markRef = markRefOf(team);
+    this.markRef = markRefOf(team);
     this.#namespace = `${posix.dirname(this.tipRef)}/`;
   }
 
@@ -126,10 +126,15 @@ export class Result {
     if (!(lags || found === to) || !(await this.#swap(found, to))) throw this.#moved(from);
   }
 
-  /** Lets the public branch follow. Returns the reason if it must stay where it is. */
-  publish(tip: string): Promise<string | null> {
+  /** Lets the public branch follow. Returns the reason if it must stay where it is. `follow` explains `adopted`. */
+  publish(tip: string, adopted: string[] = []): Promise<string | null> {
     // What has landed is safe on the private ref, so no trouble with the branch may stop the queue.
-    return follow(this.repository, { branch: this.#branch, markRef: this.#markRef, tip }).catch(messageOf);
+    return follow(this.repository, { branch: this.branch, markRef: this.markRef, tip, adopted }).catch(messageOf);
+  }
+
+  /** One of the team's private refs. */
+  ref(name: string): string {
+    return this.#namespace + name;
   }
 
   workRef(kind: "task" | "member", id: string, n: number): string {

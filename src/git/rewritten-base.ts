@@ -7,7 +7,9 @@ import type { Repository } from "./repository.ts";
 /** The commits under a team's work that none of `holders` has any more, newest first, each as its id and subject. */
 export async function removedCommits(repository: Repository, base: string, holders: string[]): Promise<string[]> {
   const from = await withoutUncommitted(repository, base);
-  return repository.git.lines(["rev-list", "--no-commit-header", "--format=%h %s", from, "--not", ...holders, "--"]);
+  // The merge of a local branch with its upstream may be the team's own, which no branch of the user's ever had.
+  const listing = ["rev-list", "--no-merges", "--no-commit-header", "--format=%h %s"];
+  return repository.git.lines([...listing, from, "--not", ...holders, "--"]);
 }
 
 /** The commits of `base` that a remote-tracking branch once had, by its reflog, and has lost to a forced push. */
@@ -42,8 +44,8 @@ export async function carryOver(
   const asOne = commits.slice(-1).map((last) => ({ ...last, parent: from, message }));
   let head = onto;
   for (const { id, parent, message, env } of commits.some(({ parent }) => parent.includes(" ")) ? asOne : commits) {
-    // Git before 2.40 cannot be told a merge's base, so it gets a commit whose parent is that base.
     const before = await repository.treeOf(head);
+    // Git before 2.40 cannot be told a merge's base, so it gets a commit whose parent is that base.
     const { tree, clean, conflicts } = await repository.merge(await repository.commit(before, [parent], "Base\n"), id);
     if (!clean) return { conflicts };
     if (tree !== before) head = await repository.commit(tree, [head], message, { env });

@@ -29,7 +29,7 @@ export interface BoardSnapshot {
   /** More tasks are waiting to start than `tasks` holds. */
   truncated: boolean;
   /** The tasks that are being worked on or are landing. */
-  active: Pick<Task, "id" | "status" | "touches" | "setbacks" | "override">[];
+  active: Pick<Task, "id" | "status" | "touches" | "setbacks" | "override" | "upkeep">[];
   /** The submissions in the landing queue, oldest first, each with those of its prerequisites that are there too. */
   submissions: (Pick<Attempt, "task" | "startedAt" | "submittedAt"> & { after: string[] })[];
   /** The tasks that wait for nothing but the submissions of the tasks in `after`. One that `guesses` may start now. */

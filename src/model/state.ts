@@ -62,6 +62,8 @@ export const Team = z.object({
   greenKeys: z.array(z.string()),
   /** The task that was last added to mend a red result. */
   mendTask: z.string().nullable(),
+  /** When a standing team last looked at its base, and the `seq` of its newest task before that look. */
+  baseSeen: z.object({ at: z.number(), seq: z.number() }).nullable(),
   checks: z.array(RunningCheck),
   /** The runner that holds the landing queue. */
   lander: z.string().nullable(),
@@ -88,6 +90,27 @@ export const Work = z.object({
   ref: z.string(),
 });
 export type Work = z.infer<typeof Work>;
+
+/** What a task does that merges commits or drops a task. `work` is the commit that its first attempt starts with. */
+export const Upkeep = z.discriminatedUnion("kind", [
+  z.object({
+    /** `sync` brings in the base, and `adopt` commits by hand. `Intake` explains how. */
+    kind: z.enum(["sync", "adopt"]),
+    work: z.string(),
+    commit: z.string(),
+    withHistory: z.boolean(),
+    rebaseFrom: z.string().nullable(),
+    /** What happens if `commit` fails the check by itself: that is reported, or an agent is to mend it. */
+    ifRed: z.enum(["report", "mend"]),
+  }),
+  z.object({
+    kind: z.literal("drop"),
+    work: z.string(),
+    /** The tasks that it reverts, each with the work that it keeps. */
+    tasks: z.array(z.object({ id: z.string(), work: Work.nullable() })),
+  }),
+]);
+export type Upkeep = z.infer<typeof Upkeep>;
 
 /** Where a conversation can be loaded again. */
 export const ConversationRef = z.object({
@@ -177,8 +200,12 @@ export const Task = z.object({
   acceptance: Acceptance.nullable(),
   /** The task that this one follows up. In a line of follow-ups, each names the task that began it. */
   follows: z.string().nullable(),
-  /** A commit of the base that this task brings into the result. */
+  /** A commit of the base, or one by hand, that this task brings into the result's history. */
   merges: z.string().nullable(),
+  /** Null for ordinary work, and for a sync that format 1 stored, which has only `merges`. */
+  upkeep: Upkeep.nullable(),
+  /** It was cancelled by `task drop`, so the result does not count as lacking it. */
+  dropped: z.boolean(),
   assignee: z.string().nullable(),
   owner: z.string().nullable(),
   /**

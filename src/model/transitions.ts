@@ -11,7 +11,7 @@ const task = {
   landing: ["running", "done", "review", "todo", "ready", "blocked", "failed", "cancelled"],
   blocked: ["triage", "todo", "ready", "failed", "cancelled"],
   interrupted: ["todo", "ready", "blocked", "cancelled"],
-  done: [],
+  done: ["cancelled"],
   failed: ["triage", "todo", "ready", "cancelled"],
   cancelled: ["triage", "todo", "ready"],
 } as const;

@@ -68,6 +68,8 @@ export class Runner {
   patientUntil = 0;
   /** Why the public branch does not follow the result. */
   unpublished: string | null = null;
+  /** Why the base could not be followed at the last look. */
+  unfollowed: string | null = null;
   readonly #leaving = new AbortController();
   readonly #jobs = new Map<string | symbol, Promise<void>>();
   readonly #workspaces = new Map<string, Workspace>();

@@ -4,10 +4,12 @@ import { spendingOf } from "../board/teams/spending.ts";
 import { messageOf } from "../model/errors.ts";
 import { heldProfile } from "../model/rights.ts";
 import type { Runner } from "./context.ts";
+import { adoptLocalCommits } from "./landing/keep-up.ts";
 import { checkFinalResult } from "./landing/result.ts";
 
 /** The last check. Then the runner leaves, unless the goal is still to be judged or has unmet criteria to work on. */
 export async function wrapUp(runner: Runner): Promise<void> {
+  if (await adoptLocalCommits(runner, runner.team)) return;
   await checkFinalResult(runner);
   if (!runner.options.only) {
     const obstacle = await whyNoVerifier(runner);

@@ -16,6 +16,7 @@ import { awakeNow } from "../process/clock.ts";
 import type { Runner } from "./context.ts";
 import { wrapUp } from "./ending.ts";
 import { runGivenCheck } from "./landing/checks.ts";
+import { keepUp } from "./landing/keep-up.ts";
 import { land } from "./landing/queue.ts";
 import { recover } from "./lease/recovery.ts";
 import type { Members } from "./members.ts";
@@ -96,6 +97,8 @@ function carryOut(runner: Runner, members: Members, snapshot: Snapshot, decision
       return runner.job("notify", () => notify(runner, decision.command));
     case "land":
       return runner.job("landing", () => land(runner, () => members.submissionsUnderWay()));
+    case "keep-up":
+      return runner.job("keep-up", () => keepUp(runner));
     case "check":
       return runner.job(`check ${decision.id}`, () => runGivenCheck(runner, decision.id));
     case "take-queue":

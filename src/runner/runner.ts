@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Installation } from "../actions/context.ts";
 import { resultOf } from "../actions/places.ts";
-import { handCommitOf } from "../actions/results/hand-commits.ts";
+import { adoptHandCommits } from "../actions/results/bring-in.ts";
 import { getTeam, settingsOf } from "../board/records.ts";
 import { markInterrupted } from "../board/teams/leases.ts";
 import { RENEW_MS, runnersOf } from "../board/teams/runners.ts";
@@ -33,12 +33,10 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
   const result = stored.branch === null ? null : await resultOf(outer, stored);
   let team = result ? await catchUp(outer.store, result, stored) : stored;
   const installation = { ...outer, cwd: result?.repository.root ?? team.folder };
-  if (
-    team.status === "done" &&
-    !options.joins &&
-    options.mode !== "mark-interrupted" &&
-    ((!options.only && isStale(team.acceptance, team.tip)) || (await handCommitOf(installation, team)))
-  )
+  const leads = !options.joins && options.mode !== "mark-interrupted";
+  if (leads && result && (await adoptHandCommits({ store: outer.store, result, team }, { pushed: true })))
+    team = await outer.store.read((reader) => getTeam(reader, name));
+  if (leads && team.status === "done" && !options.only && isStale(team.acceptance, team.tip))
     team = await outer.store.write(name, async (tx) => reopenToCheck(tx, await getTeam(tx, name)));
   if (hasNoUseFor(team, options)) {
     // The public branch may be behind: it was checked out when work landed, or other machines did the work.

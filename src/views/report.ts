@@ -87,6 +87,7 @@ const reported = [
   "output",
   "attempts",
   "archived",
+  "dropped",
   "caveats",
 ] as const;
 type Reported = Pick<Task, (typeof reported)[number]>;
@@ -152,7 +153,7 @@ export async function withChanges(report: Report, repository: Repository, secret
 async function missingOf(reader: Reader, team: Team, tasks: Reported[]): Promise<Report["missing"]> {
   const views = new Map((await taskViews(reader, team.name)).map((view) => [view.id, view]));
   return tasks.flatMap((task) => {
-    if (task.status === "done" || task.archived || task.kind === "verify") return [];
+    if (task.status === "done" || task.archived || task.dropped || task.kind === "verify") return [];
     const { status, reason } = views.get(task.id) ?? task;
     const untouched = task.attempts === 0 ? "it has not been started" : "it is not finished";
     const work = task.work?.ref ?? task.output;

@@ -77,6 +77,8 @@ export function stepOf(situation: Situation, task: Task, worst: (ids: string[]) 
       return step(task, "touches", `${name} touches the same files as "${reason.task}".`, reason.task);
     case "revision":
       return step(task, "prerequisite", `${name} waits while the planner revises its plan.`, reason.task);
+    case "upkeep":
+      return step(task, "preparing", `${name} is to start from what "${reason.task}" lands.`, reason.task);
     case "runs-alone":
       return step(
         task,
@@ -107,6 +109,8 @@ function sharedWait(situation: Situation, reason: Reason): Wait | null {
       return holdWait(situation, reason);
     case "base":
       return teamWait("preparing", `Setup and the check are being tried on the base.${progress("base")}`);
+    case "base-unseen":
+      return teamWait("preparing", `The team is looking whether ${situation.team.baseRef} has moved.`);
     case "whole-check": {
       const { tip, lastFailed, mendTask } = situation.team;
       const state =

@@ -55,6 +55,7 @@ test("the results of a team's whole life fit the OpenAPI document, and have no f
   await call("ask.answer", { id: ask.id, text: "That one" });
   await call("task.cancel", { id: "b" });
   await call("member.kill", { name: "eve" });
+  await call("task.drop", { id: "a" });
   for (const step of ["sync", "merge", "stop", "clean"]) await call(`team.${step}`);
   await call("team.delete", { discard: true });
   expect(await call("board.stats", { since: "1d" })).toMatchObject({ total: { landed: 1 } });

@@ -129,7 +129,8 @@ test("the user's own commits on the result branch are handed over with it, and n
   await p.run("t");
   p.commit({ "late.txt": "mine" });
   git(p.repo, "switch", "--quiet", "main");
-  await expect(p.call("team.merge", {})).rejects.toThrow(/has commits of yours, and lacks some.*git merge refs/);
+  await p.call("team.merge", {});
+  expect(git(p.repo, "ls-files")).toMatch(/late\.txt.*unseen\.txt/s);
 });
 
 test("a key is hidden in colours and at a cut, and one that is written into a file is not pushed", async () => {
@@ -178,7 +179,6 @@ test.each([false, true])("a commit that left the base branch never comes back (a
   }
   git(p.repo, "rebase", "--quiet", "--onto", `${p.secret}^`, p.secret);
 
-  await expect(p.call("team.sync", {})).rejects.toThrow(/no longer on main \(.*Mine/);
   expect(await p.call("team.pr", {})).toMatchObject({ draft: true });
   const merged = await p.call("team.merge", {});
   expect(merged.warnings.join()).toMatch(/only the team's own work was carried over.*not verified/);
@@ -188,6 +188,10 @@ test.each([false, true])("a commit that left the base branch never comes back (a
     merged.commit,
   ]);
   expect((await p.call("team.merge", {})).how).toBe("up-to-date");
+
+  await p.call("team.sync", {});
+  expect(await p.run("t")).toMatchObject({ status: "done", verified: true });
+  expect([p.hasSecret(p.repo, "teamwright/t"), p.landed("a.txt")]).toEqual([false, "team"]);
 });
 
 test("pr leaves out a commit that a forced push took from the remote's branch", async () => {
@@ -201,7 +205,7 @@ test("pr leaves out a commit that a forced push took from the remote's branch", 
 test("work that builds on a removed commit is refused, with the way on", async () => {
   const p = await withSecret([{ title: "Edit", run: "echo more >> secret.txt" }]);
   git(p.repo, "reset", "--quiet", "--hard", "HEAD^");
-  await expect(p.call("team.merge", {})).rejects.toThrow(/conflicts in secret.txt.*git rebase --onto main/);
+  await expect(p.call("team.merge", {})).rejects.toThrow(/conflicts in secret.txt.*teamwright sync/);
   expect(p.hasSecret(p.repo, "main")).toBe(false);
 });
 

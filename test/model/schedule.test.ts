@@ -281,3 +281,18 @@ test("agents start beside the base's check, and commands only from code that has
   expect(waits({ ...landed, verified: false }, quick)).toEqual({ command: "whole-check" });
   expect(waits({ ...landed, verified: true }, quick)).toEqual({});
 });
+
+test("a standing team looks at its base only for work that could start, and that work waits for the merge", () => {
+  const team = { mode: "standing", branch: "result", baseSeen: null };
+  const looks = (given) => decide(given).decisions.some(({ kind }) => kind === "keep-up");
+  const next = task("next", { seq: 7 });
+  expect(looks({ team, tasks: [] })).toBe(false);
+  expect(looks({ team, tasks: [task("later", { status: "todo", unmet: 1 })] })).toBe(false);
+  expect(looks({ team: { ...team, mode: "batch" }, tasks: [next] })).toBe(false);
+  const after = (baseSeen) => looks({ team: { ...team, baseSeen }, tasks: [next] });
+  const seen = [null, { at: NOW, seq: 6 }, { at: NOW - 3_600_000, seq: 7 }, { at: NOW, seq: 7 }];
+  expect(seen.map(after)).toEqual([true, true, true, false]);
+
+  const behind = (status) => decide({ tasks: [task("sync", { status, upkeep: { kind: "sync" } }), next] }).why.next;
+  expect(["ready", "landing", "blocked"].map(behind)).toEqual(["upkeep", "upkeep", undefined]);
+});

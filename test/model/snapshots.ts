@@ -37,6 +37,7 @@ export const task = (id, more = {}) => ({
   unmet: 0,
   split: false,
   guessFailed: false,
+  upkeep: null,
   notBefore: null,
   assignee: null,
   attempts: 0,

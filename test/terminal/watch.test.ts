@@ -9,6 +9,24 @@ import { eventually, privateTmux, skipTmux } from "../support/tmux.ts";
 const never = new Promise<never>(() => {});
 
 describe.skipIf(skipTmux)("the terminal view, in tmux", () => {
+  test("a landed task is dropped, and the base brought in, with keys", async () => {
+    const { env, repo, ...team } = await project({ config: { permissions: "bypass" } });
+    const tasks = [
+      { id: "a", title: "A", run: "touch a" },
+      { id: "b", title: "B", run: "touch b", after: ["a"] },
+    ];
+    await team.call("team.create", { name: "t", tasks, standing: true });
+    void team.run("t", { stay: true, up: true });
+    const view = privateTmux(env, repo).teamwright(["watch"]);
+    await view.shows(/b +done/);
+    view.press("U");
+    await view.shows("has all of main already");
+    view.press("End", "D");
+    await view.shows(/Drop [ab]\?/);
+    view.type("all");
+    await view.shows(/b +cancelled/);
+  });
+
   test("a person follows a team and steers it with keys alone", async () => {
     const { env, repo, run, until, model, landed, ...team } = await project({
       config: { permissions: "ask" },

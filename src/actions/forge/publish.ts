@@ -15,7 +15,8 @@ import { bodyParts } from "../../views/forge-texts.ts";
 import type { Report } from "../../views/report.ts";
 import type { TeamContext } from "../action.ts";
 import { namespaceOf } from "../places.ts";
-import { type Landed, landedResult, withoutRemoved } from "../results/handover.ts";
+import { branchFor, carriedOver, type Landed } from "../results/carry-over.ts";
+import { landedResult } from "../results/handover.ts";
 import { providerKeysOf, refuseSecrets } from "../secrets.ts";
 import type { Proposed } from "./proposed.ts";
 import type { Connection, Site } from "./site.ts";
@@ -52,25 +53,32 @@ export async function publish(
   const { team } = context;
   const { repository, remote } = site;
   const whole = await landedResult(context);
-  const { branch } = whole;
   const baseBranch = choices.base ?? (await baseBranchOf(site, team));
-  if (baseBranch === branch)
-    throw new Problem("invalid", `${branch} cannot be merged into itself. Name another branch with --base.`);
+  if (baseBranch === whole.branch)
+    throw new Problem("invalid", `${baseBranch} cannot be merged into itself. Name another branch with --base.`);
   const tracking = `${site.tracking}/${baseBranch}`;
-  const landed = await withoutRemoved(whole, team, await repository.resolve(tracking), tracking);
+  const landed = await carriedOver(whole, team, await repository.resolve(tracking), tracking);
   const { report, base, tip, partial, warnings } = landed;
+  if (tip === base)
+    throw new Problem("refused", `nothing was pushed, since ${baseBranch} has all of the result already.`);
   if (only && (tip !== only || !(report.passing || report.verification.check === null)))
-    throw new Problem("refused", `nothing was pushed, since ${branch} has commits that have not passed the check.`);
-  await refuseSecrets(context, repository, { branch, base, tip });
+    throw new Problem(
+      "refused",
+      `nothing was pushed, since ${whole.branch} has commits that have not passed the check.`,
+    );
+  await refuseSecrets(context, repository, { branch: whole.branch, base, tip });
   const draft = partial || choices.draft === true;
   if (partial && !choices.draft) warnings.push("It is proposed as a draft.");
 
   const commit = await commitToPush(repository, tip, [base, `refs/heads/${baseBranch}`, tracking]);
+  const branch = await branchFor(context, landed, { remote, commit });
+  if (branch !== whole.branch)
+    warnings.push(`It is pushed as ${branch}, since what was pushed before cannot be built upon.`);
   // If this process dies right after the push, the next must not take the commit for someone else's.
   await context.write((tx, team) => markHandled(tx, team, [commitKey(commit)]));
   await pushBranch(repository, { remote, branch, commit, withheld: await providerKeysOf(context) });
 
-  const proposal = { ...landed, baseBranch, title, draft };
+  const proposal = { ...landed, branch, baseBranch, title, draft };
   const pull = await orProblem(
     "forge" in site ? throughApi(context, site, proposal) : throughGh(context, site, proposal),
   );

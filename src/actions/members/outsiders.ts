@@ -11,6 +11,7 @@ import { isProblem, messageOf, Problem } from "../../model/errors.ts";
 import { USER, validName } from "../../model/names.ts";
 import { pickFields } from "../../model/shapes.ts";
 import { Attempt, type Task, type Team } from "../../model/state.ts";
+import { isBranchWork } from "../../model/upkeep.ts";
 import type { Tx } from "../../store/store.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { type TeamContext, teamAction } from "../action.ts";
@@ -117,7 +118,7 @@ async function prepareWorkspace(
     });
     const carry = claim.task.work?.commit;
     await result.fetch(carry ? [tip, carry] : [tip]);
-    const { conflicts } = await workspace.reset(tip, { carry, isBranch: carry === claim.task.merges });
+    const { conflicts } = await workspace.reset(tip, { carry, isBranch: isBranchWork(claim.task, carry) });
     const { team } = context;
     const { repository } = result;
     const room = roomOf(context, team, workspace.folder);

@@ -5,6 +5,7 @@ import { attemptsIn } from "../../board/records.ts";
 import { entryAt, removeAll } from "../../git/files.ts";
 import type { Result } from "../../git/result.ts";
 import { CHECK } from "../../model/names.ts";
+import { firstWorkOf } from "../../model/upkeep.ts";
 import { eventsOf } from "../../views/events.ts";
 import type { TeamContext } from "../action.ts";
 import { teamPath, usersFolder, workspaceFolder, workspaceOf, workspacesFolder } from "../places.ts";
@@ -25,7 +26,7 @@ export async function sortRefs(
   result: Result,
 ): Promise<{ spent: string[]; unlanded: Unlanded[] }> {
   const tasks = await store.read(({ db }) =>
-    db.selectFrom("tasks").select(["id", "status", "work", "merges"]).where("team", "=", team.name).execute(),
+    db.selectFrom("tasks").select(["id", "status", "work", "merges", "upkeep"]).where("team", "=", team.name).execute(),
   );
   const events = await store.read((reader) => eventsOf(reader, team.name, ["work.kept"]));
   // Another attempt may have finished the task, with none of this work.
@@ -33,7 +34,11 @@ export async function sortRefs(
     events.flatMap((event) => (event.type === "work.kept" ? [[event.where, event.reason]] : [])),
   );
   const owners = new Map(tasks.map((task) => [dirname(result.workRef("task", task.id, 0)), task]));
-  const toMerge = new Set(tasks.flatMap(({ merges, status }) => (merges && status !== "done" ? [merges] : [])));
+  const toMerge = new Set(tasks.flatMap((task) => (task.status === "done" ? [] : (firstWorkOf(task) ?? []))));
+  const drops = tasks.flatMap(({ status, upkeep }) =>
+    upkeep?.kind === "drop" && status !== "done" ? upkeep.tasks : [],
+  );
+  const toDrop = new Set(drops.map(({ id }) => id));
   const spent: string[] = [];
   const unlanded: Unlanded[] = [];
   for (const { ref, commit } of await result.keptRefs()) {
@@ -43,7 +48,7 @@ export async function sortRefs(
     else if (ref === baseWork(result, commit).ref) {
       if (!toMerge.has(commit)) spent.push(ref);
     } else if (!task) unlanded.push({ where: ref, what: "a member's work outside any task" });
-    else if (task.status === "done" && task.work === null) spent.push(ref);
+    else if (task.status === "done" && task.work === null && !toDrop.has(task.id)) spent.push(ref);
     else unlanded.push({ where: ref, what: `work on task "${task.id}" (${task.status})` });
   }
   return { spent, unlanded };

@@ -34,7 +34,7 @@ export async function saveWork(
   return { work: changed ? { commit, ref } : null, omissions, workspace };
 }
 
-/** A commit of the base as a sync's first work, on a ref that takes it to every machine. */
+/** An upkeep task's first work, on a ref that takes it to every machine. */
 export function baseWork(result: Result, commit: string): Work {
   return { commit, ref: result.workRef("task", commit, 0) };
 }

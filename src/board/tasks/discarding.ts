@@ -1,4 +1,5 @@
 import type { Team, Work } from "../../model/state.ts";
+import { firstWorkOf } from "../../model/upkeep.ts";
 import type { Tx } from "../../store/store.ts";
 import { attemptsIn, getAttempt, getTask } from "../records.ts";
 import { sendBack } from "./attempts.ts";
@@ -16,7 +17,7 @@ export async function forgetWork(tx: Tx, team: Team, baseWork: (commit: string) 
     // A submission that was made on a guess has gone back with its prerequisite.
     if (landing.has(attempt.task) || (await getAttempt(tx, attempt.id)).status === "ended") continue;
     const task = await getTask(tx, team.name, attempt.task);
-    if (task.merges === null || task.merges !== attempt.commit)
+    if (attempt.commit === null || attempt.commit !== firstWorkOf(task))
       await sendBack(tx, team, { task, attempt }, { outcome: "paused", reason });
   }
   await tx.db
@@ -28,8 +29,8 @@ export async function forgetWork(tx: Tx, team: Team, baseWork: (commit: string) 
   const tasks = tx.db.selectFrom("tasks").selectAll().where("team", "=", team.name);
   const withWork = tasks.where((row) => row.or([row("work", "is not", null), row("output", "is not", null)]));
   for (const task of await withWork.execute()) {
-    // A sync task keeps the base's commit as its work. Without it, its merge would drop all that the base has gained.
-    const work = task.merges && task.status !== "done" ? baseWork(task.merges) : null;
+    const first = task.status === "done" ? null : firstWorkOf(task);
+    const work = first === null ? null : baseWork(first);
     await changeTask(tx, task, { work, output: null, conversation: null }, reason);
   }
 }

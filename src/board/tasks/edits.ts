@@ -74,6 +74,10 @@ export async function assigneeName(tx: Tx, team: string, name: string): Promise<
 /** Cancels a task and its unfinished parts. Their work is kept, and whoever runs them is stopped by its runner. */
 export async function cancelTask(tx: Tx, team: Team, task: Task, reason: string): Promise<Task> {
   if (task.status === "cancelled") return task;
+  if (task.status === "done") {
+    const way = "To take its work out of the result, use `task drop`.";
+    throw new Problem("refused", `task "${task.id}" is done, and cannot become cancelled. ${way}`);
+  }
   if (team.intent?.landings.some((landing) => landing.task === task.id)) {
     throw new Problem(
       "refused",
@@ -105,7 +109,8 @@ export async function retryTask(tx: Tx, team: Team, task: Task, to?: Reassignmen
   if (!canRetry(task)) return getTask(tx, team.name, task.id);
   // The new agent gets the work so far, and why it failed, but not the conversation that led there.
   const reassigned = to && { ...to, race: null, assignee: null, conversation: null };
-  return freeTask(tx, team, task, { failures: 0, setbacks: 0, signature: null, archived: false, ...reassigned });
+  const afresh = { failures: 0, setbacks: 0, signature: null, archived: false, dropped: false };
+  return freeTask(tx, team, task, { ...afresh, ...reassigned });
 }
 
 /** Puts a blocked task back in line, for the member that has its conversation. The answer becomes its first mail. */

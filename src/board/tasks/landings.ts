@@ -13,6 +13,7 @@ import { afterPass } from "../teams/verification.ts";
 import { askForReview, recordPass } from "./advance.ts";
 import { type Setback, sendBack, withdrawDependants } from "./attempts.ts";
 import type { Claim } from "./claims.ts";
+import { completeDrop } from "./dropping.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
 import { unmetPrerequisites } from "./tasks.ts";
@@ -165,11 +166,20 @@ export async function completeLanding(tx: Tx, team: Team, lander: string, { to }
     const { commit } = landing;
     const attempt = await getAttempt(tx, landing.attempt);
     await endAttempt(tx, attempt, "done");
-    if (commit) await tallyLanding(tx, task, attempt);
-    if (task.merges) landed = await updateTeam(tx, landed, { base: task.merges });
+    if (commit && !task.upkeep) await tallyLanding(tx, task, attempt);
+    if (task.merges && task.upkeep?.kind !== "adopt") landed = await updateTeam(tx, landed, { base: task.merges });
+    if (task.upkeep?.kind === "drop") await completeDrop(tx, landed, task.upkeep);
     if (commit) tx.emit({ team: team.name, task: task.id, member: task.owner }, { type: "task.landed", commit });
     await completeTask(tx, landed, task, { commit, work: task.expects === "answer" ? task.work : null });
   }
+}
+
+/** The heads of the commits by hand that a landing adopts. */
+export async function adoptedBy({ db }: Reader, team: string, { landings }: LandingIntent): Promise<string[]> {
+  if (landings.length === 0) return [];
+  const ids = landings.map(({ task }) => task);
+  const tasks = await db.selectFrom("tasks").select("upkeep").where("team", "=", team).where("id", "in", ids).execute();
+  return tasks.flatMap(({ upkeep }) => (upkeep?.kind === "adopt" ? upkeep.commit : []));
 }
 
 export function taskLandedAs({ db }: Reader, team: string, commit: string): Promise<Task | undefined> {

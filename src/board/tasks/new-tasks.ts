@@ -201,6 +201,8 @@ function blank(team: Team, now: number): Omit<Task, "seq" | "id" | "title" | "ex
     acceptance: null,
     follows: null,
     merges: null,
+    upkeep: null,
+    dropped: false,
     assignee: null,
     owner: null,
     attempt: null,

@@ -2,6 +2,7 @@ import type { Task, Team } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
 import { findTask, getAttempt, getTeam } from "../records.ts";
 import { changeTeam } from "../teams/teams.ts";
+import { completeDrop } from "./dropping.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
 
@@ -23,7 +24,9 @@ export interface LandedCommit {
 export async function recordLanded(tx: Tx, seen: Team, tip: string, commits: LandedCommit[]): Promise<Team> {
   const current = await getTeam(tx, seen.name);
   if (current.tip !== seen.tip || current.intent?.to !== seen.intent?.to) return current;
-  const base = commits.findLast(({ merges }) => merges !== null)?.merges ?? current.base;
+  // The copy may lack the task, so only its id tells a merge of commits by hand from one of the base.
+  const base =
+    commits.findLast(({ merges, task }) => merges !== null && !task.startsWith("adopt"))?.merges ?? current.base;
   // No record says that the new tip has passed the check, so the next runner checks it before anything else lands.
   const patch = { base, tip, intent: null, prepared: false, verified: false };
   const team = await changeTeam(tx, current, patch, "it caught up with its result");
@@ -31,7 +34,7 @@ export async function recordLanded(tx: Tx, seen: Team, tip: string, commits: Lan
   for (const landed of commits) {
     const task = await findTask(tx, team.name, landed.task);
     if (!task || isNamesake(task, landed)) unknown.push(landed.task);
-    else if (task.status !== "done") await finish(tx, team, task, landed);
+    else if (task.status !== "done" && !task.dropped) await finish(tx, team, task, landed);
   }
   const text =
     `The result was ahead of the board, as after a restore. Tasks that had landed meanwhile: ${commits.length}.` +
@@ -50,6 +53,7 @@ function isNamesake(task: Task, { at, title }: LandedCommit): boolean {
 async function finish(tx: Tx, team: Team, task: Task, { commit, summary }: LandedCommit): Promise<void> {
   if (task.attempt !== null) await endAttempt(tx, await getAttempt(tx, task.attempt), "done");
   tx.emit({ team: team.name, task: task.id, member: task.owner }, { type: "task.landed", commit });
+  if (task.upkeep?.kind === "drop") await completeDrop(tx, team, task.upkeep);
   // Whatever its status in the copy, the task went on from there to land.
   await completeTask(tx, team, { ...task, status: "landing" }, { commit, summary, work: null });
 }

@@ -34,7 +34,7 @@ export async function submit(tx: Tx, team: Team, { task, attempt }: Claim, submi
   if (attempt.withdrawn)
     return sendBack(tx, team, { task, attempt }, { outcome: "paused", reason: attempt.withdrawn, work });
   const commit = task.expects === "answer" ? null : (work?.commit ?? null);
-  const usual = commit && !task.merges ? (await settingsOf(tx, team)).review : null;
+  const usual = commit && !task.merges && !task.upkeep ? (await settingsOf(tx, team)).review : null;
   // An agent may ask for a review, but not put another reviewer in the place of the one that a person set.
   const set = task.createdBy === USER || task.review === PERSON ? (task.review ?? usual) : (usual ?? task.review);
   const reviewer = submission.review === PERSON ? PERSON : (set ?? submission.review);

@@ -85,7 +85,8 @@ async function finalStatus(
   { check }: Settings,
 ): Promise<["done" | "failed" | "cancelled", string | null]> {
   const left = (await tasksIn(reader, team.name, ["todo", "failed", "cancelled"])).filter(
-    ({ kind, archived }) => kind !== "verify" && !archived,
+    ({ kind, archived, dropped, upkeep, status }) =>
+      kind !== "verify" && !archived && !dropped && !(upkeep && status === "cancelled"),
   );
   const [failed, cancelled, stranded] = ["failed", "cancelled", "todo"].map((wanted) =>
     left.filter(({ status }) => status === wanted),

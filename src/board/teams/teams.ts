@@ -62,6 +62,7 @@ export async function createTeam(tx: Tx, made: NewTeam, setup: Setup): Promise<T
     ...unchecked,
     greenKeys: [],
     mendTask: null,
+    baseSeen: null,
     checks: [],
     lander: null,
     intent: null,

@@ -109,7 +109,7 @@ export async function isBeingMended(reader: Reader, { name, mendTask }: Team): P
   return task !== undefined && task.status !== "done" && !task.archived;
 }
 
-/** Sets a finished team going again, so that a runner checks and judges what has come onto its branch since. */
+/** Sets a finished team going again, so that a runner judges what has come into its result since. */
 export async function reopenToCheck(tx: Tx, { name, prose }: Team): Promise<Team> {
   return updateTeam(tx, await reopenTeam(tx, name), { prose });
 }

@@ -1,4 +1,5 @@
 import { matchesKey } from "@earendil-works/pi-tui";
+import { Problem } from "../../model/errors.ts";
 import { oneLine } from "../text/plain.ts";
 import type { Desk } from "./page.ts";
 import type { Subject } from "./sections.ts";
@@ -21,8 +22,28 @@ function writeTo(desk: Desk, to: string, shown = to): undefined {
   desk.footer.prompt({ label: `To ${oneLine(shown, 30)}:`, submit: (text) => sendMail(desk, to, text) });
 }
 
+/** What is typed stays if the drop is refused, so the user can read which tasks come after, and then drop all. */
+function askToDrop({ app, team, footer }: Desk, id: string): void {
+  footer.prompt({
+    label: `Drop ${oneLine(id, 30)}?`,
+    placeholder: '"yes", or "all" with the tasks that come after it',
+    async submit(text) {
+      const answer = text.toLowerCase();
+      if (!["y", "yes", "all"].includes(answer)) throw new Problem("invalid", 'type "yes" or "all", or press Esc.');
+      const { task, drops } = await app.call("task.drop", { team, id, withDependants: answer === "all" });
+      return `Task ${task} takes out ${drops.join(", ")} when the team runs.`;
+    },
+  });
+}
+
+async function sync({ app, team }: Desk): Promise<string> {
+  const { task, baseRef } = await app.call("team.sync", { team });
+  return task ? `Task ${task} brings ${baseRef} in when the team runs.` : `The result has all of ${baseRef} already.`;
+}
+
 export function steeringHints(subject: Subject | undefined): Hints {
   const mail: Hints = [["m", "mail"]];
+  if (subject?.kind === "task") return [...mail, ["D", "drop"]];
   return subject?.kind === "member" ? [...mail, ["c", "cancel turn"], ["x", "kill"]] : mail;
 }
 
@@ -35,6 +56,10 @@ export function steer(desk: Desk, subject: Subject | undefined, key: string): bo
   else if (matchesKey(key, "m") || matchesKey(key, "shift+m")) {
     const placeholder = "a member, a task, name@team, or * for everyone";
     footer.prompt({ label: "Mail to:", placeholder, submit: (to) => writeTo(desk, to) });
+  } else if (subject?.kind === "task" && matchesKey(key, "shift+d")) {
+    askToDrop(desk, subject.id);
+  } else if (matchesKey(key, "shift+u")) {
+    footer.do(() => sync(desk));
   } else if (member && matchesKey(key, "c")) {
     footer.do(() => app.call("member.cancel", member).then(() => `The turn of ${member.name} is being cancelled.`));
   } else if (member && matchesKey(key, "x")) {

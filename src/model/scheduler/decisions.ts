@@ -32,6 +32,8 @@ export type Decision =
   /** Run a check that the lander has given to this runner. */
   | { kind: "check"; id: string }
   | { kind: "take-queue" | "give-up-queue" | "land" }
+  /** Look whether the base has moved, or someone has committed on the result branch. */
+  | { kind: "keep-up" }
   | { kind: "confirm-plan" | "release-due" | "recheck-budget" | "deliver-held-mail" };
 
 /** An attempt to begin. */
@@ -67,6 +69,10 @@ export type Reason =
   | { kind: "elsewhere" }
   /** The base has not passed `setup` and the check yet. */
   | { kind: "base" }
+  /** A standing team must first look whether its base has moved. */
+  | { kind: "base-unseen" }
+  /** That task is merging commits or dropping a task, and this one is to start from the outcome. */
+  | { kind: "upkeep"; task: string }
   /** It is a command, and the tip has passed only `quickCheck`. */
   | { kind: "whole-check" }
   /** `touches`: that task may change the same files. `runs-alone`: that task has been set back too often. */

@@ -76,6 +76,7 @@ function upkeep(snapshot: Snapshot, now: number, reasons: Reason[]): Decision[] 
   if (asks.some(({ kind, pauses }) => kind === "budget" && pauses)) decisions.push({ kind: "recheck-budget" });
   if (settings.notify && asks.some(({ notified }) => !notified))
     decisions.push({ kind: "notify", command: settings.notify });
+  if (reasons.some(({ kind }) => kind === "base-unseen")) decisions.push({ kind: "keep-up" });
   for (const { id } of checksGivenTo(team, runner.id)) decisions.push({ kind: "check", id });
   if (!isLander(snapshot) || runner.landing || runner.finishing) return decisions;
   // A draining runner leaves the queue to the others. The last runner empties it.

@@ -10,6 +10,7 @@ import { agentForTurn } from "./choose-agent.ts";
 import { assigneeWait, chooseMember, needsAgent, type Round } from "./choose-member.ts";
 import type { Hold, Reason, Schedule, Start } from "./decisions.ts";
 import { isLander, type MemberSchedule } from "./members.ts";
+import { upkeepWait } from "./upkeep.ts";
 
 /** The share of the time that a task took for which its worker may stand idle while the task lands. */
 const PATIENCE = 1 / 3;
@@ -40,6 +41,8 @@ export function scheduleTasks(
       return allBusy;
     }
     if (needsBase(snapshot, task)) return { kind: "base" };
+    const behind = upkeepWait(round, task, now);
+    if (behind) return behind;
     if (!needsAgent(task) && isOnlyQuickChecked(snapshot.team, snapshot.settings)) return { kind: "whole-check" };
     if (jobOf(task) !== "work") return chooseMember(round, task);
     if (alone && alone.id !== task.id) return { kind: "runs-alone", task: alone.id };
@@ -86,6 +89,8 @@ export function scheduleTasks(
   const last = waits.get(tasks.at(-1)?.id ?? "")?.kind;
   const holdsTheRest =
     last === "runs-alone" ||
+    last === "upkeep" ||
+    last === "base-unseen" ||
     last === "worker-kept" ||
     (last === "base" && !runner.options.only && !agentsMayStart(team));
   const takesWork = !hold && !runner.draining && !runner.finishing;

@@ -16,6 +16,7 @@ import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { isRacer } from "../../model/races.ts";
 import type { Member, Work } from "../../model/state.ts";
+import { isBranchWork } from "../../model/upkeep.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Executor } from "../commands/executor.ts";
 import { needRoom } from "../disk.ts";
@@ -144,7 +145,7 @@ export class RunningAttempt implements HeldAttempt {
     // What `setup` made may be a build of other code than that which the verifier is to judge.
     const setUpAt = claim.attempt.job === "verify" ? (await workspace.lastSetup()).commit : undefined;
     if (setUpAt && setUpAt !== base) folder.markDamaged();
-    const isBranch = carried === claim.task.merges;
+    const isBranch = isBranchWork(claim.task, carried);
     if (runner.team.remote) await workspace.result.fetch([base]);
     const { conflicts } = await folder.reset(workspace, base, { carry: carried, isBranch });
     if (!carried || startsWith !== "submission") return { carried, conflicts };

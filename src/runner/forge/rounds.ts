@@ -1,8 +1,6 @@
 import type { TeamContext } from "../../actions/action.ts";
 import type { Connection } from "../../actions/forge/site.ts";
-import { resultOf } from "../../actions/places.ts";
-import { baseWork } from "../../actions/tasks/work.ts";
-import { queueSync } from "../../board/tasks/syncing.ts";
+import { adoptCommit, syncTo } from "../../actions/results/bring-in.ts";
 import { addRound, countRound, markHandled } from "../../board/teams/forge.ts";
 import type { Job } from "../../forge/forge.ts";
 import { fenced, withoutInvisible } from "../../forge/visible.ts";
@@ -86,10 +84,6 @@ function fittingOneTask(feedback: Feedback[]): Feedback[] {
 
 /** Puts a commit of the base branch, or one that someone has pushed to the team's branch, in the landing queue. */
 export async function bringIn(context: TeamContext, { kind, commit, keys }: Step<"adopt" | "sync">): Promise<void> {
-  const result = await resultOf(context, context.team);
-  const work = baseWork(result, commit);
-  await result.keep(work.ref, commit);
-  await context.write(async (tx, team) =>
-    queueSync(tx, await (kind === "sync" ? countRound : markHandled)(tx, team, keys), work),
-  );
+  await (kind === "sync" ? syncTo : adoptCommit)(context, commit);
+  await context.write((tx, team) => (kind === "sync" ? countRound : markHandled)(tx, team, keys));
 }

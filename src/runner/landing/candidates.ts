@@ -3,12 +3,15 @@ import { titled, withTrailers } from "../../actions/tasks/commit-message.ts";
 import type { Setback } from "../../board/tasks/attempts.ts";
 import type { Claim } from "../../board/tasks/claims.ts";
 import { holdForReview, type Queued, rejectSubmission } from "../../board/tasks/landings.ts";
+import { broughtBy } from "../../board/tasks/upkeep.ts";
 import { criterionScriptChanges, protectedChanges, protectionOf } from "../../git/inspect.ts";
+import { tipAfterIntake } from "../../git/intake.ts";
 import type { Repository } from "../../git/repository.ts";
+import type { Result } from "../../git/result.ts";
 import type { CheckResult } from "../../model/checks.ts";
 import { Problem } from "../../model/errors.ts";
 import { USER } from "../../model/names.ts";
-import type { Team } from "../../model/state.ts";
+import type { Task, Team } from "../../model/state.ts";
 import type { Runner } from "../context.ts";
 
 /** A submission, merged onto the tip or onto the candidate before it. */
@@ -89,7 +92,8 @@ export class Candidates {
     }
     const tree = await result.repository.treeOf(rewritten.commit);
     const message = messageOf(this.#runner, team, candidate, `With the changes that the check made to: ${files}`);
-    const commit = await result.repository.commit(tree, task.merges ? [onto, task.merges] : [onto], message);
+    const merged = await result.repository.commit(tree, task.merges ? [onto, task.merges] : [onto], message);
+    const commit = await landingCommit(result, task, { onto, merged, message });
     this.#merged.get(attempt.id)?.set(onto, { ...candidate, commit, rewrittenBy: [...candidate.rewrittenBy, command] });
     return true;
   }
@@ -150,9 +154,18 @@ async function merge(runner: Runner, team: Team, claim: Claim, onto: string | nu
     const reason = `it conflicts with what has landed, in ${combined.files.slice(0, 10).join(", ")}`;
     return { setback: { outcome: "conflict", reason, evidence: combined.text } };
   }
-  const { commit } = combined;
+  const commit = await landingCommit(result, task, { onto, merged: combined.commit, message });
   const protectedFiles = attempt.cleared ? [] : await protectedFilesOf(runner, result.repository, claim, onto, commit);
   return protectedFiles.length > 0 ? { protectedFiles } : { ...candidate, commit };
+}
+
+/** The commit that lands a task. A merge may fast-forward the result or rebase it, and any other task lands as `merged`. */
+async function landingCommit(
+  result: Result,
+  { upkeep, merges }: Task,
+  made: { onto: string; merged: string; message: string },
+): Promise<string> {
+  return upkeep && upkeep.kind !== "drop" && merges ? tipAfterIntake(result, upkeep, made) : made.merged;
 }
 
 /** A message that was given, or has passed the hook, is left as it is, and so does not get the `note`. */
@@ -183,11 +196,12 @@ async function protectedFilesOf(
     run && createdBy === USER && !waiver ? run : [],
   );
   for (const path of await criterionScriptChanges(repository, onto, commit, criteria)) files.add(path);
-  if (task.merges === null) return [...files];
-  // What comes unchanged from the user's own branch needs no review.
+  const source = broughtBy(task);
+  if (source === null) return [...files];
+  // What comes unchanged from a person's own commits needs no review.
   const own = [
-    ...(await protectedChanges(repository, task.merges, commit, rules)),
-    ...(await criterionScriptChanges(repository, task.merges, commit, criteria)),
+    ...(await protectedChanges(repository, source, commit, rules)),
+    ...(await criterionScriptChanges(repository, source, commit, criteria)),
   ];
   return [...files].filter((path) => own.includes(path));
 }

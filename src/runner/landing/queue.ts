@@ -16,7 +16,8 @@ import { meetTrouble } from "../trouble.ts";
 import { checkBase, prepareBase } from "./base.ts";
 import { type Candidate, Candidates, ownFolderOf } from "./candidates.ts";
 import { readTeam } from "./checks.ts";
-import { adoptHandCommits, checkBehind } from "./result.ts";
+import { adoptLocalCommits, reportIfRed } from "./keep-up.ts";
+import { checkBehind } from "./result.ts";
 import { finishMove, moveTip, passedOn } from "./tip.ts";
 import { type QueueTrial, Trials } from "./trials.ts";
 
@@ -34,7 +35,7 @@ export async function land(runner: Runner, submitting: () => Promise<unknown>[])
     const team = await readTeam(runner);
     if (team.intent) return await finishMove(runner, team.intent);
     if (!team.prepared) return await prepareBase(runner, team);
-    if (await adoptHandCommits(runner, team)) return;
+    await adoptLocalCommits(runner, team);
     await new Queue(runner, team, submitting).serve();
   } catch (error) {
     if (!runner.departure) await meetTrouble(runner, error);
@@ -198,7 +199,7 @@ class Queue {
     if (team.assumedBase === "remembered") {
       // The base passed for another team. What has changed on this machine since must not be laid on a task.
       await checkBase(runner, team.base ?? "");
-    } else if (culprit && result) {
+    } else if (culprit && result && !(await reportIfRed(runner, culprit, result))) {
       const { task, attempt } = culprit;
       const reason = `\`${result.command}\` ${result.how} on the merged result`;
       // A command would make the same change again, and a check that is killed may be taking the machine's memory.

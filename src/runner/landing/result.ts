@@ -1,4 +1,3 @@
-import { handCommitOf } from "../../actions/results/hand-commits.ts";
 import { taskLandedAs } from "../../board/tasks/landings.ts";
 import { isBeingMended, recordGreen, recordRed } from "../../board/teams/verification.ts";
 import type { CheckResult } from "../../model/checks.ts";
@@ -10,14 +9,13 @@ import { checkBase } from "./base.ts";
 import { readTeam, runCheckUntilSure } from "./checks.ts";
 import { moveTip, passedOn } from "./tip.ts";
 
-// The whole check on what is in the result already: when the team ends, behind `quickCheck`, and on commits by hand.
+// The whole check on what is in the result already: when the team ends, and behind `quickCheck`.
 
 /** Above the priority of any ordinary task: commands wait for a mend, and every agent starts from the broken code. */
 const MEND_PRIORITY = 1_000;
 
 /** The last check of a team whose work is over, unless the last landing's check has been a clean one. */
 export async function checkFinalResult(runner: Runner): Promise<void> {
-  await adoptHandCommits(runner, await readTeam(runner));
   const team = await readTeam(runner);
   const { settings } = runner;
   const { tip, lastPassed } = team;
@@ -27,24 +25,6 @@ export async function checkFinalResult(runner: Runner): Promise<void> {
   if (outcome === "passed") return;
   runner.warn(`\`${command}\` ${how} on the final result:\n${output.trim().slice(-2_000)}`);
   await runner.write((tx, current) => recordRed(tx, current, { commit: tip, commands: settings }));
-}
-
-/** Makes what the user has committed on top of the result its tip, if the check passes there. Says whether it tried. */
-export async function adoptHandCommits(runner: Runner, team: Team): Promise<boolean> {
-  const { result, settings } = runner;
-  const { tip } = team;
-  const head = await handCommitOf(runner.installation, team);
-  if (!result || !tip || !head || head === team.lastFailed || !team.prepared) return false;
-  if (team.remote) await result.fetch([tip]);
-  if (!(await result.repository.isAncestor(tip, head))) return false;
-  if (settings.check === null) return moveTip(runner, { from: tip, to: head, verified: false, landings: [] }, settings);
-  const { outcome, command, how, output } = await prove(runner, team, head, true);
-  if (outcome === "passed") return true;
-  runner.warn(
-    `\`${command}\` ${how} on your commit ${head.slice(0, 12)} of ${team.branch}:\n${output.trim().slice(-2_000)}`,
-  );
-  await runner.write((tx, current) => recordRed(tx, current, { commit: head, commands: settings }));
-  return true;
 }
 
 /** Runs the whole check on a tip that has passed `quickCheck`. If it is red, a new task is to mend it. */
@@ -60,7 +40,7 @@ export async function checkBehind(runner: Runner, team: Team, clean: boolean, si
 }
 
 /**
- * Runs the whole check on the tip, on a commit after it or, for null, in the team's folder. If it passes, that commit
+ * Runs the whole check on the tip or, for null, in the team's folder. If it passes, that commit
  * becomes the verified tip, with whatever the check had to rewrite in it.
  */
 async function prove(

@@ -1,4 +1,4 @@
-import { completeLanding, intendLanding } from "../../board/tasks/landings.ts";
+import { adoptedBy, completeLanding, intendLanding } from "../../board/tasks/landings.ts";
 import { recordLeaks } from "../../board/teams/leaks.ts";
 import { holdingSecrets, versionsAdded } from "../../git/leaks.ts";
 import type { CheckResult, PassedCommit } from "../../model/checks.ts";
@@ -22,9 +22,10 @@ export async function finishMove(runner: Runner, intent: LandingIntent): Promise
   if (intent.to !== intent.from) {
     await runner.result?.advance(intent.from, intent.to);
     await noteLeaks(runner, intent);
-    // Whoever sees a task as done must find it on the branch.
-    await publish(runner, intent.to);
   }
+  const adopted = await runner.read((reader) => adoptedBy(reader, runner.team.name, intent));
+  // Whoever sees a task as done must find it on the branch.
+  if (intent.to !== intent.from || adopted.length > 0) await publish(runner, intent.to, adopted);
   await runner.write((tx, team) => completeLanding(tx, team, runner.id, intent));
 }
 
@@ -38,8 +39,8 @@ async function noteLeaks(runner: Runner, { from, to }: LandingIntent): Promise<v
 }
 
 /** Lets the public branch follow the tip, and says once if it cannot. */
-export async function publish(runner: Runner, tip: string): Promise<void> {
-  const obstacle = (await runner.result?.publish(tip)) ?? null;
+export async function publish(runner: Runner, tip: string, adopted: string[] = []): Promise<void> {
+  const obstacle = (await runner.result?.publish(tip, adopted)) ?? null;
   if (obstacle !== null && obstacle !== runner.unpublished) runner.warn(obstacle);
   runner.unpublished = obstacle;
 }

@@ -33,7 +33,7 @@ export function declare(program: Command): void {
     program,
     "sync",
     "Bring a base that has moved into the result, and check again. If the team has a runner, that one does it",
-  ).action(handler(async (cli) => (await import("../runs/sync.ts")).sync(cli)));
+  ).action(handler(async (cli) => (await import("../runs/upkeep.ts")).sync(cli)));
 
   sureTeamCommand(
     program,

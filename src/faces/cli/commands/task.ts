@@ -146,6 +146,14 @@ export function declare(program: Command): void {
       ),
     );
 
+  teamCommand(tasks, "drop <id>", "Take a landed task out of the result, through the check, and keep its work")
+    .option("--with-dependants", "drop the tasks that come after it too")
+    .action(
+      handler<{ withDependants?: boolean }, [string]>(async (cli, id) =>
+        (await import("../runs/upkeep.ts")).drop(cli, id),
+      ),
+    );
+
   teamCommand(tasks, "archive <id>", "Hide a task that has ended")
     .option("--undo", "show it again")
     .action(

@@ -1,0 +1,137 @@
+import * as z from "zod";
+import { broughtBy, type Merge, mergeTasks, queueMerge } from "../../board/tasks/upkeep.ts";
+import { commitByHand } from "../../git/branch.ts";
+import { baseIntake, handIntake } from "../../git/intake.ts";
+import { colleaguesHeads } from "../../git/pushed.ts";
+import type { Result } from "../../git/result.ts";
+import { type BaseBranch, fetchBaseBranch, joined, upstreamRefOf } from "../../git/upstream.ts";
+import { isProblem, orProblem, Problem } from "../../model/errors.ts";
+import type { Task, Team } from "../../model/state.ts";
+import { hasEnded } from "../../model/transitions.ts";
+import type { Store } from "../../store/store.ts";
+import { type TeamContext, teamAction } from "../action.ts";
+import { resultOf } from "../places.ts";
+import { baseWork } from "../tasks/work.ts";
+
+// Bringing other people's commits into a result. Each function that queues a task returns it, or null if none is needed.
+
+export interface Destination {
+  store: Store;
+  result: Result;
+  team: Team;
+}
+
+async function destinationOf(context: TeamContext): Promise<Destination> {
+  return { store: context.store, result: await resultOf(context, context.team), team: context.team };
+}
+
+async function queue({ store, result, team }: Destination, merge: Merge): Promise<Task> {
+  const work = baseWork(result, merge.work);
+  await result.keep(work.ref, work.commit);
+  return store.write(team.name, (tx) => queueMerge(tx, team, merge, work));
+}
+
+/** Queues the base, which is now at `commit`. A commit of the old base that it and `holders` lack leaves the result. */
+export async function queueBase(
+  to: Destination,
+  commit: string,
+  { ifRed = "mend", holders = [] }: { ifRed?: Merge["ifRed"]; holders?: string[] } = {},
+): Promise<Task | null> {
+  const { result, team } = to;
+  const [base, tip] = [team.base ?? "", team.tip ?? ""];
+  await result.fetch([base, tip]);
+  if ((await result.repository.git.answer(["merge-base", commit, tip])) === null) {
+    const way = "If this is a shallow clone, run `git fetch --unshallow`.";
+    throw new Problem("refused", `"${team.baseRef}" has no history in common with the result. ${way}`);
+  }
+  const intake = await baseIntake(result, { base, tip, commit, holders });
+  return intake && queue(to, { kind: "sync", ifRed, ...intake });
+}
+
+/** Queues a commit of the base branch on a remote. What the user's own branch still has is not taken for removed. */
+export async function syncTo(context: TeamContext, commit: string): Promise<Task | null> {
+  const to = await destinationOf(context);
+  const local = await to.result.repository.resolve(to.team.baseRef ?? "HEAD");
+  return queueBase(to, commit, { holders: local ? [local] : [] });
+}
+
+async function queueByHand(to: Destination, commit: string): Promise<Task | null> {
+  const { result, team } = to;
+  const [base, tip] = [team.base ?? "", team.tip ?? ""];
+  await result.fetch([base, tip]);
+  const intake = await handIntake(result, { base, tip, commit });
+  return intake && queue(to, { kind: "adopt", ifRed: "report", ...intake });
+}
+
+/** Queues a commit that someone has made on the result branch, here or on a remote. It must have been fetched. */
+export async function adoptCommit(context: TeamContext, commit: string): Promise<Task | null> {
+  const to = await destinationOf(context);
+  const tried = await to.store.read((reader) => mergeTasks(reader, to.team.name));
+  return tried.findLast((task) => broughtBy(task) === commit) ?? queueByHand(to, commit);
+}
+
+/** Whether a runner may queue this commit by itself: it has not been tried, and no other merge is under way. */
+export function mayQueue({ store, team }: Destination, commit: string, kind: Merge["kind"]): Promise<boolean> {
+  return store.read(async (reader) => {
+    const tasks = await mergeTasks(reader, team.name);
+    // A base can be reset to a commit that has landed before.
+    const counts = ({ status }: Task): boolean => kind === "adopt" || status !== "done";
+    return tasks.every((task) => hasEnded(task.status) && !(broughtBy(task) === commit && counts(task)));
+  });
+}
+
+/** Queues the commits by hand on the result branch or, with `pushed`, those of a colleague on a remote too. */
+export async function adoptHandCommits(to: Destination, { pushed }: { pushed: boolean }): Promise<Task | null> {
+  const { result, team } = to;
+  const { branch, markRef, repository } = result;
+  const tip = team.tip ?? "";
+  const local = await commitByHand(repository.git, { branch, markRef, tip });
+  const hasTip = pushed && (await repository.resolve(tip)) !== null;
+  for (const commit of [...(local ? [local] : []), ...(hasTip ? await colleaguesHeads(result, tip, team.name) : [])]) {
+    if (!(await mayQueue(to, commit, "adopt"))) continue;
+    const task = await orProblem(queueByHand(to, commit));
+    // Another merge may have been queued meanwhile. These commits then have their turn after it.
+    if (isProblem(task) && task.code !== "refused") throw task;
+    if (task && !isProblem(task)) return task;
+  }
+  return null;
+}
+
+/** The base branch with its upstream freshly fetched, if the team has followed that upstream. Otherwise null. */
+export async function followedBranch(result: Result, { mode, baseRef, base }: Team): Promise<BaseBranch | null> {
+  const hasFollowed = mode === "standing" && (await result.repository.resolve(upstreamRefOf(result))) !== null;
+  return hasFollowed && baseRef && base ? fetchBaseBranch(result, baseRef, base) : null;
+}
+
+export const Synced = z.object({
+  team: z.string(),
+  baseRef: z.string(),
+  /** Where `baseRef` is now. */
+  commit: z.string(),
+  /** The task that brings it in, once a runner lands it. Null if the result is up to date. */
+  task: z.string().nullable(),
+});
+export type Synced = z.infer<typeof Synced>;
+
+export const teamSync = teamAction({
+  summary: "Bring a base that has moved into the result",
+  route: "POST /teams/:team/sync",
+  who: ["person"],
+  input: {},
+  output: Synced,
+  async handle(context): Promise<Synced> {
+    const to = await destinationOf(context);
+    const { team, result } = to;
+    const baseRef = team.baseRef ?? "HEAD";
+    let commit = await result.repository.resolve(baseRef);
+    if (!commit) {
+      const gone = `team "${team.name}" started from "${baseRef}", which names no commit in ${result.repository.root} now.`;
+      throw new Problem("unknown", `${gone} Fetch it or make it again.`);
+    }
+    // A team that follows the upstream may be ahead of the user's branch, which has removed nothing by that.
+    const { local, upstream, wasForced } = (await followedBranch(result, team)) ?? {};
+    if (upstream) commit = local && !wasForced ? await joined(result.repository, local, upstream) : upstream;
+    const task = await queueBase(to, commit, { holders: upstream ? [upstream] : [] });
+    return { team: team.name, baseRef, commit, task: task?.id ?? null };
+  },
+});

@@ -1,0 +1,129 @@
+import { randomUUID } from "node:crypto";
+import { Problem } from "../../model/errors.ts";
+import { freeName, RUNTIME, USER } from "../../model/names.ts";
+import type { TaskSpec } from "../../model/plan.ts";
+import type { Task, Team, Upkeep, Work } from "../../model/state.ts";
+import { hasEnded } from "../../model/transitions.ts";
+import { prompt } from "../../prompts/prompt.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { findTask, getTask, getTeam, settingsOf, updateTask, updateTeam } from "../records.ts";
+import { changeTeam, warn } from "../teams/teams.ts";
+import { archiveTask, cancelTask } from "./edits.ts";
+import { addTask } from "./new-tasks.ts";
+import { moveTask } from "./tasks.ts";
+
+// Upkeep tasks change the result with no one's work: they merge its base, adopt commits by hand, or drop a task. Each goes
+// straight into the landing queue, and an agent gets it only if it does not land as it is.
+
+/** Above the priority of any ordinary task, since all others should start from what it lands. */
+const UPKEEP_PRIORITY = 1_000;
+
+export type Merge = Upkeep & { kind: "sync" | "adopt" };
+
+/** The tasks that bring commits in, or have done so, oldest first. */
+export async function mergeTasks({ db }: Reader, team: string): Promise<Task[]> {
+  const tasks = db.selectFrom("tasks").selectAll().where("team", "=", team).orderBy("seq");
+  const found = tasks.where((row) => row.or([row("merges", "is not", null), row("upkeep", "is not", null)]));
+  return (await found.execute()).filter(({ upkeep }) => upkeep?.kind !== "drop");
+}
+
+/** The head of the commits that a task brings in. */
+export function broughtBy({ upkeep, merges }: Task): string | null {
+  return upkeep && upkeep.kind !== "drop" ? upkeep.commit : merges;
+}
+
+/** Adds the task that brings commits in. `seen` is the team as it was when `merge` was worked out. */
+export async function queueMerge(tx: Tx, seen: Team, merge: Merge, work: Work): Promise<Task> {
+  const team = await getTeam(tx, seen.name);
+  const { kind, commit } = merge;
+  const earlier = (await mergeTasks(tx, team.name)).filter(({ status }) => status !== "done");
+  const underWay = earlier.find(({ status }) => !hasEnded(status));
+  if (underWay && broughtBy(underWay) === commit) return underWay;
+  // The older of two could land last, and bring back what the newer has removed.
+  if (underWay) {
+    const way = "Let it land with `teamwright resume`, or cancel it, and then try again.";
+    throw new Problem("refused", `task "${underWay.id}" is still bringing in earlier commits. ${way}`);
+  }
+  if (team.base !== seen.base) throw new Problem("refused", "another sync has landed meanwhile. Try again.");
+  for (const old of earlier.filter(({ archived, upkeep }) => !archived && (upkeep?.kind ?? "sync") === kind))
+    await archiveTask(tx, await cancelTask(tx, team, old, "a later one took its place"), true);
+
+  const source = kind === "sync" ? team.baseRef : team.branch;
+  const title = `Merge ${source} at ${commit.slice(0, 7)}`;
+  const body = prompt(`upkeep#${kind}`, { source, commit });
+  // A red commit is to be reported, so it must not slip in through `quickCheck`.
+  const { check, quickCheck } = await settingsOf(tx, team);
+  const whole = merge.ifRed === "report" && team.gated && quickCheck && check ? { check } : {};
+  const merges = merge.withHistory ? commit : null;
+  const task = await addUpkeep(tx, team, kind, { title, body, ...whole }, { upkeep: merge, merges, work });
+  // New work outdates the report's prose, but a merge changes nothing that it tells of.
+  await updateTeam(tx, team, { prose: team.prose });
+  const gained = kind === "sync" ? `what ${source} has gained since the team took it` : `commits by hand on ${source}`;
+  return submitUpkeep(tx, team, task, work, `Brings in ${gained}.`);
+}
+
+/** Adds an upkeep task, whose id is `name` or a numbered form of it. */
+export async function addUpkeep(
+  tx: Tx,
+  team: Team,
+  name: string,
+  spec: Omit<TaskSpec, "id">,
+  fields: Pick<Task, "upkeep" | "merges" | "work">,
+): Promise<Task> {
+  const id = await freeName(name, async (name) => !!(await findTask(tx, team.name, name)));
+  const whole = { id, expects: "change" as const, priority: UPKEEP_PRIORITY, ...spec };
+  return addTask(tx, team.name, whole, { createdBy: USER, ...fields });
+}
+
+/** Puts a new upkeep task's first work in the landing queue. */
+export async function submitUpkeep(tx: Tx, team: Team, task: Task, work: Work, summary: string): Promise<Task> {
+  await tx.db
+    .insertInto("attempts")
+    .values({
+      team: team.name,
+      task: task.id,
+      job: "work",
+      member: RUNTIME,
+      token: randomUUID(),
+      runner: null,
+      expiresAt: null,
+      status: "submitted",
+      outcome: null,
+      folder: null,
+      base: team.tip,
+      commit: work.commit,
+      work,
+      message: null,
+      cleared: false,
+      passed: false,
+      killed: false,
+      summary,
+      reason: null,
+      evidence: null,
+      startedAt: tx.now,
+      submittedAt: tx.now,
+      endedAt: null,
+    })
+    .execute();
+  return moveTask(tx, await moveTask(tx, task, "running"), "landing", null, { summary });
+}
+
+/** Cancels a merge whose commits fail the check by themselves. A retry gives it to an agent all the same. */
+export async function setAsideRed(tx: Tx, team: Team, id: string, reason: string, output: string): Promise<void> {
+  const task = await getTask(tx, team.name, id);
+  if (task.status !== "landing" || !task.upkeep || task.upkeep.kind === "drop") return;
+  await cancelTask(tx, team, await updateTask(tx, task, { upkeep: { ...task.upkeep, ifRed: "mend" } }), reason);
+  const way = `The team goes on without it until it moves again. To have an agent mend it: teamwright task retry ${id}`;
+  warn(tx, team.name, `${reason}. ${way}\n${output}`);
+}
+
+/** The `seq` of the team's newest task. */
+export async function newestSeq({ db }: Reader, team: string): Promise<number> {
+  const newest = db.selectFrom("tasks").select("seq").where("team", "=", team).orderBy("seq", "desc").limit(1);
+  return (await newest.executeTakeFirst())?.seq ?? 0;
+}
+
+/** Lets the tasks up to `seq` start, since the base has been looked at after they were added. */
+export async function recordBaseSeen(tx: Tx, team: Team, seq: number): Promise<void> {
+  await changeTeam(tx, team, { baseSeen: { at: tx.now, seq } }, "it has looked at its base");
+}

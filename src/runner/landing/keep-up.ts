@@ -1,0 +1,82 @@
+import { adoptHandCommits, type Destination, mayQueue, queueBase } from "../../actions/results/bring-in.ts";
+import { newestSeq, recordBaseSeen, setAsideRed } from "../../board/tasks/upkeep.ts";
+import { isRemoteAway } from "../../git/remote.ts";
+import { fetchBaseBranch, headToFollow } from "../../git/upstream.ts";
+import type { CheckResult } from "../../model/checks.ts";
+import { messageOf } from "../../model/errors.ts";
+import type { Team } from "../../model/state.ts";
+import type { Runner } from "../context.ts";
+import type { Candidate } from "./candidates.ts";
+import { readTeam, runCheckUntilSure } from "./checks.ts";
+
+// What a runner brings into the result by itself: commits by hand and, in a standing team, the base branch.
+
+function destinationOf({ installation, result }: Runner, team: Team): Destination | null {
+  return result && { store: installation.store, result, team };
+}
+
+/** Queues the commits that the user has made on the result branch. Says whether there were any. */
+export async function adoptLocalCommits(runner: Runner, team: Team): Promise<boolean> {
+  const to = destinationOf(runner, team);
+  return to !== null && (await adoptHandCommits(to, { pushed: false })) !== null;
+}
+
+/** Queues whatever the next tasks should start from. If that cannot be found out, they start from the result as it is. */
+export async function keepUp(runner: Runner): Promise<void> {
+  const seq = await runner.read((reader) => newestSeq(reader, runner.team.name));
+  const to = destinationOf(runner, await readTeam(runner));
+  try {
+    // Merges land one at a time, so the scheduler asks again once this one has.
+    if (to && (await adoptHandCommits(to, { pushed: true }))) return;
+    if (to) await followBase(runner, to);
+  } catch (error) {
+    if (isRemoteAway(error)) return runner.depart({ why: "lost", reason: error.message });
+    warnOnce(runner, messageOf(error));
+  }
+  await runner.write((tx, team) => recordBaseSeen(tx, team, seq));
+}
+
+async function followBase(runner: Runner, to: Destination): Promise<void> {
+  const { result, team } = to;
+  const base = team.base ?? "";
+  await result.fetch([base]);
+  const branch = await fetchBaseBranch(result, team.baseRef ?? "HEAD", base);
+  if (!branch) return;
+  warnOnce(runner, branch.fault);
+  // The branch of a machine that has joined the team says nothing of the user's.
+  const isGuest = team.remote !== null && runner.options.joins;
+  const commit = isGuest ? branch.upstream : await headToFollow(result.repository, branch, base);
+  if (!commit || commit === base || !(await mayQueue(to, commit, "sync"))) return;
+  if (isGuest && !(await result.repository.isAncestor(base, commit))) return;
+  const holders = branch.upstream ? [branch.upstream] : [];
+  await queueBase(to, commit, { ifRed: "report", holders });
+}
+
+function warnOnce(runner: Runner, fault: string | null): void {
+  if (fault !== null && fault !== runner.unfollowed)
+    runner.warn(`The team may be behind ${runner.team.baseRef}, and goes on from the code that it has. ${fault}`);
+  runner.unfollowed = fault;
+}
+
+/**
+ * Called when a candidate has failed its check. If it merges commits that no one asked for, and they fail by themselves,
+ * that is reported and no agent is paid to mend it. Says whether it was set aside for that.
+ */
+export async function reportIfRed(runner: Runner, culprit: Candidate, red: CheckResult): Promise<boolean> {
+  const { upkeep, id, failures } = culprit.task;
+  if (!upkeep || upkeep.kind === "drop" || upkeep.ifRed !== "report" || failures > 0) return false;
+  const { commit, kind } = upkeep;
+  const request = {
+    purpose: "result",
+    command: runner.settings.check ?? red.command,
+    on: { commit },
+    clean: true,
+  } as const;
+  const { outcome, command, how, output } = culprit.commit === commit ? red : await runCheckUntilSure(runner, request);
+  if (outcome === "passed") return false;
+  const where = `${kind === "sync" ? runner.team.baseRef : runner.team.branch} at ${commit.slice(0, 12)}`;
+  const reason = runner.redact(`${where} is red: \`${command}\` ${how} there`);
+  const end = runner.redact(output).trim().slice(-2_000).toWellFormed();
+  await runner.write((tx, team) => setAsideRed(tx, team, id, reason, end));
+  return true;
+}
