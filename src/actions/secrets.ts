@@ -45,7 +45,7 @@ export function teamSecrets(installation: Surroundings, team: Project, settings:
 }
 
 /** Null also if git refuses the repository. No workspace can be made from it then, and the board must stay usable. */
-async function usableRepository(folder: string): Promise<Repository | null> {
+export async function usableRepository(folder: string): Promise<Repository | null> {
   const opened = await orProblem(openRepository(folder));
   if (wasKilled(opened)) throw opened;
   return isProblem(opened) ? null : opened;
@@ -106,13 +106,13 @@ const otherToolsFiles = [
   ...projectRegistryFiles.map((name) => `**/${name}`),
 ];
 
-/** The withheld variables that the team's commands or the project's files mention, and that its tests may need. */
+/** Those of the withheld variables `names` that the team's commands or the project's files mention, and that its tests may need. */
 export async function mentionedWithheld(
   installation: Surroundings,
   team: Project,
   settings: Settings,
+  names: string[],
 ): Promise<string[]> {
-  const names = withheldVariables(installation.env, settings);
   if (names.length === 0) return [];
   const repository = await usableRepository(checkoutOf(installation, team));
   const inFiles = repository ? await wordsInTree(repository, team.base ?? "HEAD", names, otherToolsFiles) : [];
@@ -126,6 +126,6 @@ export async function withheldHint(
   team: Project,
   settings: Settings,
 ): Promise<string | null> {
-  const names = await mentionedWithheld(installation, team, settings);
+  const names = await mentionedWithheld(installation, team, settings, withheldVariables(installation.env, settings));
   return names.length > 0 ? withheldAdvice({ names, env: [...settings.env, ...names] }) : null;
 }

@@ -14,7 +14,13 @@ export const EventData = z.lazy(() =>
     }),
     z.object({ type: z.literal("team.changed"), what: z.string() }),
     z.object({ type: z.literal("team.deleted") }),
-    z.object({ type: z.enum(["runner.joined", "runner.left", "runner.lost"]), runner: z.string(), host: z.string() }),
+    z.object({
+      type: z.enum(["runner.joined", "runner.left", "runner.lost"]),
+      runner: z.string(),
+      host: z.string(),
+      /** As a runner joins: the names of the secret variables that it keeps from agents and checks. */
+      withheld: z.array(z.string()).optional(),
+    }),
     z.object({ type: z.literal("task.created"), title: z.string(), status: z.enum(taskStatuses) }),
     z.object({
       type: z.literal("task.moved"),

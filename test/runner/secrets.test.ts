@@ -53,6 +53,8 @@ test("by default no command gets a secret, `run` names them, and the report name
 
   expect(code, stderr).toBe(0);
   expect(stdout + stderr).toContain(`as secrets: ${Object.keys(variables).sort().join(", ")}.`);
+  // The report may be asked for in a shell that lacks the variable.
+  delete p.env.DATABASE_URL;
   expect((await p.cli("report")).stdout).toContain("put `env: [DATABASE_URL]` in teamwright.yaml");
   const seen = (await everything(p)) + p.landed("b");
   expect(resultsOf(p)[0]).toContain("TEAMWRIGHT_TOKEN=[redacted]");
@@ -277,5 +279,19 @@ test("an agent program keeps the variables of its own login, and of no other", a
   for (const agent of ["claude", "codex", "opencode"]) {
     expect(await keysOf(agent)).toContain("GATEWAY_TOKEN");
     expect(await keysOf(agent)).not.toContain("GITHUB_TOKEN");
+  }
+});
+
+test("what a person types into an answer or a note reaches the board masked", async () => {
+  const p = await project({ env: variables });
+  const text = `Use ${variables.GITLAB_PAT}`;
+  await p.call("team.create", { name: "t", tasks: [task] });
+  await p.call("task.block", { id: task.id, reason: "Which token?" });
+  const [{ id }] = await p.call("ask.list", {});
+  await p.call("ask.answer", { id, text });
+  expect((await p.call("task.show", { id: task.id })).comments).toMatchObject([{ text: "Use [redacted]" }]);
+  for (const memory of [{}, { profile: "implementer" }]) {
+    await p.call("memory.write", { ...memory, path: "login.md", text });
+    expect((await p.call("memory.read", { ...memory, path: "login.md" })).text).toBe("Use [redacted]");
   }
 });

@@ -14,6 +14,7 @@ import { action, everyone, leads, teamAction } from "../action.ts";
 import type { Context } from "../context.ts";
 import { chosenAttempt, type LineComment, lineComments, withCode } from "../tasks/reviewing.ts";
 import { leadFromOutside, teamOf } from "../team-of.ts";
+import { forTheBoard } from "../typed-secrets.ts";
 
 const id = z.preprocess(
   (given: string | number) => String(given),
@@ -41,7 +42,8 @@ async function decide(
   if (lines?.length && found.kind !== "review")
     throw new Problem("invalid", `ask ${found.id} is no review, so it has no lines to comment on.`);
   const reviewed = found.status === "open" ? found.task : null;
-  const text = reviewed ? await withCode(context, asked, reviewed, { ...decision, lines, attempt }) : decision.text;
+  const { text: typed } = await forTheBoard(context, asked, { text: decision.text });
+  const text = reviewed ? await withCode(context, asked, reviewed, { text: typed, lines, attempt }) : typed;
   return store.write(name, async (tx) => {
     const team = await getTeam(tx, name);
     const ask = await getAsk(tx, found.id);

@@ -4,8 +4,10 @@ import { currentOutages } from "../../board/teams/outages.ts";
 import { entryAt } from "../../git/files.ts";
 import type { Result } from "../../git/result.ts";
 import { isProblem, orProblem } from "../../model/errors.ts";
+import type { Settings } from "../../model/settings.ts";
 import { choicesOf, keyOf } from "../../model/snapshot.ts";
 import { commandLine } from "../../views/command-line.ts";
+import { eventsOf } from "../../views/events.ts";
 import { Report, readReport, withChanges } from "../../views/report.ts";
 import { readTimeline, Timeline } from "../../views/timeline.ts";
 import { explain, readSituation, Why } from "../../views/why.ts";
@@ -65,7 +67,8 @@ export async function reportOf(context: TeamContext): Promise<Report> {
     await store.read(async (reader) => readReport(reader, await getTeam(reader, team.name), home)),
     secrets,
   );
-  const names = settings.check === null ? [] : await mentionedWithheld(context, team, settings);
+  const withheld = settings.check === null ? [] : await withheldInRuns(context, settings);
+  const names = await mentionedWithheld(context, team, settings, withheld);
   if (names.length > 0) report.verification.withheld = { names, env: [...settings.env, ...names] };
   const { base, tip } = report;
   const byHand = report.passing ? await handCommitOf(context, { ...team, tip }) : null;
@@ -88,6 +91,13 @@ export async function reportOf(context: TeamContext): Promise<Report> {
     if (!isProblem(error, "unavailable")) throw error;
     return { ...report, risks: [...report.risks, `It is not known which tests were changed: ${error.message}`] };
   }
+}
+
+/** The variables that the team's runners have withheld. The shell that asks for the report may have other ones. */
+async function withheldInRuns({ store, team }: TeamContext, { env }: Settings): Promise<string[]> {
+  const events = await store.read((reader) => eventsOf(reader, team.name, ["runner.joined"]));
+  const names = events.flatMap((event) => (event.type === "runner.joined" ? (event.withheld ?? []) : []));
+  return [...new Set(names)].filter((name) => !env.includes(name));
 }
 
 /** The kept work whose ref or folder still exists. `clean --discard` may have removed some. */

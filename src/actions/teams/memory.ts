@@ -7,7 +7,10 @@ import { text } from "../../model/plan.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import { action, everyone, keyword } from "../action.ts";
 import type { Context } from "../context.ts";
+import { teamSecrets, usableRepository } from "../secrets.ts";
 import { teamOf } from "../team-of.ts";
+import { forTheBoard } from "../typed-secrets.ts";
+import { readConfig } from "./settings.ts";
 
 const where = {
   team: z.string().optional(),
@@ -31,6 +34,20 @@ async function scopeOf(
   if (nameKey(profile ?? name) !== nameKey(name))
     throw new Problem("refused", "you may use only your own profile's memory.");
   return profileMemory(validName("profile", name));
+}
+
+/** A note's text without secrets. A runner has already masked what its own members write. */
+async function masked(
+  context: Context,
+  input: z.output<z.ZodObject<typeof where>> & { text: string },
+): Promise<string> {
+  if (context.actor.session) return input.text;
+  if (input.scope !== "profile" && input.profile === undefined)
+    return (await forTheBoard(context, await teamOf(context, input.team, false), input)).text;
+  // A profile's memory belongs to no team, so its secrets are those of the environment and of the current project.
+  const folder = (await usableRepository(context.cwd))?.root ?? context.cwd;
+  const { config } = await readConfig(context, folder);
+  return (await teamSecrets(context, { folder, base: null, remote: null }, config).findFiles()).mask(input.text);
 }
 
 export const memoryRead = action({
@@ -69,9 +86,8 @@ export const memoryWrite = action({
   tool: { name: "memory_write", fields: ["path", "text", "scope", "append"], say: () => prompt("replies#noted") },
   async handle(context, input) {
     const [scope, path] = [await scopeOf(context, input), notePath(input.path)];
-    await context.store.write(scope, (tx) =>
-      writeNote(tx, { scope, path, text: input.text, author: context.actor.name }, !!input.append),
-    );
+    const note = { scope, path, text: await masked(context, input), author: context.actor.name };
+    await context.store.write(scope, (tx) => writeNote(tx, note, !!input.append));
     return { path };
   },
 });

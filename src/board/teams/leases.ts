@@ -51,6 +51,8 @@ export interface Arrival {
   former: string | null;
   /** A person has started this runner to resume the team, and not just to add a machine to it. */
   resumes: boolean;
+  /** The names of the secret variables that it keeps from agents and checks. */
+  withheld: string[];
   hasNoUseFor(team: Team): boolean;
 }
 
@@ -59,7 +61,11 @@ async function othersAlive(reader: Reader, { lease, isAlive }: Holder): Promise<
 }
 
 /** Takes a lease, and sets the team going. */
-export async function joinTeam(tx: Tx, holder: Holder, { former, resumes, hasNoUseFor }: Arrival): Promise<void> {
+export async function joinTeam(
+  tx: Tx,
+  holder: Holder,
+  { former, resumes, withheld, hasNoUseFor }: Arrival,
+): Promise<void> {
   const { id, team: name, host } = holder.lease;
   for (const kept of holder.unrecorded) await recordWork(tx, name, kept);
   const lost = (await runnersOf(tx, name)).find((lease) => lease.id === former);
@@ -67,7 +73,7 @@ export async function joinTeam(tx: Tx, holder: Holder, { former, resumes, hasNoU
   if (lost) await removeRunner(tx, await getTeam(tx, name), lost, parting);
   const others = await othersAlive(tx, holder);
   refuseWhileTidying(others);
-  await addRunner(tx, holder.lease);
+  await addRunner(tx, holder.lease, withheld);
   await takeQueue(tx, name, id);
   let team = await getTeam(tx, name);
   const elsewhere = others.find((other) => other.host !== host);

@@ -20,14 +20,21 @@ export function runnersOf({ db }: Reader, team: string): Promise<RunnerLease[]> 
   return db.selectFrom("runners").selectAll().where("team", "=", team).execute();
 }
 
-export async function addRunner(tx: Tx, runner: Omit<RunnerLease, "expiresAt">): Promise<void> {
+export async function addRunner(
+  tx: Tx,
+  runner: Omit<RunnerLease, "expiresAt">,
+  withheld: string[] = [],
+): Promise<void> {
   await shortenLeases(tx, runner.team);
   await timeOutages(tx);
   await tx.db
     .insertInto("runners")
     .values({ ...runner, expiresAt: tx.now + LEASE_MS })
     .execute();
-  tx.emit({ team: runner.team }, { type: "runner.joined", runner: runner.id, host: runner.host });
+  tx.emit(
+    { team: runner.team },
+    { type: "runner.joined", runner: runner.id, host: runner.host, ...(withheld.length > 0 && { withheld }) },
+  );
 }
 
 const TIDYING = "tidying-";

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { type Departure, disownLease, type Holder, joinTeam, leaveTeam } from "../../board/teams/leases.ts";
 import { RENEW_MS } from "../../board/teams/runners.ts";
+import { withheldVariables } from "../../guard/environment.ts";
 import { isProblem } from "../../model/errors.ts";
 import type { Team } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";
@@ -30,6 +31,7 @@ export async function join(runner: Runner, former: string | null): Promise<void>
   const arrival = {
     former,
     resumes: former === null && !options.joins,
+    withheld: withheldVariables(installation.env, runner.settings),
     hasNoUseFor: (one: Team) => hasNoUseFor(one, options),
   };
   await installation.store.write(team.name, (tx) => joinTeam(tx, holderOf(runner), arrival));
