@@ -66,3 +66,14 @@ test("an outsider hears of its mail, and of why its task came back", async () =>
   await p.cli("deny", ask.id, "Too short");
   expect((await p.cli("task", "claim", "--as", "ada")).stdout).toMatch(/rejected it in review\s+Too short/);
 });
+
+test("a task that was taken over is not submitted before its prerequisites, in a team with no workspaces too", async () => {
+  const { call } = await project({ config: { permissions: "ask" } });
+  const tasks = [
+    { id: "a", title: "A" },
+    { id: "b", title: "B", after: ["a"] },
+  ];
+  await call("team.create", { name: "t", worktree: "off", tasks });
+  await call("task.take", { id: "b" });
+  await refused(call("task.submit", { id: "b", summary: "Done." }), "refused", "comes after tasks that are not done");
+});

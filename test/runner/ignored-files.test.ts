@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { shell, steps, writeFile } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
@@ -26,10 +28,13 @@ test("a submission goes back once for an ignored source file, and other ignored 
     const last = p.model.requests.findLast((request) => about(request).task === id);
     expect(JSON.stringify(last.messages)).toContain(`would not land: src/build/${id}.ts.`);
   }
-  const named = async (id) => (await p.call("task.show", { id })).comments.map(({ text }) => text.split(": ")[1]);
+  const named = async (id) => (await p.call("task.show", { id })).comments.map(({ text }) => text.split(/: |\n/)[1]);
   expect(await Promise.all(tasks.map(({ id }) => named(id)))).toEqual([
     ["dist/adds.js"],
     ["src/build/leaves.ts, dist/leaves.js"],
     ["src/build/runs.ts"],
   ]);
+
+  const { kept } = await p.call("team.clean", {});
+  expect(kept.filter(({ where }) => existsSync(join(where, "src/build/runs.ts")))).toHaveLength(1);
 });

@@ -1,3 +1,5 @@
+import { cp } from "node:fs/promises";
+import { join } from "node:path";
 import { Problem } from "../../model/errors.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Saved } from "./work.ts";
@@ -22,15 +24,18 @@ export async function refuseHalves({ work, omissions, workspace }: Saved, canBeA
 
 /**
  * Returns a note for the task that names the ignored files which will not land, or null if there are none.
- * A submission goes back the first time that it leaves a source file behind.
+ * A submission goes back the first time that it leaves a source file behind. A command cannot be asked what it meant, so
+ * its source files are copied to the folder `keepIn`, where they outlast the workspace.
  */
-export async function noteIgnored({ omissions, workspace }: Saved, canBeAsked: boolean): Promise<string | null> {
+export async function noteIgnored({ omissions, workspace }: Saved, keepIn: string | null): Promise<string | null> {
   if (!omissions || !workspace) return null;
   const { sources, others } = await workspace.ignoredFiles();
-  const unasked = canBeAsked && sources.length > 0 ? await workspace.query(sources) : [];
+  const unasked = keepIn === null && sources.length > 0 ? await workspace.query(sources) : [];
   if (unasked.length > 0) throw new Problem("refused", prompt("replies#ignored-sources", { files: listed(unasked) }));
+  if (keepIn !== null)
+    for (const path of sources) await cp(join(workspace.folder, path), join(keepIn, path), { verbatimSymlinks: true });
   const files = listed([...new Set([...sources, ...omissions.leftOut, ...others])]);
-  return files ? prompt("replies#ignored-files", { files }) : null;
+  return files ? prompt("replies#ignored-files", { files, copies: sources.length > 0 && keepIn }) : null;
 }
 
 function listed(paths: string[]): string {

@@ -22,6 +22,7 @@ import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { doers, type TeamContext, teamAction } from "../action.ts";
 import { fireHooks, taskInput } from "../hooks.ts";
 import { originOf } from "../origin.ts";
+import { teamPath } from "../places.ts";
 import { harmless, throughHook, titled } from "./commit-message.ts";
 import { claimTakenOver, type Holder, holder, resultFor, saveClaim, ticketFor } from "./holding.ts";
 import { noteIgnored, refuseHalves } from "./left-out.ts";
@@ -57,8 +58,7 @@ interface Inspected extends Saved {
 async function inspect(context: TeamContext, ticket: Ticket, words: Words): Promise<Inspected> {
   const { store, actor, team } = context;
   const settings = await readSettings(store, team);
-  // What an outsider does in a folder that has no workspaces cannot be seen.
-  if (!actor.session && team.branch === null && !settings.hooks.handlers.TaskCompleted) return { work: null };
+
   const { claim, subordinates, began } = await store.read(async (reader) => {
     const claim = await heldClaim(reader, ticket);
     const subordinates = actor.session
@@ -72,6 +72,8 @@ async function inspect(context: TeamContext, ticket: Ticket, words: Words): Prom
   });
   const { task, attempt } = claim;
   if (isByHand(attempt)) refuseUnready(claim);
+  // What an outsider does in a folder that has no workspaces cannot be seen.
+  if (!actor.session && team.branch === null && !settings.hooks.handlers.TaskCompleted) return { work: null };
   const busy = subordinates.find((member) => member.errand && !member.isolated);
   if (busy) throw new Problem("refused", prompt("replies#subordinate-busy", { name: busy.name }));
   const input = { ...taskInput("TaskCompleted", task), teammate_name: attempt.member };
@@ -85,7 +87,8 @@ async function inspect(context: TeamContext, ticket: Ticket, words: Words): Prom
   if (refusal) throw refusal;
   const canBeAsked = actor.role !== "command";
   if (task.expects !== "answer") await refuseHalves(saved, canBeAsked);
-  const note = task.expects === "answer" ? null : await noteIgnored(saved, canBeAsked);
+  const keepIn = canBeAsked ? null : teamPath(context, team, "outputs", `_ignored-${attempt.id}`);
+  const note = task.expects === "answer" ? null : await noteIgnored(saved, keepIn);
   const changed =
     work !== null ||
     (actor.session && began !== undefined && attempt.folder

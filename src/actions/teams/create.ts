@@ -178,7 +178,8 @@ function worksInPlace({ worktree }: Input, mode: PermissionMode | null): boolean
 }
 
 function freerProfiles(settings: Settings, specs: TaskSpec[]): string[] {
-  const profiles = new Set(specs.flatMap(({ profile }) => (profile ? findProfile(settings, profile) : [])));
+  const names = specs.flatMap(({ profile, race }) => race ?? profile ?? []);
+  const profiles = new Set(names.map((name) => findProfile(settings, name)));
   return [...profiles]
     .filter((profile) => isFreer(settings, profile))
     .map(
