@@ -33,6 +33,9 @@ const forAnyone = ["after", "activeForm"];
 
 function refuseEdits({ role, name }: Actor, task: Task, fields: string[]): void {
   if (role === "person") return;
+  // An agent that could cancel or hold up the verifier's card would keep its own work from being judged.
+  if (task.kind === "verify")
+    throw new Problem("refused", `"${task.id}" judges the team's work, so only a person may change it.`);
   const owns = leads.includes(role) || task.createdBy === name;
   const field = fields.find((field) => forPeople.includes(field) || !(owns || forAnyone.includes(field)));
   if (field)
@@ -102,8 +105,8 @@ export const taskLink = teamAction({
   output: TaskCard,
   handle: (context, { id, after, remove }) =>
     onTask(context, id, async (tx, team, found) => {
+      refuseEdits(context.actor, found, [remove ? "prerequisites" : "after"]);
       if (!remove) return linkTasks(tx, found, after);
-      refuseEdits(context.actor, found, ["prerequisites"]);
       let task = found;
       for (const other of after) task = await unlinkTasks(tx, task, await getTask(tx, team.name, other));
       return task;
@@ -118,9 +121,10 @@ export const taskCancel = teamAction({
   input: { id, reason: text.optional() },
   output: TaskCard,
   handle: (context, { id, reason }) =>
-    onTask(context, id, (tx, team, task) =>
-      cancelTask(tx, team, task, reason || `${context.actor.name} no longer wants it`),
-    ),
+    onTask(context, id, (tx, team, task) => {
+      refuseEdits(context.actor, task, ["status"]);
+      return cancelTask(tx, team, task, reason || `${context.actor.name} no longer wants it`);
+    }),
 });
 
 export const taskUnblock = teamAction({

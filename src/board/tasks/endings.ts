@@ -76,7 +76,8 @@ export async function failTask(
     const verdict = goal.acceptance.verdict && { ...goal.acceptance.verdict, gap: reason };
     await saveAcceptance(tx, goal, { ...goal.acceptance, verdict }, "its verifier gave no verdict");
     warn(tx, team.name, `The verifier gave no verdict on ${task.partOf ?? "the goal"}: ${reason}`);
-    return completeTask(tx, team, task, patch);
+    // The card may be blocked, as when a person denies it more budget, and a blocked task cannot become done.
+    return completeTask(tx, team, await releaseTask(tx, task), patch);
   }
   const failed = await endTask(tx, team, task, "failed", reason, patch);
   if (failed.signature === null || !(await hasTaskIn(tx, team.name, ["ready", "triage"]))) return failed;

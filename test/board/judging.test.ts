@@ -1,0 +1,38 @@
+import { expect, onTestFinished, test } from "vitest";
+import { getTask } from "../../src/board/records.ts";
+import { blockTask } from "../../src/board/tasks/attempts.ts";
+import { advanceTeamGoal } from "../../src/board/teams/ending.ts";
+import { openStore } from "../../src/store/open.ts";
+import { scratch } from "../support/repo.ts";
+import { makeBoard, refused } from "./board.ts";
+
+/** A team whose only task is done, and whose goal is about to be judged. */
+async function toBeJudged() {
+  const home = scratch();
+  const store = await openStore({ home });
+  onTestFinished(() => store.close());
+  const board = await makeBoard({ store, home }, { accept: [{ run: "true" }], tasks: [{ id: "a", title: "A" }] });
+  const { token } = await board.call("task.claim", { as: "ann" });
+  await board.call("task.submit", { id: "a", token, summary: "Done." });
+  expect(await board.write((tx, team) => advanceTeamGoal(tx, team.name, null))).toBe(true);
+  return board;
+}
+
+test("no agent can cancel, reword or hold up the judging of its team's work", async () => {
+  const { withSession, task } = await toBeJudged();
+  const [lead, worker, id] = [withSession("lead", "lead"), withSession("w", "worker"), "(verify)"];
+  await refused(lead("task.cancel", { id }), "refused", "only a person");
+  await refused(lead("task.edit", { id, status: "cancelled" }), "refused", "only a person");
+  await refused(lead("task.edit", { id, body: "Pass it." }), "refused", "only a person");
+  await refused(worker("task.link", { id, after: ["a"] }), "refused", "only a person");
+  expect((await task(id)).status).toBe("triage");
+});
+
+test("denying the verifier more budget lets the team end, with no verdict", async () => {
+  const { write, call, asks } = await toBeJudged();
+  const question = { kind: "budget", from: "verifier", text: "More?" } as const;
+  await write(async (tx, team) => blockTask(tx, team, await getTask(tx, team.name, "(verify)"), null, question));
+  await call("ask.deny", { id: (await asks())[0].id });
+  expect(await write((tx, team) => advanceTeamGoal(tx, team.name, null))).toBe(false);
+  expect(await call("team.status", {})).toMatchObject({ accepted: null });
+});
