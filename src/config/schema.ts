@@ -135,7 +135,9 @@ export const configSchema = z.strictObject({
   model: word.optional().describe("PROVIDER/MODEL. Default: the agent's own"),
   fallback: words
     .default([])
-    .describe("Profiles whose agent and model take over when a provider is out for long. See docs/profiles.md#fallback"),
+    .describe(
+      "Profiles whose agent and model take over when a provider is out for long. See docs/profiles.md#fallback",
+    ),
   check: filledText.optional().describe("The command that must pass before anything lands. Default: inferred"),
   setup: filledText.optional().describe("The command that makes a workspace ready. Default: inferred"),
   quickCheck: filledText.optional().describe("A faster command that gates each landing, while `check` runs behind it"),
@@ -204,7 +206,9 @@ export const configSchema = z.strictObject({
       }),
     )
     .default({})
-    .describe("Other installations, which mail reaches as `bridge:NAME`. See docs/machines.md#mail-between-installations"),
+    .describe(
+      "Other installations, which mail reaches as `bridge:NAME`. See docs/machines.md#mail-between-installations",
+    ),
   forge: forge.prefault({}).describe("Where the repository is hosted. See docs/forge.md"),
   mcpServers: z.record(word, mcpServerSchema).default({}).describe("MCP servers for the agents, by name"),
   hooks: z
