@@ -27,6 +27,9 @@ const recipeFiles = new Map([
   ["just", ["justfile", "Justfile", ".justfile"]],
 ]);
 
+/** With this first argument, an interpreter only examines a file and does not run it. */
+const onlyExamines = /^(node (--check|-c)|(ruby|perl) -w?cw?|php -l|(ba|z|da|k)?sh -n|deno (check|lint|fmt))$/;
+
 /** A script may run the project's own program or a test case. Tasks are there to change those. */
 const programAndTests = ["**/{src,lib,app}/**", "**/*{.,_}{test,spec}.*", "**/test_*"];
 
@@ -81,6 +84,7 @@ export async function checkDefinition(repository: Repository, change: Change): P
   async function addCommand([command = "", ...args]: string[], at: Sequence): Promise<void> {
     const program = posix.basename(command);
     if (command.includes("/")) await addScript(command, at, false);
+    if (onlyExamines.test(`${program} ${args[0]}`)) return;
     if (shells.test(program) || interpreters.test(program)) {
       const inline = optionValue(args, /^-[a-z]*c$/);
       if (inline) pending.push({ ...at, commands: simpleCommands(inline) });

@@ -1,6 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, posix } from "node:path";
+import { isTestFile } from "./inspect.ts";
 import type { Repository } from "./repository.ts";
 
 /** A file as git's index lists it. */
@@ -15,6 +16,18 @@ export async function addedFiles({ git }: Repository, from: string, to: string):
   const listed = await git.text(["diff-tree", "-r", "-z", "--diff-filter=A", "--end-of-options", from, to]);
   const entries = listed.matchAll(/:\d+ (\d+) \w+ (\w+) A\0([^\0]+)\0/g);
   return [...entries].map(([, mode = "", blob = "", path = ""]) => ({ mode, blob, path }));
+}
+
+/**
+ * Whether a file that a verifier added only tests the result. Any other file could be a missing piece of the work, and
+ * so make a command pass that fails on the real result. `asked` is the text of the goal and its criteria.
+ */
+export function isScratchTest(path: string, commands: string[], asked: string): boolean {
+  if (path.startsWith("scratch/")) return true;
+  const name = posix.basename(path);
+  const names = (text: string): boolean =>
+    text.split(/[\s/'"`()<>|&;,:=]+/).some((word) => word.replace(/[.?!]$/, "") === name);
+  return !names(asked) && (isTestFile(path) || commands.some(names));
 }
 
 /** A commit on top of `parent` that adds `files` and changes nothing else. With no files, that is `parent` itself. */

@@ -1,6 +1,6 @@
 import type { Acceptance, Criterion, Judgement, Verdict, Weakening } from "./criteria.ts";
 import { Problem } from "./errors.ts";
-import { RUNTIME } from "./names.ts";
+import { RUNTIME, USER } from "./names.ts";
 import type { CriterionSpec } from "./plan.ts";
 
 // The rules by which a goal is accepted. They read nothing but their arguments.
@@ -27,9 +27,12 @@ export function criteriaFrom(specs: readonly CriterionSpec[], createdBy: string)
 
 /** The criteria that were given or, with none, the goal itself. */
 export function criteriaOrGoal({ criteria }: Acceptance, goal: string): Criterion[] {
-  if (criteria.length > 0) return criteria;
+  return criteria.length > 0 ? criteria : [goalCriterion(goal)];
+}
+
+export function goalCriterion(goal: string): Criterion {
   const text = goal || "Each task is done as it was written.";
-  return [{ id: GOAL_CRITERION, text, run: null, createdBy: RUNTIME, waiver: null }];
+  return { id: GOAL_CRITERION, text, run: null, createdBy: RUNTIME, waiver: null };
 }
 
 export function judgementOf(verdict: Verdict | null, id: string): Judgement | undefined {
@@ -39,6 +42,14 @@ export function judgementOf(verdict: Verdict | null, id: string): Judgement | un
 /** The criteria that count and that no command has decided. */
 export function criteriaForVerifier(criteria: Criterion[], verdict: Verdict | null): Criterion[] {
   return criteria.filter(({ id, run, waiver }) => !waiver && (run === null || !judgementOf(verdict, id)));
+}
+
+/** The criteria whose command an agent wrote, and which passes without the work too. A verifier may find them unmet. */
+export function unprovenCriteria(criteria: Criterion[], verdict: Verdict | null): Criterion[] {
+  return criteria.filter(
+    ({ id, run, createdBy, waiver }) =>
+      !waiver && run !== null && createdBy !== USER && judgementOf(verdict, id)?.passesOnBase,
+  );
 }
 
 export function unmetCriteria(criteria: Criterion[], verdict: Verdict | null): Criterion[] {

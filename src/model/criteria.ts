@@ -49,6 +49,8 @@ export const Acceptance = z.object({
   verdict: Verdict.nullable(),
   /** How often unmet criteria have gone back as work. */
   fixRounds: z.number(),
+  /** The verdict that last went back as work. The next verifier is shown what it found unmet. */
+  sentBack: Verdict.optional(),
 });
 export type Acceptance = z.infer<typeof Acceptance>;
 

@@ -26,3 +26,8 @@ export function cautionOf({ met, command, passesOnBase, waived, waiverReason }: 
   if (met !== null && command === null) return "No command backs this verdict: it rests on the verifier's word.";
   return passesOnBase ? "This command also passes on the base, so it does not show the change." : null;
 }
+
+/** Evidence for a view that has one line for it: the verifier's words, without the command's output that follows them. */
+export function findingOf(evidence: string): string {
+  return evidence.trim().split("\n\n")[0] ?? "";
+}

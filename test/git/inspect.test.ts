@@ -51,6 +51,9 @@ test.each([
   ["node --test test/a.test.js", { "test/a.test.js": "" }, false],
   ["python -m pytest tests/test_a.py", { "tests/test_a.py": "" }, false],
   ["./check.sh src/a.js && test -s out.md", { "src/a.js": "", "out.md": "" }, false],
+  ["node --check index.js", { "index.js": "" }, false],
+  ["node -c util/a.js && bash -n run.sh && ruby -wc a.rb", { "util/a.js": "", "run.sh": "", "a.rb": "" }, false],
+  ["node build.js --check", { "build.js": "" }, true],
   ["node check.js src/a.js", { "src/a.js": "" }, false],
 ])("with the check `%s`, a change to %o needs review: %s", async (command, files, needed) => {
   const { root, repository, base } = await team({ "package.json": manifest(), "web/package.json": manifest() });

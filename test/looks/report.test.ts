@@ -80,6 +80,7 @@ test("the report takes its facts from the board and git, and agents' words stay 
 
   const page = reportHtml(report, timeline);
   expect(page).toContain("&quot;&gt;&lt;script&gt;alert(1)&lt;/script&gt;");
+  expect(page).toMatch(/<h2>Criteria<.*Accepted: 1 of 1 met.*data-is="met".*No command backs.*<h2>Summary</s);
   expect(page).not.toMatch(/<script|https?:/);
   expect(page.match(/class="link critical"/g)).toHaveLength(3);
 });

@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { isScratchTest } from "../../src/git/scratch-files.ts";
 import { weakeningsIn } from "../../src/git/weakenings.ts";
 import { criteriaFrom, nextAcceptanceStep } from "../../src/model/acceptance.ts";
 import { acceptanceView } from "../../src/views/criteria.ts";
@@ -70,4 +71,16 @@ test("a test that is removed or commented out counts as deleted, and nothing cou
   expect(weakeningsIn(removed + moved)).toMatchObject([{ kind: "deleted", path: "a.test.js", line: 11 }]);
   expect(weakeningsIn(`${removed + moved}+// it('hard', () => {\n`)).toMatchObject([{ kind: "deleted" }]);
   expect(weakeningsIn(`${removed + moved}+test("hard", async () => {\n`)).toEqual([]);
+});
+
+test.for([
+  ["scratch/cli.js", "sh all.sh", true],
+  ["test/more.js", "npm test", true],
+  ["try.js", "node ./try.js", true],
+  ["format.js", "node try.js", false],
+  ["t.js", "node format.js", false],
+  ["cli.js", "node cli.js", false],
+  ["test/csv.js", "npm test", false],
+])("whether the verifier's %s is a scratch test of `%s`", ([path, command, expected]) => {
+  expect(isScratchTest(path, [command], "Add `cli.js`, with tests in test/csv.js.")).toBe(expected);
 });

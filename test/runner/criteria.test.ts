@@ -228,3 +228,53 @@ test("a runner that is killed while its verifier works loses no verdict, and kee
   expect(await p.run("t")).toMatchObject({ status: "done", accepted: true });
   expect((await p.call("team.report", {})).kept).toEqual([]);
 });
+
+test("a verifier cannot supply a missing source file, and the next one is shown what it found", async () => {
+  const p = await project({
+    config: { check: "true", fixRounds: 1 },
+    files: { "plan.yaml": "notes: Cells are strings.\ntasks:\n  - { id: a, title: Write the CSV module }\n" },
+    script(request) {
+      const { role, task } = about(request);
+      const format = writeFile("format.js", "module.exports = (cells) => cells.join(',');\n");
+      const half = "exports.parse = (text) => text.split(',');\nexports.format = require('./format.js');\n";
+      if (role !== "verifier") return steps(request, task === "a" ? writeFile("csv.js", half) : format, submit());
+      const [met, unmet] = [true, false].map((found) => verdict(judged(found, "node try.js", "1")));
+      const restore = request.text.match(/`(git show --binary \w+ \| git apply)`/)?.[1];
+      if (restore) return steps(request, shell(restore), met);
+      return steps(request, writeFile("try.js", roundTrip), format, met, unmet);
+    },
+  });
+  const { code, stdout, stderr } = await p.cli("run", "--plan", "plan.yaml", "--accept", "Cells survive, commas too");
+
+  expect(p.model.requests[0].system).toMatch(/<goal-criteria>\n- Cells survive, commas too\n.*Cells are strings/s);
+  expect(by(p.model.requests, "verifier")[3].results[2].text).toContain("lacks these files of yours: format.js.");
+  expect(briefsOf(p)[1].text).toMatch(/<earlier-finding id="1" command="node try.js">.*It is wrong/s);
+  expect(stdout + stderr).toContain("criterion 1 is not met: It is wrong.\n");
+  expect(stdout).toContain("Accepted: 1 of 1 met, after 1 round");
+  expect(code).toBe(0);
+});
+
+test("a planner's weak criteria do not pass a goal: the verifier faults a command that proves nothing, and a gap", async () => {
+  const accept = [
+    { id: "docs", text: "The README explains it", run: "test -f README.md" },
+    { id: "code", text: "It exists", run: "test -f a" },
+  ];
+  const p = await project({
+    config: { fixRounds: 0 },
+    script(request) {
+      if (request.tools.includes("plan_submit"))
+        return call("plan_submit", { rationale: "Small.", accept, tasks: [{ title: "A", run: "touch a" }] });
+      const unmet = (...ids) => verdict(...ids.map((id) => judged(false, undefined, id)));
+      return steps(request, unmet("docs", "tests"), unmet("docs", "code", "goal"));
+    },
+  });
+  const { criteria, accepted } = await p.runTeam({ goal: "Make a, with docs and tests" });
+
+  expect(by(p.model.requests, "verifier")[1].results[0].text).toContain("use the id `goal`");
+  expect(accepted).toBe(false);
+  expect(criteria).toMatchObject([
+    { id: "docs", met: false },
+    { id: "code", met: true },
+    { id: "goal", text: "Make a, with docs and tests", met: false },
+  ]);
+});

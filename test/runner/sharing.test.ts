@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { call, type ModelRequest, say, shell, steps, writeFile } from "../support/model.ts";
+import { call, callUnlisted, type ModelRequest, say, shell, steps, writeFile } from "../support/model.ts";
 import { about, type Project, project } from "../support/project.ts";
 import { by, finish, gate, standing, submit } from "./support.ts";
 
@@ -141,7 +141,7 @@ test("a lead asks the user, cannot answer for them, and reaches its unlisted too
   const p = await project({
     script(request) {
       if (!request.prompt.includes("In red")) return call("ask_user", { question: "Which colour?" });
-      return steps(request, call("more_tools", { tool: "task_update" }), call("team_status"), finish());
+      return steps(request, call("more_tools", { tool: "task_update" }), callUnlisted("team_status"), finish());
     },
   });
   const { status, asks } = await p.runTeam({ goal: "Paint it", lead: true });
@@ -194,4 +194,31 @@ test("a triage card whose failed part is replaced is done when its new parts are
   const card = await p.until(({ tasks }) => tasks.find(({ id, status }) => id === "card" && status === "done"));
   expect(card.after).toEqual(["ok", "other"]);
   expect(p.landed("other.txt")).toBe("1");
+});
+
+test("a check that a person has set survives a revision of the plan", async () => {
+  const planning = gate();
+  const first = [
+    { id: "bad", title: "Bad", run: "false", attempts: 1 },
+    { id: "next", title: "Next", after: ["bad"] },
+  ];
+  const p = await project({
+    config: { verify: "off" },
+    async script(request) {
+      if (isWork(request)) return work(request);
+      if (about(request).task === "(goal)") return plan(first);
+      await planning.pass();
+      return steps(request, plan([{ id: "bad", title: "Mended" }, first[1]]));
+    },
+  });
+  await p.call("team.create", { name: "t", goal: "Two files" });
+  const running = p.run("t");
+  await planning.reached;
+  await p.call("task.edit", { id: "next", check: "test -f next.txt" });
+  planning.open();
+
+  const { status, tasks } = await running;
+  expect(status).toBe("done");
+  expect(tasks.map(({ id }) => id)).toEqual(["bad", "next"]);
+  expect((await p.call("team.report", {})).verification.taskChecks).toMatchObject([{ task: "next" }]);
 });

@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { openAsk } from "../../src/board/asks/asks.ts";
 import { getMember, getTeam, settingsOf, updateMember } from "../../src/board/records.ts";
+import { drawHeader } from "../../src/faces/terminal/header.ts";
+import { plain } from "../../src/model/controls.ts";
 import { glanceAt } from "../../src/views/glance.ts";
 import { call, say, shell, steps, together } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
@@ -174,4 +176,13 @@ describe.skipIf(skipTmux)("the terminal view, in tmux", () => {
     process.kill(-Number(pid), "SIGINT");
     await view.shows(/^exit 130 restored$/);
   });
+});
+
+test("the header shows the unmet criteria first, with their evidence, and counts those that do not fit", async () => {
+  const p = await project();
+  const accept = [..."abcd"].map((text) => ({ text, run: "true" }));
+  await p.runTeam({ accept: [...accept, { text: "e", run: "exit 3" }], tasks: [{ title: "A", run: "touch a" }] });
+  const { store, home } = p.app.installation;
+  const glance = await store.read((reader) => glanceAt(reader, "t", home, 10));
+  expect(plain(drawHeader(glance, 80).join("\n"))).toMatch(/✗ e: .*exited with 3\.\n ✓ a\n ✓ b\n ✓ c\n +and 1 more/);
 });

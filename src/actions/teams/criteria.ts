@@ -2,7 +2,7 @@ import * as z from "zod";
 import { addCriterion, editCriterion, type Goal, goalOf, waiveCriterion } from "../../board/acceptance/criteria.ts";
 import { submitVerdict } from "../../board/acceptance/verdicts.ts";
 import { heldClaim } from "../../board/tasks/claims.ts";
-import { criteriaForVerifier } from "../../model/acceptance.ts";
+import { criteriaForVerifier, GOAL_CRITERION, unprovenCriteria } from "../../model/acceptance.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { filledText, taskId, text } from "../../model/plan.ts";
@@ -116,10 +116,16 @@ export const verdictSubmit = teamAction({
       goalOf(reader, team.name, (await heldClaim(reader, ticket)).task.partOf),
     );
     const wanted = criteriaForVerifier(criteria, acceptance.verdict).map(({ id }) => id);
-    // What a command or a person has settled is not the verifier's to change.
-    const own = given.filter(({ id }) => wanted.includes(id) || !criteria.some((other) => other.id === id));
-    if (own.length !== wanted.length || !wanted.every((id) => own.some((other) => other.id === id)))
-      throw new Problem("invalid", prompt("acceptance#wrong-criteria", { ids: quote(wanted.join(", ")) }));
+    const known = criteria.map(({ id }) => id);
+    const mayAddGoal = !known.includes(GOAL_CRITERION);
+    const optional = unprovenCriteria(criteria, acceptance.verdict).map(({ id }) => id);
+    if (mayAddGoal) optional.push(GOAL_CRITERION);
+    // What a command or a person has settled is not the verifier's to change, and an optional id counts only if unmet.
+    const own = given.filter(({ id, met }) => wanted.includes(id) || (optional.includes(id) && !met));
+    const ids = new Set(own.map(({ id }) => id));
+    const hasUnknown = given.some(({ id }) => !known.includes(id) && !optional.includes(id));
+    if (hasUnknown || ids.size < own.length || !wanted.every((id) => ids.has(id)))
+      throw new Problem("invalid", prompt("acceptance#wrong-criteria", { ids: quote(wanted.join(", ")), mayAddGoal }));
     const submitted = own.map(({ command, ...rest }) => ({ ...rest, command: command?.trim() || undefined }));
     const found = await actor.session?.substantiate?.(submitted);
     if (!found) throw new Problem("stale", "this verification is over.");

@@ -2,7 +2,7 @@ import { judgementOf, nextAcceptanceStep, outdate, unmetCriteria } from "../../m
 import { spentGauge } from "../../model/budget.ts";
 import type { Verdict } from "../../model/criteria.ts";
 import { limits } from "../../model/limits.ts";
-import { freeName, RUNTIME } from "../../model/names.ts";
+import { freeName, RUNTIME, USER } from "../../model/names.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/state.ts";
 import { clip, firstLine } from "../../model/text.ts";
@@ -80,7 +80,9 @@ async function beginJudging(
   const judgements = isSameCommit ? (acceptance.verdict?.judgements.filter(({ met }) => !met) ?? []) : [];
   const verdict: Verdict = { commit: team.tip, outdated: false, judgements, gap, scratchTests: null, prose: null };
   await saveAcceptance(tx, goal, { ...acceptance, verdict }, "its criteria are to be judged");
-  const profile = hasWords && gap === null ? verify : null;
+  // An agent's command may be refused by the guard, or prove nothing. The verifier is then needed after all.
+  const mayNeedVerifier = hasWords || counted.some(({ createdBy }) => createdBy !== USER);
+  const profile = mayNeedVerifier && obstacle === null ? verify : null;
   if (profile === null && !hasCommands) return unmetCriteria(counted, verdict).length > 0 ? "rejected" : "finished";
   const id = `(${await freeName("verify", async (name) => !!(await findTask(tx, team.name, `(${name})`)))})`;
   await addTask(
@@ -107,7 +109,7 @@ async function addFix(tx: Tx, goal: Goal, { permissions }: Settings): Promise<vo
   const name = card ? `${card.id.slice(0, limits.idLength - 20)}.fix` : "fix";
   const id = await freeName(name, async (taken) => !!(await findTask(tx, team.name, taken)));
   const title = `Meet ${unmet.length === 1 ? `the criterion: ${firstLine(unmet[0]?.text ?? "", 60)}` : `${unmet.length} unmet criteria`}`;
-  const next = { ...outdate(acceptance), fixRounds: acceptance.fixRounds + 1 };
+  const next = { ...outdate(acceptance), fixRounds: acceptance.fixRounds + 1, sentBack: verdict ?? undefined };
   await saveAcceptance(tx, goal, next, "its unmet criteria go back as work");
   const { priority, ceiling, review, budget, profile } = card ?? {};
   const ofCard = card && { partOf: card.id, priority, ceiling, review, budget, profile };

@@ -1,4 +1,10 @@
-import { criteriaForVerifier } from "../../model/acceptance.ts";
+import {
+  criteriaForVerifier,
+  GOAL_CRITERION,
+  goalCriterion,
+  judgementOf,
+  unprovenCriteria,
+} from "../../model/acceptance.ts";
 import type { Judgement, Verdict } from "../../model/criteria.ts";
 import type { Team } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
@@ -16,7 +22,11 @@ export async function recordCommands(tx: Tx, team: Team, ticket: Ticket, judgeme
   const { task } = await heldClaim(tx, ticket);
   await addToVerdict(tx, ticket, { judgements });
   const { criteria, acceptance } = await goalOf(tx, team.name, task.partOf);
-  if (task.profile !== null && criteriaForVerifier(criteria, acceptance.verdict).length > 0) return false;
+  const open = [
+    ...criteriaForVerifier(criteria, acceptance.verdict),
+    ...unprovenCriteria(criteria, acceptance.verdict),
+  ];
+  if (task.profile !== null && open.length > 0) return false;
   await finish(tx, team, ticket);
   return true;
 }
@@ -35,7 +45,10 @@ async function addToVerdict(tx: Tx, ticket: Ticket, found: Found): Promise<void>
   const holding = old.commit === attempt.base ? old.judgements : [];
   const kept = holding.filter(({ id }) => !found.judgements.some((judgement) => judgement.id === id));
   const verdict = { ...old, ...found, commit: attempt.base, judgements: [...kept, ...found.judgements] };
-  await saveAcceptance(tx, goal, { ...goal.acceptance, verdict }, "criteria were judged");
+  // If the verifier has found a part of the goal that the criteria leave out, the goal becomes one of them.
+  const addsGoal = judgementOf(verdict, GOAL_CRITERION) && !goal.criteria.some(({ id }) => id === GOAL_CRITERION);
+  const criteria = addsGoal ? [...goal.criteria, goalCriterion(goal.text)] : goal.acceptance.criteria;
+  await saveAcceptance(tx, goal, { ...goal.acceptance, criteria, verdict }, "criteria were judged");
   const subject = { team: task.team, task: task.partOf, member: attempt.member };
   for (const { id, met, evidence } of found.judgements)
     tx.emit(subject, { type: "criterion.judged", criterion: id, met, evidence: evidence.slice(0, 500).toWellFormed() });

@@ -5,7 +5,7 @@ import type { Task, Team } from "../../model/state.ts";
 import { clip } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { getTask, settingsOf, updateTask } from "../records.ts";
+import { findTask, getTask, settingsOf, updateTask } from "../records.ts";
 import type { Claim } from "./claims.ts";
 import { cancelTask } from "./edits.ts";
 import { endAttempt } from "./end-attempt.ts";
@@ -40,10 +40,13 @@ export async function submitRevision(tx: Tx, team: Team, claim: Claim, submitted
   const tasks = await tasksOfPlan(tx, name, plan);
   const replaced = await replaceableAmong(tx, name, tasks);
   const reusable = new Set(replaced.map(({ id }) => id));
-  const staying = tasks.filter(({ id, status }) => !reusable.has(id) && status !== "cancelled");
-  const changed = submitted.specs.filter(
-    (spec) => !staying.some(({ id, title }) => id === spec.id && title === spec.title),
-  );
+  const changed: TaskSpec[] = [];
+  for (const spec of submitted.specs) {
+    // A planner often repeats a task that stays, such as one that is done or that a person has made their own.
+    const old = spec.id && !reusable.has(spec.id) ? await findTask(tx, name, spec.id) : undefined;
+    const isRepeat = old?.title === spec.title && old.status !== "cancelled" && (old.plan ?? plan) === plan;
+    if (!isRepeat) changed.push(spec);
+  }
   const specs = await withFreeIds(tx, name, changed, reusable);
   const dropped = replaced.filter((task) => !specs.some(({ id }) => id === task.id));
   const missed = dropped.find(({ id }) => specs.some(({ after }) => after?.includes(id)));

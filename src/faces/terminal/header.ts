@@ -3,7 +3,7 @@ import { formatGauge, WARNING_SHARE } from "../../model/budget.ts";
 import { pullInWords } from "../../model/pull-words.ts";
 import { formatDuration } from "../../model/time.ts";
 import type { Gauge } from "../../model/usage.ts";
-import { outcomeOf } from "../../views/criteria-words.ts";
+import { findingOf, outcomeOf } from "../../views/criteria-words.ts";
 import type { Glance } from "../../views/glance.ts";
 import { dollars } from "../text/layout.ts";
 import { oneLine } from "../text/plain.ts";
@@ -65,7 +65,7 @@ function drawCriteria({ criteria }: Glance, width: number): string[] {
   const sorted = criteria.toSorted((a, b) => Number(outcomeOf(b) === "not met") - Number(outcomeOf(a) === "not met"));
   const lines = sorted.slice(0, SHOWN_CRITERIA).map((criterion) => {
     const [color, mark] = criterionMarks[outcomeOf(criterion)];
-    const evidence = outcomeOf(criterion) === "not met" ? `: ${criterion.evidence}` : "";
+    const evidence = outcomeOf(criterion) === "not met" ? `: ${findingOf(criterion.evidence ?? "")}` : "";
     return ` ${paint(color, mark)} ${oneLine(criterion.text + evidence, width - 4)}`;
   });
   const rest = criteria.length - lines.length;

@@ -4,6 +4,7 @@ import type { Event } from "../../model/events.ts";
 import { RUNTIME } from "../../model/names.ts";
 import { formatDuration } from "../../model/time.ts";
 import { inWords } from "../../model/transitions.ts";
+import { findingOf } from "../../views/criteria-words.ts";
 import { howToDecide } from "./asks.ts";
 import { dateAndTime } from "./layout.ts";
 import { literal, oneLine } from "./plain.ts";
@@ -35,7 +36,7 @@ function words(event: Event): string | null {
     case "task.planned":
       return `${member} planned ${task === GOAL ? "the goal" : task} as ${event.parts.join(", ")}`;
     case "criterion.judged":
-      return `criterion ${event.criterion}${task ? ` of ${task}` : ""} is ${event.met ? "met" : `not met${because(event.evidence)}`}`;
+      return `criterion ${event.criterion}${task ? ` of ${task}` : ""} is ${event.met ? "met" : `not met${because(findingOf(event.evidence))}`}`;
     case "task.landed":
       return `${task} landed as ${event.commit.slice(0, 8)}`;
     case "attempt.started": {

@@ -15,6 +15,9 @@ import { taskDetail } from "../../views/tasks.ts";
 /** Characters of a brief that a task's prerequisites, its comments, or a diff may each take. `task_show` has the rest. */
 export const SECTION_LENGTH = 60_000;
 
+/** Of a check that passed, a planner needs only the totals at the end. */
+const PASSED_LINES = 12;
+
 /** What came up while an attempt's folder was made ready. */
 export interface Preparation {
   /** The commit of the earlier work that was applied. */
@@ -68,12 +71,12 @@ export const planBrief: Brief = async (reader, settings, task) => {
   );
   const { workspace, profile, check, touches } = task;
   const terms = { workspace: workspace !== "repository" && workspace, profile, check, touches: touches.join(", ") };
-  const { acceptance } = await getTeam(reader, task.team);
-  const { baseCheck, branch } = await getTeam(reader, task.team);
+  const { acceptance, baseCheck, branch } = await getTeam(reader, task.team);
+  const output = baseCheck?.output.trimEnd() ?? "";
   return prompt("briefs#plan", {
     baseCheck: quote(baseCheck?.command ?? ""),
     baseOutcome: baseCheck?.passed ? "passed" : "failed",
-    baseOutput: quote(baseCheck?.output ?? ""),
+    baseOutput: quote(baseCheck?.passed ? output.split("\n").slice(-PASSED_LINES).join("\n") : output),
     setup: branch !== null && quote(settings.setup ?? ""),
     criteria: task.kind === "goal" && showCriteria(acceptance.criteria),
     task: await cardOf(reader, task),

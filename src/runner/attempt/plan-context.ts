@@ -9,10 +9,12 @@ import type { Reader } from "../../store/store.ts";
 
 /** Characters of one line in the list of a plan's tasks. */
 const LINE_LENGTH = 400;
+const CRITERION_LENGTH = 1_000;
 
 /**
- * What the planner knew, for whoever works on or reviews a task: the notes, the rationale and the other tasks. It names
- * no status and does not single out `task`, so every task of a plan gets the same bytes, and a provider can cache them.
+ * What the planner knew, for whoever works on or reviews a task: the criteria, the notes, the rationale and the other
+ * tasks. It names no status and does not single out `task`, so every task of a plan gets the same bytes, and a provider
+ * can cache them.
  */
 export async function planContext(reader: Reader, task: Task): Promise<string> {
   // A verifier is to judge the result by itself, without the views of those who planned it.
@@ -27,7 +29,10 @@ export async function planContext(reader: Reader, task: Task): Promise<string> {
   const lines = siblings.map(({ id, title, touches }) =>
     clip(`- ${id}: ${title}${touches.length > 0 ? ` (${touches.join(", ")})` : ""}`, LINE_LENGTH),
   );
+  const { criteria } = card.acceptance ?? team.acceptance;
+  const wanted = criteria.flatMap(({ text, waiver }) => (waiver ? [] : `- ${clip(text, CRITERION_LENGTH)}`));
   return prompt("briefs#shared", {
+    criteria: quote(wanted.join("\n")),
     notes: quote([team.notes, card.notes].filter(Boolean).join("\n\n")),
     rationale: quote(planning?.summary ?? ""),
     tasks: lines.length > 1 && quote(lines.join("\n")),

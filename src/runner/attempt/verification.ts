@@ -3,7 +3,7 @@ import { type Goal, goalOf } from "../../board/acceptance/criteria.ts";
 import { attemptsOf } from "../../board/records.ts";
 import { type Claim, heldClaim, type Ticket } from "../../board/tasks/claims.ts";
 import { partsOf } from "../../board/tasks/tasks.ts";
-import { addedFiles, commitWith } from "../../git/scratch-files.ts";
+import { addedFiles, commitWith, isScratchTest } from "../../git/scratch-files.ts";
 import type { Judgement } from "../../model/criteria.ts";
 import { Problem } from "../../model/errors.ts";
 import { USER } from "../../model/names.ts";
@@ -24,6 +24,12 @@ interface Subject extends Goal {
   result: string | null;
   /** The commit from before the work on the goal. */
   base: string | null;
+}
+
+/** The commits on which a verdict's commands run. */
+interface TestBed extends Pick<Subject, "result" | "base">, Pick<Substantiated, "scratchTests"> {
+  /** Some of the verifier's new files that do not count as scratch tests. */
+  leftOut: string[];
 }
 
 /** The runner's own part in one attempt on a verification card: every command that a verdict rests on runs here. */
@@ -71,7 +77,7 @@ export class Verification {
     return this.#triedOnBase(judgements, base === result ? null : base, permissions, signal);
   }
 
-  /** Runs the commands of a verdict again, with the verifier's new files. Refuses a "met" whose command fails. */
+  /** Runs the commands of a verdict again, with the verifier's scratch tests. Refuses a "met" whose command fails. */
   substantiate(submitted: SubmittedJudgement[], signal: AbortSignal): Promise<Substantiated> {
     const call = this.#lastCall.catch(() => {}).then(() => this.#substantiate(submitted, signal));
     this.#lastCall = call;
@@ -80,10 +86,8 @@ export class Verification {
 
   async #substantiate(submitted: SubmittedJudgement[], signal: AbortSignal): Promise<Substantiated> {
     const subject = await this.#subject();
-    const hasCommands = submitted.some(({ command }) => command);
-    const { scratchTests, result, base } = hasCommands
-      ? await this.#withScratchTests(subject)
-      : { ...subject, scratchTests: null };
+    const commands = submitted.flatMap(({ command }) => command ?? []);
+    const { scratchTests, leftOut, result, base } = await this.#withScratchTests(subject, commands);
     const judgements: Judgement[] = [];
     const faults: string[] = [];
     const runs = new Map<string, Ran>();
@@ -101,7 +105,13 @@ export class Verification {
       runs.set(command, ran);
       if (!met) judgement.evidence += `\n\n${evidenceOf(ran)}`;
       else if (!ran.passed)
-        faults.push(prompt("acceptance#command-failed", { id: quote(id), evidence: quote(evidenceOf(ran)) }));
+        faults.push(
+          prompt("acceptance#command-failed", {
+            id: quote(id),
+            evidence: quote(evidenceOf(ran)),
+            leftOut: quote(leftOut.join(", ")),
+          }),
+        );
     }
     if (faults.length > 0) throw new Problem("refused", faults.join("\n\n"));
     const unchanged = subject.base === subject.result;
@@ -111,24 +121,26 @@ export class Verification {
     };
   }
 
-  /** Adds the verifier's new files to the result and to the base. Its edits to the result's own files are left behind. */
-  async #withScratchTests({
-    claim,
-    result,
-    base,
-  }: Subject): Promise<Pick<Subject, "result" | "base"> & Pick<Substantiated, "scratchTests">> {
+  /** Adds the verifier's scratch tests to the result and to the base. Its other files and its edits are left behind. */
+  async #withScratchTests({ claim, result, base, text, criteria }: Subject, commands: string[]): Promise<TestBed> {
     const { workspace } = this.#session.folder;
-    if (!workspace || !result || !base) return { result, base, scratchTests: null };
+    if (!workspace || !result || !base || commands.length === 0)
+      return { result, base, scratchTests: null, leftOut: [] };
     const { repository } = workspace.result;
     const ref = workspace.result.verdictRef(claim.attempt.id);
     const message = "Add the verifier's scratch tests\n";
     const snapshot = await workspace.snapshot(ref, message);
-    const files = await addedFiles(repository, result, snapshot.commit);
-    if (files.length === 0) return { result, base, scratchTests: null };
+    const added = await addedFiles(repository, result, snapshot.commit);
+    const asked = [text, ...criteria.map((criterion) => criterion.text)].join("\n");
+    const { files = [], others = [] } = Object.groupBy(added, ({ path }) =>
+      isScratchTest(path, commands, asked) ? "files" : "others",
+    );
+    const leftOut = others.slice(0, 20).map(({ path }) => path);
+    if (files.length === 0) return { result, base, scratchTests: null, leftOut };
     const commit = await commitWith(repository, result, files, message);
     await workspace.result.keep(ref, commit);
     const scratchTests = { commit, ref, files: files.slice(0, 100).map(({ path }) => path) };
-    return { result: commit, base: await commitWith(repository, base, files, message), scratchTests };
+    return { result: commit, base: await commitWith(repository, base, files, message), scratchTests, leftOut };
   }
 
   /** Marks each "met" whose command passes without the work too. */

@@ -2,7 +2,14 @@ import { goalOf } from "../../board/acceptance/criteria.ts";
 import { tasksIn } from "../../board/records.ts";
 import { partsOf } from "../../board/tasks/tasks.ts";
 import { weakeningsIn } from "../../git/weakenings.ts";
-import { criteriaForVerifier, judgementOf, showWeakening } from "../../model/acceptance.ts";
+import {
+  criteriaForVerifier,
+  GOAL_CRITERION,
+  judgementOf,
+  showWeakening,
+  unmetCriteria,
+  unprovenCriteria,
+} from "../../model/acceptance.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import { tag } from "../../views/mail.ts";
 import { type Brief, fitted, SECTION_LENGTH, showCriteria } from "./brief.ts";
@@ -10,9 +17,15 @@ import { type Brief, fitted, SECTION_LENGTH, showCriteria } from "./brief.ts";
 export const verifyBrief: Brief = async (reader, settings, task, { diff = "", setupFailure }) => {
   const { team, card, text, criteria, acceptance } = await goalOf(reader, task.team, task.partOf);
   const own = criteriaForVerifier(criteria, acceptance.verdict);
+  const unproven = unprovenCriteria(criteria, acceptance.verdict);
+  const { sentBack = null } = acceptance;
+  const findings = fitted(unmetCriteria(own, sentBack), ({ id }, room) => {
+    const { evidence = "", command } = judgementOf(sentBack, id) ?? {};
+    return tag("earlier-finding", { id, command }, quote(evidence.slice(0, room)));
+  });
   const settled = criteria.flatMap((criterion) => {
     const judgement = judgementOf(acceptance.verdict, criterion.id);
-    if (own.includes(criterion) || (!judgement && !criterion.waiver)) return [];
+    if (own.includes(criterion) || unproven.includes(criterion) || (!judgement && !criterion.waiver)) return [];
     const outcome = criterion.waiver ? "waived" : judgement?.met ? "met" : "unmet";
     return tag("settled", { id: criterion.id, outcome }, quote(criterion.text));
   });
@@ -31,6 +44,10 @@ export const verifyBrief: Brief = async (reader, settings, task, { diff = "", se
     card: card && quote(text),
     asked: asked.join("\n"),
     criteria: showCriteria(own),
+    unproven: showCriteria(unproven),
+    mayAddGoal: !criteria.some(({ id }) => id === GOAL_CRITERION),
+    findings: findings.join("\n"),
+    earlierScratch: mayWrite && sentBack?.scratchTests?.commit,
     settled: settled.join("\n"),
     claims: [...claims, leadsClaim].filter(Boolean).join("\n"),
     weakenings: quote(weakeningsIn(diff).slice(0, 100).map(showWeakening).join("\n")),
