@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { getTask, updateTask } from "../../src/board/records.ts";
 import { call, say, shell, steps, writeFile } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
 import { git, scratch } from "../support/repo.ts";
@@ -277,4 +278,29 @@ test("a planner's weak criteria do not pass a goal: the verifier faults a comman
     { id: "code", met: true },
     { id: "goal", text: "Make a, with docs and tests", met: false },
   ]);
+});
+
+test("the judging and the fix of a card keep to its rights and its workspace", async () => {
+  const p = await project({
+    config: { fixRounds: 1 },
+    script(request) {
+      const plan = {
+        rationale: "One part.",
+        accept: [{ text: "Told", run: "touch x" }],
+        tasks: [{ title: "A part", expects: "answer" }],
+      };
+      if (request.tools.includes("plan_submit")) return steps(request, call("plan_submit", plan));
+      return steps(request, about(request).role === "verifier" ? verdict(judged(false, undefined, "1")) : submit());
+    },
+  });
+  await p.call("team.create", { name: "t", standing: true });
+  await p.call("task.add", { id: "card", title: "Tell me", triage: true, workspace: "scratch" });
+  await p.app.installation.store.write("t", async (tx) =>
+    updateTask(tx, await getTask(tx, "t", "card"), { ceiling: "read-only" }),
+  );
+  void p.run("t", { stay: true, up: true });
+  await p.until(({ tasks }) => tasks.find(({ id, status }) => id === "card" && status === "failed"));
+
+  expect(briefsOf(p)[0].text).toContain('Judge each of these:\n<criterion id="1" run="touch x">');
+  expect(await p.call("task.show", { id: "card.fix" })).toMatchObject({ workspace: "scratch", expects: "answer" });
 });

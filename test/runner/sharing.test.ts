@@ -41,7 +41,9 @@ test("the planner experiments, asks the user, and does the one task in the same 
   await p.call("ask.answer", { id: ask.id, text: "Call it listing" });
 
   expect(await running).toMatchObject({ status: "done", tasks: [{ owner: "planner" }] });
-  expect(JSON.stringify(firstOf(p, "list")[0].messages)).toMatch(/42.*Which name.*Your role has changed/s);
+  expect(JSON.stringify(firstOf(p, "list")[0].messages)).toMatch(
+    /42.*Which name.*Your role has changed.*maintainers would merge/s,
+  );
   expect(p.landed("listing.txt")).toBe("README.md\nlisting.txt\nteamwright.yaml");
   expect((await p.call("team.report", {})).kept).toEqual([]);
 });

@@ -3,6 +3,7 @@ import { spentGauge } from "../../model/budget.ts";
 import type { Verdict } from "../../model/criteria.ts";
 import { limits } from "../../model/limits.ts";
 import { freeName, RUNTIME, USER } from "../../model/names.ts";
+import { strictest } from "../../model/rights.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/state.ts";
 import { clip, firstLine } from "../../model/text.ts";
@@ -89,7 +90,14 @@ async function beginJudging(
     tx,
     team.name,
     { id, title: `Verify ${card?.id ?? "the goal"}`, attempts: 1, priority: card?.priority },
-    { createdBy: RUNTIME, kind: "verify", rough: true, profile, partOf: card?.id ?? null },
+    {
+      createdBy: RUNTIME,
+      kind: "verify",
+      rough: true,
+      profile,
+      partOf: card?.id ?? null,
+      ceiling: card?.ceiling ?? null,
+    },
   );
   return "open";
 }
@@ -111,9 +119,9 @@ async function addFix(tx: Tx, goal: Goal, { permissions }: Settings): Promise<vo
   const title = `Meet ${unmet.length === 1 ? `the criterion: ${firstLine(unmet[0]?.text ?? "", 60)}` : `${unmet.length} unmet criteria`}`;
   const next = { ...outdate(acceptance), fixRounds: acceptance.fixRounds + 1, sentBack: verdict ?? undefined };
   await saveAcceptance(tx, goal, next, "its unmet criteria go back as work");
-  const { priority, ceiling, review, budget, profile } = card ?? {};
-  const ofCard = card && { partOf: card.id, priority, ceiling, review, budget, profile };
-  const expects = permissions === "read-only" ? "answer" : "either";
+  const { priority, ceiling, review, budget, profile, workspace } = card ?? {};
+  const ofCard = card && { partOf: card.id, priority, ceiling, review, budget, profile, workspace };
+  const expects = strictest(permissions, ceiling) === "read-only" ? "answer" : "either";
   await addTask(tx, team.name, { id, title, body, expects }, { createdBy: RUNTIME, ...ofCard });
   if (!card) return;
   await tx.db.insertInto("links").values({ team: team.name, task: card.id, after: id }).execute();

@@ -8,6 +8,7 @@ import type { Judgement } from "../../model/criteria.ts";
 import { Problem } from "../../model/errors.ts";
 import { USER } from "../../model/names.ts";
 import type { Permission } from "../../model/request.ts";
+import { strictest } from "../../model/rights.ts";
 import type { PermissionMode } from "../../model/settings.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import { runOnCleanCopy } from "../commands/clean-copy.ts";
@@ -60,8 +61,8 @@ export class Verification {
   /** Judges each criterion that has a command. One whose command the guard refuses is left to the verifier. */
   async runCriteria(signal: AbortSignal): Promise<Judgement[]> {
     const { runner } = this.#session;
-    const { permissions } = runner.settings;
-    const { criteria, base, result } = await this.#subject();
+    const { claim, criteria, base, result } = await this.#subject();
+    const permissions = strictest(runner.settings.permissions, claim.task.ceiling);
     const judgements: Judgement[] = [];
     for (const { id, run, createdBy, waiver } of criteria) {
       if (run === null || waiver) continue;

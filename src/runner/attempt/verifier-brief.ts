@@ -10,6 +10,7 @@ import {
   unmetCriteria,
   unprovenCriteria,
 } from "../../model/acceptance.ts";
+import { strictest } from "../../model/rights.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import { tag } from "../../views/mail.ts";
 import { type Brief, fitted, SECTION_LENGTH, showCriteria } from "./brief.ts";
@@ -19,7 +20,7 @@ export const verifyBrief: Brief = async (reader, settings, task, { diff = "", se
   const own = criteriaForVerifier(criteria, acceptance.verdict);
   const unproven = unprovenCriteria(criteria, acceptance.verdict);
   const { sentBack = null } = acceptance;
-  const findings = fitted(unmetCriteria(own, sentBack), ({ id }, room) => {
+  const findings = fitted(unmetCriteria([...own, ...unproven], sentBack), ({ id }, room) => {
     const { evidence = "", command } = judgementOf(sentBack, id) ?? {};
     return tag("earlier-finding", { id, command }, quote(evidence.slice(0, room)));
   });
@@ -39,7 +40,7 @@ export const verifyBrief: Brief = async (reader, settings, task, { diff = "", se
     tag("claim", { of: id, title, output }, quote((summary ?? "").slice(0, room))),
   );
   const leadsClaim = !card && team.lead && team.prose && tag("claim", { by: team.lead }, quote(team.prose.summary));
-  const mayWrite = team.branch !== null && settings.permissions === "sandbox";
+  const mayWrite = team.branch !== null && strictest(settings.permissions, task.ceiling) === "sandbox";
   return prompt("acceptance#verify", {
     card: card && quote(text),
     asked: asked.join("\n"),

@@ -101,7 +101,11 @@ async function writePrompt(
   // A conversation that has just been loaded may have been told either, if a person has set the member's mode.
   const told = fresh || hasNewRole ? false : (open.toldReadOnly ?? (member.permissions ? null : false));
   const parts = [
-    hasNewRole && prompt("notices#new-role", { role: prompt(`roles#${ref.role}`) }),
+    hasNewRole &&
+      prompt("notices#new-role", {
+        role: prompt(`roles#${ref.role}`),
+        profile: session.identity.profile?.prompt.trim(),
+      }),
     hasMoved && prompt("notices#moved", { folder: ref.folder, earlier: earlier.folder }),
     (fresh || hasNewRole || hasMoved) && (await runner.read((reader) => introduction(reader, session, begun))),
     told !== readOnly && !member.proposing && prompt(readOnly ? limit : "notices#may-write"),
