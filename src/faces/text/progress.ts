@@ -22,6 +22,7 @@ export function progressLines(start: Status): (event: Event) => string | null {
       if (to === "cancelled") tasks.delete(task);
       else tasks.add(task);
       if (to === "done") done.add(task);
+      else done.delete(task);
     }
     const said = event.type === "team.moved" && asked.has(event.reason) ? { ...event, reason: null } : event;
     // The line that says that a task is done says this too.
