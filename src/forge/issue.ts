@@ -2,12 +2,18 @@ import { hash } from "node:crypto";
 import { limits } from "../model/limits.ts";
 import { clip } from "../model/text.ts";
 import { prompt } from "../prompts/prompt.ts";
-import type { Comment, Forge, Issue } from "./forge.ts";
+import { type Comment, type Forge, hasLabel, type Issue } from "./forge.ts";
 import { asksNothing, type IsMaintainer, type Thread } from "./thread.ts";
 import { criteriaIn, fenced, visibleText, withoutInvisible } from "./visible.ts";
 
 export function commentKey({ id }: Pick<Comment, "id">): string {
   return `comment:${id}`;
+}
+
+/** The open issues that have a label, oldest first. Gitea answers with every issue if the label does not exist. */
+export async function issuesLabelled(forge: Forge, label: string): Promise<Issue[]> {
+  const labelled = (await forge.openIssues(label)).filter((issue) => !issue.isPull && hasLabel(issue, label));
+  return labelled.sort((a, b) => a.number - b.number);
 }
 
 function textOf({ title, body }: Issue): string {

@@ -19,6 +19,13 @@ export function effectsOf(ask: Pick<Ask, "kind" | "topic" | "pauses" | "task" | 
     const approve = "The check runs on the base again, and work starts only if it passes. This is not --allow-red.";
     return yesOrNo(approve, STAYS_STOPPED);
   }
+  if (topic?.kind === "ci-change")
+    return yesOrNo(
+      "It is pushed, and CI runs it with its secrets.",
+      "An agent takes that change back, with your comments.",
+    );
+  if (topic?.kind === "more-rounds")
+    return yesOrNo("As many rounds again may follow.", "The pull request is still watched, and causes no more work.");
   if (kind === "budget")
     return yesOrNo("As much again may be spent.", pauses ? STAYS_STOPPED : "The task fails, and its work is kept.");
   if (pauses) return yesOrNo("The team goes on, and pauses again if the cause is still there.", STAYS_STOPPED);

@@ -435,6 +435,8 @@ export const Ask = z.object({
       z.object({ kind: z.enum(["red-base", "machine-trouble", "protected-files"]) }),
       /** The `commit-msg` hook refuses a command's message; a person has set a command aside. */
       z.object({ kind: z.enum(["commit-message", "held-command"]) }),
+      /** A watcher may not push a change to CI's definition, or start another round, by itself. */
+      z.object({ kind: z.enum(["ci-change", "more-rounds"]) }),
       /** The budget of this account has run out. */
       z.object({ kind: z.literal("account"), team: z.string(), scope: z.string() }),
     ])

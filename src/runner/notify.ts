@@ -1,8 +1,10 @@
+import type { Installation } from "../actions/context.ts";
 import { takeUnnotified } from "../board/asks/asks.ts";
 import { mailInHand, unreadMail } from "../board/mail/delivery.ts";
 import { findMember } from "../board/records.ts";
 import { userCommandEnv } from "../guard/environment.ts";
 import { messageOf } from "../model/errors.ts";
+import type { Settings } from "../model/settings.ts";
 import type { Ask, Team } from "../model/state.ts";
 import { run } from "../process/run.ts";
 import type { Tx } from "../store/store.ts";
@@ -15,22 +17,32 @@ const TEXT_LENGTH = 2_000;
 
 /** Runs the user's `notify` command once for each ask that needs a person. What the ask says reaches it only as data. */
 export async function notify(runner: Runner, command: string): Promise<void> {
-  const { installation, settings, team } = runner;
   for await (const ask of newAsks(runner)) {
-    const add = {
-      TEAMWRIGHT_TEAM: team.name,
-      TEAMWRIGHT_ASK: String(ask.id),
-      TEAMWRIGHT_TEXT: ask.text.slice(0, TEXT_LENGTH).replaceAll("\0", ""),
-    };
-    const env = userCommandEnv(installation.env, settings, add);
-    const place = { cwd: installation.cwd, env, timeoutMs: NOTIFY_MS, input: `${JSON.stringify(askView(ask))}\n` };
-    const failure = await run(["/bin/sh", "-c", command], place).then(
-      ({ code, ended, output }) =>
-        code !== 0 && (output.trim() || `it ${ended === "exited" ? `exited with ${code}` : "did not end"}`),
-      messageOf,
-    );
-    if (failure) runner.warn(`The notify command failed: ${failure}`);
+    const failure = await notifyOf(ask, command, runner.installation, runner.settings);
+    if (failure) runner.warn(failure);
   }
+}
+
+/** Runs the command for one ask. Returns a warning if it has failed. */
+export async function notifyOf(
+  ask: Ask,
+  command: string,
+  installation: Installation,
+  settings: Settings,
+): Promise<string | null> {
+  const add = {
+    TEAMWRIGHT_TEAM: ask.team,
+    TEAMWRIGHT_ASK: String(ask.id),
+    TEAMWRIGHT_TEXT: ask.text.slice(0, TEXT_LENGTH).replaceAll("\0", ""),
+  };
+  const env = userCommandEnv(installation.env, settings, add);
+  const place = { cwd: installation.cwd, env, timeoutMs: NOTIFY_MS, input: `${JSON.stringify(askView(ask))}\n` };
+  const failure = await run(["/bin/sh", "-c", command], place).then(
+    ({ code, ended, output }) =>
+      code !== 0 && (output.trim() || `it ${ended === "exited" ? `exited with ${code}` : "did not end"}`),
+    messageOf,
+  );
+  return failure ? `The notify command failed: ${failure}` : null;
 }
 
 /** More may come while the command runs, and the runner may be about to leave. */

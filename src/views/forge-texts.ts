@@ -1,9 +1,10 @@
 import type { BodyParts } from "../forge/body.ts";
 import { withoutOrders } from "../git/host-words.ts";
 import { plain } from "../model/controls.ts";
+import { USER } from "../model/names.ts";
 import { pullInWords } from "../model/pull-words.ts";
 import type { Ask, Task } from "../model/state.ts";
-import { clip, firstLine } from "../model/text.ts";
+import { clip, counted, firstLine } from "../model/text.ts";
 import type { Report } from "./report.ts";
 import { caveatsOf, reportMarkdown } from "./report-markdown.ts";
 import type { Status } from "./status.ts";
@@ -47,7 +48,7 @@ export function bodyParts(report: Report, closes: string | null): BodyParts {
 const LISTED_TASKS = 50;
 
 /** The comment on an issue that is edited as its work goes on. */
-export function progressText({ status, tasks, asks, pr }: Status, withdrawn: boolean): string {
+export function progressText({ status, tasks, pr }: Status, asks: Ask[], withdrawn: boolean): string {
   const list = tasks.slice(0, LISTED_TASKS).map(({ title, status }) => {
     const state = status === "done" || status === "todo" || status === "ready" ? "" : ` (${status})`;
     return `- [${status === "done" ? "x" : " "}] ${harmless(firstLine(title, 200))}${state}`;
@@ -68,9 +69,9 @@ export function progressText({ status, tasks, asks, pr }: Status, withdrawn: boo
     .join("\n\n");
 }
 
-/** Maintainers answer questions about the work. Rights and money are for the person who runs Teamwright. */
-export function isForMaintainers({ kind, pauses }: Pick<Ask, "kind"> & { pauses?: boolean }): boolean {
-  return kind === "question" && !pauses;
+/** Maintainers answer agents' questions. Rights, money and faults of the machine are for whoever runs Teamwright. */
+export function isForMaintainers({ kind, from, pauses, topic }: Ask): boolean {
+  return kind === "question" && from !== USER && !pauses && topic === null;
 }
 
 export function questionText({ text }: Ask): string {
@@ -94,5 +95,5 @@ export function baseCiText(jobs: string[], base: string): string {
 }
 
 export function roundsText(rounds: number): string {
-  return `**Teamwright** has made ${rounds} rounds of changes here, and makes no more until the person who runs it allows them.`;
+  return `**Teamwright** has made ${counted(rounds, "round")} of changes here, and makes no more until the person who runs it allows them.`;
 }

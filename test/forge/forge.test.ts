@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { isOrdered } from "../../src/forge/issue.ts";
+import { isOrdered, issuesLabelled } from "../../src/forge/issue.ts";
 import { maintainersOf, readThread } from "../../src/forge/thread.ts";
 import { git } from "../support/repo.ts";
 import { githubWorld } from "./github.ts";
@@ -62,11 +62,13 @@ onEachForge((newWorld) => {
     expect(await ordered(world, number)).toBe("labelled-by-stranger");
   });
 
-  test("a list is read past its first page", async () => {
+  test("all issues with a label are found, past the first page, and none for a label that does not exist", async () => {
     const world = await newWorld();
     const count = world.kind === "gitea" ? 51 : 101;
     for (let n = 0; n < count; n++) await world.setLabel("mia", await world.openIssue("mia", `Issue ${n}`, ""), true);
-    expect(await (await clientOf(world)).openIssues(LABEL)).toHaveLength(count);
+    const forge = await clientOf(world);
+    expect(await issuesLabelled(forge, LABEL)).toHaveLength(count);
+    expect(await issuesLabelled(forge, "misspelt")).toEqual([]);
   });
 
   test("pr fills in the template, closes the issue, and later rewrites only its own part", async () => {

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { workspacesFolder } from "../../src/actions/places.ts";
+import { goalMet } from "../runner/support.ts";
 import { call, type ModelRequest, shell, steps } from "../support/model.ts";
 import { about } from "../support/project.ts";
 import { git } from "../support/repo.ts";
@@ -21,6 +22,7 @@ function working(commands: Record<string, string>) {
   return (request: ModelRequest) => {
     const { role, task = "" } = about(request);
     if (role === "planner") return plan(request);
+    if (role === "verifier") return steps(request, goalMet());
     return steps(request, shell(commands[task] ?? "false"), submit(`Did ${task}, @everyone.`));
   };
 }
@@ -36,7 +38,7 @@ onEachForge((newWorld) => {
     });
     const busy = { now: 0, most: 0 };
     const p = await hosted(world, {
-      config: { check: "env; test -s README.md", workers: 2 },
+      config: { check: "env; test -s README.md", workers: 2, verify: undefined },
       async script(request) {
         busy.most = Math.max(busy.most, ++busy.now);
         await p.call("team.list", {});
@@ -59,7 +61,10 @@ onEachForge((newWorld) => {
     const killed = p.start(["up", "--issues", LABEL, "--workers", "1"]);
     const pullOf = (team: string) => p.until(({ pr }) => pr?.waitsFor?.kind === "maintainer" && pr, team);
     const [one, two] = [await pullOf("issue-1"), await pullOf("issue-2")];
-    expect((await p.client.pull(one.number)).body).toContain(`Closes #${first}`);
+    expect(await p.client.pull(one.number)).toMatchObject({
+      draft: false,
+      body: expect.stringContaining(`Closes #${first}`),
+    });
     expect(await p.call("team.status", { team: "issue-1" })).toMatchObject({ base: newest, issue: { number: first } });
     expect((await p.cli("why", "--team", "issue-1")).stdout).toContain("waits for a maintainer to review or merge it");
 
@@ -129,7 +134,7 @@ onEachForge((newWorld) => {
   test("a question is asked on the issue, CI's definition waits for a person, and the label's removal cancels", async () => {
     const world = await newWorld();
     const p = await hosted(world, {
-      config: { check: "true" },
+      config: { check: "true", notify: 'echo "$TEAMWRIGHT_TEXT" >> "$HOME/notified"' },
       script(request) {
         if (about(request).role === "planner") return plan(request);
         const work = "mkdir -p .gitea/workflows && echo 'on: push' > .gitea/workflows/ci.yml";
@@ -156,6 +161,7 @@ onEachForge((newWorld) => {
     expect(p.headOf("teamwright/issue-1")).toBe("");
     await p.call("ask.approve", { id: ask.id });
     await p.until(({ pr }) => pr, "issue-1");
+    expect(readFileSync(join(p.env.HOME, "notified"), "utf8")).toContain("CI holds secrets");
     expect(p.model.requests.map(({ text }) => text).join()).not.toContain("STRANGER");
   });
 

@@ -40,10 +40,10 @@ test("code is kept as it is, also where it looks like a comment", () => {
   expect(visibleText(markdown.replaceAll("\n", "\r\n"))).toBe(markdown);
 });
 
-test("no log can close the fence around it", () => {
+test("no log can close the fence around it", async () => {
   const log = fc.array(fc.constantFrom("`", "```", "\n", "~~~", "order", " ")).map((parts) => parts.join(""));
-  const staysInside = (text: string) => expect(Lexer.lex(fenced(text)).map(({ type }) => type)).toEqual(["code"]);
-  fc.assert(fc.property(log, staysInside), { seed: 18 });
+  const staysInside = (text: string) => void expect(Lexer.lex(fenced(text)).map(({ type }) => type)).toEqual(["code"]);
+  await fc.assert(fc.property(log, staysInside), { seed: 18 });
 });
 
 test("criteria are the items under a heading that announces them, and the open boxes", () => {

@@ -98,7 +98,7 @@ test("a partial result is proposed as a signed draft that lists what is missing,
     /--base=main --title=Change a for #7 .*--draft\n.*## Missing\n\n- `broken` Never works \(failed\)/s,
   );
   expect(asked).toContain("everyone");
-  expect(asked).not.toMatch(/<!--|@everyone/);
+  expect(asked).not.toMatch(/<!--(?! teamwright (report \S+|end) -->)|@everyone/);
   for (const words of [asked, git(remote, "cat-file", "commit", "teamwright/t")])
     expect(words).toContain("it fixes #7, not fixes (#70) (skip ci)");
 

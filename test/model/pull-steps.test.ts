@@ -44,9 +44,9 @@ test.each<[string, Partial<PullFacts>, string]>([
   ["the cap holds for reviews too", { roundsLeft: 0, feedback: ["comment:1"] }, "wait: more-rounds"],
 ])("%s", (_, facts, step) => expect(next(facts)).toBe(step));
 
-test("CI that flaps between red and green causes no more rounds than the cap", () => {
+test("CI that flaps between red and green causes no more rounds than the cap", async () => {
   const states = fc.array(fc.constantFrom("failed", "passed", "pending"), { minLength: 20 });
-  fc.assert(
+  await fc.assert(
     fc.property(states, (runs) => {
       const facts = { ...quiet, handled: [] as string[], roundsLeft: 3 };
       for (const [id, state] of runs.entries()) {
@@ -61,7 +61,7 @@ test("CI that flaps between red and green causes no more rounds than the cap", (
   );
 });
 
-test("nothing is pushed that has not passed, that changes CI unapproved, or that lacks a colleague's commit", () => {
+test("nothing is pushed that has not passed, that changes CI unapproved, or that lacks a colleague's commit", async () => {
   const decision = fc.constantFrom("approved", "denied", null);
   const facts = fc.record({
     busy: fc.boolean(),
@@ -71,7 +71,7 @@ test("nothing is pushed that has not passed, that changes CI unapproved, or that
     handled: fc.subarray(["k", "adopt:new"]),
     roundsLeft: fc.nat(1),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(facts, (given) => {
       const isSafe = !given.busy && !given.foreignHead && given.unpushed === "passed";
       expect(next(given) === "push").toBe(isSafe && (!given.ciChange || given.ciChange.decision === "approved"));

@@ -115,12 +115,10 @@ export function decisionOn({ db }: Reader, team: string, subject: string): Promi
   return asks.where("status", "in", ["approved", "denied"]).orderBy("id", "desc").executeTakeFirst();
 }
 
+export type KeyedQuestion = Omit<Question, "from"> & { subject: string };
+
 /** Asks a person, unless they have decided the same before. */
-export async function askOnce(
-  tx: Tx,
-  team: Team,
-  question: Omit<Question, "from"> & { subject: string },
-): Promise<void> {
+export async function askOnce(tx: Tx, team: Team, question: KeyedQuestion): Promise<void> {
   if (!(await decisionOn(tx, team.name, question.subject))) await openAsk(tx, team, { ...question, from: RUNTIME });
 }
 

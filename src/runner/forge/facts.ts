@@ -1,9 +1,10 @@
 import { hash } from "node:crypto";
 import type { TeamContext } from "../../actions/action.ts";
 import { type Connection, fetchBase } from "../../actions/forge/site.ts";
+import { resultOf } from "../../actions/places.ts";
 import { getTask, hasTaskIn, readSettings } from "../../board/records.ts";
 import { decisionOn } from "../../board/teams/forge.ts";
-import type { Job } from "../../forge/forge.ts";
+import type { Job, Pull } from "../../forge/forge.ts";
 import { Remote } from "../../git/remote.ts";
 import { forgeOf } from "../../model/forge.ts";
 import { commitKey, definesCi, type PullFacts } from "../../model/pull-steps.ts";
@@ -39,7 +40,7 @@ export async function gatherFacts(context: TeamContext, site: Connection, page: 
     return { ...always, ...unknown, busy: true, finished: [], feedback: [], written: [], failingOnBase: [] };
   }
 
-  const foreignHead = await isForeign(context, site, head);
+  const foreignHead = pull !== undefined && (await isForeign(context, site, pull));
   const { check } = await readSettings(store, team);
   const hasNews = pushed ? tip !== pushed.tip : tip !== base;
   const tasks = await store.read((reader) =>
@@ -70,11 +71,14 @@ function isBusy({ store, team, home }: TeamContext): Promise<boolean> {
 }
 
 /** Whether someone else has pushed the head of the pull request, and the result lacks it. That commit is fetched. */
-async function isForeign({ team }: TeamContext, { repository, remote }: Connection, head: string): Promise<boolean> {
-  if (head === team.base || forgeOf(team).handled.includes(commitKey(head))) return false;
+async function isForeign(context: TeamContext, { source }: Connection, { number, head }: Pull): Promise<boolean> {
+  const { team } = context;
+  if (forgeOf(team).handled.includes(commitKey(head))) return false;
+  const result = await resultOf(context, team);
+  const { repository } = result;
   if (!(await repository.resolve(head)))
-    await new Remote(repository, remote).fetch([`+refs/heads/${team.branch}:refs/remotes/${remote}/${team.branch}`]);
-  // If the branch has been rewritten since the forge was asked, the commit is missing. This then fails until the next look.
+    await new Remote(repository, source).fetch([`+refs/pull/${number}/head:${result.ref("pull")}`]);
+  // The forge may not have moved that ref yet. The commit is then missing, and this fails until the next look.
   return !(await repository.isAncestor(head, team.tip ?? ""));
 }
 

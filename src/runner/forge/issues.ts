@@ -6,8 +6,8 @@ import { allTeams, getTeam, readSettings } from "../../board/records.ts";
 import { createIssueTeam, takeUpAgain } from "../../board/teams/forge.ts";
 import { isTeamName, warn } from "../../board/teams/teams.ts";
 import { nameOf } from "../../forge/address.ts";
-import { hasLabel, type Issue, sameName } from "../../forge/forge.ts";
-import { isOrdered } from "../../forge/issue.ts";
+import { type Issue, sameName } from "../../forge/forge.ts";
+import { isOrdered, issuesLabelled } from "../../forge/issue.ts";
 import { maintainersOf, readThread, type Thread } from "../../forge/thread.ts";
 import { criteriaFrom, unjudged } from "../../model/acceptance.ts";
 import { isProblem, messageOf, orProblem } from "../../model/errors.ts";
@@ -78,10 +78,9 @@ class IssueTeams {
     const isOwn = (team: Team): boolean => team.creator?.team === parent.name;
     for (const team of ofIssues.toReversed()) if (isOwn(team) && isOpen(team)) this.#watch(context, team);
 
-    // Gitea answers with every issue if the label does not exist.
-    const labelled = (await this.#site.forge.openIssues(label)).filter((one) => !one.isPull && hasLabel(one, label));
+    const labelled = await issuesLabelled(this.#site.forge, label);
     let room = this.#workers - this.#running.size;
-    for (const issue of labelled.sort((a, b) => a.number - b.number)) {
+    for (const issue of labelled) {
       const earlier = ofIssues.find((team) => forgeOf(team).issue?.number === issue.number);
       if (earlier && !(isOwn(earlier) && forgeOf(earlier).issue?.withdrawn)) continue;
       if (room <= 0 || context.signal.aborted) return;

@@ -5,19 +5,21 @@ import { choicesOf } from "../../actions/forge/team-site.ts";
 import { teamClean } from "../../actions/results/tidy.ts";
 import { teamStop } from "../../actions/teams/run.ts";
 import { currentStatus } from "../../actions/teams/teams.ts";
-import { openAsks } from "../../board/asks/asks.ts";
-import { getTask } from "../../board/records.ts";
+import { openAsks, takeUnnotified } from "../../board/asks/asks.ts";
+import { getTask, readSettings } from "../../board/records.ts";
 import * as board from "../../board/teams/forge.ts";
+import { warn } from "../../board/teams/teams.ts";
 import { hasLabel } from "../../forge/forge.ts";
 import { commentKey } from "../../forge/issue.ts";
 import { visibleText } from "../../forge/visible.ts";
 import { orProblem } from "../../model/errors.ts";
 import { type Awaited, forgeOf } from "../../model/forge.ts";
 import { ciStateOf, nextPullStep } from "../../model/pull-steps.ts";
-import { clip } from "../../model/text.ts";
+import { clip, counted } from "../../model/text.ts";
 import { commandLine } from "../../views/command-line.ts";
 import * as texts from "../../views/forge-texts.ts";
 import { isServed } from "../../views/liveness.ts";
+import { notifyOf } from "../notify.ts";
 
 import { type Facts, gatherFacts } from "./facts.ts";
 import { maskerOf, type Page, post, readPage } from "./page.ts";
@@ -69,7 +71,8 @@ async function endTeam(context: TeamContext, page: Page, end: "merged" | "closed
 async function showProgress(context: TeamContext, { issue }: Page, withdrawn: boolean): Promise<void> {
   if (!issue) return;
   const status = await currentStatus(context);
-  await post(context, issue.thread, "progress", texts.progressText(status, withdrawn));
+  const asks = await context.store.read((reader) => openAsks(reader, status.team));
+  await post(context, issue.thread, "progress", texts.progressText(status, asks, withdrawn));
 }
 
 /** Posts the oldest open question, on the issue or else on the pull request. Returns true if it has been answered. */
@@ -127,7 +130,7 @@ async function takeStep(context: TeamContext, site: Connection, page: Page, fact
       await startRound(context, site, step, facts);
       return true;
     case "wait": {
-      await wait(context, page, facts, step.awaited);
+      await wait(context, site, page, facts, step.awaited);
       // The verdict on the same commit can change, as when a person waives a criterion.
       const isCurrent = !facts.busy && facts.unpushed === "none" && facts.head === pushed?.commit && team.verified;
       if (!isCurrent || pushed.outcome === outcomeKey(team)) return false;
@@ -137,7 +140,13 @@ async function takeStep(context: TeamContext, site: Connection, page: Page, fact
   }
 }
 
-async function wait(context: TeamContext, { pull, issue }: Page, facts: Facts, waitsFor: Awaited): Promise<void> {
+async function wait(
+  context: TeamContext,
+  site: Connection,
+  { pull, issue }: Page,
+  facts: Facts,
+  waitsFor: Awaited,
+): Promise<void> {
   const { team, write } = context;
   const { rounds, grants } = forgeOf(team);
   const { ciChange, jobs, head } = facts;
@@ -146,14 +155,32 @@ async function wait(context: TeamContext, { pull, issue }: Page, facts: Facts, w
     await write((tx, team) => board.recordPull(tx, team, { draft, base, waitsFor, ci: ciStateOf(jobs, head) }));
   }
   if (waitsFor.kind === "ci-approval" && ciChange) {
-    const cause = `The result changes CI's own definition, and CI holds secrets: ${clip(ciChange.files.join(", "), 500)}.`;
-    const text = `${cause} See it with \`${commandLine(team.name, "diff")}\`. Approve to push it, or deny to have it taken back.`;
-    await write((tx, team) => board.askOnce(tx, team, { kind: "review", subject: ciChange.key, text }));
+    const files = clip(ciChange.files.join(", "), 500);
+    const text = `The result changes CI's own definition, and CI holds secrets: ${files}. To see it: ${commandLine(team.name, "diff")}`;
+    await askPerson(context, site, { kind: "review", topic: { kind: "ci-change" }, subject: ciChange.key, text });
   }
   if (waitsFor.kind === "more-rounds") {
-    const text = `The pull request has caused ${rounds} rounds of work, and needs another. Approve to allow as many again.`;
-    await write((tx, team) => board.askOnce(tx, team, { kind: "budget", subject: board.roundsSubject(team), text }));
+    const text = `The pull request has caused ${counted(rounds, "round")} of work, and needs another.`;
+    await askPerson(context, site, {
+      kind: "budget",
+      topic: { kind: "more-rounds" },
+      subject: board.roundsSubject(team),
+      text,
+    });
     const thread = (pull ?? issue)?.thread;
     if (thread) await post(context, thread, `rounds-${grants}`, texts.roundsText(rounds));
+  }
+}
+
+/** The team has no runner now, so the watcher runs the user's `notify` command in its place. */
+async function askPerson(context: TeamContext, site: Connection, question: board.KeyedQuestion): Promise<void> {
+  const { store, team, write } = context;
+  await write((tx, team) => board.askOnce(tx, team, question));
+  const settings = await readSettings(store, team);
+  if (settings.notify === null) return;
+  for (const ask of await write((tx) => takeUnnotified(tx, team.name))) {
+    const failure = await notifyOf(ask, settings.notify, context, settings);
+    const warning = failure && (await maskerOf(context, site))(failure);
+    if (warning) await write(async (tx) => warn(tx, team.name, warning));
   }
 }
