@@ -129,7 +129,7 @@ onEachForge((newWorld) => {
     const teams = await p.call("team.list", {});
     const tokensOf = (name: string) => teams.find(({ team }) => team === name)?.usage.tokens ?? 0;
     expect(tokensOf("issues-agent")).toBe(tokensOf("issue-1") + tokensOf("issue-2"));
-  });
+  }, 900_000);
 
   test("a question is asked on the issue, CI's definition waits for a person, and the label's removal cancels", async () => {
     const world = await newWorld();

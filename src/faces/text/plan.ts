@@ -9,11 +9,17 @@ const SHOWN_TASKS = 40;
 /** What a team will work with, and within which limits. */
 export function drawTerms(made: Created): string {
   const { team, agents, base, baseRef, branch, folder, check, setup, permissions, workers, budget, mode } = made;
+  const place =
+    made.label === null
+      ? {
+          Base: base && `${baseRef} at ${base.slice(0, 8)}`,
+          Result: branch ? `the branch ${branch}` : `none to land: members work in ${folder}`,
+        }
+      : { Result: "a branch and a pull request for each issue" };
   const terms = fields({
     Team: team,
     Agent: agents.join("\n"),
-    Base: base && `${baseRef} at ${base.slice(0, 8)}`,
-    Result: branch ? `the branch ${branch}` : `none to land: members work in ${folder}`,
+    ...place,
     Check: check ?? "none, so nothing will be verified",
     "Quick check": made.quickCheck,
     Setup: setup,
