@@ -23,13 +23,18 @@ export async function pushedHeads({ git }: Repository, branch: string): Promise<
   });
 }
 
-/** Fetches a remote's branch to a private ref. Null if there is no such branch. */
+/** Fetches a branch from where `remote` is pushed to. Null if it has no such branch, or does not answer. */
 async function fetchHead(result: Result, remote: string, branch: string): Promise<string | null> {
-  const [source, ref] = [new Remote(result.repository, remote), `refs/heads/${branch}`];
-  const commit = (await source.list(ref)).get(ref);
+  const { repository } = result;
+  const urlOf = async (...flags: string[]): Promise<string> =>
+    (await repository.git.attempt(["remote", "get-url", ...flags, "--", remote])).stdout.trim();
+  const [fetchUrl, pushUrl] = await Promise.all([urlOf(), urlOf("--push")]);
+  const [source, ref] = [new Remote(repository, pushUrl === fetchUrl ? remote : pushUrl), `refs/heads/${branch}`];
+  const heads = await orProblem(source.list(ref));
+  const commit = isProblem(heads) ? undefined : heads.get(ref);
   if (!commit) return null;
-  if (!(await result.repository.resolve(commit))) await source.fetch([`+${ref}:${result.ref("pushed")}`]);
-  return commit;
+  if (!(await repository.resolve(commit))) await orProblem(source.fetch([`+${ref}:${result.ref("pushed")}`]));
+  return repository.resolve(commit);
 }
 
 /** Whether a pushed head is someone else's, and the result lacks it. A copy of a team's commit keeps its trailer. */
@@ -42,8 +47,8 @@ async function isForeign(repository: Repository, commit: string, tip: string, te
 export async function colleaguesHeads(result: Result, tip: string, team: string): Promise<string[]> {
   const heads: string[] = [];
   for (const { remote, branch } of await pushedHeads(result.repository, result.branch)) {
-    const commit = await orProblem(fetchHead(result, remote, branch));
-    if (commit && !isProblem(commit) && (await isForeign(result.repository, commit, tip, team))) heads.push(commit);
+    const commit = await fetchHead(result, remote, branch);
+    if (commit && (await isForeign(result.repository, commit, tip, team))) heads.push(commit);
   }
   return heads;
 }
