@@ -58,6 +58,7 @@ test("a looping agent whose tokens have no price stops too, under the default bu
 test("a provider that answers 429 for a while costs no attempt and no turn, and a refused key pauses at once", async () => {
   let failures = [fail(401, "Bad key")];
   const p = await project({
+    config: { verify: "off" },
     script: (request) =>
       failures.shift() ?? (about(request).task ? steps(request, writeFile("a.txt", "a"), submit()) : say("")),
   });

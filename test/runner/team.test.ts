@@ -31,7 +31,7 @@ test("a lead spawns teammates, who take tasks and mail each other, and it is wok
   expect(by(p.model.requests, "bob")[0]?.tools).not.toContain("member_spawn");
   const wakings = by(p.model.requests, "lead").filter(({ step }) => step === 0);
   expect(wakings).toHaveLength(2);
-  expect(wakings[1]?.prompt).toMatch(/<mail-to-peers>\nto bob/);
+  expect(wakings[1]?.prompt).toMatch(/<mail-to-peers>\n<verbatim-\w+>\nto bob/);
 });
 
 test("a team of five that idles makes no request, and one message to one member costs one turn", async () => {
