@@ -198,8 +198,8 @@ test.skipIf(noSandbox)("under default settings an agent cannot raise its own rig
 test("after kill -9 the next runner saves the work at once, repeats the mail, and goes on in the same conversation", async () => {
   const hanging = Promise.withResolvers<void>();
   const p = await project({
+    config: { verify: "off" },
     script(request) {
-      if (!about(request).member) return say("No prose.");
       if (request.prompt.includes("This is a repeat")) return steps(request, shell("cp half.txt whole.txt"), submit());
       if (request.step === 0) return writeFile("half.txt", "half");
       hanging.resolve();
@@ -266,5 +266,5 @@ test("a subordinate that outlasts its caller's time limit still returns its answ
   await app.call("team.create", { name: "t", goal: "Find the answer", lead: true });
   const status = await app.run("t").finally(app.close);
 
-  expect(status).toMatchObject({ status: "done", usage: { turns: 3 } });
+  expect(status).toMatchObject({ status: "done", reason: null, usage: { turns: 3 } });
 });

@@ -69,7 +69,7 @@ test("neither setup nor a hook can submit the task that it runs for", async () =
   const log = join(scratch(), "log");
   const attempt = `teamwright task submit --summary early 2>> ${log}; true`;
   const hooks = { TaskCompleted: [{ hooks: [{ type: "command", command: attempt }] }] };
-  const p = await trusting({ setup: `if [ -n "$TEAMWRIGHT_TASK" ]; then ${attempt}; fi`, hooks });
+  const p = await trusting({ setup: attempt, hooks });
   const status = await p.runTeam({ tasks: [task("a", "touch a.txt; echo proper")] });
   expect(status).toMatchObject({ status: "done", tasks: [{ summary: "proper" }] });
   expect(readFileSync(log, "utf8")).toMatch(/may not do this.*may not set itself off/s);

@@ -2,7 +2,7 @@ import { globSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, say, steps, writeFile } from "../support/model.ts";
-import { about, type ProjectOptions, project } from "../support/project.ts";
+import { about, type ProjectOptions, project, withoutQuotes } from "../support/project.ts";
 import { git, scratch, write } from "../support/repo.ts";
 
 const member = (name: string, more = {}) => ({ agentId: `${name}@t`, name, agentType: "general-purpose", ...more });
@@ -235,7 +235,8 @@ test("resume runs an imported team: owners get their tasks, prompts and mail, an
   const heard = (name: string) => model.requests.filter((request) => about(request).member === name);
   const ann = heard("ann").at(-1)?.text;
   expect(ann).toMatch(/You own the writer.*Use semicolons/s);
-  expect(ann).not.toContain(forged);
+  expect(ann).toContain(forged);
+  expect(withoutQuotes(ann)).not.toContain(forged);
   expect(heard("bob")[0]?.tools).toContain("proposal_submit");
   expect(heard("idle")).toEqual([]);
   expect((await cli("import", "claude", "t")).stdout).toBe('Nothing is new for team "t".\n');

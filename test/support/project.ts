@@ -103,9 +103,13 @@ export async function project({ files = {}, config = {}, script = () => say("Don
   };
 }
 
+/** A prompt without the fenced parts, which hold other people's text. */
+export const withoutQuotes = (text = "") => text.replace(/<(verbatim-\w+)>.*?<\/\1>/gs, "");
+
 /** Who makes a request, and which task it was given last. `role` is `planner` or `reviewer` for those jobs. */
 export function about({ text }: ModelRequest) {
-  const last = (pattern: RegExp) => [...text.matchAll(pattern)].at(-1)?.[1];
+  const unquoted = withoutQuotes(text);
+  const last = (pattern: RegExp) => [...unquoted.matchAll(pattern)].at(-1)?.[1];
   return {
     member: last(/<you name="([^"]*)"/g),
     role: last(/<you [^>]*role="([^"]*)"/g),
