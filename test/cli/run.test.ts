@@ -207,9 +207,9 @@ test("resume of a standing team spends from today's budget, whatever earlier day
   });
   const { code, json, stderr } = await cli("resume", "--json");
   expect(code, stderr).toBe(0);
-  expect(json()).toMatchObject({ status: "done", mode: "standing", usage: { turns: 52 } });
+  expect(json()).toMatchObject({ status: "done", mode: "standing", usage: { turns: 51 } });
   expect(json().members).toMatchObject([{ status: "stopped", reason: "the team ended" }]);
-  expect(json().budget).toContainEqual({ measure: "turns", used: 2, limit: 5 });
+  expect(json().budget).toContainEqual({ measure: "turns", used: 1, limit: 5 });
 });
 
 test("a red base is shown once, and up takes over the paused team without asking about it again", async () => {

@@ -189,7 +189,8 @@ test("whatever is written, a snapshot carried into another workspace gives the s
       if (text !== null) write(here.folder, { [top + below]: String(text) });
     }
     const expected = listing(here.folder);
-    await there.reset(base, { carry: (await here.snapshot(ref, "m")).commit });
+    const { commit, changed } = await here.snapshot(ref, "m");
+    await there.reset(base, { carry: changed ? commit : undefined });
     expect(listing(there.folder)).toEqual(expected);
   });
   await fc.assert(property, { seed: 1, numRuns: 15 });

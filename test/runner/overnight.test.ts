@@ -241,6 +241,7 @@ test("a subordinate that outlasts its caller's time limit still returns its answ
   const pending = Promise.withResolvers<void>();
   const use = (tools: readonly Tool[], name: string, input: object, signal: AbortSignal) =>
     tools.find((tool) => tool.name === name)?.call(input, signal);
+  const delegation = { tool: "delegate", input: { message: "Think" } };
   const agent: Agent = {
     name: "hasty",
     description: "Gives up on a tool at once",
@@ -255,8 +256,7 @@ test("a subordinate that outlasts its caller's time limit still returns its answ
         if (text.includes('kind="errand"'))
           return pending.promise.then(() => ({ stop: "finished", text: "Forty-two" }));
         if (text.includes("Forty-two")) await use(tools, "team_finish", { summary: text }, signal);
-        else if ((await use(tools, "delegate", { message: "Think" }, signal))?.text.startsWith("pending"))
-          pending.resolve();
+        else if ((await use(tools, "more_tools", delegation, signal))?.text.startsWith("pending")) pending.resolve();
         return { stop: "finished", text: "" };
       },
     }),
