@@ -280,6 +280,11 @@ test("agents start beside the base's check, and commands only from code that has
   ];
   expect(waits({ ...landed, verified: false }, quick)).toEqual({ command: "whole-check" });
   expect(waits({ ...landed, verified: true }, quick)).toEqual({});
+
+  // A team whose whole check stays red must still be judged, or it could never end.
+  const criteria = task("(verify)", { kind: "verify", status: "triage", rough: true });
+  const red = { ...landed, verified: false, lastFailed: "new" };
+  expect(decide({ tasks: [criteria], team: red, settings: quick }).started).toEqual(["(verify):verifier"]);
 });
 
 test("a standing team looks at its base only for work that could start, and that work waits for the merge", () => {

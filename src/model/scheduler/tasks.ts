@@ -43,8 +43,8 @@ export function scheduleTasks(
     if (needsBase(snapshot, task)) return { kind: "base" };
     const behind = upkeepWait(round, task, now);
     if (behind) return behind;
-    if (!needsAgent(task) && isOnlyQuickChecked(snapshot.team, snapshot.settings)) return { kind: "whole-check" };
     if (jobOf(task) !== "work") return chooseMember(round, task);
+    if (!needsAgent(task) && isOnlyQuickChecked(snapshot.team, snapshot.settings)) return { kind: "whole-check" };
     if (alone && alone.id !== task.id) return { kind: "runs-alone", task: alone.id };
     const rival = task.touches.length > 0 && rivalOf(snapshot, task, touching);
     if (rival) return { kind: "touches", task: rival.id };
