@@ -44,7 +44,7 @@ export function criteriaForVerifier(criteria: Criterion[], verdict: Verdict | nu
   return criteria.filter(({ id, run, waiver }) => !waiver && (run === null || !judgementOf(verdict, id)));
 }
 
-/** The criteria whose command an agent wrote, and which passes without the work too. A verifier may find them unmet. */
+/** The criteria whose command an agent wrote, and which passes without the work too. A verifier may judge them anew. */
 export function unprovenCriteria(criteria: Criterion[], verdict: Verdict | null): Criterion[] {
   return criteria.filter(
     ({ id, run, createdBy, waiver }) =>

@@ -259,13 +259,15 @@ test("a planner's weak criteria do not pass a goal: the verifier faults a comman
   const accept = [
     { id: "docs", text: "The README explains it", run: "test -f README.md" },
     { id: "code", text: "It exists", run: "test -f a" },
+    { id: "empty", text: "It is empty", run: "true" },
   ];
   const p = await project({
     config: { fixRounds: 0 },
     script(request) {
       if (request.tools.includes("plan_submit"))
         return call("plan_submit", { rationale: "Small.", accept, tasks: [{ title: "A", run: "touch a" }] });
-      const unmet = (...ids) => verdict(...ids.map((id) => judged(false, undefined, id)));
+      const unmet = (...ids) =>
+        verdict(judged(true, "cmp a /dev/null", "empty"), ...ids.map((id) => judged(false, undefined, id)));
       return steps(request, unmet("docs", "tests"), unmet("docs", "code", "goal"));
     },
   });
@@ -276,6 +278,7 @@ test("a planner's weak criteria do not pass a goal: the verifier faults a comman
   expect(criteria).toMatchObject([
     { id: "docs", met: false },
     { id: "code", met: true },
+    { id: "empty", met: true, command: "cmp a /dev/null", passesOnBase: false },
     { id: "goal", text: "Make a, with docs and tests", met: false },
   ]);
 });

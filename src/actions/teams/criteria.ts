@@ -118,12 +118,11 @@ export const verdictSubmit = teamAction({
     const wanted = criteriaForVerifier(criteria, acceptance.verdict).map(({ id }) => id);
     const known = criteria.map(({ id }) => id);
     const mayAddGoal = !known.includes(GOAL_CRITERION);
-    const optional = unprovenCriteria(criteria, acceptance.verdict).map(({ id }) => id);
-    if (mayAddGoal) optional.push(GOAL_CRITERION);
-    // What a command or a person has settled is not the verifier's to change, and an optional id counts only if unmet.
-    const own = given.filter(({ id, met }) => wanted.includes(id) || (optional.includes(id) && !met));
+    const open = [...wanted, ...unprovenCriteria(criteria, acceptance.verdict).map(({ id }) => id)];
+    // What a command or a person has settled is not the verifier's to change, and it adds the goal only as unmet.
+    const own = given.filter(({ id, met }) => open.includes(id) || (mayAddGoal && id === GOAL_CRITERION && !met));
     const ids = new Set(own.map(({ id }) => id));
-    const hasUnknown = given.some(({ id }) => !known.includes(id) && !optional.includes(id));
+    const hasUnknown = given.some(({ id }) => !known.includes(id) && id !== GOAL_CRITERION);
     if (hasUnknown || ids.size < own.length || !wanted.every((id) => ids.has(id)))
       throw new Problem("invalid", prompt("acceptance#wrong-criteria", { ids: quote(wanted.join(", ")), mayAddGoal }));
     const submitted = own.map(({ command, ...rest }) => ({ ...rest, command: command?.trim() || undefined }));
