@@ -61,6 +61,7 @@ export async function readSnapshot(reader: Reader, name: string, depth: number |
     tasks: depth === "all" || depth === 0 ? tasks : [...(await openRaces(reader, name, active)), ...tasks],
     truncated: tasks.length === depth,
     active,
+    waitingRaces: await waitingRaces(reader, name),
     submissions: queue.map(({ task, startedAt, submittedAt }) => ({
       task,
       startedAt,
@@ -155,7 +156,7 @@ function isUpcoming({ status, notBefore, unmet, after }: Dependant, now: number)
 type Active = BoardSnapshot["active"][number] & Pick<Task, "entrants">;
 
 /** The tasks that are running or landing. A race counts while any rival works, even with one submission in review. */
-async function activeTasks({ db }: Reader, team: string, running: Attempt[]): Promise<Active[]> {
+export async function activeTasks({ db }: Reader, team: string, running: Attempt[]): Promise<Active[]> {
   const tasks = db
     .selectFrom("tasks")
     .select(["id", "status", "touches", "setbacks", "override", "upkeep", "entrants"])
@@ -172,4 +173,11 @@ async function openRaces(reader: Reader, team: string, active: Active[]): Promis
   for (const { id, status, entrants } of active)
     if (status === "running" && entrants) races.push(await getTask(reader, team, id));
   return races;
+}
+
+async function waitingRaces(reader: Reader, team: string): Promise<Task[]> {
+  const passed = (await attemptsIn(reader, team, "standby")).filter(({ passed }) => passed);
+  const races: Task[] = [];
+  for (const id of new Set(passed.map(({ task }) => task))) races.push(await getTask(reader, team, id));
+  return races.filter(({ status }) => status === "running" || status === "ready");
 }

@@ -30,6 +30,8 @@ export interface BoardSnapshot {
   truncated: boolean;
   /** The tasks that are being worked on or are landing. */
   active: Pick<Task, "id" | "status" | "touches" | "setbacks" | "override" | "upkeep">[];
+  /** The races in which a submission has passed its checks, and waits for the other profiles before its review. */
+  waitingRaces: Pick<Task, "id" | "entrants">[];
   /** The submissions in the landing queue, oldest first, each with those of its prerequisites that are there too. */
   submissions: (Pick<Attempt, "task" | "startedAt" | "submittedAt"> & { after: string[] })[];
   /** The tasks that wait for nothing but the submissions of the tasks in `after`. One that `guesses` may start now. */

@@ -1,5 +1,6 @@
 import { wakeQuietMail } from "../board/mail/delivery.ts";
 import { remindLead } from "../board/members/roster.ts";
+import { closeRace } from "../board/tasks/advance.ts";
 import { giveUpQueue, takeQueue } from "../board/tasks/landings.ts";
 import { addIdleWorker, beginScheduled } from "../board/tasks/starts.ts";
 import { releaseDue } from "../board/tasks/tasks.ts";
@@ -91,6 +92,8 @@ function carryOut(runner: Runner, members: Members, snapshot: Snapshot, decision
       return runner
         .write((tx, team) => addIdleWorker(tx, team, runner, decision.name))
         .then((member) => members.warmUp(member, decision.commit));
+    case "close-race":
+      return runner.write((tx, team) => closeRace(tx, team, decision.task, decision.attempts));
     case "recover":
       return runner.job(`recover ${decision.lease.id}`, () => recover(runner, decision.lease, false));
     case "notify":

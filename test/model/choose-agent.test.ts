@@ -60,3 +60,24 @@ test("a profile that cannot start holds up no rival, and joins when it can", () 
   expect(agentsOf(later("running"))).toEqual(["implementer by implementer"]);
   expect(agentsOf(later("landing"))).toEqual([]);
 });
+
+test("a race's review waits for a profile whose provider is out, but not if that is for long", () => {
+  const closes = (input) => decide(input).decided.includes("close-race");
+  const unstarted = race({ entrants: ["implementer"] });
+  const begun = race({ status: "running" });
+  for (const state of [
+    { tasks: [unstarted], waitingRaces: [unstarted] },
+    {
+      tasks: [begun],
+      waitingRaces: [begun],
+      attempts: [attempt("a", "w")],
+      members: [member("w", { status: "waiting" })],
+      runner: { sessions: sessions(session("w", { token: "a/w", reminder: "due" })) },
+    },
+  ]) {
+    expect(closes({ ...state, outages: [out("main")] })).toBe(true);
+    expect(closes({ ...state, outages: [out("main", false)] })).toBe(false);
+    expect(closes({ ...state, outages: [out("main")], settings })).toBe(false);
+    expect(closes({ ...state, outages: [out("main")], waitingRaces: [] })).toBe(false);
+  }
+});

@@ -6,7 +6,8 @@ import type { Ask, Attempt, Task, Team } from "../../model/state.ts";
 import { clip, firstLine } from "../../model/text.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsk, withdrawAsks } from "../asks/asks.ts";
-import { attemptsOf, openAttemptsOf, settingsOf, updateAttempt, updateTask } from "../records.ts";
+import { attemptsOf, getTask, openAttemptsOf, settingsOf, updateAttempt, updateTask } from "../records.ts";
+import { warn } from "../teams/teams.ts";
 import { type Choice, choicesOf } from "./choices.ts";
 import { endAttempt, reportUnusedWork } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
@@ -80,6 +81,24 @@ export async function recordPass(tx: Tx, team: Team, task: Task, attempt: Attemp
   await updateAttempt(tx, attempt, { status: "standby", passed: true });
   const noted = await changeTask(tx, task, {}, `the submission of ${attempt.member} has passed its checks`);
   return (await followNext(tx, team, noted, await rivalsOf(tx, task))) ?? noted;
+}
+
+/**
+ * Sends the submissions of a race that have passed to their reviewer, and ends the attempts in `stalled` with their work
+ * kept. Does nothing if any other attempt has begun or been submitted since the scheduler decided this.
+ */
+export async function closeRace(tx: Tx, team: Team, id: string, stalled: number[]): Promise<void> {
+  const task = await getTask(tx, team.name, id);
+  const { passed = [], others = [] } = Object.groupBy(await rivalsOf(tx, task), (one) =>
+    one.passed ? "passed" : "others",
+  );
+  const isStalled = ({ id, status }: Attempt): boolean => status === "running" && stalled.includes(id);
+  if (!["running", "ready"].includes(task.status) || passed.length === 0 || !others.every(isStalled)) return;
+  for (const attempt of others) await endAttempt(tx, attempt, "lost", { reason: "its provider was out for long" });
+  warn(tx, team.name, `The race for "${id}" goes to its review without the profiles that have no agent to work with.`);
+  // A round that only waited for profiles to start was taken off the count, so it is counted again.
+  const attempts = task.attempts + Number(task.status === "ready");
+  await followNext(tx, team, await moveTask(tx, task, "running", null, { entrants: null, attempts }), passed);
 }
 
 /**

@@ -42,7 +42,7 @@ function isOutForLong(tried: ChosenAgent | Reason): boolean {
   return "kind" in tried && tried.kind === "outage" && tried.outage.lasting;
 }
 
-/** Whether a fallback can take a turn now, or will be able to in a few minutes at most. */
-function isWorthWaitingFor(tried: ChosenAgent | Reason): boolean {
+/** Whether an agent can take a turn now, or will be able to in a few minutes at most. */
+export function isWorthWaitingFor(tried: ChosenAgent | Reason): boolean {
   return !isOutForLong(tried) && !("kind" in tried && tried.kind === "no-agent");
 }

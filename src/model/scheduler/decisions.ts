@@ -27,6 +27,8 @@ export type Decision =
   | { kind: "find-agent"; choice: AgentChoice }
   /** Add a member to the pool, and run `setup` in its workspace at this commit. */
   | { kind: "warm-up"; name: string; commit: string }
+  /** Send a race to its reviewer without the profiles that cannot work. `attempts` are those that they have begun. */
+  | { kind: "close-race"; task: string; attempts: number[] }
   | { kind: "recover"; lease: RunnerLease }
   | { kind: "notify"; command: string }
   /** Run a check that the lander has given to this runner. */

@@ -5,6 +5,7 @@ import { hasEnded } from "../transitions.ts";
 import type { Decision, Hold, Outlook, Reason, Schedule } from "./decisions.ts";
 import { isLander, scheduleMembers } from "./members.ts";
 import { outlookWhenIdle, outlookWhileDraining } from "./outlook.ts";
+import { racesToClose } from "./races.ts";
 import { scheduleTasks } from "./tasks.ts";
 import { warmUps } from "./warm-ups.ts";
 
@@ -25,6 +26,7 @@ export function schedule(snapshot: Snapshot, now: number): Schedule {
     return { ...nothing, decisions: [{ kind: "confirm-plan" }], outlook: { kind: "wait" } };
 
   const decisions = [...members.decisions, ...agentsToFind(snapshot, reasons), ...upkeep(snapshot, now, reasons)];
+  decisions.push(...racesToClose(snapshot));
   if (starts.length === 0) decisions.push(...warmUps(snapshot, hold));
   const busy = runner.landing || runner.finishing || decisions.some(({ kind }) => kind === "land");
   const goesOn = starts.length > 0 || readFurther || decisions.some(makesProgress) || reasons.some(endsByItself);
