@@ -1,7 +1,9 @@
 import { expect, onTestFinished, test } from "vitest";
-import { getTask } from "../../src/board/records.ts";
+import { getTask, updateTask, updateTeam } from "../../src/board/records.ts";
 import { blockTask } from "../../src/board/tasks/attempts.ts";
+import { completeTask } from "../../src/board/tasks/endings.ts";
 import { advanceTeamGoal } from "../../src/board/teams/ending.ts";
+import { chargeTeam } from "../../src/board/turns/turns.ts";
 import { openStore } from "../../src/store/open.ts";
 import { scratch } from "../support/repo.ts";
 import { makeBoard, refused } from "./board.ts";
@@ -36,3 +38,24 @@ test("denying the verifier more budget lets the team end, with no verdict", asyn
   expect(await write((tx, team) => advanceTeamGoal(tx, team.name, null))).toBe(false);
   expect(await call("team.status", {})).toMatchObject({ accepted: null });
 });
+
+test.for([false, true])(
+  "unmet criteria go back as work only while nothing is dropped (dropped: %s)",
+  async (dropped) => {
+    const { write, add, call, statuses, withSession } = await toBeJudged();
+    await add("b");
+    await call("task.cancel", { id: "b" });
+    await write(async (tx, team) => {
+      await updateTask(tx, await getTask(tx, team.name, "b"), { dropped, archived: true });
+      await completeTask(tx, team, await getTask(tx, team.name, "(verify)"));
+      await chargeTeam(tx, team, { agent: null, model: null }, { turns: 1 });
+      const judgements = [{ id: "1", met: false, evidence: "It lacks b.", command: "true", passesOnBase: false }];
+      await updateTeam(tx, team, {
+        acceptance: { ...team.acceptance, verdict: { ...team.acceptance.verdict, judgements } },
+      });
+    });
+    expect(await write((tx, team) => advanceTeamGoal(tx, team.name, null))).toBe(!dropped);
+    expect("fix" in (await statuses())).toBe(!dropped);
+    if (dropped) await refused(withSession("lead", "lead")("task.retry", { id: "b" }), "refused", "only a person");
+  },
+);

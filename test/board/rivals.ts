@@ -1,10 +1,13 @@
 import { expect, test } from "vitest";
-import { settingsOf, updateTeam } from "../../src/board/records.ts";
+import { getTask, settingsOf, updateTask, updateTeam } from "../../src/board/records.ts";
+import { readSnapshot } from "../../src/board/snapshot.ts";
+import { closeRace } from "../../src/board/tasks/advance.ts";
 import { sendBack } from "../../src/board/tasks/attempts.ts";
 import { heldClaim } from "../../src/board/tasks/claims.ts";
 import { forgetWork } from "../../src/board/tasks/discarding.ts";
+import { completeDrop } from "../../src/board/tasks/dropping.ts";
 import { recordWork } from "../../src/board/tasks/kept-work.ts";
-import { completeLanding, intendLanding, landingQueue } from "../../src/board/tasks/landings.ts";
+import { completeLanding, intendLanding, landingQueue, passSubmission } from "../../src/board/tasks/landings.ts";
 import { submit } from "../../src/board/tasks/submissions.ts";
 import { charge, payingAccounts } from "../../src/board/teams/spending.ts";
 import { type OpenBoard, RUNNER, refused } from "./board.ts";
@@ -53,6 +56,42 @@ export function rivalRules(open: OpenBoard) {
         }),
     };
   }
+
+  test.for(["has begun", "has yet to start"])(
+    "a race goes to review without a profile that %s and cannot work",
+    async (state) => {
+      const { handIn, write, history, task, asks, b, c } = await race({ review: "person" });
+      const change = (patch) => write(async (tx) => updateTask(tx, await getTask(tx, "t", "t"), patch));
+      await change({ race: ["implementer", "researcher"], entrants: state === "has begun" ? null : ["researcher"] });
+      await handIn("a");
+      const [first, second] = await history();
+      await write((tx, team) => passSubmission(tx, team, RUNNER, first.id));
+      await c.sendBack("failed");
+      if (state !== "has begun") await b.sendBack("failed");
+      const { waitingRaces } = await write((tx) => readSnapshot(tx, "t", 0));
+      expect(waitingRaces).toMatchObject([{ id: "t" }]);
+
+      await write((tx, team) => closeRace(tx, team, "t", [second.id]));
+      expect(await task("t")).toMatchObject({ status: "review", owner: "a", attempts: 1, entrants: null });
+      expect(await asks()).toMatchObject([{ kind: "review" }]);
+      expect((await history())[1].outcome).toBe(state === "has begun" ? "lost" : "failed");
+    },
+  );
+
+  test("a submission leaves the queue when a task that it comes after is dropped", async () => {
+    const { add, take, write, task, statuses } = await open();
+    await add("a");
+    const first = await take("w");
+    await write(async (tx, team) => submit(tx, team, await heldClaim(tx, first.ticket), { summary: "A.", work: null }));
+    await add("b", { after: ["a"] });
+    const { ticket } = await take("v");
+    await write(async (tx, team) => {
+      await submit(tx, team, await heldClaim(tx, ticket), { summary: "Done.", work: workOf("b") });
+      await completeDrop(tx, team, { kind: "drop", work: "revert", tasks: [{ id: "a", work: null }] });
+    });
+    expect(await statuses()).toEqual({ a: "cancelled", b: "todo" });
+    expect(await task("b")).toMatchObject({ work: workOf("b"), failures: 0 });
+  });
 
   test("the first submission that passes lands, and the others lose at no cost and keep their work", async () => {
     const { handIn, queue, check, task, history, save, a, call } = await race();

@@ -31,11 +31,16 @@ const forPeople = ["run", "check", "expects", "review", "workspace", "budget", "
 /** The fields that any member may change, on any task. */
 const forAnyone = ["after", "activeForm"];
 
-function refuseEdits({ role, name }: Actor, task: Task, fields: string[]): void {
+export function refuseEdits({ role, name }: Actor, task: Task, fields: string[]): void {
   if (role === "person") return;
   // An agent that could cancel or hold up the verifier's card would keep its own work from being judged.
   if (task.kind === "verify")
     throw new Problem("refused", `"${task.id}" judges the team's work, so only a person may change it.`);
+  if (task.dropped || task.upkeep?.kind === "drop")
+    throw new Problem(
+      "refused",
+      `task "${task.id}" is part of what a person has dropped, so only a person may change it.`,
+    );
   const owns = leads.includes(role) || task.createdBy === name;
   const field = fields.find((field) => forPeople.includes(field) || !(owns || forAnyone.includes(field)));
   if (field)

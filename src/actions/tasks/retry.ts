@@ -6,7 +6,7 @@ import { findProfile, taskProfile } from "../../model/rights.ts";
 import { TaskCard } from "../../views/tasks.ts";
 import { leads, type TeamContext, teamAction } from "../action.ts";
 import { agentOfChoice } from "../members/agents.ts";
-import { taskEdit } from "./edits.ts";
+import { refuseEdits, taskEdit } from "./edits.ts";
 import { id, needCopied, onTask } from "./tasks.ts";
 
 const name = z.string().trim().min(1).max(1_000).optional();
@@ -25,7 +25,10 @@ export const taskRetry = teamAction({
   output: TaskCard,
   async handle(context, { id, profile, agent, model }) {
     const to = (profile ?? agent ?? model) ? await reassignment(context, id, { profile, agent, model }) : undefined;
-    return onTask(context, id, (tx, team, task) => retryTask(tx, team, task, to));
+    return onTask(context, id, (tx, team, task) => {
+      refuseEdits(context.actor, task, ["status"]);
+      return retryTask(tx, team, task, to);
+    });
   },
 });
 

@@ -12,6 +12,7 @@ import { Problem } from "../../model/errors.ts";
 import { freeName } from "../../model/names.ts";
 import { text } from "../../model/plan.ts";
 import type { Attempt, Task, Work } from "../../model/state.ts";
+import { isBranchWork } from "../../model/upkeep.ts";
 import { machineId } from "../../process/identity.ts";
 import { liveRunners } from "../../views/liveness.ts";
 import { TaskCard, TaskDetail, taskCard, taskDetail } from "../../views/tasks.ts";
@@ -84,7 +85,7 @@ async function makeFolder(context: TeamContext, claim: Claim): Promise<Claim & {
   const workspace = workspaceOf(context, team, result, name);
   const { conflicts } = await workspace.reset(base, {
     carry: work?.commit,
-    isBranch: work?.commit === claim.task.merges,
+    isBranch: isBranchWork(claim.task, work?.commit),
   });
   const taken = await context.write((tx) => recordTakenFolder(tx, ticket, { folder: workspace.folder, base, work }));
   return { ...taken, conflicts };

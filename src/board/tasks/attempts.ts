@@ -61,7 +61,7 @@ export async function withdrawDependants(tx: Tx, team: Team, task: Task, what: s
 export async function withdrawGuess(tx: Tx, team: Team, task: Task, reason: string): Promise<void> {
   const open = (await openAttemptsOf(tx, task)).filter(({ job }) => job === "work");
   // A person who has taken the task over works from the result, and has guessed nothing.
-  if (open.some(isByHand)) return;
+  if (open.some((attempt) => attempt.status === "running" && isByHand(attempt))) return;
   for (const attempt of open) await updateAttempt(tx, attempt, { withdrawn: reason });
   // Those on standby go first, or one of them would take the place of the submission.
   for (const { id } of ["standby", "submitted"].flatMap((wanted) => open.filter(({ status }) => status === wanted))) {

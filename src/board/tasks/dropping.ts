@@ -6,6 +6,7 @@ import { hasEnded, inWords } from "../../model/transitions.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { getTask, updateTask } from "../records.ts";
+import { withdrawDependants } from "./attempts.ts";
 import { cancelTask } from "./edits.ts";
 import { unlinkTasks } from "./links.ts";
 import { moveTask, releaseTask } from "./tasks.ts";
@@ -97,6 +98,11 @@ async function cancelUnfinished(tx: Tx, team: Team, task: Task): Promise<void> {
   }
 }
 
+export async function hasDroppedTask({ db }: Reader, team: string): Promise<boolean> {
+  const cancelled = db.selectFrom("tasks").select("seq").where("team", "=", team).where("status", "=", "cancelled");
+  return (await cancelled.where("dropped", "=", true).limit(1).executeTakeFirst()) !== undefined;
+}
+
 /** The revert has landed, so the tasks are cancelled. Each keeps its work, from which a retry goes on. */
 export async function completeDrop(tx: Tx, team: Team, { tasks }: Drop): Promise<void> {
   for (const { id, work } of tasks) {
@@ -111,5 +117,6 @@ export async function completeDrop(tx: Tx, team: Team, { tasks }: Drop): Promise
     const dependants = await counted.where("team", "=", team.name).where("id", "in", after).returningAll().execute();
     // A task may have been linked to it while the revert was being checked.
     for (const dependant of dependants) if (dependant.status === "ready") await releaseTask(tx, dependant);
+    await withdrawDependants(tx, team, task, "was dropped");
   }
 }

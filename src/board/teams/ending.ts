@@ -13,6 +13,7 @@ import { stopMember } from "../members/roster.ts";
 import { TEAM_ENDED } from "../members/stopping.ts";
 import { findMember, getMember, hasTaskIn, membersOf, tasksIn, updateTeam } from "../records.ts";
 import { readSnapshot } from "../snapshot.ts";
+import { hasDroppedTask } from "../tasks/dropping.ts";
 import { prerequisitesOf } from "../tasks/tasks.ts";
 import { spendingOf } from "./spending.ts";
 import { moveTeam } from "./teams.ts";
@@ -43,7 +44,9 @@ export async function advanceTeamGoal(tx: Tx, name: string, obstacle: string | n
   const hasFailed = status === "failed";
   const hasResult = !hasFailed || (await tasksIn(tx, name, ["done"])).some(({ kind }) => kind === "task");
   if (status === "cancelled" || !hasResult) return false;
-  return (await advanceGoal(tx, await goalOf(tx, name, null), { obstacle, hasFailed })) === "open";
+  // A round of fixes would build again what a person has dropped.
+  const onlyJudges = hasFailed || (await hasDroppedTask(tx, name));
+  return (await advanceGoal(tx, await goalOf(tx, name, null), { obstacle, hasFailed: onlyJudges })) === "open";
 }
 
 /** The member that made a team is woken when it ends or is stopped. */
