@@ -71,7 +71,7 @@ test("a partial result is proposed as a signed draft that lists what is missing,
   const remote = join(home, "remote.git");
   git(home, "init", "--quiet", "--bare", remote);
   git(p.repo, "remote", "add", "origin", "https://me:token@git.invalid/me/app.git");
-  git(p.repo, "remote", "set-url", "--push", "origin", remote);
+  git(p.repo, "config", `url.${remote}.insteadOf`, "https://me:token@git.invalid/me/app.git");
   execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", join(home, "key")]);
   const signing = { "commit.gpgSign": "true", "gpg.format": "ssh", "user.signingKey": join(home, "key") };
   for (const [key, value] of Object.entries(signing)) git(p.repo, "config", key, value);
