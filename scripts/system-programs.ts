@@ -6,6 +6,7 @@ import { delimiter, join } from "node:path";
 const packageOf = {
   bwrap: "bubblewrap",
   chromium: "chromium",
+  "firefox-esr": "firefox-esr",
   "git-lfs": "git-lfs",
   initdb: "postgresql",
   ip: "iproute2",

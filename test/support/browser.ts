@@ -5,10 +5,14 @@ import { delimiter, join } from "node:path";
 import { type Browser, chromium } from "playwright-core";
 import { packageFile } from "../../src/prompts/prompt.ts";
 
-const executablePath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .map((folder) => join(folder, "chromium"))
-  .find(existsSync);
+export function pathOf(program: string): string | undefined {
+  return (process.env.PATH ?? "")
+    .split(delimiter)
+    .map((folder) => join(folder, program))
+    .find(existsSync);
+}
+
+const executablePath = pathOf("chromium");
 
 /** In CI a missing Chromium fails the tests that need it. */
 export const skipBrowser = executablePath === undefined && !process.env.CI;
