@@ -108,7 +108,10 @@ describe.skipIf(skipBrowser)("who gets into the web board, in Chromium", () => {
   test("an open page catches up after each restart with what was typed, and an old link does not", async () => {
     const { page, first, call, startServer, openTab } = await openBoard();
     const draft = "a & b #carried: 100% 한글\n";
-    await page.evaluate((text) => sessionStorage.setItem("draft", text), draft);
+    await page.getByRole("link", { name: "Mail", exact: true }).click();
+    await page.getByRole("textbox", { name: "Message" }).fill(draft);
+    await page.getByRole("link", { name: "Board", exact: true }).click();
+    const place = new URL(page.url()).hash;
     let server = first;
     for (const title of ["Second card", "Third card"]) {
       await server.close();
@@ -117,11 +120,12 @@ describe.skipIf(skipBrowser)("who gets into the web board, in Chromium", () => {
       server = await startServer(first.port);
       await shown(page, title);
       await live(page);
-      expect(page.url()).toBe(`${server.origin}/#team=t`);
+      expect(page.url()).toBe(`${server.origin}/${place}`);
     }
-    expect(await page.evaluate(() => sessionStorage.getItem("draft"))).toBe(draft);
     await page.reload();
     await shown(page, "Third card");
+    await page.getByRole("link", { name: "Mail", exact: true }).click();
+    expect(await page.getByRole("textbox", { name: "Message" }).inputValue()).toBe(draft);
     await shown(await openTab(first.link), LOCKED);
   });
 
