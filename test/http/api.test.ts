@@ -132,3 +132,14 @@ test("the event stream resumes from a cursor, and skips nothing", async () => {
   expect(await ahead.next()).toMatchObject({ task: "c" });
   for (const stream of [resumed, everyTeam, ahead]) stream.close();
 });
+
+test("a request that is sent again with its Idempotency-Key is carried out once, unless it had failed", async () => {
+  const { call, send } = await served();
+  const add = (key: string, after: string[] = []) =>
+    send("POST /api/teams/t/tasks", JSON.stringify({ title: "A", after }), { "idempotency-key": key });
+  expect((await add("two", ["1"])).status).not.toBe(200);
+  const [first, repeated] = await Promise.all([add("one"), add("one")]);
+  expect(repeated.body).toEqual(first.body);
+  expect((await add("two", ["1"])).body).toMatchObject({ id: "2" });
+  expect(await call("task.list", {})).toHaveLength(2);
+});

@@ -44,6 +44,8 @@ test("the results of a team's whole life fit the OpenAPI document, and have no f
   for (const look of ["list", "status", "why", "report", "timeline", "diff"]) await call(`team.${look}`);
   for (const list of ["task", "member", "mail", "event", "log", "profile"])
     expect(await call(`${list}.list`), list).not.toEqual([]);
+  for (const look of ["attention", "folders"]) expect(await call(`board.${look}`), look).not.toEqual([]);
+  const { range } = await call("team.changes");
   await call("criterion.add", { text: "It works" });
   await call("criterion.edit", { id: "goal", run: "true" });
   await call("criterion.waive", { id: "2", reason: "Too vague" });
@@ -53,6 +55,7 @@ test("the results of a team's whole life fit the OpenAPI document, and have no f
   await call("memory.read");
   const [ask] = await call("ask.list");
   await call("ask.answer", { id: ask.id, text: "That one" });
+  await call("team.review", { task: "b", range, lines: [{ file: "a.txt", line: 1, text: "Why a?" }] });
   await call("task.cancel", { id: "b" });
   await call("member.kill", { name: "eve" });
   await call("task.drop", { id: "a" });

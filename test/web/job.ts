@@ -9,7 +9,7 @@ import { programEnv } from "../support/programs.ts";
 import { about, project } from "../support/project.ts";
 import { git, makeRepo, scratch, write } from "../support/repo.ts";
 import { mainPath } from "./main-path.ts";
-import { browserTest, card, field, follow, openLink, press, region, shown, visit } from "./support.ts";
+import { browserTest, button, card, field, follow, openLink, press, region, shown, visit } from "./support.ts";
 
 // What can be done from the page.
 
@@ -153,4 +153,17 @@ browserTest("the result takes in a base that has moved", async () => {
   await shown(page, "brings in main");
   await p.until(({ status }) => status === "done");
   expect(p.landed("new.txt")).toBe("new");
+});
+
+browserTest("a landed task is dropped from the result", async () => {
+  const p = await project();
+  await p.runTeam({ tasks: ["a", "b"].map((id) => ({ id, title: `Write ${id}`, run: `touch ${id}.txt` })) });
+  const page = await visit(p.app, "#team=t&task=a");
+  await press(page, "Drop");
+  await press(page, "Drop it");
+  await button(page, "Drop it").waitFor({ state: "detached" });
+  await p.run("t");
+  await press(page, "Close");
+  await card(page, "Cancelled", "Write a").waitFor();
+  expect(git(p.repo, "diff", "--name-only", "HEAD", "teamwright/t")).toBe("b.txt");
 });

@@ -19,6 +19,9 @@ browserTest("a runner that lacks the model's key says so on the page", async () 
   await page.getByRole("link", { name: "Needs you 1" }).click();
   await shown(page, "The runner warns");
   await shown(page, "LOCAL_KEY");
+  await follow(page, "The runner warns");
+  await press(page, "Dismiss");
+  await page.getByRole("link", { name: "Needs you", exact: true }).waitFor();
 });
 
 browserTest("a start is answered on a finished team, and asks about settings that have changed", async () => {

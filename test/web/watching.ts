@@ -100,7 +100,7 @@ browserTest("markup in a title, a comment, a message and a diff stays text", asy
   await isText("comment");
   await follow(page, "Diff");
   await isText("diff");
-  expect(await page.title()).toBe("t · Teamwright");
+  expect(await page.title()).toBe("(1) t · Teamwright");
 });
 
 browserTest("of 5,000 tasks only those in sight are drawn, and keys reach the rest", async () => {

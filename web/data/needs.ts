@@ -1,5 +1,6 @@
 import type { Attention } from "../../src/views/attention.ts";
 import type { TeamView } from "../../src/views/status.ts";
+import { useDraft } from "./drafts.ts";
 import { useQuery } from "./query.ts";
 
 /** Why a team that has no runner needs a person, if it does. */
@@ -29,10 +30,21 @@ function standstillOf(view: TeamView, hasFailedTasks: boolean): Standstill | nul
 
 const NOTHING = { failed: [], unread: 0, warnings: [] };
 
+/** The warnings that the user has put away in this tab. Each stands for one text in one team. */
+export function useDismissed(): { has(team: string, text: string): boolean; add(team: string, text: string): void } {
+  const [dismissed = [], setDismissed] = useDraft<string[]>("dismissed");
+  return {
+    has: (team, text) => dismissed.includes(`${team} ${text}`),
+    add: (team, text) => setDismissed([...dismissed, `${team} ${text}`]),
+  };
+}
+
 export function useNeeds(teams: TeamView[]): Needs[] {
+  const dismissed = useDismissed();
   const attention = new Map(useQuery("board.attention", {}).data?.map((one) => [one.team, one]));
   return teams.map((view) => {
-    const { failed, unread, warnings } = attention.get(view.team) ?? NOTHING;
+    const { failed, unread, warnings: all } = attention.get(view.team) ?? NOTHING;
+    const warnings = all.filter((text) => !dismissed.has(view.team, text));
     const standstill = standstillOf(view, failed.length > 0);
     const count = view.asks.length + failed.length + [standstill, unread, warnings.length].filter(Boolean).length;
     return { view, failed, unread, warnings, standstill, count };

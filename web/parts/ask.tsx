@@ -15,6 +15,7 @@ export function Ask({ ask }: { ask: AskView }): VNode {
   const here = shownTeam === team;
   const open = (panel: Place): string => (here ? linkOver(panel) : linkTo({ team, ...panel }));
   const isReview = kind === "review" && task !== null;
+  const denial = kind === "review" ? "Send back" : "Deny";
   const review = useReview({ team, task: task ?? undefined });
   const commit = isReview ? review.seen : undefined;
   async function decide({ verdict, text }: Fields): Promise<unknown> {
@@ -42,7 +43,7 @@ export function Ask({ ask }: { ask: AskView }): VNode {
           {isReview && review.notes.length > 0 && <b>{counted(review.notes.length, "line comment")} to send</b>}
         </p>
         <p class={kind === "permission" ? "prose mono" : "prose"}>{literal(text.trim())}</p>
-        <p class="dim prose">{effects.answer ?? `Approve: ${effects.approve}\nDeny: ${effects.deny}`}</p>
+        <p class="dim prose">{effects.answer ?? `Approve: ${effects.approve}\n${denial}: ${effects.deny}`}</p>
         {rules.length > 0 && (
           <p class="dim prose">
             “Always” allows <code>{literal(rules.join(", "))}</code> in this team.
@@ -70,7 +71,7 @@ export function Ask({ ask }: { ask: AskView }): VNode {
               </button>
             )}
             <button type="submit" name="verdict" value="deny">
-              {kind === "review" ? "Send back" : "Deny"}
+              {denial}
             </button>
           </>
         )}

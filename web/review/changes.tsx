@@ -61,7 +61,7 @@ function Pinned({ of, latest, asked }: Pick<ChangesProps, "of" | "asked"> & { la
   const { files, range, landed } = shown;
   const commit = range?.to ?? shown.commit;
   useLayoutEffect(() => {
-    if (commit) review.markSeen(commit);
+    review.markSeen(commit);
   }, [commit, asked]);
   if (files.length === 0) return <Empty title="No changes yet" />;
   const commenting = range ? { ...review, commit: range.to, onOld: !of.sinceReview } : undefined;

@@ -15,7 +15,7 @@ interface Review {
   /** The commit whose changes were shown last. */
   seen: string | undefined;
   setNotes(notes: Note[]): void;
-  markSeen(commit: string): void;
+  markSeen(commit: string | undefined): void;
   /** The comments as the actions take them. */
   toSend(text: string | undefined): { text: string | undefined; lines: LineComment[] };
   clear(): void;

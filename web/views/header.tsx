@@ -5,7 +5,7 @@ import { pullInWords } from "../../src/model/pull-words.ts";
 import { counted } from "../../src/model/text.ts";
 import type { Status } from "../../src/views/status.ts";
 import { moment, number } from "../data/format.ts";
-import { awaitsConfirmation } from "../data/needs.ts";
+import { awaitsConfirmation, useDismissed } from "../data/needs.ts";
 import { Chip, Meter, toneOf } from "../parts/marks.tsx";
 import { AddCard } from "./add-card.tsx";
 import { Budget } from "./budget.tsx";
@@ -68,6 +68,7 @@ function ForgeLink({ url, children }: { url: string; children: string }): VNode 
 
 export function Header({ status, warnings }: { status: Status; warnings: string[] }): VNode {
   const { team, goal, reason, branch, base, tip, verified, accepted, outages, runners, pr, issue } = status;
+  const dismissed = useDismissed();
   const isUnconfirmed = awaitsConfirmation(status);
   return (
     <header class="team">
@@ -111,8 +112,11 @@ export function Header({ status, warnings }: { status: Status; warnings: string[
         </p>
       ))}
       {warnings.map((warning) => (
-        <p key={warning} class="banner tone-warn">
-          {plain(warning)}
+        <p key={warning} class="banner row spread tone-warn">
+          <span>{plain(warning)}</span>
+          <button type="button" class="quiet" onClick={() => dismissed.add(team, warning)}>
+            Dismiss
+          </button>
         </p>
       ))}
     </header>

@@ -33,14 +33,14 @@ export function Home({ needs }: { needs: Needs[] }): VNode {
         </Empty>
       )}
       <ul class="rows teams">
-        {teams.map(({ team, status, goal, folder, taskCount, usage, createdAt }) => (
+        {needs.map(({ view: { team, status, goal, folder, taskCount, usage, createdAt }, standstill }) => (
           <li key={team}>
             <a href={linkTo({ team })}>
               <span class="stack">
                 <b>{team}</b>
                 <span class="dim">{goal || folder}</span>
               </span>
-              <Chip state={status} />
+              <Chip state={standstill === "plan" ? "waiting" : status} />
               <span class="dim">{counted(taskCount, "task")}</span>
               <span class="dim">{dollars(usage)}</span>
               <time>{moment(createdAt)}</time>

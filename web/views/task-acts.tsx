@@ -6,9 +6,10 @@ import { hasEnded } from "../../src/model/transitions.ts";
 import type { TaskDetail } from "../../src/views/tasks.ts";
 import { call } from "../data/api.ts";
 import { useDraft } from "../data/drafts.ts";
+import { linkOver } from "../data/place.ts";
 import { Act } from "../parts/acts.tsx";
 import { Facts } from "../parts/marks.tsx";
-import { Field, SheetButton } from "../parts/sheet.tsx";
+import { Field, SheetButton, Tick } from "../parts/sheet.tsx";
 import { EditTask } from "./task-edit.tsx";
 
 type Folder = Pick<Taken, "workspace" | "conflicts" | "resume" | "setupFailure"> & { attempt: number | undefined };
@@ -94,8 +95,25 @@ function RetryWith({ task: { team, id, profile } }: { task: TaskDetail }): VNode
   );
 }
 
+function Drop({ task: { team, id } }: { task: TaskDetail }): VNode {
+  return (
+    <SheetButton
+      label="Drop"
+      title={`Drop task ${id}`}
+      verb="Drop it"
+      submit={async ({ all }) => {
+        // The task stays done until its reversal has landed, so the page goes to the task that reverts it.
+        location.hash = linkOver({ task: (await call("task.drop", { team, id, withDependants: !!all })).task });
+      }}
+    >
+      <p>Its change is taken out of the result, once a runner has checked the result without it.</p>
+      <Tick name="all">Drop the tasks that come after it too</Tick>
+    </SheetButton>
+  );
+}
+
 export function TaskActs({ task, asked }: { task: TaskDetail; asked: boolean }): VNode {
-  const { team, id, status, archived, run } = task;
+  const { team, id, status, archived, commit, run } = task;
   const [, take] = useFolder(task);
   const ended = status !== "scheduled" && hasEnded(status);
   const canRetry = status === "failed" || status === "cancelled" || status === "interrupted";
@@ -106,6 +124,7 @@ export function TaskActs({ task, asked }: { task: TaskDetail; asked: boolean }):
       {canRetry && run === null && <RetryWith task={task} />}
       {status !== "done" && <EditTask task={task} />}
       {status !== "done" && !isTakenOver(task) && <Act does={take}>Take over</Act>}
+      {status === "done" && commit && <Drop task={task} />}
       {!ended && <Act does={() => call("task.cancel", { team, id })}>Cancel task</Act>}
       {ended && (
         <Act does={() => call("task.archive", { team, id, undo: archived })}>{archived ? "Restore" : "Archive"}</Act>
