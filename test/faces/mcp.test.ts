@@ -183,7 +183,7 @@ test("Claude Code leads a Codex teammate and a built-in teammate who mail each o
   }
   const home = scratch();
   const at = await project({
-    config: { permissions: "ask" },
+    config: { permissions: "ask", verify: "off" },
     files: { ".teamwright/profiles/codexer.md": "---\nname: codexer\ndescription: On Codex\nagent: codex\n---\nWork." },
     env: (url) => programEnv(home, url, ["claude", "codex"]),
     script: (request) => (request.api === "anthropic" ? lead(request) : teammate(request)),
