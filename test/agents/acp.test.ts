@@ -180,11 +180,11 @@ test("a loaded conversation is neither replayed nor charged again, and one that 
   expect(second.events.filter(({ type }) => type !== "alive")).toEqual([{ type: "usage", tokens: 0, costUsd: 3 }]);
 });
 
-test("what is reported early and what is reported late add up to the agent's own total", () => {
+test("what is reported early and what is reported late add up to the agent's own total", async () => {
   const requests = fc.array(fc.record({ cents: fc.integer({ min: 1, max: 500 }), early: fc.boolean() }), {
     minLength: 1,
   });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(requests), (turns) => {
       const meter = new Meter("at-end", {}, 0, () => {});
       let [total, passedOn] = [0, 0];

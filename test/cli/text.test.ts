@@ -5,10 +5,10 @@ import { dollars, table } from "../../src/faces/text/layout.ts";
 import { literal, plain } from "../../src/faces/text/plain.ts";
 import { priceOf } from "../../src/model/budget.ts";
 
-test("no text can steer a terminal, and ordinary text is left alone", () => {
+test("no text can steer a terminal, and ordinary text is left alone", async () => {
   expect(plain("\x1b[1;31mred\x1b[0m\r\n\t\x1b]0;title\x07한글 🙂\x1b]8;;http://x\x1b\\\x9b2J")).toBe("red\n\t한글 🙂");
   const pieces = fc.constantFrom("\x1b", "[", "]", "\x07", "\x9b", "\\", "2J", "\r", "\u202e", "\b", "a", "\n");
-  fc.assert(
+  await fc.assert(
     fc.property(fc.string({ unit: pieces }), (text) => {
       expect(plain(text) + literal(text)).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
       expect(JSON.parse(literal(JSON.stringify(text)))).toBe(text);

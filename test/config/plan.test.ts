@@ -141,12 +141,12 @@ test("foreach works outside a repository, and makes valid ids of long paths in a
   expect(taskId.safeParse(tasks[0].id).success).toBe(true);
 });
 
-test("a file's name reaches a command as it is, wherever {file} stands", () => {
+test("a file's name reaches a command as it is, wherever {file} stands", async () => {
   const command = `# it's {file}\nprintf '%s\\0' {file} "<{file}>" '<{file}>' "$(printf %s {file})" \\'{file} "\\"'{file}" "\${file}"`;
   const names = fc
     .string({ unit: fc.constantFrom(..."a '\"\\$`;*#()&!{}\n한"), maxLength: 10 })
     .map((name) => `x${name}y`);
-  fc.assert(
+  await fc.assert(
     fc.property(names, (name) => {
       const printed = execFileSync("bash", ["--norc", "-c", fillCommand(command, name)], {
         env: { file: "own" },

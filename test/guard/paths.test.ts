@@ -16,10 +16,10 @@ test.each([
   expect(pathReplacer(["/u/app"], "/w", ["/u/app/.venv"])(text)).toBe(redirected);
 });
 
-test("a folder is redirected whatever characters its name has", () => {
+test("a folder is redirected whatever characters its name has", async () => {
   const folder = fc.string({ unit: "grapheme", minLength: 1 }).map((name) => `/${name}`);
   const isRedirected = (from: string, to: string) => pathReplacer([from], to)(`${from}/src`) === `${to}/src`;
-  fc.assert(fc.property(folder, folder, isRedirected), { seed: 1 });
+  await fc.assert(fc.property(folder, folder, isRedirected), { seed: 1 });
   expect(isRedirected("/a+(b)[c]$", "/$&")).toBe(true);
 });
 

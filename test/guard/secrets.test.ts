@@ -32,7 +32,7 @@ test("keys, tokens and passwords are masked, and ordinary values stay", () => {
   expect(mask(`key=sk-ant-${"a".repeat(40)}.`)).toBe("key=[redacted].");
 });
 
-test("a secret is found plain, in JSON, in a URL and in base64", () => {
+test("a secret is found plain, in JSON, in a URL and in base64", async () => {
   const [HOME, folder] = [scratch(), scratch()];
   const secrets = fc.string({ minLength: 8 }).map((text) => `s-${text.replaceAll("$", "")}s`);
   const property = fc.property(secrets, (secret) => {
@@ -45,7 +45,7 @@ test("a secret is found plain, in JSON, in a URL and in base64", () => {
       expect.stringMatching(/^\[redacted\].{4}$/),
     ]);
   });
-  fc.assert(property, { seed: 1, numRuns: 30 });
+  await fc.assert(property, { seed: 1, numRuns: 30 });
 });
 
 test.each([

@@ -35,10 +35,10 @@ test.each([
   "a".repeat(300),
 ])("%j names no note", (path) => expect(() => notePath(path)).toThrow(Problem));
 
-test("an accepted path stays inside the memory, and is accepted again as it is", () => {
+test("an accepted path stays inside the memory, and is accepted again as it is", async () => {
   const unit = fc.constantFrom("a", "a", "b", ".", "..", "/", " ", ".md", "．", "%2e", "é");
   let accepted = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(fc.string({ unit, maxLength: 6 }), (typed) => {
       let path: string;
       try {

@@ -5,7 +5,7 @@ import { weakeningsIn } from "../../src/git/weakenings.ts";
 import { criteriaFrom, nextAcceptanceStep } from "../../src/model/acceptance.ts";
 import { acceptanceView } from "../../src/views/criteria.ts";
 
-test("criteria keep the ids that they were given, and no two get the same", () => {
+test("criteria keep the ids that they were given, and no two get the same", async () => {
   const ids = (specs) => criteriaFrom(specs, "user").map(({ id }) => id);
   expect(ids(["A", { id: "cli", text: "B" }, "C"])).toEqual(["1", "cli", "3"]);
   expect(() =>
@@ -20,7 +20,7 @@ test("criteria keep the ids that they were given, and no two get the same", () =
     expect(new Set(made).size).toBe(numbers.length);
     for (const [index, number] of numbers.entries()) if (number > 0) expect(made[index]).toBe(String(number));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 const acceptance = (met: Record<string, boolean>, more = {}) => ({

@@ -15,12 +15,12 @@ test.each([
   expect(defaultMessage(subjects, title, "Body")).toBe(`${subject}\n\nBody`);
 });
 
-test("a conventional body is wrapped, and keeps every word", () => {
+test("a conventional body is wrapped, and keeps every word", async () => {
   const words = fc.array(fc.stringMatching(/^[a-z]{1,20}$/), { minLength: 1, maxLength: 80, size: "max" });
   const holds = fc.property(words, (given) => {
     const [, , ...lines] = defaultMessage(conventional, "Add", given.join(" ")).split("\n");
     expect(lines.join(" ")).toBe(given.join(" "));
     expect(lines.filter(({ length }) => length > 72)).toEqual([]);
   });
-  fc.assert(holds, { seed: 1 });
+  await fc.assert(holds, { seed: 1 });
 });

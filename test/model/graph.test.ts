@@ -10,7 +10,7 @@ function graphOf(pairs: number[][]) {
   );
 }
 
-test("chain lengths and the critical path are those that a full search finds", () => {
+test("chain lengths and the critical path are those that a full search finds", async () => {
   const property = fc.property(edges, (pairs) => {
     const graph = graphOf(pairs.filter(([a, b]) => a !== b).map((pair) => pair.toSorted().reverse()));
     const longest = (id) =>
@@ -20,10 +20,10 @@ test("chain lengths and the critical path are those that a full search finds", (
     expect(path).toHaveLength(Math.max(...[...graph.keys()].map(longest)) + 1);
     for (const [n, id] of path.slice(1).entries()) expect(graph.get(id)).toContain(path[n]);
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-test("a cycle is found just when there is one, and each of its steps is a link", () => {
+test("a cycle is found just when there is one, and each of its steps is a link", async () => {
   const property = fc.property(edges, (pairs) => {
     const graph = graphOf(pairs);
     const loops = (id, trail) => trail.includes(id) || graph.get(id).some((after) => loops(after, [...trail, id]));
@@ -32,7 +32,7 @@ test("a cycle is found just when there is one, and each of its steps is a link",
     expect(cycle.at(-1)).toBe(cycle[0]);
     for (const [n, id] of cycle.slice(1).entries()) expect(graph.get(cycle[n])).toContain(id);
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 test("a cycle of 50,000 tasks is named in a line", () => {

@@ -7,7 +7,7 @@ import { modeOf } from "../../src/model/rights.ts";
 const flag = fc.boolean();
 const role = fc.constantFrom("lead", "teammate", "worker", "subordinate");
 
-test("a member takes a turn only for mail or work, and a kill comes before both", () => {
+test("a member takes a turn only for mail or work, and a kill comes before both", async () => {
   const member = fc.record({ role, wish: fc.constantFrom(null, "leave", "kill"), nudges: fc.nat(3) });
   const facts = fc.record({
     holdsTask: flag,
@@ -23,10 +23,10 @@ test("a member takes a turn only for mail or work, and a kill comes before both"
     if (step === "take-task") expect(fact.holdsTask).toBe(false);
     if (sequel === "remind") expect([fact.holdsTask, one.nudges < 2]).toEqual([true, true]);
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
-test("what an agent made never has more rights than the team or its maker, whatever its profile asks for", () => {
+test("what an agent made never has more rights than the team or its maker, whatever its profile asks for", async () => {
   const mode = fc.constantFrom(...permissionModes);
   const property = fc.property(role, mode, mode, fc.option(mode), (role, team, wanted, ceiling) => {
     const settings = { permissions: team, ceiling: "bypass", profiles: { p: { permissions: wanted } } };
@@ -36,5 +36,5 @@ test("what an agent made never has more rights than the team or its maker, whate
     const rank = (one) => permissionModes.indexOf(one ?? "bypass");
     expect(rank(rights)).toBe(Math.min(rank(team), rank(wanted), rank(ceiling)));
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });

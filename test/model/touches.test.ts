@@ -3,7 +3,7 @@ import picomatch from "picomatch";
 import { expect, test } from "vitest";
 import { touchesOverlap } from "../../src/model/touches.ts";
 
-test("two globs that name one file always overlap", () => {
+test("two globs that name one file always overlap", async () => {
   const folders = fc.array(fc.constantFrom("src", "lib", ".github", "v1.2"), { maxLength: 3 });
   const file = fc
     .tuple(folders, fc.constantFrom("a.ts", "b.test.ts", "Makefile"))
@@ -32,7 +32,7 @@ test("two globs that name one file always overlap", () => {
     });
     expect(touchesOverlap([globs[0]], [globs[1]]), globs.join(" and ")).toBe(true);
   });
-  fc.assert(property, { seed: 1, numRuns: 3_000 });
+  await fc.assert(property, { seed: 1, numRuns: 3_000 });
 });
 
 test.each([

@@ -28,7 +28,7 @@ function projectWith(agent: AgentName, { config, ...options }: ProjectOptions, m
 
 const ofTask = (requests: ModelRequest[]) => requests.filter((request) => about(request).task);
 
-test("any short cycle of calls is stopped once to be told so, and for good within 13 calls", () => {
+test("any short cycle of calls is stopped once to be told so, and for good within 13 calls", async () => {
   const property = fc.property(fc.array(fc.nat(9), { minLength: 1, maxLength: limits.callCycle }), (cycle) => {
     const watchdog = new Watchdog();
     let [calls, stops] = [0, 0];
@@ -37,7 +37,7 @@ test("any short cycle of calls is stopped once to be told so, and for good withi
     expect(stops).toBe(2);
     expect(calls).toBeLessThanOrEqual(13);
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test("a call that is made again and again between calls that differ, or with a new result, is no loop", () => {
