@@ -60,3 +60,8 @@ export function requiredChecks(team: Team, commands: Commands, task: Task, { com
   const gate = commit !== null && team.gated ? gateOf(team, commands) : null;
   return [...new Set([gate, task.check])].filter((command) => command !== null);
 }
+
+/** Whether the team is committed to landing a task, so that nothing can take it out of the queue any more. */
+export function isBeingLanded({ intent }: Team, task: string): boolean {
+  return intent?.landings.some((landing) => landing.task === task) ?? false;
+}

@@ -93,6 +93,30 @@ export function rivalRules(open: OpenBoard) {
     expect(await task("b")).toMatchObject({ work: workOf("b"), failures: 0 });
   });
 
+  test("a mend that changes nothing and passes the check has the tip checked again", async () => {
+    const { add, take, write } = await open();
+    await add("mend", { check: "true", expects: "either" });
+    const { ticket } = await take("w");
+    const red = { tip: "tip", lastFailed: "tip", mendTask: "mend", lander: RUNNER, prepared: true };
+    await write(async (tx, team) => {
+      const claim = await heldClaim(tx, ticket);
+      await submit(tx, team, claim, { summary: "It was flaky.", work: null });
+      const landings = [{ attempt: claim.attempt.id, task: "mend", commit: null }];
+      const intent = { from: "tip", to: "tip", verified: false, landings };
+      await completeLanding(tx, await updateTeam(tx, team, { ...red, intent }), RUNNER, intent);
+    });
+    expect(await write(async (_, team) => team.lastFailed)).toBeNull();
+  });
+
+  test("a dropped task that a person takes over counts again", async () => {
+    const { add, call, write, task } = await open();
+    await add("a");
+    await call("task.cancel", { id: "a" });
+    await write(async (tx) => updateTask(tx, await getTask(tx, "t", "a"), { dropped: true }));
+    await call("task.take", { id: "a" });
+    expect(await task("a")).toMatchObject({ status: "running", dropped: false });
+  });
+
   test("the first submission that passes lands, and the others lose at no cost and keep their work", async () => {
     const { handIn, queue, check, task, history, save, a, call } = await race();
     await Promise.all([handIn("b").then(() => handIn("c")), save("a")]);

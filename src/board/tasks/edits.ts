@@ -1,4 +1,5 @@
 import { Problem } from "../../model/errors.ts";
+import { isBeingLanded } from "../../model/gates.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
 import type { Task, Team } from "../../model/state.ts";
 import { hasEnded, inWords } from "../../model/transitions.ts";
@@ -9,7 +10,7 @@ import { getMember, getTask, openAttemptsOf, updateTask } from "../records.ts";
 import { reopenTeam } from "../teams/teams.ts";
 import { withdrawDependants } from "./attempts.ts";
 import { endTask, freeTask } from "./endings.ts";
-import { addComment, changeTask, partsOf, refuseIfSplit, releaseTask } from "./tasks.ts";
+import { addComment, afresh, changeTask, partsOf, refuseIfSplit, releaseTask } from "./tasks.ts";
 
 const worded = new Set(["title", "body", "activeForm"]);
 /** The fields that may change while a task is under way, since they do not affect how an attempt is judged. */
@@ -78,7 +79,7 @@ export async function cancelTask(tx: Tx, team: Team, task: Task, reason: string)
     const way = "To take its work out of the result, use `task drop`.";
     throw new Problem("refused", `task "${task.id}" is done, and cannot become cancelled. ${way}`);
   }
-  if (team.intent?.landings.some((landing) => landing.task === task.id)) {
+  if (isBeingLanded(team, task.id)) {
     throw new Problem(
       "refused",
       `task "${task.id}" has passed its check and is being landed. It is too late to cancel it.`,
@@ -109,7 +110,6 @@ export async function retryTask(tx: Tx, team: Team, task: Task, to?: Reassignmen
   if (!canRetry(task)) return getTask(tx, team.name, task.id);
   // The new agent gets the work so far, and why it failed, but not the conversation that led there.
   const reassigned = to && { ...to, race: null, assignee: null, conversation: null };
-  const afresh = { failures: 0, setbacks: 0, signature: null, archived: false, dropped: false };
   return freeTask(tx, team, task, { ...afresh, ...reassigned });
 }
 

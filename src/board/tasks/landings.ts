@@ -168,6 +168,8 @@ export async function completeLanding(tx: Tx, team: Team, lander: string, { to }
     await endAttempt(tx, attempt, "done");
     if (commit && !task.upkeep) await tallyLanding(tx, task, attempt);
     if (task.merges && task.upkeep?.kind !== "adopt") landed = await updateTeam(tx, landed, { base: task.merges });
+    // A mend may change nothing, as when the check was flaky. The check has passed for it, so the tip gets another run.
+    if (task.id === team.mendTask) landed = await updateTeam(tx, landed, { lastFailed: null });
     if (task.upkeep?.kind === "drop") await completeDrop(tx, landed, task.upkeep);
     if (commit) tx.emit({ team: team.name, task: task.id, member: task.owner }, { type: "task.landed", commit });
     await completeTask(tx, landed, task, { commit, work: task.expects === "answer" ? task.work : null });

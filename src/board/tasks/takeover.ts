@@ -2,6 +2,7 @@
 
 import { isByHand } from "../../model/by-hand.ts";
 import { Problem } from "../../model/errors.ts";
+import { isBeingLanded } from "../../model/gates.ts";
 import { freeName, USER } from "../../model/names.ts";
 import { PERSON } from "../../model/rights.ts";
 import type { Attempt, Member, Task, Team, Work } from "../../model/state.ts";
@@ -14,7 +15,7 @@ import { reopenTeam } from "../teams/teams.ts";
 import { sendBack, withdrawDependants } from "./attempts.ts";
 import { beginAttempt, type Claim, heldClaim, type Ticket } from "./claims.ts";
 import { endAttempt } from "./end-attempt.ts";
-import { addComment, moveTask, refuseIfSplit } from "./tasks.ts";
+import { addComment, afresh, moveTask, refuseIfSplit } from "./tasks.ts";
 
 /** The attempt by which a person holds a task, if one does. */
 export async function takenAttempt(reader: Reader, task: Task): Promise<Attempt | undefined> {
@@ -28,7 +29,7 @@ export async function takenAttempt(reader: Reader, task: Task): Promise<Attempt 
 export async function takeTask(tx: Tx, team: Team, task: Task): Promise<Claim> {
   const held = await takenAttempt(tx, task);
   if (held) return { task, attempt: held };
-  if (task.status === "done" || team.intent?.landings.some((landing) => landing.task === task.id)) {
+  if (task.status === "done" || isBeingLanded(team, task.id)) {
     const state = task.status === "done" ? "is done" : "has passed its check and is being landed";
     throw new Problem("refused", `task "${task.id}" ${state}. To change its work, add a task and take that.`);
   }
@@ -39,7 +40,6 @@ export async function takeTask(tx: Tx, team: Team, task: Task): Promise<Claim> {
   for (const attempt of await openAttemptsOf(tx, task))
     await endAttempt(tx, attempt, "paused", { reason: "a person took the task over" });
   await withdrawAsks(tx, team.name, (ask) => ask.task === task.id);
-  const afresh = { failures: 0, setbacks: 0, signature: null, archived: false };
   const free = { attempt: null, reviewer: null, rough: false, notBefore: null, entrants: null };
   const ready = await moveTask(tx, task, "ready", "a person takes it over", { ...afresh, ...free });
   const claim = await beginAttempt(tx, ready, await personOf(tx, team), { runner: null });

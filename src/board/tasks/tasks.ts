@@ -29,6 +29,9 @@ export function restingStatus(task: Pick<Task, "rough" | "split" | "unmet" | "no
   return task.split || task.unmet > 0 || (task.notBefore ?? 0) > now ? "todo" : "ready";
 }
 
+/** What a task forgets when it is given a new start. It keeps its work. */
+export const afresh = { failures: 0, setbacks: 0, signature: null, archived: false, dropped: false } as const;
+
 /** Puts a task back in line. */
 export function releaseTask(
   tx: Tx,
