@@ -1,5 +1,5 @@
 import { Problem } from "../model/errors.ts";
-import { asked, nameKey, suggest } from "../model/names.ts";
+import { asked, freeName, nameKey, suggest } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Attempt, Member, Task, Team } from "../model/state.ts";
 import { upgradeSettings } from "../model/stored-settings.ts";
@@ -70,6 +70,12 @@ export async function getTask(reader: Reader, team: string, id: string): Promise
     "unknown",
     `team "${team}" has no task ${asked(id)}.${suggest(id, await recentTaskIds(reader, team))}`,
   );
+}
+
+/** `name`, or else the first numbered form of it that no task has. The id of a `hidden` card is in parentheses. */
+export async function freeTaskId(reader: Reader, team: string, name: string, { hidden = false } = {}): Promise<string> {
+  const idOf = (one: string): string => (hidden ? `(${one})` : one);
+  return idOf(await freeName(name, async (one) => !!(await findTask(reader, team, idOf(one)))));
 }
 
 /** Enough ids to suggest the one that was meant. */

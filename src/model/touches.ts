@@ -1,10 +1,18 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
+import type { Task } from "./state.ts";
 
 /** Whether two lists of globs could name the same file. Where that cannot be told, they could. */
 export function touchesOverlap(first: readonly string[], second: readonly string[]): boolean {
   const others = second.map(shapeOf);
   return first.map(shapeOf).some((one) => others.some((other) => reaches(one, other) || reaches(other, one)));
+}
+
+export type Touching = Pick<Task, "id" | "touches">;
+
+/** One of the tasks `underWay` that may change the same files as `task`, and so keeps it from starting. */
+export function overlappingTask(task: Touching, underWay: readonly Touching[]): Touching | undefined {
+  return underWay.find(({ id, touches }) => id !== task.id && touchesOverlap(task.touches, touches));
 }
 
 interface Shape {

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { addMember } from "../../src/board/members/members.ts";
 import { settingsOf, updateTeam } from "../../src/board/records.ts";
-import { beginAttempt, claimable, heldClaim, OUTSIDE_LEASE_MS } from "../../src/board/tasks/claims.ts";
+import { claimable } from "../../src/board/tasks/claimable.ts";
+import { beginAttempt, heldClaim, OUTSIDE_LEASE_MS } from "../../src/board/tasks/claims.ts";
 import {
   assertLander,
   completeLanding,

@@ -2,7 +2,7 @@ import { judgementOf, nextAcceptanceStep, outdate, unmetCriteria } from "../../m
 import { spentGauge } from "../../model/budget.ts";
 import type { Verdict } from "../../model/criteria.ts";
 import { limits } from "../../model/limits.ts";
-import { freeName, RUNTIME, USER } from "../../model/names.ts";
+import { RUNTIME, USER } from "../../model/names.ts";
 import { strictest } from "../../model/rights.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/state.ts";
@@ -10,7 +10,7 @@ import { clip, firstLine } from "../../model/text.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { findTask, settingsOf, updateTask } from "../records.ts";
+import { freeTaskId, settingsOf, updateTask } from "../records.ts";
 import { addTask } from "../tasks/new-tasks.ts";
 import { partsOf } from "../tasks/tasks.ts";
 import { payingAccounts, spendingOf } from "../teams/spending.ts";
@@ -22,15 +22,15 @@ import { type Goal, saveAcceptance } from "./criteria.ts";
 interface Circumstances {
   /** Why no verifier can be had, if the caller knows of a reason. */
   obstacle?: string | null;
-  /** The team has failed, so its result is judged for the report and nothing goes back as work. */
-  hasFailed?: boolean;
+  /** The result is judged for the report, and nothing goes back as work. */
+  onlyJudges?: boolean;
 }
 
 /** Takes the next step for a goal whose tasks have all ended. `open` means that it has a task again. */
 export async function advanceGoal(
   tx: Tx,
   goal: Goal,
-  { obstacle = null, hasFailed = false }: Circumstances = {},
+  { obstacle = null, onlyJudges = false }: Circumstances = {},
 ): Promise<"open" | "rejected" | "finished"> {
   const { team, card, acceptance } = goal;
   if (card && (await partsOf(tx, card)).some(({ kind, status }) => kind === "verify" && !hasEnded(status)))
@@ -42,7 +42,7 @@ export async function advanceGoal(
   if (step === "finish") return "finished";
   const isSpent = await isBudgetSpent(tx, team);
   if (step === "judge") return beginJudging(tx, goal, settings, isSpent ? "the budget was spent" : obstacle);
-  if (step === "reject" || hasFailed || isSpent || !(await mayCallModel(tx, goal))) return "rejected";
+  if (step === "reject" || onlyJudges || isSpent || !(await mayCallModel(tx, goal))) return "rejected";
   await addFix(tx, goal, settings);
   return "open";
 }
@@ -85,7 +85,7 @@ async function beginJudging(
   const mayNeedVerifier = hasWords || counted.some(({ createdBy }) => createdBy !== USER);
   const profile = mayNeedVerifier && obstacle === null ? verify : null;
   if (profile === null && !hasCommands) return unmetCriteria(counted, verdict).length > 0 ? "rejected" : "finished";
-  const id = `(${await freeName("verify", async (name) => !!(await findTask(tx, team.name, `(${name})`)))})`;
+  const id = await freeTaskId(tx, team.name, "verify", { hidden: true });
   await addTask(
     tx,
     team.name,
@@ -115,7 +115,7 @@ async function addFix(tx: Tx, goal: Goal, { permissions }: Settings): Promise<vo
   });
   const body = prompt("acceptance#fix", { findings: findings.join("\n\n"), scratch: verdict?.scratchTests?.commit });
   const name = card ? `${card.id.slice(0, limits.idLength - 20)}.fix` : "fix";
-  const id = await freeName(name, async (taken) => !!(await findTask(tx, team.name, taken)));
+  const id = await freeTaskId(tx, team.name, name);
   const title = `Meet ${unmet.length === 1 ? `the criterion: ${firstLine(unmet[0]?.text ?? "", 60)}` : `${unmet.length} unmet criteria`}`;
   const next = { ...outdate(acceptance), fixRounds: acceptance.fixRounds + 1, sentBack: verdict ?? undefined };
   await saveAcceptance(tx, goal, next, "its unmet criteria go back as work");

@@ -1,15 +1,11 @@
 import { randomUUID } from "node:crypto";
-import type { SelectQueryBuilder } from "kysely";
 import { Problem } from "../../model/errors.ts";
-import { jobOf, PERSON } from "../../model/rights.ts";
+import { jobOf } from "../../model/rights.ts";
 import type { Attempt, Member, Task } from "../../model/state.ts";
-import { touchesOverlap } from "../../model/touches.ts";
-import type { TaskStatus } from "../../model/transitions.ts";
 import { inWords } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import type { Tables } from "../../store/tables.ts";
 import { moveMember } from "../members/members.ts";
-import { getTask, openAttemptsOf, tasksIn } from "../records.ts";
+import { getTask, openAttemptsOf } from "../records.ts";
 import { moveTask } from "./tasks.ts";
 
 /** A task, with the attempt that holds it. */
@@ -27,35 +23,6 @@ export interface Ticket {
 
 /** How long an outsider's claim lasts without a heartbeat. */
 export const OUTSIDE_LEASE_MS = 15 * 60_000;
-
-function queue(tx: Tx, team: string, status: TaskStatus, size: number): SelectQueryBuilder<Tables, "tasks", Task> {
-  const tasks = tx.db.selectFrom("tasks").selectAll().where("team", "=", team).where("status", "=", status);
-  return tasks.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq").limit(size);
-}
-
-/** The tasks in one status that may be taken now, best first: by priority, then longest chain, then age. */
-export async function* claimable(tx: Tx, team: string, status: "review" | "triage" | "ready"): AsyncGenerator<Task> {
-  const seen = new Set<number>();
-  let busy: Task[] | undefined;
-  // The first will nearly always do. Each page starts at the front again, since tasks leave the queue on the way.
-  for (let size = 1; ; size *= 16) {
-    const page = await queue(tx, team, status, size).execute();
-    for (const task of page) {
-      if (seen.has(task.seq)) continue;
-      seen.add(task.seq);
-      if (task.attempt !== null || task.unmet > 0 || task.reviewer === PERSON || (task.notBefore ?? 0) > tx.now)
-        continue;
-      if (status === "ready" && task.touches.length > 0) {
-        busy ??= await tasksIn(tx, team, ["running", "landing"]);
-        if (busy.some((other) => touchesOverlap(task.touches, other.touches))) continue;
-      }
-      yield task;
-      // The caller may have started this task, so the list of busy tasks must be read again.
-      if (task.touches.length > 0) busy = undefined;
-    }
-    if (page.length < size) return;
-  }
-}
 
 /** Where an attempt runs. Without a runner, it lasts as long as its heartbeats do. */
 type Place = Pick<Attempt, "runner"> & Partial<Pick<Attempt, "folder" | "base">>;

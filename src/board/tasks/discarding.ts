@@ -1,3 +1,4 @@
+import { isBeingLanded } from "../../model/gates.ts";
 import type { Team, Work } from "../../model/state.ts";
 import { firstWorkOf } from "../../model/upkeep.ts";
 import type { Tx } from "../../store/store.ts";
@@ -8,14 +9,13 @@ import { changeTask } from "./tasks.ts";
 /** Makes the board forget all work that has not landed, so that its tasks start afresh. */
 export async function forgetWork(tx: Tx, team: Team, baseWork: (commit: string) => Work | null): Promise<void> {
   const reason = "its work was discarded";
-  const landing = new Set(team.intent?.landings.map(({ task }) => task));
   // Those on standby go first, or one of them would take the place of a discarded submission.
   for (const attempt of [
     ...(await attemptsIn(tx, team.name, "standby")),
     ...(await attemptsIn(tx, team.name, "submitted")),
   ]) {
     // A submission that was made on a guess has gone back with its prerequisite.
-    if (landing.has(attempt.task) || (await getAttempt(tx, attempt.id)).status === "ended") continue;
+    if (isBeingLanded(team, attempt.task) || (await getAttempt(tx, attempt.id)).status === "ended") continue;
     const task = await getTask(tx, team.name, attempt.task);
     if (attempt.commit === null || attempt.commit !== firstWorkOf(task))
       await sendBack(tx, team, { task, attempt }, { outcome: "paused", reason });

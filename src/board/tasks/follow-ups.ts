@@ -1,12 +1,12 @@
 import { limits } from "../../model/limits.ts";
-import { freeName, RUNTIME, USER } from "../../model/names.ts";
+import { RUNTIME, USER } from "../../model/names.ts";
 import { strictest } from "../../model/rights.ts";
 import type { PermissionMode } from "../../model/settings.ts";
 import type { Message, Task } from "../../model/state.ts";
 import { firstLine } from "../../model/text.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { bounce, moveMessage, post } from "../mail/post.ts";
-import { findMember, findTask } from "../records.ts";
+import { findMember, freeTaskId } from "../records.ts";
 import { addTask } from "./new-tasks.ts";
 
 /** The newest follow-up of the same original task, or the task itself if there is none. */
@@ -28,10 +28,7 @@ export async function addFollowUp(
   ceiling: PermissionMode | null,
 ): Promise<Task> {
   const first = task.follows ?? task.id;
-  const id = await freeName(
-    `${first.slice(0, limits.idLength - 20)}.follow-up`,
-    async (name) => !!(await findTask(tx, task.team, name)),
-  );
+  const id = await freeTaskId(tx, task.team, `${first.slice(0, limits.idLength - 20)}.follow-up`);
   const owner = task.owner ? await findMember(tx, task.team, task.owner) : undefined;
   const usable = owner && !owner.outside && (owner.role === "worker" || owner.status !== "stopped");
   const title = `Follow up: ${firstLine(text, 80)}`;

@@ -1,4 +1,5 @@
 import { Problem } from "../../model/errors.ts";
+import { isBeingLanded } from "../../model/gates.ts";
 import { showCycle } from "../../model/graph.ts";
 import type { Task } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
@@ -52,7 +53,7 @@ export async function unlinkTasks(tx: Tx, task: Task, prerequisite: Task): Promi
   if (prerequisite.status === "done") return recount(tx, task, 0, what);
   // What it has done so far may rest on that submission, and it could now land without it.
   const team = await getTeam(tx, task.team);
-  if (!team.intent?.landings.some((landing) => landing.task === task.id)) await withdrawGuess(tx, team, task, what);
+  if (!isBeingLanded(team, task.id)) await withdrawGuess(tx, team, task, what);
   return recount(tx, await getTask(tx, task.team, task.id), -1, what);
 }
 

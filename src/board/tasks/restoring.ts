@@ -1,7 +1,7 @@
 import type { Task, Team } from "../../model/state.ts";
 import type { Tx } from "../../store/store.ts";
 import { findTask, getAttempt, getTeam } from "../records.ts";
-import { changeTeam } from "../teams/teams.ts";
+import { changeTeam, warn } from "../teams/teams.ts";
 import { completeDrop } from "./dropping.ts";
 import { endAttempt } from "./end-attempt.ts";
 import { completeTask } from "./endings.ts";
@@ -41,7 +41,7 @@ export async function recordLanded(tx: Tx, seen: Team, tip: string, commits: Lan
     (unknown.length > 0
       ? ` The board does not know ${unknown.slice(0, 20).join(", ")}, whose work stays in the result.`
       : "");
-  tx.emit({ team: team.name }, { type: "notice", level: "warning", text });
+  warn(tx, team.name, text);
   return team;
 }
 

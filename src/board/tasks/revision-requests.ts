@@ -1,12 +1,12 @@
 import { limits } from "../../model/limits.ts";
-import { freeName, RUNTIME } from "../../model/names.ts";
+import { RUNTIME } from "../../model/names.ts";
 import type { Task, Team } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsk, openAsks } from "../asks/asks.ts";
 import { post } from "../mail/post.ts";
-import { findTask, getTask, updateTask } from "../records.ts";
+import { freeTaskId, getTask, updateTask } from "../records.ts";
 import { addTask } from "./new-tasks.ts";
 
 // Sending a plan back to its planner. The planner works on a hidden card, and `revising.ts` applies what it submits.
@@ -44,14 +44,9 @@ export async function requestRevision(tx: Tx, team: Team, task: Task, why: strin
   const planners = (last ?? card).conversation;
   // If the planner has done the task itself, the task has the later state of their one conversation.
   const conversation = planners?.id === task.conversation?.id ? task.conversation : planners;
-  const number = await freeName("revision", async (name) => !!(await findTask(tx, team.name, `(${name})`)));
+  const id = await freeTaskId(tx, team.name, "revision", { hidden: true });
   const origin = { createdBy: RUNTIME, kind: "goal", rough: true, plan: card.id, ceiling: card.ceiling } as const;
-  await addTask(
-    tx,
-    team.name,
-    { id: `(${number})`, title: "Revise the plan", body: text },
-    { ...origin, conversation },
-  );
+  await addTask(tx, team.name, { id, title: "Revise the plan", body: text }, { ...origin, conversation });
   return true;
 }
 

@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { Problem } from "../../model/errors.ts";
-import { freeName, RUNTIME, USER } from "../../model/names.ts";
+import { RUNTIME, USER } from "../../model/names.ts";
 import type { TaskSpec } from "../../model/plan.ts";
 import type { Task, Team, Upkeep, Work } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { findTask, getTask, getTeam, settingsOf, updateTask, updateTeam } from "../records.ts";
+import { freeTaskId, getTask, getTeam, settingsOf, updateTask, updateTeam } from "../records.ts";
 import { changeTeam, warn } from "../teams/teams.ts";
 import { archiveTask, cancelTask } from "./edits.ts";
 import { addTask } from "./new-tasks.ts";
@@ -70,7 +70,7 @@ export async function addUpkeep(
   spec: Omit<TaskSpec, "id">,
   fields: Pick<Task, "upkeep" | "merges" | "work">,
 ): Promise<Task> {
-  const id = await freeName(name, async (name) => !!(await findTask(tx, team.name, name)));
+  const id = await freeTaskId(tx, team.name, name);
   const whole = { id, expects: "change" as const, priority: UPKEEP_PRIORITY, ...spec };
   return addTask(tx, team.name, whole, { createdBy: USER, ...fields });
 }

@@ -46,7 +46,7 @@ export async function advanceTeamGoal(tx: Tx, name: string, obstacle: string | n
   if (status === "cancelled" || !hasResult) return false;
   // A round of fixes would build again what a person has dropped.
   const onlyJudges = hasFailed || (await hasDroppedTask(tx, name));
-  return (await advanceGoal(tx, await goalOf(tx, name, null), { obstacle, hasFailed: onlyJudges })) === "open";
+  return (await advanceGoal(tx, await goalOf(tx, name, null), { obstacle, onlyJudges })) === "open";
 }
 
 /** The member that made a team is woken when it ends or is stopped. */

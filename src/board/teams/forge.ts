@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { Problem } from "../../model/errors.ts";
 import { type ForgeState, forgeOf, type PullRecord, type Watcher } from "../../model/forge.ts";
-import { freeName, RUNTIME, USER } from "../../model/names.ts";
+import { RUNTIME, USER } from "../../model/names.ts";
 import type { TaskSpec } from "../../model/plan.ts";
 import type { Ask, Task, Team } from "../../model/state.ts";
 import { hasEnded, taskStatuses } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { getAsk, openAsk, type Question, withdrawAsks } from "../asks/asks.ts";
 import { decideAsk } from "../asks/decisions.ts";
-import { findTask, getTask, getTeam, tasksIn, updateTask, updateTeam } from "../records.ts";
+import { freeTaskId, getTask, getTeam, tasksIn, updateTask, updateTeam } from "../records.ts";
 import { archiveTask, cancelTask, retryTask } from "../tasks/edits.ts";
 import { addGoal, addTask } from "../tasks/new-tasks.ts";
 import { changeTeam, createTeam, moveTeam, type NewTeam, reopenTeam, setupOf, warn } from "./teams.ts";
@@ -95,7 +95,7 @@ export async function addRound(
   round: { spec: TaskSpec & { id: string }; keys: string[]; cause?: "review" | "ci" },
 ): Promise<void> {
   const { spec, keys, cause } = round;
-  const id = await freeName(spec.id, async (name) => !!(await findTask(tx, team.name, name)));
+  const id = await freeTaskId(tx, team.name, spec.id);
   const unreported = [...forgeOf(team).unreported, ...(cause ? [{ task: id, cause }] : [])];
   await remember(tx, await countRound(tx, team, keys), { unreported });
   await addTask(tx, team.name, { ...spec, id }, { createdBy: RUNTIME });

@@ -7,7 +7,7 @@ import type { Reader, Tx } from "../../store/store.ts";
 import { openAsks, type Question, withdrawAsks } from "../asks/asks.ts";
 import { attemptsOf, findMember, findTask, findTeam, getMember, settingsOf } from "../records.ts";
 import { tally } from "./tallies.ts";
-import { pauseTeam, unpauseTeam } from "./teams.ts";
+import { pauseTeam, unpauseTeam, warn } from "./teams.ts";
 
 export type Cost = Partial<Pick<Spending, "turns" | "tokens" | "usd" | "unpriced" | "activeMs" | "toolUses">>;
 
@@ -87,7 +87,7 @@ export async function charge(tx: Tx, team: Team, accounts: Account[], cost: Cost
     const high = gauges(spent, account.budget).find(({ used, limit }) => used >= limit * WARNING_SHARE);
     if (high && !spent.warned) {
       const text = `${ownerOf(account)} has used 80% or more of its budget: ${formatGauge(high)}.`;
-      tx.emit({ team: account.team }, { type: "notice", level: "warning", text });
+      warn(tx, account.team, text);
     }
     await save(tx, { ...spent, warned: high !== undefined });
   }

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import type { PassedCommit } from "../../model/checks.ts";
 import { type Commands, sameCommands } from "../../model/gates.ts";
-import { freeName, RUNTIME } from "../../model/names.ts";
+import { RUNTIME } from "../../model/names.ts";
 import type { TaskSpec } from "../../model/plan.ts";
 import type { Team } from "../../model/state.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { attemptsIn, findTask, getTask, settingsOf, updateTeam } from "../records.ts";
+import { attemptsIn, findTask, freeTaskId, getTask, settingsOf, updateTeam } from "../records.ts";
 import { sendBack } from "../tasks/attempts.ts";
 import { addTask } from "../tasks/new-tasks.ts";
 import { changeTeam, pauseTeam, reopenTeam } from "./teams.ts";
@@ -98,7 +98,7 @@ export async function recordRed(tx: Tx, team: Team, finding: Finding, mend?: Omi
   const failed = await changeTeam(tx, team, { verified, lastFailed: finding.commit }, "its check failed");
   // A later commit may have passed while this one was being checked.
   if (!mend || verified) return;
-  const id = await freeName("mend", async (name) => !!(await findTask(tx, team.name, name)));
+  const id = await freeTaskId(tx, team.name, "mend");
   await addTask(tx, team.name, { ...mend, id }, { createdBy: RUNTIME });
   await updateTeam(tx, failed, { mendTask: id });
 }

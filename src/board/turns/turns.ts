@@ -28,6 +28,11 @@ export function releaseMember(tx: Tx, _: Team, member: Member): Promise<Member> 
   return updateMember(tx, member, { runner: null });
 }
 
+/** Shows that a member waits for something in the middle of its turn or, with no `reason`, that it works again. */
+export function showWaiting(tx: Tx, member: Member, reason: string | null): Promise<Member> {
+  return moveMember(tx, member, reason === null ? "working" : "waiting", reason);
+}
+
 /** Books a cost to every account that pays for a member. */
 export async function chargeMember(tx: Tx, team: Team, member: string, cost: Cost): Promise<Overrun | null> {
   await tally(tx, await getMember(tx, team.name, member), cost);

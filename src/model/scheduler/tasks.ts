@@ -4,7 +4,7 @@ import { entrantsOf } from "../races.ts";
 import { jobOf, PERSON } from "../rights.ts";
 import type { Snapshot } from "../snapshot.ts";
 import type { Member, Task } from "../state.ts";
-import { touchesOverlap } from "../touches.ts";
+import { overlappingTask, type Touching } from "../touches.ts";
 import { hasEnded } from "../transitions.ts";
 import { agentForTurn } from "./choose-agent.ts";
 import { assigneeWait, chooseMember, needsAgent, type Round } from "./choose-member.ts";
@@ -127,16 +127,13 @@ function stateWaits(snapshot: Snapshot, now: number): (task: Task) => Reason | n
   };
 }
 
-type Touching = Pick<Task, "id" | "touches">;
-
 /** A task under way that may change the same files. The submissions that a task starts from do not count. */
 function rivalOf({ upcoming, submissions }: Snapshot, task: Task, touching: Touching[]): Touching | undefined {
   const builtOn = new Set(task.unmet > 0 ? upcoming.find(({ id }) => id === task.id)?.after : []);
   for (const id of builtOn)
     for (const earlier of submissions.find((one) => one.task === id)?.after ?? []) builtOn.add(earlier);
-  return touching.find(
-    ({ id, touches }) => id !== task.id && !builtOn.has(id) && touchesOverlap(task.touches, touches),
-  );
+  const others = touching.filter(({ id }) => !builtOn.has(id));
+  return overlappingTask(task, others);
 }
 
 /** Why this runner may not take a task. */

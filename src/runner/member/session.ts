@@ -5,8 +5,9 @@ import type { Sent } from "../../actions/mail/mail.ts";
 import { isWithheld } from "../../actions/tools.ts";
 import type { Agent } from "../../agents/agent.ts";
 import type { Mailbox } from "../../board/mail/delivery.ts";
-import { heldMember, moveMember } from "../../board/members/members.ts";
+import { heldMember } from "../../board/members/members.ts";
 import type { Claim, Ticket } from "../../board/tasks/claims.ts";
+import { showWaiting } from "../../board/turns/turns.ts";
 import { isProblem, Problem } from "../../model/errors.ts";
 import { memberProfile, modeOf } from "../../model/rights.ts";
 import type { PermissionMode, Profile } from "../../model/settings.ts";
@@ -179,8 +180,7 @@ export class MemberSession {
     if (!operation) return work();
     return operation.wait(work, (waiting) =>
       this.write(async (tx, _, member) => {
-        if (!operation.signal.aborted)
-          await moveMember(tx, member, waiting ? "waiting" : "working", waiting ? reason : null);
+        if (!operation.signal.aborted) await showWaiting(tx, member, waiting ? reason : null);
       }),
     );
   }
