@@ -2,7 +2,7 @@ import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { serveHttp } from "../support/http.ts";
-import { fail, shell, steps } from "../support/model.ts";
+import { call, fail, shell, steps } from "../support/model.ts";
 import { programEnv } from "../support/programs.ts";
 import { about, type ProjectOptions, project } from "../support/project.ts";
 import { scratch, write } from "../support/repo.ts";
@@ -169,4 +169,22 @@ test.each([
   });
 
   await expect(p.runTeam({ toRun: true, tasks: [{ id: "a", title: "A" }] })).rejects.toThrow(words);
+});
+
+test("with no fallback, a race is reviewed without the profile that meets a five-hour limit, and its work is kept", async () => {
+  const p = await twoProviders({
+    config: { fallback: [], check: "true" },
+    files: { ...profileFile("steady", "model: local/steady"), ...profileFile("limited", "model: other/limited") },
+    script(request) {
+      if (about(request).role === "reviewer") return call("task_review", { approve: true });
+      if (request.model === "limited" && request.step > 0) return limitReached();
+      return steps(request, shell(`echo ${request.model} > a.txt`), submit());
+    },
+  });
+
+  const tasks = [{ id: "a", title: "A", race: ["steady", "limited"], review: "reviewer" }];
+  expect(await p.runTeam({ tasks })).toMatchObject({ status: "done", verified: true, tasks: [{ attempts: 1 }] });
+  expect(p.landed("a.txt")).toBe("steady");
+  const lost = (await p.call("task.show", { id: "a" })).history.find(({ outcome }) => outcome === "lost");
+  expect((await p.call("team.diff", { task: "a", attempt: lost.number })).diff).toContain("+limited");
 });
