@@ -80,6 +80,8 @@ export const EventData = z.lazy(() =>
       workspace: z.string().optional(),
       passed: z.boolean(),
       flaky: z.boolean(),
+      /** It failed in a workspace that `setup` had made from other code, which may be the cause. */
+      staleSetup: z.boolean().optional(),
       /** It was ended early, and says nothing of the code. */
       cancelled: z.boolean().optional(),
       ms: z.number(),

@@ -34,10 +34,12 @@ export function caveatsOf({ verification }: Report): string[] {
   const some = (names: string[]): string =>
     names.slice(0, LISTED).join(", ") + (names.length > LISTED ? ` and ${names.length - LISTED} more` : "");
   const own = taskChecks.map(({ task }) => task);
-  const flakes = [...Map.groupBy(flaky, ({ command }) => command)].map(
-    ([command, runs]) =>
-      `Flaky: \`${command}\` failed and then passed on the same commit, ${counted(runs.length, "time")}.`,
-  );
+  const flakes = [...Map.groupBy(flaky, ({ command }) => command)].map(([command, runs]) => {
+    const found = `\`${command}\` failed and then passed on the same commit, ${counted(runs.length, "time")}.`;
+    return runs.every(({ staleSetup }) => staleSetup)
+      ? `${found} \`setup\` was run anew in between, so the cause may be what it had made of earlier code.`
+      : `Flaky: ${found}`;
+  });
   return [
     ...(filesWithKeys.length > 0 ? [`One of your keys is written out in: ${some(filesWithKeys)}.`] : []),
     ...(withheld ? [withheldAdvice(withheld)] : []),

@@ -51,7 +51,8 @@ export const Report = z.object({
     check: z.string().nullable(),
     /** The tasks that passed a check of their own. */
     taskChecks: z.array(z.object({ task: z.string(), check: z.string() })),
-    flaky: z.array(z.object({ command: z.string(), tasks: z.array(z.string()) })),
+    /** With `staleSetup`, the failed run had an earlier commit's `setup`, so the check itself may be sound. */
+    flaky: z.array(z.object({ command: z.string(), tasks: z.array(z.string()), staleSetup: z.boolean().optional() })),
     deletedTests: z.array(z.string()),
     editedTests: z.array(z.string()),
     /** The lines of the change that skip, focus, excuse or delete a test, or that add a stub. */
@@ -101,9 +102,16 @@ export async function readReport(reader: Reader, team: Team, home: string): Prom
   const done = tasks.filter((task) => task.status === "done" && task.kind === "task");
   const missing = await missingOf(reader, team, tasks);
   const flaky: Report["verification"]["flaky"] = [];
+  const failedOnStaleSetup = new Set<string>();
   const kept = new Map<string, string>();
   for (const event of await eventsOf(reader, team.name, ["check.ended", "work.kept", "work.released"])) {
-    if (event.type === "check.ended" && event.flaky) flaky.push({ command: event.command, tasks: event.tasks });
+    if (event.type === "check.ended" && !event.cancelled) {
+      const { command, tasks } = event;
+      const key = JSON.stringify([command, tasks]);
+      const staleSetup = failedOnStaleSetup.delete(key);
+      if (event.staleSetup) failedOnStaleSetup.add(key);
+      if (event.flaky) flaky.push({ command, tasks, ...(staleSetup && { staleSetup }) });
+    }
     if (event.type === "work.kept") kept.set(event.where, event.reason);
     if (event.type === "work.released") kept.delete(event.where);
   }

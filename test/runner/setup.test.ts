@@ -114,3 +114,18 @@ test("a variable that is not set leaves an MCP server out, and refuses a profile
   expect((await p.runTeam({ tasks: [{ title: "A", expects: "answer" }] })).status).toBe("done");
   expect(JSON.stringify(await p.call("event.list", {}))).toMatch(/server \\"db\\" is left out: the variable DB_TOKEN/);
 });
+
+test("a check that fails only on what `setup` made of earlier code is not called flaky", async () => {
+  const p = await project({
+    files: { ".gitignore": "copy.txt\n", "source.txt": "old\n" },
+    config: { setup: "cp source.txt copy.txt", check: "cmp source.txt copy.txt" },
+  });
+  const tasks = [
+    { id: "a", title: "A", run: "echo new > source.txt" },
+    { id: "b", title: "B", run: "touch b", after: ["a"] },
+  ];
+  expect(await p.runTeam({ tasks })).toMatchObject({ status: "done", verified: true });
+  const { stdout } = await p.cli("report");
+  expect(stdout).toContain("`setup` was run anew in between");
+  expect(stdout).not.toContain("Flaky");
+});

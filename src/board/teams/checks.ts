@@ -49,6 +49,7 @@ export async function endCheck(
       workspace: check.workspace,
       passed,
       flaky: passed && check.hasFailed,
+      ...(result?.outcome === "failed" && !result.clean && { staleSetup: true }),
       ...(!result && { cancelled: true }),
       ms,
     },
