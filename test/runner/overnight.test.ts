@@ -73,7 +73,7 @@ test("a provider that answers 429 for a while costs no attempt and no turn, and 
   expect(await p.run("t")).toMatchObject({
     status: "done",
     tasks: [{ attempts: 1 }],
-    usage: { turns: 2 },
+    usage: { turns: 1 },
     outages: [],
   });
   const types = (await p.call("event.list", {})).map(({ type }) => type).filter((type) => type.startsWith("provider"));
