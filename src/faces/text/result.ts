@@ -23,7 +23,10 @@ function listed(heading: string, lines: string[]): string[] {
 
 export function drawCleaned({ team, removed, kept }: Cleaned): string {
   const unlanded = kept.map(({ where, what }) => `${where}: ${what}`);
-  const parts = [...listed("Removed:", removed), ...listed("Kept, until you pass --discard:", unlanded)];
+  const parts = [
+    ...listed("Removed:", removed),
+    ...listed("Kept (--discard removes all of these but your own folders):", unlanded),
+  ];
   return parts.join("\n") || `Team "${team}" has nothing to remove.`;
 }
 
