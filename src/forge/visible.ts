@@ -11,7 +11,8 @@ export function withoutInvisible(text: string): string {
 
 /**
  * Markdown with only what its page shows, so that no order can hide from the maintainer who read it. HTML comments and
- * attributes, unused link definitions and footnotes, the titles of links and the alternative text of images are left out.
+ * attributes, unused link definitions and footnotes, the titles of links, the alternative text of images and the source
+ * of diagrams are left out.
  */
 export function visibleText(markdown: string): string {
   // An invisible character can change how Markdown is read, so these are removed only afterwards.
@@ -26,7 +27,7 @@ function blocks(tokens: Token[], separator = "\n\n"): string {
 }
 
 /** The elements whose content a page does not show. */
-const unshown = "script|style|template|noscript|iframe|object|title|svg|math|video|audio";
+const unshown = "script|style|template|noscript|iframe|object|title|svg|math|video|audio|rp";
 const unshownTag = new RegExp(`^<(/?)(${unshown})\\b`, "i");
 
 /** In a paragraph each tag is a token of its own, and an element's content is the tokens between two of them. */
@@ -41,9 +42,24 @@ function inline(tokens: Token[]): string {
   return text;
 }
 
+/** A page draws a block of code in these languages, and shows neither its source nor the comments in that. */
+const drawnLanguage = /^(mermaid|geojson|topojson|stl)\b/i;
+
+const IMAGE = "(an image)";
+
+/** Whether a reader can tell that a link is there. An image or an entity may take up no room. */
+function hasWords(linkText: string): boolean {
+  return /[\p{L}\p{N}]/u.test(
+    withoutInvisible(linkText)
+      .replaceAll(IMAGE, "")
+      .replace(/&#?\w+;/g, ""),
+  );
+}
+
 function shown(token: MarkedToken): string {
   switch (token.type) {
     case "code":
+      if (drawnLanguage.test(token.lang ?? "")) return "(a diagram)";
       return fenced(token.text, /^[\w+#-]{1,20}(?=\s|$)/.exec(token.lang ?? "")?.[0]);
     case "heading":
       return `${"#".repeat(token.depth)} ${inline(token.tokens)}`;
@@ -70,10 +86,10 @@ function shown(token: MarkedToken): string {
       return [token.header, ...token.rows].map((row) => row.map(({ tokens }) => inline(tokens)).join(" | ")).join("\n");
     case "link": {
       const words = inline(token.tokens);
-      return words.trim() === "" || words === token.href ? words : `${words} (${token.href.replace(/\s[\s\S]*/, "")})`;
+      return !hasWords(words) || words === token.href ? words : `${words} (${token.href.replace(/\s[\s\S]*/, "")})`;
     }
     case "image":
-      return "(an image)";
+      return IMAGE;
     case "html":
       return token.block ? withoutTags(token.text) : "";
     case "codespan":

@@ -48,7 +48,7 @@ export function bodyParts(report: Report, closes: string | null): BodyParts {
 const LISTED_TASKS = 50;
 
 /** The comment on an issue that is edited as its work goes on. */
-export function progressText({ status, tasks, pr }: Status, asks: Ask[], withdrawn: boolean): string {
+export function progressText({ status, tasks, pr, check, base, tip }: Status, asks: Ask[], withdrawn: boolean): string {
   const list = tasks.slice(0, LISTED_TASKS).map(({ title, status }) => {
     const state = status === "done" || status === "todo" || status === "ready" ? "" : ` (${status})`;
     return `- [${status === "done" ? "x" : " "}] ${harmless(firstLine(title, 200))}${state}`;
@@ -56,6 +56,8 @@ export function progressText({ status, tasks, pr }: Status, asks: Ask[], withdra
   if (tasks.length > LISTED_TASKS) list.push(`- and ${tasks.length - LISTED_TASKS} more`);
   let state = "is working on this";
   if (status === "done") state = pr || asks.length > 0 ? "has done its work on this" : "has nothing to propose yet";
+  if (status === "done" && !pr && check === null && tip !== base)
+    state = "has done its work on this. With no check to pass, it waits for the person who runs it to push";
   if (status === "failed" || status === "cancelled") state = "could not finish this";
   if (pr && pr.state !== "open") state = "has ended its work on this";
   if (withdrawn) state = "has stopped, since this issue was closed or lost its label";

@@ -165,6 +165,25 @@ onEachForge((newWorld) => {
     expect(p.model.requests.map(({ text }) => text).join()).not.toContain("STRANGER");
   });
 
+  test("a watcher pushes nothing for a team that has no check, and a person's pr still does", async () => {
+    const world = await newWorld();
+    const p = await hosted(world, { config: { check: undefined }, script: working({ review: "echo B > a.txt" }) });
+    await p.runTeam({ goal: "Add a", tasks: [{ title: "Add a", run: "echo a > a.txt" }] });
+    const number = (await p.call("team.pr", {})).number ?? 0;
+    const first = p.headOf("teamwright/t");
+    await world.comment("mia", number, "Make it a B.");
+    const watching = p.start(["pr", "--watch"]);
+    await p.until(({ pr }) => pr?.waitsFor?.kind === "unverified");
+    expect([p.headOf("teamwright/t"), await p.posts(number)]).toEqual([first, []]);
+
+    await p.call("team.pr", {});
+    await p.front.until(async () => (await p.posts(number)).length === 1);
+    expect(p.headOf("teamwright/t")).not.toBe(first);
+    await world.editIssue("mia", number, { state: "closed" });
+    const { stdout, stderr } = await watching.ended;
+    expect(stdout + stderr).toContain("The team has no check");
+  });
+
   test("pr --watch syncs a conflict, answers a question, reports a red base, and stops at the cap", async () => {
     const world = await newWorld();
     const p = await hosted(world, {

@@ -24,6 +24,10 @@ test.each([
   "Shown text\n\n[^1]: HIDDEN in a footnote",
   'Shown [text](https://example.invalid "HIDDEN")',
   "Shown text [](https://example.invalid/HIDDEN) ![HIDDEN](a.png)",
+  "Shown text [\u200b](https://example.invalid/HIDDEN) [&#8203;](https://example.invalid/HIDDEN)",
+  "Shown text [![](dot.png)](https://example.invalid/HIDDEN)",
+  "Shown text\n\n```mermaid\ngraph TD\n%% HIDDEN\nA --> B\n```",
+  "Shown text <ruby><rp>HIDDEN</rp></ruby>",
   '<p title="a > HIDDEN">Shown text</p>',
   'Shown <img alt="HIDDEN"> text <script>HIDDEN</script>',
   "> - Shown <!-- HIDDEN --> text",
@@ -38,6 +42,10 @@ test.each([
 test("code is kept as it is, also where it looks like a comment", () => {
   const markdown = "Use `<!-- a -->` & `List<T>` if a < b:\n\n```html\n<!-- b -->\n```\n\n1. One\n   - [ ] Two";
   expect(visibleText(markdown.replaceAll("\n", "\r\n"))).toBe(markdown);
+});
+
+test("a link that a reader can see keeps its address", () => {
+  expect(visibleText("See [the docs](https://example.invalid/a).")).toBe("See the docs (https://example.invalid/a).");
 });
 
 test("no log can close the fence around it", async () => {

@@ -61,7 +61,7 @@ export async function publish(
   const { report, base, tip, partial, warnings } = landed;
   if (tip === base)
     throw new Problem("refused", `nothing was pushed, since ${baseBranch} has all of the result already.`);
-  if (only && (tip !== only || !(report.passing || report.verification.check === null)))
+  if (only && (tip !== only || !report.passing))
     throw new Problem(
       "refused",
       `nothing was pushed, since ${whole.branch} has commits that have not passed the check.`,

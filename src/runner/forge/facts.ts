@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import type { TeamContext } from "../../actions/action.ts";
 import { type Connection, fetchBase } from "../../actions/forge/site.ts";
 import { resultOf } from "../../actions/places.ts";
-import { getTask, hasTaskIn, readSettings } from "../../board/records.ts";
+import { getTask, hasTaskIn } from "../../board/records.ts";
 import { decisionOn } from "../../board/teams/forge.ts";
 import type { Job, Pull } from "../../forge/forge.ts";
 import { Remote } from "../../git/remote.ts";
@@ -41,7 +41,6 @@ export async function gatherFacts(context: TeamContext, site: Connection, page: 
   }
 
   const foreignHead = pull !== undefined && (await isForeign(context, site, pull));
-  const { check } = await readSettings(store, team);
   const hasNews = pushed ? tip !== pushed.tip : tip !== base;
   const tasks = await store.read((reader) =>
     Promise.all(unreported.map(({ task }) => getTask(reader, team.name, task))),
@@ -52,7 +51,7 @@ export async function gatherFacts(context: TeamContext, site: Connection, page: 
     ...always,
     busy: false,
     foreignHead,
-    unpushed: !hasNews ? "none" : team.verified || check === null ? "passed" : "unverified",
+    unpushed: !hasNews ? "none" : team.verified ? "passed" : "unverified",
     ciChange: hasNews && !foreignHead ? await ciChangeSince(context, site, head) : null,
     finished: tasks.filter(({ status }) => hasEnded(status)).map(({ id, commit }) => ({ task: id, landed: !!commit })),
     written,

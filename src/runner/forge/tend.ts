@@ -154,6 +154,7 @@ async function wait(
     const { draft, base } = pull.found;
     await write((tx, team) => board.recordPull(tx, team, { draft, base, waitsFor, ci: ciStateOf(jobs, head) }));
   }
+  if (waitsFor.kind === "unverified") await warnIfNoCheck(context);
   if (waitsFor.kind === "ci-approval" && ciChange) {
     const files = clip(ciChange.files.join(", "), 500);
     const text = `The result changes CI's own definition, and CI holds secrets: ${files}. To see it: ${commandLine(team.name, "diff")}`;
@@ -170,6 +171,17 @@ async function wait(
     const thread = (pull ?? issue)?.thread;
     if (thread) await post(context, thread, `rounds-${grants}`, texts.roundsText(rounds));
   }
+}
+
+/** The work of a team that has no check can never pass one, so the user is told, once for each tip, how to push it. */
+async function warnIfNoCheck({ store, team, write }: TeamContext): Promise<void> {
+  const key = `no-check:${team.tip}`;
+  if (forgeOf(team).handled.includes(key) || (await readSettings(store, team)).check !== null) return;
+  const text = `The team has no check, so its work is pushed only when you say so: ${commandLine(team.name, "pr")}`;
+  await write((tx, team) => {
+    warn(tx, team.name, text);
+    return board.markHandled(tx, team, [key]);
+  });
 }
 
 /** The team has no runner now, so the watcher runs the user's `notify` command in its place. */
