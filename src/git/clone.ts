@@ -1,5 +1,7 @@
 import { mkdir, readdir, writeFile } from "node:fs/promises";
-import { dirname, join, relative } from "node:path";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join, relative } from "node:path";
+import { textOf } from "../guard/secrets/read.ts";
 import { cloneFilterSettings, writeCloneFilter } from "./clone-filter.ts";
 import { splitFields } from "./command.ts";
 import { splitSetting } from "./drivers.ts";
@@ -14,6 +16,8 @@ const ALTERNATES = "objects/info/alternates";
 const inherited =
   "^(user\\.(name|email)|core\\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)|filter\\.lfs\\..*|extensions\\.objectformat)$";
 
+const GLOBAL_IGNORES = "core.excludesfile";
+
 const defaults = {
   "core.repositoryformatversion": "1",
   "core.bare": "false",
@@ -27,14 +31,15 @@ const defaults = {
 export async function cloneTemplate(repository: Repository): Promise<CloneTemplate> {
   // Builds take their version from `git describe`, and checks compare with `main` or `origin/main`.
   const namespaces = ["refs/heads", "refs/remotes", "refs/tags"];
-  const [settings, refs, exclude] = await Promise.all([
-    repository.git.answer(["config", "-z", "--get-regexp", inherited]),
+  const [answer, refs] = await Promise.all([
+    repository.git.answer(["config", "-z", "--get-regexp", `${inherited}|^${GLOBAL_IGNORES}$`]),
     repository.git.lines(["for-each-ref", "--format=%(objectname) %(refname) %(symref)", ...namespaces]),
-    readPlain(join(repository.commonFolder, "info", "exclude")),
   ]);
+  const settings = splitFields(answer ?? "").map(splitSetting);
+  const attributes = textOf(join(repository.commonFolder, "info", "attributes"));
   const config = [
     ...Object.entries(defaults),
-    ...splitFields(settings ?? "").map(splitSetting),
+    ...settings.filter(([key]) => key !== GLOBAL_IGNORES),
     ...cloneFilterSettings(repository.drivers),
   ].map(([key, value]) => {
     const [, section, subsection, name] = /^(\w+)\.(?:(.+)\.)?([\w-]+)$/.exec(key) ?? [];
@@ -43,7 +48,8 @@ export async function cloneTemplate(repository: Repository): Promise<CloneTempla
   const template = {
     config: config.join(""),
     "packed-refs": "",
-    "info/exclude": exclude ?? "",
+    "info/exclude": untrackedIgnoreRules(repository, new Map(settings).get(GLOBAL_IGNORES)),
+    ...(attributes && { "info/attributes": attributes }),
     [ALTERNATES]: `${repository.objects[0]}\n`,
   };
   const links: CloneTemplate = {};
@@ -53,6 +59,18 @@ export async function cloneTemplate(repository: Repository): Promise<CloneTempla
     else template["packed-refs"] += `${id} ${ref}\n`;
   }
   return { ...template, ...links };
+}
+
+/**
+ * The rules of the user's global ignore file, then those of `.git/info/exclude`, which overrule them. The sandbox hides
+ * the global file, so an agent's `git add --all` would otherwise stage what it ignores, and that would land.
+ */
+function untrackedIgnoreRules({ commonFolder }: Repository, globalFile = ""): string {
+  const files = [globalFile.replace(/^~(?=\/)/, homedir), join(commonFolder, "info", "exclude")];
+  return files
+    .filter((file) => isAbsolute(file))
+    .map((file) => textOf(file).replace(/^\uFEFF/, ""))
+    .join("\n");
 }
 
 /** The template with the user's refs as they are now. Null if the repository has moved, or its settings have changed. */
@@ -107,7 +125,8 @@ export async function restoreSettings(site: Site): Promise<void> {
   const { files, state } = site;
   const gitFolder = join(files.folder, ".git");
   if (!(await entryAt(gitFolder))?.isDirectory()) return writeClone(site, state.template, state);
-  for (const name of ["config", "hooks"]) await removeAll(join(gitFolder, name));
+  // A `commondir` file would make git take its settings and hooks from another folder.
+  for (const name of ["config", "hooks", "commondir"]) await removeAll(join(gitFolder, name));
   await writeFile(join(gitFolder, "config"), state.template.config ?? "");
 }
 

@@ -1,3 +1,4 @@
+import { delimiter, isAbsolute, resolve } from "node:path";
 import { isProblem, Problem } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
 import { boardVariables } from "../process/board-variables.ts";
@@ -104,6 +105,16 @@ export function cleanEnvironment(without: readonly string[] = []): Record<string
   );
   // Messages are matched in English, and nobody is there to type a password.
   return { ...Object.fromEntries(inherited), LANGUAGE: "en", GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0" };
+}
+
+/**
+ * For a git that runs in a workspace: PATH with its relative folders taken from the user's `checkout`. Through a folder
+ * such as `./node_modules/.bin`, an agent's own `git` would otherwise run outside the sandbox.
+ */
+export function pathFrom(checkout: string): Record<string, string> {
+  const folders = process.env.PATH?.split(delimiter) ?? [];
+  if (folders.every((folder) => isAbsolute(folder))) return {};
+  return { PATH: folders.map((folder) => resolve(checkout, folder)).join(delimiter) };
 }
 
 /** What a failed program said, less any password in a URL. */

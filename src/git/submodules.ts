@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { Git, splitFields } from "./command.ts";
+import { Git, pathFrom, splitFields } from "./command.ts";
 import { splitSetting } from "./drivers.ts";
 import { copyIndex, entryAt } from "./files.ts";
 import { refPart } from "./refs.ts";
@@ -37,9 +37,10 @@ export function mirrorOf({ sharedFolder }: Place, path: string): string {
 export async function fillSubmodules(place: Place): Promise<Record<string, string>> {
   const { repository, files } = place;
   const urls: Record<string, string> = {};
+  const gitIn = (folder: string): Git => new Git(folder, pathFrom(repository.root));
 
   async function fill(prefix: string, source: Repository | null): Promise<void> {
-    const git = new Git(join(files.folder, prefix));
+    const git = gitIn(join(files.folder, prefix));
     const paths = ["config", "-z", "--file=.gitmodules", "--get-regexp", "^submodule\\..*\\.path$"];
     const declared = splitFields((await git.answer(paths)) ?? "").map(splitSetting);
     const origin = (await source?.git.answer(["config", "remote.origin.url"])) ?? repository.root;
@@ -70,7 +71,7 @@ export async function fillSubmodules(place: Place): Promise<Record<string, strin
       const inner = submoduleFiles(place, path);
       // `update = none` leaves a submodule empty.
       if (!(await entryAt(join(inner.folder, ".git")))) continue;
-      const index = await new Git(inner.folder).line(["rev-parse", "--path-format=absolute", "--git-path", "index"]);
+      const index = await gitIn(inner.folder).line(["rev-parse", "--path-format=absolute", "--git-path", "index"]);
       await copyIndex(index, inner.index);
       urls[path] = (await copy?.git.answer(["config", "remote.origin.url"])) ?? (await git.line(["config", urlKey]));
       await fill(path, copy);

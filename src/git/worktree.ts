@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { Git, joinFields, splitFields } from "./command.ts";
+import { Git, joinFields, pathFrom, splitFields } from "./command.ts";
 import { filterSettings } from "./drivers.ts";
 import { copyIndex, entryAt, removeAll } from "./files.ts";
 import { parseChanges, type Repository } from "./repository.ts";
@@ -44,7 +44,7 @@ export class Worktree {
     const env = { GIT_DIR: gitFolder, GIT_WORK_TREE: this.folder, GIT_INDEX_FILE: this.index };
     const whole = ["core.sparseCheckout=false", "index.sparse=false", "core.ignoreStat=false"];
     const flags = [...whole, ...filterSettings(drivers, root, this.folder)].flatMap((setting) => ["-c", setting]);
-    return new Git(this.folder, env, flags);
+    return new Git(this.folder, { ...env, ...pathFrom(root) }, flags);
   }
 
   /** Runs `use` on a copy of the index, so that a kill leaves neither a lock nor a half-changed index in the way. */

@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { sourceTest } from "../../src/git/ignored.ts";
 import { git, makeRepo, scratch, write } from "../support/repo.ts";
 import { commit, read, script, team, teamIn } from "./fixture.ts";
@@ -169,6 +169,46 @@ test.each([
   const { commit } = await workspace.snapshot(ref, "m");
   write(root, { "a.secret": `${text}more\n` });
   expect(git(root, "rev-parse", `${commit}:a.secret`)).toBe(git(root, "hash-object", "a.secret"));
+});
+
+test("a filter that only .git/info/attributes names is in the workspace too", async () => {
+  const root = encrypted();
+  write(root, { ".git/info/attributes": read(root, ".gitattributes") });
+  commit(root, { ".gitattributes": "" });
+  const { folder } = await (await teamIn(root)).started();
+  write(folder, { "a.secret": "scribble\n" });
+  git(folder, "checkout", "--", "a.secret");
+  expect(read(folder, "a.secret")).toBe("new\n");
+});
+
+test("`git add --all` passes over what the user's global file ignores, which the sandbox hides", async () => {
+  const { root, home, ref, started, changes } = await team();
+  write(home, { ".gitconfig": "[core]\nexcludesFile = ~/ignores\n", "dotfiles/ignores": "*.pyc\r\n*.log" });
+  symlinkSync("dotfiles/ignores", join(home, "ignores"));
+  write(root, { ".git/info/exclude": "\uFEFF!kept.log\n" });
+  const workspace = await started();
+  write(workspace.folder, { "b.py": "", "b.pyc": "", "b.log": "", "kept.log": "" });
+  git(workspace.folder, "add", "--all");
+  expect(await changes((await workspace.snapshot(ref, "m")).commit)).toEqual(["b.py", "kept.log"]);
+});
+
+test("a relative folder on PATH does not make the runner start an agent's git", async () => {
+  const { ref, started, changes } = await team();
+  vi.stubEnv("PATH", `./bin:${process.env.PATH}`);
+  const workspace = await started();
+  const traces = scratch();
+  script(workspace.folder, "bin/git", `touch ${traces}/ran`);
+  expect(await changes((await workspace.snapshot(ref, "m")).commit)).toEqual(["bin/git"]);
+  expect(readdirSync(traces)).toEqual([]);
+});
+
+test("setup cannot leave the clone with git settings from another folder", async () => {
+  const workspace = await (await team()).started();
+  await workspace.ensureSetup("x", async () => {
+    write(workspace.folder, { ".git/commondir": "../other" });
+    return true;
+  });
+  expect(git(workspace.folder, "rev-parse", "--git-common-dir")).toBe(".git");
 });
 
 test("a filter never runs an agent's version of its script, and its key stays out of the workspace", async () => {
