@@ -116,7 +116,8 @@ test.skipIf(noSandbox)("the home and the checkout are hidden, but for what is ne
     config: { readable: ["~/data"], writable: ["$HOME/out"], check: "true", setup: "true" },
     script,
   });
-  write(p.env.HOME, { "other/.env": "hidden-1", "data/a": "listed" });
+  write(p.env.HOME, { "other/.env": "hidden-1", "data/a": "listed", "borrowed/.env": "hidden-5", "borrowed/a": "!" });
+  p.env.PYTHONPATH = join(p.env.HOME, "borrowed");
   write(dirname(p.repo), {
     "repo/private": "hidden-2",
     "util/go.mod": "needed",
@@ -124,19 +125,25 @@ test.skipIf(noSandbox)("the home and the checkout are hidden, but for what is ne
     "unrelated/a": "hidden-4",
   });
   const hidden = `~/other/.env ${p.repo}/private ${p.repo}/../{util/.env,unrelated/a} ../util/.env`;
-  const run = `cat ../util/go.mod ~/data/a ${hidden} > seen; echo out > ~/out/a; ! touch ~/data/b ../util/b ${p.repo}/../util/b`;
+  const run = `cat ../util/go.mod ~/data/a ~/borrowed/{a,.env} ${hidden} > seen; echo out > ~/out/a; ! touch ~/data/b ../util/b ${p.repo}/../util/b`;
   await p.runTeam({
     tasks: [
       { id: "a", title: "Look", run },
       { id: "b", title: "Read" },
     ],
   });
-  expect(p.landed("seen")).toBe("neededlisted");
+  expect(p.landed("seen")).toBe("neededlisted!");
   expect(readFileSync(join(p.env.HOME, "out/a"), "utf8")).toBe("out\n");
   expect([join(p.env.HOME, "data/b"), join(p.repo, "../util/b")].filter(existsSync)).toEqual([]);
   const told = p.model.requests.flatMap(({ results }) => results.map(({ text }) => text)).join();
   expect(told).toContain("listed");
   expect(told).not.toContain("hidden-");
+
+  // What has been built or edited in a dependency beside a folder of the user's outlasts the next command there.
+  const { path } = await p.call("team.open", {});
+  write(dirname(path), { "util/built": "" });
+  await p.call("team.open", {});
+  expect(existsSync(join(path, "../util/built"))).toBe(true);
 });
 
 test.skipIf(noSandbox)(

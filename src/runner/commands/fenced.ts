@@ -1,16 +1,17 @@
+import { randomUUID } from "node:crypto";
 import type { FencedPlace, FencedRun, Installation } from "../../actions/context.ts";
 import { teamSecrets } from "../../actions/secrets.ts";
 import { maskTail } from "../../agents/masked.ts";
+import { removeAll } from "../../git/files.ts";
 import { type ExecutorHost, equip, openSetupShell } from "./executor.ts";
-
-/** The name under which such commands keep their temporary files. No member can have it. */
-const NAME = "_fenced";
 
 /** Runs a command for an action, with no runner, in the same sandbox and environment as a member would have there. */
 export async function runFenced(installation: Installation, place: FencedPlace): Promise<FencedRun> {
   const { team, settings, result, folder, command, isSetup, signal } = place;
-  const host: ExecutorHost = { installation, team, settings, result };
-  const occupant = { name: NAME, task: null, folder, borrowed: false, profile: null, token: "" };
+  const host: ExecutorHost = { installation, team, settings, result, keepsCopies: true };
+  // The name is that of its folder of temporary files. Other processes run such commands too, so each has its own.
+  const name = `_fenced-${randomUUID().slice(0, 8)}`;
+  const occupant = { name, task: null, folder, borrowed: false, profile: null, token: "" };
   const executor = await equip(host, { ...occupant, mode: settings.permissions });
   const variables = executor.changes;
   let { shell } = executor;
@@ -24,5 +25,6 @@ export async function runFenced(installation: Installation, place: FencedPlace):
     return { code, output: maskTail(output, mask), variables };
   } finally {
     for (const open of new Set([shell, executor.shell])) await open.close();
+    await removeAll(executor.stateFolder);
   }
 }

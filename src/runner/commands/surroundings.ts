@@ -61,7 +61,7 @@ export async function prepareSurroundings(here: TeamHere, place: Place): Promise
   const isWorkspace = result !== null && workspaceName(installation, team, folder) !== "..";
   const neighbourhood = { workspace: folder, checkout, room: roomOf(installation, team, folder) };
   const beside = isWorkspace
-    ? await fillNeighbourhood(neighbourhood, needs, [...listed.readable, ...listed.writable])
+    ? await fillNeighbourhood(neighbourhood, needs, [...listed.readable, ...listed.writable], here.keepsCopies)
     : { copies: [], links: [] };
   // A repository of dotfiles holds the whole home, and most of that is no part of the project.
   const holdsHome = isWithin(realPath(userHome), checkout);
@@ -87,7 +87,9 @@ export async function prepareSurroundings(here: TeamHere, place: Place): Promise
   const untrusted = [...writable.map((one) => realPath(one)), ...(holdsHome ? [] : [checkout])];
   const borrowed = [...needs.dependencies, ...(needs.python?.editable ?? []), ...toolchainPaths(env, untrusted)];
   const teamsFolders = [installation.home, dirname(workspacesFolder(installation, team))];
-  const usersFolders = [checkout, userHome, ...needs.dependencies.flatMap(privateEntries)].filter((one) => one !== "/");
+  const shown = borrowed.filter((one) => !passesThrough(one, untrusted));
+  const privatePaths = [...needs.dependencies.flatMap(privateEntries), ...shown.flatMap(privateFiles)];
+  const usersFolders = [checkout, userHome, ...privatePaths].filter((one) => one !== "/");
   const fence: Confinement = {
     writable,
     readable: [
@@ -97,7 +99,7 @@ export async function prepareSurroundings(here: TeamHere, place: Place): Promise
       ...(result?.repository.objects ?? [checkout]),
       ...ownPaths(),
       ...(redirects?.readable ?? []),
-      ...borrowed.filter((one) => !passesThrough(one, untrusted)),
+      ...shown,
       ...listed.readable,
       ...beside.links,
     ],
@@ -127,11 +129,12 @@ async function fillNeighbourhood(
   neighbourhood: Neighbourhood,
   { dependencies, copied }: Needs,
   listed: string[],
+  keepsCopies = false,
 ): Promise<{ copies: string[]; links: string[] }> {
   const filled = { copies: [] as string[], links: [] as string[] };
   for (const [path, place] of placesBeside(neighbourhood, [...dependencies, ...listed])) {
     if (dependencies.includes(path)) {
-      if (!copied.has(place) || !existsSync(place)) await copyDependency(path, place);
+      if (!(keepsCopies || copied.has(place)) || !existsSync(place)) await copyDependency(path, place);
       copied.add(place);
       filled.copies.push(place);
     } else {
@@ -144,6 +147,16 @@ async function fillNeighbourhood(
 
 function privateEntries(folder: string): string[] {
   return entriesIn(folder).flatMap(({ name }) => (isPrivateEntry(name) ? join(folder, name) : []));
+}
+
+/**
+ * The `.env` files of a folder that a build borrows, which may be another project: one on `PYTHONPATH`, or installed as
+ * editable. Its `.git` stays, since tools read their version from it.
+ */
+function privateFiles(folder: string): string[] {
+  return entriesIn(folder).flatMap((entry) =>
+    entry.name.startsWith(".env") && isPrivateEntry(entry.name) && !entry.isDirectory() ? join(folder, entry.name) : [],
+  );
 }
 
 /** What the project takes from outside its repository. */

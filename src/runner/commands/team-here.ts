@@ -10,4 +10,6 @@ export interface TeamHere {
   settings: Settings;
   /** Null if the team works in its folder as it is. */
   result: { repository: Repository } | null;
+  /** Set for a command in a workspace that is in use. The path dependencies beside it are then not copied again. */
+  keepsCopies?: boolean;
 }
