@@ -47,6 +47,17 @@ browserTest("a goal is taken from an issue, and its pull request is opened and s
   expect(await p.pullsOf((await p.call("team.status", {})).team)).toHaveLength(1);
 });
 
+browserTest("a push that opens no pull request says so, with the cause", async () => {
+  const p = await hosted(await githubWorld());
+  await p.runTeam({ tasks: [{ title: "Write a", run: "touch a" }] });
+  p.front.fault = (line) => (/^POST .*\/pulls$/.test(line) ? { status: 422 } : undefined);
+  const page = await visit(p.app, "#team=t&view=result");
+  await press(page, "Open pull request");
+  await press(page, "Push");
+  await shown(page, /no pull request was opened/);
+  await shown(page, /with 422/);
+});
+
 browserTest("a goal goes to the repository that was chosen", async () => {
   const p = await project({ script: () => call("ask_user", { question: "Which greeting?" }) });
   const other = makeRepo({ "teamwright.yaml": git(p.repo, "show", "HEAD:teamwright.yaml") });

@@ -42,8 +42,14 @@ export function Handover({ status, report }: { status: Status; report: Report })
     setOutcome({ text, warnings });
   }
   async function propose({ title, base, draft, watch }: Fields): Promise<void> {
-    const { url, remote, warnings } = await call("team.pr", { team, title, base, draft: !!draft, watch: !!watch });
-    setOutcome({ text: `Pushed to ${remote}. ${url ?? ""}`, warnings });
+    const proposed = await call("team.pr", { team, title, base, draft: !!draft, watch: !!watch });
+    const { url, remote, opened, reason, warnings } = proposed;
+    if (opened) return setOutcome({ text: `Pushed to ${remote}. ${url ?? ""}`, warnings });
+    const way = `Open one into ${proposed.base}${url ? `: ${url}` : "."}`;
+    setOutcome({
+      text: `Pushed to ${remote}, but no pull request was opened.`,
+      warnings: [...(reason ? [reason] : []), way, ...warnings],
+    });
   }
   async function sync(): Promise<void> {
     const { task, baseRef } = await call("team.sync", { team });
