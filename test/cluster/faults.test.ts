@@ -159,7 +159,7 @@ describe.skipIf(skipPostgres)("across machines", { timeout: 600_000 }, () => {
 
   test("a drained worker leaves a task that waits for a permission, and ends a team whose work it finished", async () => {
     const p = await sharedProject({
-      config: { permissions: "ask" },
+      config: { permissions: "ask", verify: "off" },
       script: (request) => (about(request).task ? steps(request, shell("touch a.txt"), submit()) : say("Done.")),
     });
     await p.call("team.create", { name: "t", tasks: [{ id: "a", title: "a" }] });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { call, callUnlisted, type ModelRequest, say, shell, steps, writeFile } from "../support/model.ts";
 import { about, type Project, project } from "../support/project.ts";
+import { scratch, write } from "../support/repo.ts";
 import { by, finish, gate, standing, submit } from "./support.ts";
 
 const plan = (tasks: object[], more = {}) => call("plan_submit", { rationale: "Split by file.", tasks, ...more });
@@ -50,8 +51,9 @@ test("the planner experiments, asks the user, and does the one task in the same 
 
 test("a red check goes back to its author's conversation, although that member has taken another task", async () => {
   const [second, reworked] = [gate(), gate()];
+  const signals = scratch();
   const p = await project({
-    config: { workers: 1 },
+    config: { workers: 1, readable: [signals] },
     async script(request) {
       const { task } = about(request);
       if (task === "b") {
@@ -59,23 +61,21 @@ test("a red check goes back to its author's conversation, although that member h
         return work(request);
       }
       if (task !== "a") return say("No.");
-      if (!request.prompt.includes("<earlier-attempt")) {
-        const hand = call("task_submit", { summary: "Wrote the parser.", reviewer: "person" });
-        return steps(request, writeFile("a.txt", "first draft"), hand);
-      }
+      if (!request.prompt.includes("<earlier-attempt"))
+        return steps(request, writeFile("a.txt", "first draft"), submit("Wrote the parser."));
       reworked.open();
       return steps(request, writeFile("mended", "1"), submit("Mended the check."));
     },
   });
   const tasks = [
-    { id: "a", title: "A", priority: 1, check: "test -e mended" },
+    { id: "a", title: "A", priority: 1, check: `until test -e ${signals}/go; do sleep 0.1; done; test -e mended` },
     { id: "b", title: "B" },
   ];
   await p.call("team.create", { name: "t", tasks });
   const running = p.run("t", { stay: true });
   await second.reached;
   await p.call("team.configure", { options: { workers: 2 } });
-  await p.call("ask.approve", { id: await p.until(({ asks }) => asks[0]?.id) });
+  write(signals, { go: "" });
   await reworked.pass();
   second.open();
 

@@ -7,16 +7,19 @@ import type { Store } from "../../store/store.ts";
 /** Brings a board that was restored from a copy level with the team's result, so that no task lands twice. */
 export async function catchUp(store: Store, result: Result, team: Team): Promise<Team> {
   const { repository } = result;
-  const tip = await result.tip().catch((error) => {
-    // A team that has nothing left to do needs no remote, and any other is refused when it tries to join.
-    if (isRemoteAway(error)) return null;
+  const known = team.tip;
+  if (known === null) return team;
+  const tip = await result.tip().catch(async (error) => {
+    // A team that has nothing left to do needs no remote. Any other is refused when its runner tries to join, with
+    // advice for a remote that is away or a clone that lacks the team's code.
+    if (isRemoteAway(error) || !(await repository.resolve(known))) return null;
     throw error;
   });
-  if (tip === null || team.tip === null || tip === team.tip || tip === team.intent?.to) return team;
-  if (!(await repository.resolve(team.tip)) || !(await repository.isAncestor(team.tip, tip))) return team;
+  if (tip === null || tip === known || tip === team.intent?.to) return team;
+  if (!(await repository.resolve(known)) || !(await repository.isAncestor(known, tip))) return team;
 
   const format = "--format=%H%n%P%n%ct%n%B%x00";
-  const args = ["rev-list", "--first-parent", "--reverse", "--no-commit-header", format, `${team.tip}..${tip}`];
+  const args = ["rev-list", "--first-parent", "--reverse", "--no-commit-header", format, `${known}..${tip}`];
   const entries = (await repository.git.text(args)).split("\0").slice(0, -1);
   // The tip is either a runner's commit or the user's, from the result branch. The landing queue refuses any other.
   if (!entries.at(-1)?.split("\n").includes(`Teamwright-Team: ${team.name}`)) {
