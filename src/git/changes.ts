@@ -16,6 +16,8 @@ export const FileChange = z.object({
   /** Git's modes, such as 100755 for an executable. Null on the side where the file does not exist. */
   oldMode: z.string().nullable(),
   mode: z.string().nullable(),
+  /** The id of its new content, all zeros if it was deleted. It tells two versions apart where there is no patch. */
+  blob: z.string(),
   /** The size of its larger version. */
   bytes: z.number(),
   binary: z.boolean(),
@@ -51,8 +53,9 @@ async function listChanges({ git }: Repository, { from, to }: Range): Promise<Fi
   const input = entries.map(({ blobs }) => `${blobs.join("\n")}\n`).join("");
   // The side on which a file does not exist, and a submodule's commit, are reported as missing.
   const sizes = (await git.lines(["cat-file", "--batch-check=%(objectsize)"], { input })).map((size) => +size || 0);
-  return entries.map(({ blobs: _, letter, ...names }, index) => ({
+  return entries.map(({ blobs: [, blob = ""], letter, ...names }, index) => ({
     ...names,
+    blob,
     status: statuses[letter as keyof typeof statuses] ?? "modified",
     bytes: Math.max(...sizes.slice(2 * index, 2 * index + 2)),
     binary: false,

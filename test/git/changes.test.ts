@@ -47,3 +47,10 @@ test("a large file's patch is read only on request, and no change gives no files
   expect((await read("large")).map(({ patch }) => patch?.endsWith(large))).toEqual([true]);
   expect(await (await changesOf({ a: "" }, () => {}))()).toEqual([]);
 });
+
+test("two versions of a binary file differ in the list, even at the same size", async () => {
+  const listed = async (content: string) => (await changesOf({ a: "" }, (folder) => write(folder, { a: content })))();
+  const first = await listed("\0one");
+  expect(await listed("\0one")).toEqual(first);
+  expect(await listed("\0two")).not.toEqual(first);
+});
