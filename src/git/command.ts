@@ -2,6 +2,7 @@ import { delimiter, isAbsolute, resolve } from "node:path";
 import { isProblem, Problem } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
 import { boardVariables } from "../process/board-variables.ts";
+import { withoutRelativeLibraries } from "../process/library-paths.ts";
 import { type Captured, capture } from "../process/run.ts";
 import { captureQuickly } from "../process/starter.ts";
 
@@ -103,16 +104,17 @@ export function cleanEnvironment(without: readonly string[] = []): Record<string
   const inherited = Object.entries(process.env).filter(
     ([name]) => !withheld.includes(name) && (!name.startsWith("GIT_") || harmless.test(name)),
   );
+  const env = { ...Object.fromEntries(inherited), ...withoutRelativeLibraries(process.env) };
   // Messages are matched in English, and nobody is there to type a password.
-  return { ...Object.fromEntries(inherited), LANGUAGE: "en", GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0" };
+  return { ...env, LANGUAGE: "en", GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0" };
 }
 
 /**
- * For a git that runs in a workspace: PATH with its relative folders taken from the user's `checkout`. Through a folder
+ * For a program that runs in a workspace: PATH with its relative folders taken from the user's `checkout`. Through a folder
  * such as `./node_modules/.bin`, an agent's own `git` would otherwise run outside the sandbox.
  */
-export function pathFrom(checkout: string): Record<string, string> {
-  const folders = process.env.PATH?.split(delimiter) ?? [];
+export function pathFrom(checkout: string, path = process.env.PATH): Record<string, string> {
+  const folders = path?.split(delimiter) ?? [];
   if (folders.every((folder) => isAbsolute(folder))) return {};
   return { PATH: folders.map((folder) => resolve(checkout, folder)).join(delimiter) };
 }

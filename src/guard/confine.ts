@@ -1,8 +1,9 @@
 import { existsSync, mkdtempSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
 import { quoted } from "../model/text.ts";
+import { withoutRelativeLibraries } from "../process/library-paths.ts";
 import type { Env } from "../process/marks.ts";
 import { gitconfigWithoutLogins } from "./gitconfig.ts";
 import { keyPaths } from "./keys.ts";
@@ -60,6 +61,7 @@ export async function confine(confinement: Confinement, env: Env, folder: string
         NPM_CONFIG_USERCONFIG: npmrc,
         // The signing key is hidden.
         GIT_CONFIG_PARAMETERS: "'commit.gpgsign=false' 'tag.gpgsign=false'",
+        ...relativeSearchPaths(env),
         ...confinement.env,
       },
       start: [...linkCargoSettings(userHome, env, confinement), `exec ${quoted(needProgram("bash"))} --norc "$@"`],
@@ -75,6 +77,13 @@ export async function confine(confinement: Confinement, env: Env, folder: string
     await close();
     throw error;
   }
+}
+
+/** The search paths with relative entries. What starts the sandbox runs without those, and commands get them back. */
+function relativeSearchPaths(env: Env): Record<string, string> {
+  const names = Object.keys(withoutRelativeLibraries(env));
+  if (env.PATH?.split(delimiter).some((folder) => !isAbsolute(folder))) names.push("PATH");
+  return Object.fromEntries(names.map((name) => [name, env[name] ?? ""]));
 }
 
 /**

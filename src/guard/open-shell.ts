@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { quoted } from "../model/text.ts";
+import { withoutRelativeLibraries } from "../process/library-paths.ts";
 import type { Env } from "../process/marks.ts";
 import { type RunResult, run } from "../process/run.ts";
 import { sweep } from "../process/sweep.ts";
@@ -83,7 +84,7 @@ export async function openShell({ cwd, env, confinement, stateFolder }: ShellOpt
     return run([bash, "--norc", "-c", throughPipe, "bash", ...shell, "-c", await asArgument(command)], {
       ...options,
       cwd: resolve(cwd, options.cwd ?? "."),
-      env: { ...env, [shellVariable]: id },
+      env: { ...env, ...(confinement && withoutRelativeLibraries(env)), [shellVariable]: id },
       signal: AbortSignal.any([closing.signal, ...(options.signal ? [options.signal] : [])]),
     });
   }

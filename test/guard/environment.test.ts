@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { childEnv, fillVariables, withheldVariables } from "../../src/guard/environment.ts";
+import { agentEnv } from "../../src/runner/commands/executor.ts";
 import { scratch, write } from "../support/repo.ts";
 
 const settings = { providers: { local: { apiKeyEnv: "LOCAL" } }, agents: {}, peers: {}, env: [] };
@@ -74,6 +75,20 @@ test("an agent program gets its own provider's key, no other, and no way to the 
   const withheld = { OPENAI_API_KEY: "o", LOCAL: "l", TEAMWRIGHT_DB: "d", GIT_DIR: "g", CLAUDECODE: "1" };
   const add = { TEAMWRIGHT_TEAM: "t", PROFILE_TOKEN: "chosen" };
   expect(envOf({ ...kept, ...withheld }, { keys: ["ANTHROPIC_API_KEY"], add })).toEqual({ ...kept, ...add });
+});
+
+test("an agent program whose commands are sandboxed finds no program or library in the workspace", () => {
+  const [home, checkout] = [scratch(), scratch()];
+  const env = { HOME: home, PATH: "bin:/bin", LD_LIBRARY_PATH: ":/lib;lib", LD_PRELOAD: "./a.so b.so /c.so" };
+  const host = {
+    installation: { home, env, cwd: checkout },
+    team: { name: "t", folder: checkout, remote: null },
+    settings,
+  };
+  const executor = { name: "w", folder: scratch(), mode: "sandbox", shell: { confinement: {} } };
+  const given = agentEnv(host, executor, { keys: [] });
+  expect(given.PATH.split(":").slice(1)).toEqual([`${checkout}/bin`, "/bin"]);
+  expect(given).toMatchObject({ LD_LIBRARY_PATH: "/lib", LD_PRELOAD: "b.so:/c.so" });
 });
 
 test("only setup gets the logins that registries' settings name, and other commands still find their registry", () => {

@@ -146,6 +146,15 @@ describe.skipIf(fault)("the sandbox", () => {
 
   const onLinux = test.skipIf(process.platform !== "linux");
 
+  onLinux("a relative library path counts only inside the sandbox", async () => {
+    const { env, open } = makeWorld();
+    Object.assign(env, { LD_LIBRARY_PATH: "/no/such/folder:" });
+    const { cwd, sh } = await open("w", {});
+    // Bubblewrap needs this library, and bash does not.
+    write(cwd, { "libcap.so.2": "not a library" });
+    expect((await sh("echo $LD_LIBRARY_PATH")).output).toBe("/no/such/folder:\n");
+  });
+
   onLinux("/tmp and the home are private, and last from one command to the next", async () => {
     const { home, open } = makeWorld();
     const [one, two] = [await open("one", {}), await open("two", {})];

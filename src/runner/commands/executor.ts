@@ -5,6 +5,7 @@ import type { Installation } from "../../actions/context.ts";
 import { teamPath } from "../../actions/places.ts";
 import { checkoutOf } from "../../actions/secrets.ts";
 import type { Agent } from "../../agents/agent.ts";
+import { pathFrom } from "../../git/command.ts";
 import { type ChildEnvOptions, childEnv, fillVariables } from "../../guard/environment.ts";
 import { openShell } from "../../guard/open-shell.ts";
 import type { Confinement, Shell } from "../../guard/shell.ts";
@@ -12,6 +13,7 @@ import { CHECK } from "../../model/names.ts";
 import type { PermissionMode, Profile } from "../../model/settings.ts";
 import type { Team } from "../../model/state.ts";
 import { quoted } from "../../model/text.ts";
+import { withoutRelativeLibraries } from "../../process/library-paths.ts";
 import { selfCommand } from "../../process/self.ts";
 import type { Runner } from "../context.ts";
 import { prepareSurroundings } from "./surroundings.ts";
@@ -81,7 +83,10 @@ export async function equip(host: ExecutorHost, occupant: Occupant): Promise<Exe
 
 /** The environment of an agent's program: that of its commands, and its own keys. */
 export function agentEnv(host: ExecutorHost, executor: Executor, agent: Agent): Record<string, string> {
-  return environmentWith(host, executor, { keys: agent.keys });
+  const env = environmentWith(host, executor, { keys: agent.keys });
+  if (!executor.shell.confinement) return env;
+  // The program runs outside the sandbox, so it must not find programs or libraries in the workspace.
+  return { ...env, ...pathFrom(checkoutOf(host.installation, host.team), env.PATH), ...withoutRelativeLibraries(env) };
 }
 
 /**
