@@ -17,6 +17,9 @@ const inherited =
   "^(user\\.(name|email)|core\\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)|filter\\.lfs\\..*|extensions\\.objectformat)$";
 
 const GLOBAL_IGNORES = "core.excludesfile";
+const GLOBAL_ATTRIBUTES = "core.attributesfile";
+/** The clone's copy of the user's global attributes. In `info/attributes` they would overrule the project's. */
+const ATTRIBUTES_COPY = "info/global-attributes";
 
 const defaults = {
   "core.repositoryformatversion": "1",
@@ -32,14 +35,16 @@ export async function cloneTemplate(repository: Repository): Promise<CloneTempla
   // Builds take their version from `git describe`, and checks compare with `main` or `origin/main`.
   const namespaces = ["refs/heads", "refs/remotes", "refs/tags"];
   const [answer, refs] = await Promise.all([
-    repository.git.answer(["config", "-z", "--get-regexp", `${inherited}|^${GLOBAL_IGNORES}$`]),
+    repository.git.answer(["config", "-z", "--get-regexp", `${inherited}|^${GLOBAL_IGNORES}$|^${GLOBAL_ATTRIBUTES}$`]),
     repository.git.lines(["for-each-ref", "--format=%(objectname) %(refname) %(symref)", ...namespaces]),
   ]);
   const settings = splitFields(answer ?? "").map(splitSetting);
   const attributes = textOf(join(repository.commonFolder, "info", "attributes"));
+  const globalAttributes = rulesIn(new Map(settings).get(GLOBAL_ATTRIBUTES));
   const config = [
     ...Object.entries(defaults),
-    ...settings.filter(([key]) => key !== GLOBAL_IGNORES),
+    ...settings.filter(([key]) => key !== GLOBAL_IGNORES && key !== GLOBAL_ATTRIBUTES),
+    ...Object.entries(globalAttributes ? { [GLOBAL_ATTRIBUTES]: `.git/${ATTRIBUTES_COPY}` } : {}),
     ...cloneFilterSettings(repository.drivers),
   ].map(([key, value]) => {
     const [, section, subsection, name] = /^(\w+)\.(?:(.+)\.)?([\w-]+)$/.exec(key) ?? [];
@@ -50,6 +55,7 @@ export async function cloneTemplate(repository: Repository): Promise<CloneTempla
     "packed-refs": "",
     "info/exclude": untrackedIgnoreRules(repository, new Map(settings).get(GLOBAL_IGNORES)),
     ...(attributes && { "info/attributes": attributes }),
+    ...(globalAttributes && { [ATTRIBUTES_COPY]: globalAttributes }),
     [ALTERNATES]: `${repository.objects[0]}\n`,
   };
   const links: CloneTemplate = {};
@@ -66,11 +72,13 @@ export async function cloneTemplate(repository: Repository): Promise<CloneTempla
  * the global file, so an agent's `git add --all` would otherwise stage what it ignores, and that would land.
  */
 function untrackedIgnoreRules({ commonFolder }: Repository, globalFile = ""): string {
-  const files = [globalFile.replace(/^~(?=\/)/, homedir), join(commonFolder, "info", "exclude")];
-  return files
-    .filter((file) => isAbsolute(file))
-    .map((file) => textOf(file).replace(/^\uFEFF/, ""))
-    .join("\n");
+  return [rulesIn(globalFile), rulesIn(join(commonFolder, "info", "exclude"))].filter(Boolean).join("\n");
+}
+
+/** The text of a file that git's settings name. It is empty if there is no such file, or if the path is relative. */
+function rulesIn(path = ""): string {
+  const file = path.replace(/^~(?=\/)/, homedir);
+  return isAbsolute(file) ? textOf(file).replace(/^\uFEFF/, "") : "";
 }
 
 /** The template with the user's refs as they are now. Null if the repository has moved, or its settings have changed. */

@@ -202,6 +202,23 @@ test("a relative folder on PATH does not make the runner start an agent's git", 
   expect(readdirSync(traces)).toEqual([]);
 });
 
+test("an empty entry in LD_LIBRARY_PATH does not make the runner's git load an agent's library", async () => {
+  const { ref, started, changes } = await team();
+  vi.stubEnv("LD_LIBRARY_PATH", "/no/such/folder:");
+  const workspace = await started();
+  write(workspace.folder, { "libc.so.6": "not a library" });
+  expect(await changes((await workspace.snapshot(ref, "m")).commit)).toEqual(["libc.so.6"]);
+});
+
+test("a clone has the user's global attributes, and the project's overrule them", async () => {
+  const { home, started } = await team();
+  write(home, { ".gitconfig": "[core]\nattributesFile = ~/attributes\n", attributes: "*.txt eol=crlf\n" });
+  const { folder } = await started();
+  write(folder, { "sub/.gitattributes": "b.txt eol=lf\n" });
+  const listed = git(join(folder, "sub"), "check-attr", "eol", "a.txt", "b.txt");
+  expect(listed).toBe("a.txt: eol: crlf\nb.txt: eol: lf");
+});
+
 test("setup cannot leave the clone with git settings from another folder", async () => {
   const workspace = await (await team()).started();
   await workspace.ensureSetup("x", async () => {
