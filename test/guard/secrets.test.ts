@@ -15,6 +15,8 @@ test("keys, tokens and passwords are masked, and ordinary values stay", () => {
     ["GITHUB_TOKEN", "token-value", "[redacted]"],
     ["MINE", "named-value", "[redacted]"],
     ["TEAMWRIGHT_DB", "postgres://me:db-password@db/x", "postgres://me:[redacted]@db/x"],
+    ["GO_DB", "app:made/up-1@tcp(db:3306)/app", "app:[redacted]@tcp(db:3306)/app"],
+    ["GO_TEST_DB", "root:root@tcp(localhost:3306)/test"],
     ["CACHE", "redis://:pw@cache", "[redacted]"],
     [
       "ALERTS",

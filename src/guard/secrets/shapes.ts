@@ -51,13 +51,16 @@ const embedded = [
 ];
 
 const urlWithPassword = /(?<![\w+.-])[\w+.-]+:\/\/([^\s/:@"']*):([^\s/"']+)@([^\s"'<>,]*)/g;
+/** The form of Go's MySQL driver, `user:password@tcp(host)`. Its groups are those of `urlWithPassword`. */
+const goDataSource = /(?<![\w.-])([\w.-]+):(?!\/\/)([^\s"']{1,256}?)@(?:tcp[46]?|unix)\(([^\s)]{0,256})\)/g;
 const privateKey = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----([^-]*(?:-(?!-)[^-]*)*)/g;
 /** Every unencrypted OpenSSH key starts with the same line. */
 const OPENSSH_HEADER = "b3BlbnNzaC1rZXktdjE";
 
 /** The parts of a text that have the shape of a secret, whatever it is called. */
 export function secretsByShape(text: string): string[] {
-  const passwords = [...text.matchAll(urlWithPassword)].flatMap(([url, user, password = "", host = ""]) => {
+  const logins = [...text.matchAll(urlWithPassword), ...text.matchAll(goDataSource)];
+  const passwords = logins.flatMap(([url, user, password = "", host = ""]) => {
     if (password === "x-oauth-basic") return [];
     if (looksSecret(password)) return [password, decoded(password)];
     // A weak password cannot be masked wherever it occurs, but its URL can, unless that is only a local default.
