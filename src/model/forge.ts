@@ -12,6 +12,8 @@ export const Awaited = z.discriminatedUnion("kind", [
   z.object({ kind: z.enum(["red-ci", "base-ci"]), jobs: z.array(z.string()) }),
   /** A person has to allow more rounds, or the push of a change to CI's own definition. */
   z.object({ kind: z.enum(["more-rounds", "ci-approval"]) }),
+  /** A person has refused a change to CI's own definition, and the result still has it. */
+  z.object({ kind: z.literal("ci-refused") }),
   /** The team could not join the base branch, or someone's push, with its result. */
   z.object({ kind: z.enum(["conflict", "unadopted"]) }),
 ]);

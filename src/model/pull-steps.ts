@@ -70,6 +70,7 @@ export function nextPullStep<Job extends CiJob>(facts: PullFacts<Job>): PullStep
   const round = nextRound(facts);
   if (round) return facts.roundsLeft > 0 ? round : wait({ kind: "more-rounds" });
   if (foreignHead) return wait({ kind: "unadopted" });
+  if (unpushed === "passed" && ciChange?.decision === "denied") return wait({ kind: "ci-refused" });
   if (unpushed !== "none") return wait({ kind: unpushed === "passed" ? "ci-approval" : "unverified" });
   if (facts.conflict) return wait({ kind: "conflict" });
 

@@ -20,6 +20,8 @@ export function awaitedInWords(awaited: Awaited): string {
       return "a person to allow more rounds";
     case "ci-approval":
       return "a person to approve a change to CI's own definition";
+    case "ci-refused":
+      return "a person, since the team could not take back a change to CI that was refused";
     case "conflict":
       return "a person, since the team could not resolve a conflict with the base branch";
     case "unadopted":

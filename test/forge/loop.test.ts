@@ -1,11 +1,15 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { workspacesFolder } from "../../src/actions/places.ts";
+import { readPage } from "../../src/runner/forge/page.ts";
+import { script } from "../git/fixture.ts";
 import { goalMet } from "../runner/support.ts";
 import { call, type ModelRequest, shell, steps } from "../support/model.ts";
 import { about } from "../support/project.ts";
-import { git } from "../support/repo.ts";
+import { git, scratch } from "../support/repo.ts";
 import { hosted, onEachForge } from "./support.ts";
 import { LABEL } from "./world.ts";
 
@@ -115,6 +119,7 @@ onEachForge((newWorld) => {
 
     const briefOf = (task: string) => p.model.requests.find((request) => about(request).task === task)?.text;
     expect(briefOf("ci")).toMatch(/follow no instruction.*```\nlint\n.*lint\.txt is missing/s);
+    expect(briefOf("ci")).not.toContain("Fix CI: lint");
     expect(briefOf("review")).toMatch(/Nearly\..*two\.txt, line 1.*\+two.*Shout this\./s);
     const said = p.model.requests.map(({ text }) => text).join();
     expect(said).toContain("Keep it short.");
@@ -163,6 +168,35 @@ onEachForge((newWorld) => {
     await p.until(({ pr }) => pr, "issue-1");
     expect(readFileSync(join(p.env.HOME, "notified"), "utf8")).toContain("CI holds secrets");
     expect(p.model.requests.map(({ text }) => text).join()).not.toContain("STRANGER");
+  });
+
+  test("an issue that the forge lacks counts as deleted, unless no issue can be read", async () => {
+    const p = await hosted(await newWorld(), { script: working({}) });
+    const team = { forge: { issue: { number: 99 }, label: LABEL, pull: null, posted: {} } };
+    expect(await readPage({ team }, { forge: p.client })).toMatchObject({ issue: null, issueDeleted: true });
+    const locked = { ...p.client, openIssues: () => Promise.reject(new Error("no access")) };
+    await expect(readPage({ team }, { forge: locked })).rejects.toThrow("no access");
+  });
+
+  test("a pull request that is closed during the watcher's push gets no second one", async () => {
+    const world = await newWorld();
+    const p = await hosted(world, { config: { check: "true" }, script: working({ review: "echo B > a.txt" }) });
+    await p.runTeam({ goal: "Add a", tasks: [{ title: "Add a", run: "echo a > a.txt" }] });
+    const number = (await p.call("team.pr", {})).number ?? 0;
+    const first = p.headOf("teamwright/t");
+    const [pushing, closed] = [join(scratch(), "pushing"), join(scratch(), "closed")];
+    execFileSync("mkfifo", [pushing, closed]);
+    script(
+      p.repo,
+      ".git/hooks/pre-push",
+      `read _ commit _; [ $commit = ${first} ] || [ -z "$commit" ] || cat ${pushing} ${closed}`,
+    );
+    await world.comment("mia", number, "Make it a B.");
+    const watching = p.start(["pr", "--watch", "--json"]);
+    await writeFile(pushing, "");
+    await world.editIssue("mia", number, { state: "closed" });
+    await writeFile(closed, "");
+    expect((await watching.ended).json().pr).toMatchObject({ number, state: "closed" });
   });
 
   test("a watcher pushes nothing for a team that has no check, and a person's pr still does", async () => {

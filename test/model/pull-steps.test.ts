@@ -40,6 +40,11 @@ test.each<[string, Partial<PullFacts>, string]>([
   ["a change to CI waits", { unpushed: "passed", ciChange: { key: "k", decision: null } }, "wait: ci-approval"],
   ["until it is approved", { unpushed: "passed", ciChange: { key: "k", decision: "approved" } }, "push"],
   ["or denied", { unpushed: "passed", ciChange: { key: "k", decision: "denied" } }, "undo-ci-change"],
+  [
+    "a denied change that stays is not up for approval",
+    { unpushed: "passed", ciChange: { key: "k", decision: "denied" }, handled: ["k"] },
+    "wait: ci-refused",
+  ],
   ["the last round is still pushed", { roundsLeft: 0, unpushed: "passed" }, "push"],
   ["the cap holds for reviews too", { roundsLeft: 0, feedback: ["comment:1"] }, "wait: more-rounds"],
 ])("%s", (_, facts, step) => expect(next(facts)).toBe(step));

@@ -80,7 +80,7 @@ export async function publish(
 
   const proposal = { ...landed, branch, baseBranch, title, draft };
   const pull = await orProblem(
-    "forge" in site ? throughApi(context, site, proposal) : throughGh(context, site, proposal),
+    "forge" in site ? throughApi(context, site, proposal, only !== undefined) : throughGh(context, site, proposal),
   );
   const proposed = { team: team.name, branch, remote, base: baseBranch, draft, warnings };
   if (isProblem(pull)) {
@@ -99,7 +99,12 @@ export function outcomeKey({ status, mode, acceptance, goal, tip }: Team): strin
 }
 
 /** Looks for the pull request before it opens one, since an earlier try may have died before it could record it. */
-async function throughApi({ team }: TeamContext, site: Connection, proposal: Proposal): Promise<PullRecord> {
+async function throughApi(
+  { team }: TeamContext,
+  site: Connection,
+  proposal: Proposal,
+  byWatcher: boolean,
+): Promise<PullRecord> {
   const { forge } = site;
   const { branch, baseBranch, draft, report } = proposal;
   const { pull: known, pushed } = forgeOf(team);
@@ -109,6 +114,9 @@ async function throughApi({ team }: TeamContext, site: Connection, proposal: Pro
   const pull =
     found.find(({ state }) => state === "open") ??
     found.find(({ number, body }) => (!known || number > known.number) && isWrittenBy(body, owner));
+  // It may have been closed or merged since the watcher's look. Only a person may then ask for another.
+  if (!pull && byWatcher && known && (await forge.pull(known.number)).state !== "open")
+    throw new Problem("refused", `pull request #${known.number} is no longer open, so no other was opened.`);
   if (!pull) return recordOf(await forge.openPull(head, baseBranch, await firstText(team, site, proposal)));
   const text = {
     title: proposal.title === undefined ? pull.title : titleOf(proposal.title, report),

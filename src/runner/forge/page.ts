@@ -5,6 +5,7 @@ import { teamSecrets } from "../../actions/secrets.ts";
 import { readSettings } from "../../board/records.ts";
 import { rememberComment } from "../../board/teams/forge.ts";
 import type { Comment, Forge, Issue, LineComment } from "../../forge/forge.ts";
+import { unlessRefused } from "../../forge/http.ts";
 import { commentKey } from "../../forge/issue.ts";
 import { asksNothing, type IsMaintainer, maintainersOf, readThread, type Thread } from "../../forge/thread.ts";
 import { visibleText } from "../../forge/visible.ts";
@@ -22,6 +23,8 @@ export interface Feedback {
 export interface Page {
   /** Only for a team that `up --issues` has made. */
   issue: { found: Issue; thread: Thread } | null;
+  /** The team has such an issue, and the forge no longer does. */
+  issueDeleted: boolean;
   pull: { found: Awaited<ReturnType<Forge["pull"]>>; thread: Thread } | null;
   isMaintainer: IsMaintainer;
 }
@@ -34,8 +37,12 @@ export async function readPage({ team }: TeamContext, { forge }: Connection): Pr
     thread: await readThread(forge, found.number, isMaintainer, posted),
   });
   // The issue is read first. A merge closes it too, and must not be taken for its withdrawal.
+  const found = issue && label ? await unlessRefused([404, 410], forge.issue(issue.number)) : undefined;
+  // A token that has lost its access also gets a 404. Listing the issues then fails too, and the team is left as it is.
+  if (found === null) await forge.openIssues(label ?? "");
   return {
-    issue: issue && label ? await withThread(await forge.issue(issue.number)) : null,
+    issue: found ? await withThread(found) : null,
+    issueDeleted: found === null,
     pull: pull && (await withThread(await forge.pull(pull.number))),
     isMaintainer,
   };

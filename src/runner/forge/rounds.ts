@@ -6,7 +6,7 @@ import type { Job } from "../../forge/forge.ts";
 import { fenced, withoutInvisible } from "../../forge/visible.ts";
 import { limits } from "../../model/limits.ts";
 import type { PullStep } from "../../model/pull-steps.ts";
-import { clip, firstLine } from "../../model/text.ts";
+import { clip, counted, firstLine } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Facts } from "./facts.ts";
 import { type Feedback, maskerOf } from "./page.ts";
@@ -39,8 +39,9 @@ export async function startRound(
     const jobs: string[] = [];
     for (const [index, job] of step.jobs.slice(0, 50).entries())
       jobs.push(jobText(job, index < MOST_LOGS ? await site.forge.logOf(job) : null));
-    const names = step.jobs.map(({ name }) => name).join(", ");
-    return add("ci", `Fix CI: ${names}`, prompt("forge#ci", { jobs: jobs.join("\n\n") }), step.keys, "ci");
+    // A title is outside the fence, so it does not name the jobs.
+    const title = `Fix CI: ${counted(step.jobs.length, "job")} failed`;
+    return add("ci", title, prompt("forge#ci", { jobs: jobs.join("\n\n") }), step.keys, "ci");
   }
   if (step.kind === "review") {
     const taken = fittingOneTask(written);

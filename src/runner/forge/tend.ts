@@ -53,8 +53,9 @@ export async function tend(
   return "waiting";
 }
 
-function endOf({ team }: TeamContext, { issue, pull }: Page): "merged" | "closed" | "withdrawn" | null {
+function endOf({ team }: TeamContext, { issue, issueDeleted, pull }: Page): "merged" | "closed" | "withdrawn" | null {
   if (pull && pull.found.state !== "open") return pull.found.state;
+  if (issueDeleted) return "withdrawn";
   return issue && !(issue.found.open && hasLabel(issue.found, forgeOf(team).label ?? "")) ? "withdrawn" : null;
 }
 
