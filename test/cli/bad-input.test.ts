@@ -34,7 +34,7 @@ test("bad input is refused with its cause and status 2, before anything is made 
     [["run", "Do it", "--budget-usd", "-1"], /--budget-usd.*above 0/],
     [["run", "Do it", "--permissions", "all"], /read-only, ask, sandbox, bypass/],
     [["plan", "Do it", "-o", "absent/plan.yaml"], /cannot write the plan to absent/],
-    [["stauts"], /Did you mean status\?/],
+    [["stauts"], /Did you mean one of stats, status\?/],
     [["status"], /no team/],
     [["resume", "--team", "absent"], /"absent"/],
   ];

@@ -74,12 +74,14 @@ test("with --web the demo is on a board while it runs, and Ctrl+C ends both", as
   }
   const link = new URL(/http:\S+/.exec(said)?.[0] ?? said);
   const headers = { authorization: `Bearer ${link.searchParams.get("token")}` };
-  const teams = await (await fetch(`${link.origin}/api/teams`, { headers })).json();
+  // Only a browser is sure to resolve the link's own host.
+  const teamsUrl = `http://127.0.0.1:${link.port}/api/teams`;
+  const teams = await (await fetch(teamsUrl, { headers })).json();
   expect(teams).toMatchObject([{ team: "ledger-demo", status: "running" }]);
 
   child.kill("SIGINT");
   expect((await ended).code).toBe(130);
-  await expect(fetch(link)).rejects.toThrow();
+  await expect(fetch(teamsUrl)).rejects.toThrow();
 });
 
 test("with --agent claude, Claude Code is given the same goal; an agent that is missing leaves nothing behind", async () => {

@@ -9,7 +9,8 @@ import { git, scratch } from "../support/repo.ts";
 test("a copy of the board from mid-run catches up with the repository, and nothing lands twice", async () => {
   const copy = join(scratch(), "copy.db");
   const p = await project({
-    config: { check: "test -f README.md" },
+    // Each task then starts only when the one before it has landed, which fixes what the copy holds.
+    config: { check: "test -f README.md", speculate: false },
     async script(request) {
       const { task } = about(request);
       if (!task) return say("Done.");
