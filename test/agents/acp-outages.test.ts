@@ -74,8 +74,13 @@ test("Claude Code says when its subscription resets, and pays for no overage wit
         const body = { type: "error", error: { type: "rate_limit_error", message: "Limit reached" } };
         return void response.writeHead(429, { ...limit, "content-type": "application/json" }).end(JSON.stringify(body));
       }
-      const reply = await fetch(model + request.url, { method: request.method, body: (await text(request)) || null });
-      response.writeHead(reply.status, { ...limit, "content-type": "text/event-stream" }).end(await reply.text());
+      try {
+        const reply = await fetch(model + request.url, { method: request.method, body: (await text(request)) || null });
+        response.writeHead(reply.status, { ...limit, "content-type": "text/event-stream" }).end(await reply.text());
+      } catch {
+        // The scripted model drops a request that it does not serve, and so does this relay.
+        response.destroy();
+      }
     });
   // With a subscription it would also look up the account, so all but the model goes to a proxy that serves nothing.
   const nowhere = await serveHttp((_, response) => void response.writeHead(404).end());

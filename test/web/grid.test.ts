@@ -3,21 +3,21 @@ import { expect, test } from "vitest";
 import { criticalPath } from "../../src/model/graph.ts";
 import { layOut } from "../../web/data/grid.ts";
 
-test("every task has a session of its own, right of its prerequisites, and the critical path is straight", () => {
+test("every task has a cell of its own, right of its prerequisites, and the critical path is straight", async () => {
   const links = fc.array(fc.array(fc.nat(), { maxLength: 3 }), { maxLength: 60 });
-  fc.assert(
+  await fc.assert(
     fc.property(links, (lists) => {
       // Task -1 is not in the graph, like a prerequisite that is archived.
       const graph = new Map(lists.map((list, n) => [`t${n}`, list.map((pick) => `t${(pick % (n + 1)) - 1}`)]));
       const spine = criticalPath(graph);
-      const { sessions, columns, rows } = layOut(graph, spine);
-      expect(new Set([...sessions.values()].map(({ column, row }) => `${column} ${row}`)).size).toBe(graph.size);
+      const { positions, columns, rows } = layOut(graph, spine);
+      expect(new Set([...positions.values()].map(({ column, row }) => `${column} ${row}`)).size).toBe(graph.size);
       for (const [id, after] of graph) {
-        const { column, row } = sessions.get(id) ?? expect.unreachable();
+        const { column, row } = positions.get(id) ?? expect.unreachable();
         expect(column < columns && row < rows).toBe(true);
-        for (const prerequisite of after) expect(sessions.get(prerequisite)?.column ?? -1).toBeLessThan(column);
+        for (const prerequisite of after) expect(positions.get(prerequisite)?.column ?? -1).toBeLessThan(column);
       }
-      expect(spine.map((id) => sessions.get(id))).toEqual(spine.map((_, column) => ({ column, row: 0 })));
+      expect(spine.map((id) => positions.get(id))).toEqual(spine.map((_, column) => ({ column, row: 0 })));
     }),
     { seed: 1, numRuns: 200 },
   );

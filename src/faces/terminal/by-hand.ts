@@ -12,7 +12,7 @@ import type { Hints } from "./style.ts";
 export type Target = { id: string; isTaken: boolean } | undefined;
 
 export function byHandHints(task: Target): Hints {
-  const open: Hints = [["o", "try it"]];
+  const open: Hints = [["o", "try"]];
   if (!task) return open;
   return task.isTaken
     ? [
