@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { globSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { type Row, times } from "./figures.ts";
 import { Project } from "./project.ts";
 
@@ -30,16 +30,16 @@ export async function checks(): Promise<Row[]> {
 
 async function run(bad: string | null): Promise<{ checks: number; sentBack: number }> {
   await using project = await Project.with();
-  const go = join(project.home, "go");
   const ids = times(SUBMISSIONS, (n) => `t${n}`);
-  const wait = `until test -e ${go}; do sleep 0.1; done`;
+  // A sandboxed command sees only its own workspace, so each gets its signal there.
+  const wait = "until test -e go; do sleep 0.1; done; rm go";
   const tasks = ids.map((id) => ({ id, title: id, run: `echo > ${id}.txt; ${wait}`, attempts: 1 }));
   const check = `sleep 3 && test ! -e ${bad ?? "nothing"}.txt`;
   const { ended } = project.runPlan({ workers: SUBMISSIONS, check, tasks }, bad ? 1 : 0);
   const written = (): string[] =>
     globSync("{.teamwright/teams/t/work,teamwright-workspaces/t}/*/*/*/t*.txt", { cwd: project.home });
   await project.until(async () => written().length === SUBMISSIONS);
-  writeFileSync(go, "");
+  for (const file of written()) writeFileSync(join(project.home, dirname(file), "go"), "");
   await ended;
 
   await project.mustHaveLanded(ids.filter((id) => id !== bad));
