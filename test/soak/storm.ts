@@ -30,7 +30,7 @@ export async function storm(folder: string, { seed, tasks, kills, workers }: Rec
     async function resumeStopped() {
       const { end, said } = await runner.ended;
       assert.notEqual(end, 0, "The team ended before the last kill. Give it more tasks.");
-      const excuse = end === 3 ? /(killed|SIGKILL)\.\s+Mend that/ : /^error: git .*: it was killed/;
+      const excuse = end === 3 ? /(killed|SIGKILL)\.( Killed)?\s+Mend that/ : /^error: git .*: it was killed/;
       assert.match(said.slice(-4_000), excuse);
       stops++;
       runner = arena.resume();
@@ -42,13 +42,19 @@ export async function storm(folder: string, { seed, tasks, kills, workers }: Rec
       }
     }
 
+    /** How many tasks were done at each kill of the check. */
+    const doneAtCheckKills: number[] = [];
     for (let n = 0; n < kills; n++) {
-      const [victim, lateMs] = [victims[random(victims.length)], random(1_000)];
+      const [drawn, lateMs] = [victims[random(victims.length)], random(1_000)];
       const isDue = async (kill: number) => (await doneIn(arena)) >= (SPREAD * tasks * kill) / kills;
       await until(() => isDue(n), 100);
       // Kills that have fallen behind the work catch up, or the team would end before they do.
       if (!(await isDue(n + 2))) await delay(lateMs);
+      // A check that is killed three times in a row fails its task, and no task has an attempt to spare.
+      const wouldBeThird = drawn === "check" && doneAtCheckKills.at(-2) === (await doneIn(arena));
+      const victim = wouldBeThird ? "git" : drawn;
       await until(() => strike(runner.child.pid as number, victim), 10);
+      if (victim === "check") doneAtCheckKills.push(await doneIn(arena));
       killed[victim]++;
       if ((n + 1) % 20 === 0) console.log(`  … ${n + 1} kills, ${await doneIn(arena)} tasks done`);
       if (victim !== "runner") continue;
