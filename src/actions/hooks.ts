@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import * as z from "zod";
 import { findMember, updateMember } from "../board/records.ts";
-import { userCommandEnv } from "../guard/environment.ts";
+import { userCommandEnv } from "../guard/secrets/environment.ts";
 import { secretVariables } from "../guard/secrets/variables.ts";
 import type { HookInput } from "../hooks/run.ts";
 import { Problem } from "../model/errors.ts";

@@ -5,7 +5,7 @@ import { wasKilled } from "../git/command.ts";
 import { includedFiles } from "../git/included.ts";
 import { holdingSecrets, trackedValues, versionsAdded, wordsInTree } from "../git/leaks.ts";
 import { openRepository, type Repository } from "../git/repository.ts";
-import { withheldVariables } from "../guard/environment.ts";
+import { withheldVariables } from "../guard/secrets/environment.ts";
 import { KnownSecrets } from "../guard/secrets/known.ts";
 import { envFilesIn, likeliestSettings } from "../guard/secrets/settings-files.ts";
 import { type KeySettings, keyVariables, projectRegistryFiles } from "../guard/secrets/variables.ts";

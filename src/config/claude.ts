@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { parseRule, ruleFault } from "../guard/rules.ts";
+import { parseRule, ruleFault } from "../guard/permissions/rules.ts";
 import { isProblem, Problem } from "../model/errors.ts";
 import { suggest } from "../model/names.ts";
 import { type HookEvent, hookEvents, type McpServer } from "../model/settings.ts";

@@ -1,4 +1,4 @@
-import { parseRule, ruleFault } from "../guard/rules.ts";
+import { parseRule, ruleFault } from "../guard/permissions/rules.ts";
 import type { DenyRules } from "../model/settings.ts";
 import { holdsSecret } from "./secrets.ts";
 import { fault, type Source } from "./source.ts";

@@ -7,9 +7,9 @@ import { withoutRelativeLibraries } from "../process/library-paths.ts";
 import type { Env } from "../process/marks.ts";
 import { type RunResult, run } from "../process/run.ts";
 import { sweep } from "../process/sweep.ts";
-import { providerKeys } from "./keys.ts";
 import { realPath } from "./paths.ts";
 import { needProgram } from "./programs.ts";
+import { providerKeys } from "./secrets/keys.ts";
 import type { Confinement, Sandbox, Shell } from "./shell.ts";
 
 export interface ShellOptions {
@@ -46,7 +46,7 @@ export async function openShell({ cwd, env, confinement, stateFolder }: ShellOpt
   async function prepare(): Promise<string> {
     await rm(folder, { recursive: true, force: true });
     mkdirSync(join(folder, "bin"), { recursive: true, mode: 0o700 });
-    if (confinement) sandbox = await (await import("./confine.ts")).confine(confinement, env, folder);
+    if (confinement) sandbox = await (await import("./sandbox/confine.ts")).confine(confinement, env, folder);
     const lines = [
       `#!${bash}`,
       // An agent program that starts this has its provider's key, which its commands do not need.

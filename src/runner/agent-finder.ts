@@ -1,7 +1,7 @@
 import type { Installation } from "../actions/context.ts";
 import { agentOfChoice } from "../actions/members/agents.ts";
 import type { Agent } from "../agents/agent.ts";
-import { fillVariables } from "../guard/environment.ts";
+import { fillVariables } from "../guard/secrets/environment.ts";
 import { isProblem, messageOf, orProblem } from "../model/errors.ts";
 import { heldProfile } from "../model/rights.ts";
 import type { Profile, Settings } from "../model/settings.ts";

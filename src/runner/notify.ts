@@ -2,7 +2,7 @@ import type { Installation } from "../actions/context.ts";
 import { takeUnnotified } from "../board/asks/asks.ts";
 import { mailInHand, unreadMail } from "../board/mail/delivery.ts";
 import { findMember } from "../board/records.ts";
-import { userCommandEnv } from "../guard/environment.ts";
+import { userCommandEnv } from "../guard/secrets/environment.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Ask, Team } from "../model/state.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sandboxFault } from "../../src/guard/sandbox.ts";
+import { sandboxFault } from "../../src/guard/sandbox/probe.ts";
 import { processStart } from "../../src/process/identity.ts";
 import { KILL_RUNNER, RUNNER } from "./arena.ts";
 import { audit } from "./audit.ts";

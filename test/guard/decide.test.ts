@@ -2,8 +2,8 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { decide } from "../../src/guard/decide.ts";
-import { ruleFault } from "../../src/guard/rules.ts";
+import { decide } from "../../src/guard/permissions/decide.ts";
+import { ruleFault } from "../../src/guard/permissions/rules.ts";
 import { scratch, write } from "../support/repo.ts";
 
 let home: string;

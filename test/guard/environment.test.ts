@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the variables under test
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { childEnv, fillVariables, withheldVariables } from "../../src/guard/environment.ts";
+import { childEnv, fillVariables, withheldVariables } from "../../src/guard/secrets/environment.ts";
 import { agentEnv } from "../../src/runner/commands/executor.ts";
 import { scratch, write } from "../support/repo.ts";
 

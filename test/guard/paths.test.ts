@@ -3,8 +3,8 @@ import { join, relative } from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { workspaceFolder, workspaceName } from "../../src/actions/places.ts";
+import { toolchainPaths } from "../../src/guard/builds/toolchains.ts";
 import { isWithin, pathReplacer } from "../../src/guard/paths.ts";
-import { toolchainPaths } from "../../src/guard/toolchains.ts";
 import { scratch, write } from "../support/repo.ts";
 
 test.each([

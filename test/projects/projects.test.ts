@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { isInstalled } from "../../scripts/system-programs.ts";
-import { sandboxFault } from "../../src/guard/sandbox.ts";
+import { sandboxFault } from "../../src/guard/sandbox/probe.ts";
 import { submit } from "../runner/support.ts";
 import { say, shell, startModel, steps } from "../support/model.ts";
 import { samples } from "./samples.ts";

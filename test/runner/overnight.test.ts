@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { Agent, Tool } from "../../src/agents/agent.ts";
 import { open } from "../../src/app.ts";
-import { sandboxFault } from "../../src/guard/sandbox.ts";
+import { sandboxFault } from "../../src/guard/sandbox/probe.ts";
 import { call, fail, say, shell, steps, withUsage, writeFile } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
 import { git, scratch, write } from "../support/repo.ts";

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { enterSeatbelt } from "../../src/guard/seatbelt.ts";
+import { enterSeatbelt } from "../../src/guard/sandbox/seatbelt.ts";
 import { scratch, write } from "../support/repo.ts";
 
 // Seatbelt itself exists only on macOS. This runs all that surrounds it, with a program in its place that prints the profile.

@@ -3,10 +3,10 @@ import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node
 import { createServer } from "node:http";
 import { basename, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { postToRunner } from "../../src/guard/gateway.ts";
+import { ownPaths, toolchainPaths } from "../../src/guard/builds/toolchains.ts";
 import { openShell } from "../../src/guard/open-shell.ts";
-import { sandboxFault } from "../../src/guard/sandbox.ts";
-import { ownPaths, toolchainPaths } from "../../src/guard/toolchains.ts";
+import { postToRunner } from "../../src/guard/sandbox/gateway.ts";
+import { sandboxFault } from "../../src/guard/sandbox/probe.ts";
 import { quoted } from "../../src/model/text.ts";
 import { capture, run } from "../../src/process/run.ts";
 import { escaper, gone, source } from "../process/support.ts";
@@ -240,7 +240,7 @@ describe.skipIf(fault)("the sandbox", () => {
       const { sh } = await open("w", { hosts: [listed], gateway: Number(gateway.split(":")[1]) });
 
       const script = `import { get } from "node:http";
-      import { postToRunner } from ${source("guard/gateway.ts")};
+      import { postToRunner } from ${source("guard/sandbox/gateway.ts")};
       const ask = (options) => new Promise((done) => get(options, (r) => done(r.resume().statusCode)).on("error", (e) => done(e.code)));
       console.log(JSON.stringify([
         await postToRunner("http://${gateway}/", "t", { a: "한" }),

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { isInstalled } from "../../scripts/system-programs.ts";
 import { needProgram } from "../../src/guard/programs.ts";
-import { sandboxFault } from "../../src/guard/sandbox.ts";
+import { sandboxFault } from "../../src/guard/sandbox/probe.ts";
 import { submit } from "../runner/support.ts";
 import { call, say, shell, steps } from "../support/model.ts";
 import { type Project, project } from "../support/project.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { sandboxFault } from "../../src/guard/sandbox.ts";
+import { sandboxFault } from "../../src/guard/sandbox/probe.ts";
 import { serveHttp } from "../support/http.ts";
 import { git, write } from "../support/repo.ts";
 import { skipTmux } from "../support/tmux.ts";

@@ -158,7 +158,7 @@ export const memberMode = teamAction({
   input: { name, mode: keyword(permissionModes) },
   output: MemberView,
   async handle(context, { name, mode }) {
-    const fault = mode === "sandbox" && (await (await import("../../guard/sandbox.ts")).sandboxFault());
+    const fault = mode === "sandbox" && (await (await import("../../guard/sandbox/probe.ts")).sandboxFault());
     if (fault) throw new Problem("invalid", `the sandbox does not work here. ${fault}`);
     return onMember(context, name, (tx, _, member) =>
       changeMember(tx, member, { permissions: mode }, `its mode is ${mode}`),

@@ -6,7 +6,7 @@ import { getTeam, readSettings } from "../../board/records.ts";
 import { addGoal, addTasks } from "../../board/tasks/new-tasks.ts";
 import { createTeam, deleteTeam, isTeamName, type NewTeam, type Setup } from "../../board/teams/teams.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
-import { fillVariables } from "../../guard/environment.ts";
+import { fillVariables } from "../../guard/secrets/environment.ts";
 import { criteriaFrom, unjudged } from "../../model/acceptance.ts";
 import type { Criterion } from "../../model/criteria.ts";
 import { isProblem, messageOf, orProblem, Problem } from "../../model/errors.ts";

@@ -72,7 +72,7 @@ export async function applyOptions(
   const forced = options.readOnly ? "read-only" : options.permissions;
   const wanted = forced ?? base.permissions;
   const usesSandbox = wanted !== "ask" && wanted !== "bypass";
-  const fault = usesSandbox ? await (await import("../../guard/sandbox.ts")).sandboxFault() : null;
+  const fault = usesSandbox ? await (await import("../../guard/sandbox/probe.ts")).sandboxFault() : null;
   if (fault && wanted === "sandbox")
     throw new Problem("invalid", `the sandbox was asked for, and does not work here. ${fault}`);
   const permissions = wanted ?? (fault ? "ask" : "sandbox");

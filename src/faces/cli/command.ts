@@ -111,7 +111,7 @@ interface Answer {
 
 function callThrough(runner: string, token: string): Call {
   return (async (action: string, input: unknown) => {
-    const { postToRunner } = await import("../../guard/gateway.ts");
+    const { postToRunner } = await import("../../guard/sandbox/gateway.ts");
     const { output, error } = (await postToRunner(runner, token, { action, input })).body as Answer;
     if (error) throw new Problem(error.code, error.message);
     return output;

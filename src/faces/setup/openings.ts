@@ -1,8 +1,8 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { keyPaths } from "../../guard/keys.ts";
-import { systemPaths } from "../../guard/mounts.ts";
 import { isWithin, realPath } from "../../guard/paths.ts";
+import { systemPaths } from "../../guard/sandbox/mounts.ts";
+import { keyPaths } from "../../guard/secrets/keys.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Env } from "../../process/marks.ts";
 import type { Failure } from "./trial.ts";

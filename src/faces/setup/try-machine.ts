@@ -4,7 +4,7 @@ import { writeNote } from "../../board/teams/notes.ts";
 import { cleanEnvironment, Git } from "../../git/command.ts";
 import { type Repository, refuseOldGit } from "../../git/repository.ts";
 import { needProgram } from "../../guard/programs.ts";
-import { sandboxFault } from "../../guard/sandbox.ts";
+import { sandboxFault } from "../../guard/sandbox/probe.ts";
 import { Problem } from "../../model/errors.ts";
 import { RUNTIME } from "../../model/names.ts";
 import { run } from "../../process/run.ts";

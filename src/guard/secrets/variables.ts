@@ -3,8 +3,8 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Settings } from "../../model/settings.ts";
 import type { Env } from "../../process/marks.ts";
-import { providerKeys } from "../keys.ts";
-import { registrySettings, registryVariable } from "../registries.ts";
+import { registrySettings, registryVariable } from "../builds/registries.ts";
+import { providerKeys } from "./keys.ts";
 import { textOf } from "./read.ts";
 import { secretsOfSetting } from "./shapes.ts";
 

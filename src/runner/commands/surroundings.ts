@@ -12,12 +12,12 @@ import {
   placesBeside,
 } from "../../git/path-dependencies.ts";
 import { openRepository } from "../../git/repository.ts";
-import { cacheEnv } from "../../guard/caches.ts";
+import { cacheEnv } from "../../guard/builds/caches.ts";
+import { redirectInto } from "../../guard/builds/redirect.ts";
+import { ownPaths, toolchainPaths } from "../../guard/builds/toolchains.ts";
+import { findPython, type Python } from "../../guard/builds/virtualenv.ts";
 import { entriesIn, followPath, isWithin, madeFolder, passesThrough, realPath, shortHash } from "../../guard/paths.ts";
-import { redirectInto } from "../../guard/redirect.ts";
 import type { Confinement } from "../../guard/shell.ts";
-import { ownPaths, toolchainPaths } from "../../guard/toolchains.ts";
-import { findPython, type Python } from "../../guard/virtualenv.ts";
 import type { Settings } from "../../model/settings.ts";
 import { downloadsOf } from "./downloads.ts";
 import type { TeamHere } from "./team-here.ts";

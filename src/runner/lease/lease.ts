@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { type Departure, disownLease, type Holder, joinTeam, leaveTeam } from "../../board/teams/leases.ts";
 import { RENEW_MS } from "../../board/teams/runners.ts";
-import { withheldVariables } from "../../guard/environment.ts";
+import { withheldVariables } from "../../guard/secrets/environment.ts";
 import { isProblem } from "../../model/errors.ts";
 import type { Team } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";

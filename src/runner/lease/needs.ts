@@ -9,7 +9,7 @@ import type { Runner } from "../context.ts";
 /** The team may have been made on a machine where the sandbox works. */
 export async function needSandbox({ settings, options }: Runner): Promise<void> {
   if (!settings.sandboxed) return;
-  const fault = options.joins && (await (await import("../../guard/sandbox.ts")).sandboxFault());
+  const fault = options.joins && (await (await import("../../guard/sandbox/probe.ts")).sandboxFault());
   if (fault) throw new Problem("invalid", `this team runs its commands in the sandbox, and ${fault}`);
 }
 

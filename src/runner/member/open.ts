@@ -2,7 +2,7 @@ import { teamPath } from "../../actions/places.ts";
 import { toolsFor } from "../../actions/tools.ts";
 import { abilities, type ConversationOptions } from "../../agents/agent.ts";
 import { openMasked } from "../../agents/masked.ts";
-import { fillVariables } from "../../guard/environment.ts";
+import { fillVariables } from "../../guard/secrets/environment.ts";
 import type { Shell } from "../../guard/shell.ts";
 import { OVERAGE_RULE } from "../../model/asks.ts";
 import { messageOf, Problem } from "../../model/errors.ts";

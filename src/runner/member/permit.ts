@@ -2,7 +2,7 @@ import { checkoutOf } from "../../actions/secrets.ts";
 import { getAsk } from "../../board/asks/asks.ts";
 import { askPermission, closePermission } from "../../board/turns/permissions.ts";
 import { waitFor } from "../../board/waiting.ts";
-import type { Policy, Verdict } from "../../guard/policy.ts";
+import type { Policy, Verdict } from "../../guard/permissions/policy.ts";
 import { limits } from "../../model/limits.ts";
 import type { Permission, PermissionRequest } from "../../model/request.ts";
 import { jobOf, strictest } from "../../model/rights.ts";
@@ -28,7 +28,7 @@ export async function permit(
   const { operation } = session;
   const { executor } = session.folder;
   if (!executor || !operation || operation.signal.aborted) return { allowed: false, reason: turnOver().reason };
-  const { decide } = await import("../../guard/decide.ts");
+  const { decide } = await import("../../guard/permissions/decide.ts");
   const judge = async (): Promise<Verdict> => decide(request, await policyOf(session, executor, mode));
   const verdict = await judge();
   const ruling =

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Env } from "../process/marks.ts";
-import { portOf } from "./matching.ts";
+import type { Env } from "../../process/marks.ts";
+import { portOf } from "../permissions/matching.ts";
 
 const publicRegistries = [
   "registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com jsr.io npm.jsr.io nodejs.org",

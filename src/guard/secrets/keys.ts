@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { programs } from "../agents/programs/index.ts";
-import type { Env } from "../process/marks.ts";
+import { programs } from "../../agents/programs/index.ts";
+import type { Env } from "../../process/marks.ts";
 
 const keysInHome = [
   // Logins to machines, clouds and forges.

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { run } from "../process/run.ts";
+import { run } from "../../process/run.ts";
+import { findProgram, needProgram } from "../programs.ts";
 import { isolation } from "./bubblewrap.ts";
-import { findProgram, needProgram } from "./programs.ts";
 import { hasSeccompFilter } from "./seccomp.ts";
 
 /** Null if commands can be sandboxed on this machine. Otherwise why not, and what would mend it. */

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
-import type { Env } from "../process/marks.ts";
-import { packageFile } from "../prompts/prompt.ts";
-import { entriesIn, isWithin, passesThrough, realPath } from "./paths.ts";
+import type { Env } from "../../process/marks.ts";
+import { packageFile } from "../../prompts/prompt.ts";
+import { entriesIn, isWithin, passesThrough, realPath } from "../paths.ts";
 
 // What a build needs from the user's home, and from other folders that the sandbox does not show by itself.
 

@@ -1,11 +1,11 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { quoted } from "../model/text.ts";
-import type { Env } from "../process/marks.ts";
-import { existingPaths, isWithin, realPath } from "./paths.ts";
-import { needProgram } from "./programs.ts";
+import { quoted } from "../../model/text.ts";
+import type { Env } from "../../process/marks.ts";
+import { existingPaths, isWithin, realPath } from "../paths.ts";
+import { needProgram } from "../programs.ts";
+import type { SandboxPlan } from "../shell.ts";
 import { proxyEnv } from "./proxy.ts";
-import type { SandboxPlan } from "./shell.ts";
 
 /** Stand-ins for programs that cannot work as they are in a sandbox on macOS. */
 const shims = {

@@ -1,4 +1,4 @@
-import type { DenyRules, PermissionMode } from "../model/settings.ts";
+import type { DenyRules, PermissionMode } from "../../model/settings.ts";
 
 export interface Policy {
   mode: PermissionMode;

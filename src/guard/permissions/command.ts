@@ -1,16 +1,16 @@
 import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { limits } from "../model/limits.ts";
-import type { PermissionRequest } from "../model/request.ts";
+import { limits } from "../../model/limits.ts";
+import type { PermissionRequest } from "../../model/request.ts";
+import { onlyReads, readsFolders } from "../bash/read-only.ts";
+import { type Part, readScript, type Script } from "../bash/script.ts";
+import type { Arg } from "../bash/words.ts";
+import { mightRun, unwrap } from "../bash/wrappers.ts";
+import { pathsChanged } from "../bash/writers.ts";
+import { isWithin, realPath } from "../paths.ts";
 import type { FileJudge } from "./files.ts";
 import { matchesCommand, namesCommand, ruleForCommand, rulesFor } from "./matching.ts";
-import { isWithin, realPath } from "./paths.ts";
 import { allowed, denied, deniedByRule, type Policy, together, type Verdict } from "./policy.ts";
-import { onlyReads, readsFolders } from "./read-only.ts";
-import { type Part, readScript, type Script } from "./script.ts";
-import type { Arg } from "./words.ts";
-import { mightRun, unwrap } from "./wrappers.ts";
-import { pathsChanged } from "./writers.ts";
 
 type Request = Extract<PermissionRequest, { kind: "command" }>;
 

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { basename, delimiter, dirname, join } from "node:path";
-import { isWithin, pathReplacer, realPath, shortHash } from "./paths.ts";
+import { isWithin, pathReplacer, realPath, shortHash } from "../paths.ts";
 import { linksOnPath, toolchainPaths } from "./toolchains.ts";
 import { type Entry, type Python, virtualenvFiles } from "./virtualenv.ts";
 

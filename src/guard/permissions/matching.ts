@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import picomatch from "picomatch";
-import type { DenyRules } from "../model/settings.ts";
-import { isWithin, realPath } from "./paths.ts";
+import type { DenyRules } from "../../model/settings.ts";
+import { isWithin, realPath } from "../paths.ts";
 import { parseRule, type Rule } from "./rules.ts";
 
 /** The rules that speak of a tool. One that names an MCP server speaks of all its tools. */

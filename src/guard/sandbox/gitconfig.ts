@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Env } from "../process/marks.ts";
+import type { Env } from "../../process/marks.ts";
 
 /** Other sections, such as `url`, `http` and `credential`, may hold a login. */
 const harmlessSection = /^\s*\[(user|init|core|protocol|safe|pull|push|merge|rebase|diff|filter)\b/i;

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import type { Socket } from "node:net";
 import { json } from "node:stream/consumers";
-import { messageOf, Problem } from "../model/errors.ts";
+import { messageOf, Problem } from "../../model/errors.ts";
 
 /** Posts JSON to a runner on this machine. With no deadline, since an action may wait. Fails if the runner goes. */
 export async function postToRunner(

@@ -1,12 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { quoted } from "../model/text.ts";
-import type { Env } from "../process/marks.ts";
+import { quoted } from "../../model/text.ts";
+import type { Env } from "../../process/marks.ts";
+import { needProgram } from "../programs.ts";
+import type { SandboxPlan } from "../shell.ts";
 import { layOutMounts, type Mount } from "./mounts.ts";
-import { needProgram } from "./programs.ts";
 import { proxyEnv } from "./proxy.ts";
 import { seccompFilter } from "./seccomp.ts";
-import type { SandboxPlan } from "./shell.ts";
 
 /** Bubblewrap's options for a command with its own processes, network and devices. They follow the mounts. */
 export const isolation =

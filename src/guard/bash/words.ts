@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
 import type { Word, WordPart } from "unbash";
-import { fits } from "./matching.ts";
+import { fits } from "../permissions/matching.ts";
 
 /** One argument of a command. */
 export interface Arg {

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { existingPaths, followPath, isWithin, type Link, linkTarget, madeFolder, realPath } from "./paths.ts";
-import type { SandboxPlan } from "./shell.ts";
+import { existingPaths, followPath, isWithin, type Link, linkTarget, madeFolder, realPath } from "../paths.ts";
+import type { SandboxPlan } from "../shell.ts";
 
 // The file system of a sandbox on Linux. It starts empty, and gets only what is listed. A command may use any Unix
 // socket that it can see, so the folders in which services keep theirs (/run, /tmp, /var, the home) are never listed.

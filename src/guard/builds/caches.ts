@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { Env } from "../process/marks.ts";
+import type { Env } from "../../process/marks.ts";
 
 /** The variables that say where package managers keep their downloads, each with the folder that it gets. */
 const downloadFolders = {

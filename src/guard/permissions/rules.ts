@@ -1,4 +1,4 @@
-import { nearest } from "../model/names.ts";
+import { nearest } from "../../model/names.ts";
 
 /** `Tool` or `Tool(pattern)`, as in Claude Code's settings. */
 export interface Rule {

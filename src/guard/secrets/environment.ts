@@ -1,16 +1,10 @@
-import { Problem } from "../model/errors.ts";
-import type { PermissionMode, Settings } from "../model/settings.ts";
-import { boardVariables } from "../process/board-variables.ts";
-import type { Env } from "../process/marks.ts";
-import { registryVariable } from "./registries.ts";
-import { secretsByShape } from "./secrets/shapes.ts";
-import {
-  isForRegistry,
-  type KeySettings,
-  keyVariables,
-  namedByRegistries,
-  secretVariables,
-} from "./secrets/variables.ts";
+import { Problem } from "../../model/errors.ts";
+import type { PermissionMode, Settings } from "../../model/settings.ts";
+import { boardVariables } from "../../process/board-variables.ts";
+import type { Env } from "../../process/marks.ts";
+import { registryVariable } from "../builds/registries.ts";
+import { secretsByShape } from "./shapes.ts";
+import { isForRegistry, type KeySettings, keyVariables, namedByRegistries, secretVariables } from "./variables.ts";
 
 type Variables = Record<string, string>;
 

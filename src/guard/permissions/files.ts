@@ -1,15 +1,15 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative, resolve } from "node:path";
-import { programs } from "../agents/programs/index.ts";
-import { keyPaths } from "./keys.ts";
+import { programs } from "../../agents/programs/index.ts";
+import { namesIn } from "../bash/words.ts";
+import { isWithin, processFolder, realPath } from "../paths.ts";
+import { keyPaths } from "../secrets/keys.ts";
+import { loginFiles } from "../secrets/logins.ts";
+import { isEnvFile } from "../secrets/settings-files.ts";
 import { allowsPath, pathDenier, ruleForPath, rulesFor } from "./matching.ts";
-import { isWithin, processFolder, realPath } from "./paths.ts";
 import { allowed, denied, deniedByRule, type Policy, type Verdict } from "./policy.ts";
 import type { Rule } from "./rules.ts";
-import { loginFiles } from "./secrets/logins.ts";
-import { isEnvFile } from "./secrets/settings-files.ts";
-import { namesIn } from "./words.ts";
 
 /** Judges paths by where they really lead. `from` is the folder that a relative one starts at. */
 export interface FileJudge {

@@ -2,16 +2,16 @@ import { existsSync, mkdtempSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
-import { quoted } from "../model/text.ts";
-import { withoutRelativeLibraries } from "../process/library-paths.ts";
-import type { Env } from "../process/marks.ts";
+import { quoted } from "../../model/text.ts";
+import { withoutRelativeLibraries } from "../../process/library-paths.ts";
+import type { Env } from "../../process/marks.ts";
+import { npmrcForInstalling, npmrcPath, registryHosts } from "../builds/registries.ts";
+import { existingPaths, madeFolder, realPath } from "../paths.ts";
+import { needProgram } from "../programs.ts";
+import { keyPaths } from "../secrets/keys.ts";
+import type { Confinement, Sandbox, SandboxPlan } from "../shell.ts";
 import { gitconfigWithoutLogins } from "./gitconfig.ts";
-import { keyPaths } from "./keys.ts";
-import { existingPaths, madeFolder, realPath } from "./paths.ts";
-import { needProgram } from "./programs.ts";
 import { startProxy } from "./proxy.ts";
-import { npmrcForInstalling, npmrcPath, registryHosts } from "./registries.ts";
-import type { Confinement, Sandbox, SandboxPlan } from "./shell.ts";
 
 /** Prepares a sandbox for one shell. `folder` is that shell's own. */
 export async function confine(confinement: Confinement, env: Env, folder: string): Promise<Sandbox> {

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Repository } from "../git/repository.ts";
-import type { Env } from "../process/marks.ts";
-import { capture } from "../process/run.ts";
-import { entriesIn, isWithin, pathReplacer, realPath } from "./paths.ts";
+import type { Repository } from "../../git/repository.ts";
+import type { Env } from "../../process/marks.ts";
+import { capture } from "../../process/run.ts";
+import { entriesIn, isWithin, pathReplacer, realPath } from "../paths.ts";
 
 // The user's Python may have the project installed, and then imports it from their checkout wherever it is started.
 // So each workspace gets a thin virtualenv of its own. It borrows the user's packages, takes the project from the

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import type { Server as HttpServer } from "node:http";
 import { type AddressInfo, createServer, type Socket } from "node:net";
-import type { Env } from "../process/marks.ts";
-import { matchesHost } from "./matching.ts";
+import type { Env } from "../../process/marks.ts";
+import { matchesHost } from "../permissions/matching.ts";
 
 /** The only way out of one sandbox. */
 export interface NetworkProxy {
