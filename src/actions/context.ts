@@ -1,8 +1,8 @@
 import type * as z from "zod";
 import type { Agent } from "../agents/agent.ts";
 import type { Claim, Ticket } from "../board/tasks/claims.ts";
-import type { Result } from "../git/result.ts";
-import type { Workspace } from "../git/workspace.ts";
+import type { Result } from "../git/result/result.ts";
+import type { Workspace } from "../git/workspace/workspace.ts";
 import type { Judgement, Verdict } from "../model/criteria.ts";
 import { USER } from "../model/names.ts";
 import type { PermissionMode, Profile, Settings } from "../model/settings.ts";

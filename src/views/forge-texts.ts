@@ -1,5 +1,5 @@
 import type { BodyParts } from "../forge/body.ts";
-import { withoutOrders } from "../git/host-words.ts";
+import { withoutOrders } from "../git/result/host-words.ts";
 import { plain } from "../model/controls.ts";
 import { USER } from "../model/names.ts";
 import { pullInWords } from "../model/pull-words.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { settingsOf } from "../board/records.ts";
-import { touchedTests } from "../git/inspect.ts";
-import { filesWithKeys } from "../git/leaks.ts";
+import { touchedTests } from "../git/inspect/inspect.ts";
+import { filesWithKeys } from "../git/inspect/leaks.ts";
+import { weakeningsIn } from "../git/inspect/weakenings.ts";
 import type { Repository } from "../git/repository.ts";
-import { weakeningsIn } from "../git/weakenings.ts";
 import { isStale } from "../model/acceptance.ts";
 import { Weakening } from "../model/criteria.ts";
 import { narrowTo, pickFields } from "../model/shapes.ts";

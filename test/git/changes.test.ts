@@ -1,7 +1,7 @@
 import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { fileChanges } from "../../src/git/changes.ts";
+import { fileChanges } from "../../src/git/inspect/changes.ts";
 import { openRepository } from "../../src/git/repository.ts";
 import { limits } from "../../src/model/limits.ts";
 import { git, makeRepo, write } from "../support/repo.ts";

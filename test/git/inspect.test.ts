@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { conflictMarkers, protectedChanges, touchedTests } from "../../src/git/inspect.ts";
+import { conflictMarkers, protectedChanges, touchedTests } from "../../src/git/inspect/inspect.ts";
 import { git } from "../support/repo.ts";
 import { commit, team } from "./fixture.ts";
 

@@ -10,8 +10,8 @@ const source = (name) => JSON.stringify(new URL(`../../src/git/${name}.ts`, impo
 const program = `
   import { writeFileSync } from "node:fs";
   import { openRepository } from ${source("repository")};
-  import { Result } from ${source("result")};
-  import { Workspace } from ${source("workspace")};
+  import { Result } from ${source("result/result")};
+  import { Workspace } from ${source("workspace/workspace")};
   const [root, home, base, folder] = process.argv.slice(1);
   const repository = await openRepository(root);
   const result = new Result({ repository, team: "t", branch: "teamwright/t", remote: null, stateFolder: home + "/team" });

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { sourceTest } from "../../src/git/ignored.ts";
+import { sourceTest } from "../../src/git/workspace/ignored.ts";
 import { git, makeRepo, scratch, write } from "../support/repo.ts";
 import { commit, read, script, team, teamIn } from "./fixture.ts";
 

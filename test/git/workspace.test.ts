@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { conflictMarkers } from "../../src/git/inspect.ts";
+import { conflictMarkers } from "../../src/git/inspect/inspect.ts";
 import { git, makeRepo, scratch, write } from "../support/repo.ts";
 import { belongings, cloneOf, commit, read, script, team, teamIn } from "./fixture.ts";
 

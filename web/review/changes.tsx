@@ -2,7 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { InputOf } from "../../src/actions/index.ts";
 import type { Changes as ChangeList } from "../../src/actions/results/diffs.ts";
-import type { FileChange } from "../../src/git/changes.ts";
+import type { FileChange } from "../../src/git/inspect/changes.ts";
 import { counted } from "../../src/model/text.ts";
 import { call } from "../data/api.ts";
 import { linkOver } from "../data/place.ts";

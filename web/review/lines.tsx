@@ -1,7 +1,7 @@
 import { Fragment, type VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { literal } from "../../src/faces/text/plain.ts";
-import type { FileChange } from "../../src/git/changes.ts";
+import type { FileChange } from "../../src/git/inspect/changes.ts";
 import { number } from "../data/format.ts";
 import type { Note } from "./draft.ts";
 import { highlight } from "./highlight.ts";

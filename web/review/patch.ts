@@ -1,4 +1,4 @@
-import type { FileChange } from "../../src/git/changes.ts";
+import type { FileChange } from "../../src/git/inspect/changes.ts";
 
 export interface Line {
   kind: "hunk" | "note" | "added" | "removed" | "same";

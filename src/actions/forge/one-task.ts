@@ -4,7 +4,7 @@ import { createTeam, isTeamName, setupOf } from "../../board/teams/teams.ts";
 import { waitFor } from "../../board/waiting.ts";
 import { updateRefs } from "../../git/refs.ts";
 import type { Repository } from "../../git/repository.ts";
-import { carryOver } from "../../git/rewritten-base.ts";
+import { carryOver } from "../../git/result/rewritten-base.ts";
 import { Problem } from "../../model/errors.ts";
 import { forgeOf, unlinked } from "../../model/forge.ts";
 import { freeName, slug } from "../../model/names.ts";

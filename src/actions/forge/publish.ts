@@ -3,7 +3,7 @@ import { compareLink, headName, nameOf, pageOf } from "../../forge/address.ts";
 import { isWrittenBy, newBody, templateIn, updatedBody } from "../../forge/body.ts";
 import { type PullText, sameName } from "../../forge/forge.ts";
 import { openWithGh } from "../../forge/gh.ts";
-import { commitToPush, pushBranch } from "../../git/push.ts";
+import { commitToPush, pushBranch } from "../../git/result/push.ts";
 import { plain } from "../../model/controls.ts";
 import { isProblem, orProblem, Problem } from "../../model/errors.ts";
 import { forgeOf, type PullChoices, type PullRecord } from "../../model/forge.ts";

@@ -7,7 +7,7 @@ import { claimable } from "../../board/tasks/claimable.ts";
 import { beginAttempt, type Claim, heldClaim, ticketOf } from "../../board/tasks/claims.ts";
 import { releaseDue } from "../../board/tasks/tasks.ts";
 import { expireOutsiders } from "../../board/teams/runners.ts";
-import { copyDependency, pathDependencies, placesBeside } from "../../git/path-dependencies.ts";
+import { copyDependency, pathDependencies, placesBeside } from "../../git/workspace/path-dependencies.ts";
 import { isProblem, messageOf, Problem } from "../../model/errors.ts";
 import { USER, validName } from "../../model/names.ts";
 import { pickFields } from "../../model/shapes.ts";

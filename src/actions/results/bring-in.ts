@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { broughtBy, type Merge, mergeTasks, queueMerge } from "../../board/tasks/upkeep.ts";
-import { commitByHand } from "../../git/branch.ts";
-import { baseIntake, handIntake } from "../../git/intake.ts";
-import { colleaguesHeads } from "../../git/pushed.ts";
-import type { Result } from "../../git/result.ts";
-import { type BaseBranch, fetchBaseBranch, joined, upstreamRefOf } from "../../git/upstream.ts";
+import { commitByHand } from "../../git/result/branch.ts";
+import { baseIntake, handIntake } from "../../git/result/intake.ts";
+import { colleaguesHeads } from "../../git/result/pushed.ts";
+import type { Result } from "../../git/result/result.ts";
+import { type BaseBranch, fetchBaseBranch, joined, upstreamRefOf } from "../../git/result/upstream.ts";
 import { isProblem, orProblem, Problem } from "../../model/errors.ts";
 import type { Task, Team } from "../../model/state.ts";
 import { hasEnded } from "../../model/transitions.ts";

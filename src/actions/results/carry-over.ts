@@ -1,11 +1,11 @@
 import { broughtBy, mergeTasks } from "../../board/tasks/upkeep.ts";
-import { absorbedIn } from "../../git/absorbed.ts";
-import { isOnOffer } from "../../git/intake.ts";
-import { branchToPush } from "../../git/pushed.ts";
 import type { Repository } from "../../git/repository.ts";
-import type { Result } from "../../git/result.ts";
-import { carryOver, removedCommits, removedUpstream } from "../../git/rewritten-base.ts";
-import { type BaseBranch, fetchBaseBranch, upstreamRefOf } from "../../git/upstream.ts";
+import { absorbedIn } from "../../git/result/absorbed.ts";
+import { isOnOffer } from "../../git/result/intake.ts";
+import { branchToPush } from "../../git/result/pushed.ts";
+import type { Result } from "../../git/result/result.ts";
+import { carryOver, removedCommits, removedUpstream } from "../../git/result/rewritten-base.ts";
+import { type BaseBranch, fetchBaseBranch, upstreamRefOf } from "../../git/result/upstream.ts";
 import { plain } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
 import type { Team } from "../../model/state.ts";

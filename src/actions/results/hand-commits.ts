@@ -1,7 +1,7 @@
-import { commitByHand } from "../../git/branch.ts";
 import { Git } from "../../git/command.ts";
 import { entryAt } from "../../git/files.ts";
-import { markRefOf } from "../../git/result.ts";
+import { commitByHand } from "../../git/result/branch.ts";
+import { markRefOf } from "../../git/result/result.ts";
 import type { Team } from "../../model/state.ts";
 import type { TeamView } from "../../views/status.ts";
 import type { Installation } from "../context.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { commitByHand } from "../../git/branch.ts";
-import { mergeIntoCurrent } from "../../git/handover.ts";
-import { handIntake, tipAfterIntake } from "../../git/intake.ts";
 import { openRepository } from "../../git/repository.ts";
-import type { Result } from "../../git/result.ts";
+import { commitByHand } from "../../git/result/branch.ts";
+import { mergeIntoCurrent } from "../../git/result/handover.ts";
+import { handIntake, tipAfterIntake } from "../../git/result/intake.ts";
+import type { Result } from "../../git/result/result.ts";
 import { criteriaOrGoal, isAccepted } from "../../model/acceptance.ts";
 import { plain } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";

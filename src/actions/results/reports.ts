@@ -2,7 +2,7 @@ import * as z from "zod";
 import { getTask, getTeam, readSettings, settingsOf, tasksIn } from "../../board/records.ts";
 import { currentOutages } from "../../board/teams/outages.ts";
 import { entryAt } from "../../git/files.ts";
-import type { Result } from "../../git/result.ts";
+import type { Result } from "../../git/result/result.ts";
 import { isProblem, orProblem } from "../../model/errors.ts";
 import type { Settings } from "../../model/settings.ts";
 import { choicesOf, keyOf } from "../../model/snapshot.ts";

@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import * as z from "zod";
 import { attemptsIn } from "../../board/records.ts";
 import { entryAt, removeAll } from "../../git/files.ts";
-import type { Result } from "../../git/result.ts";
+import type { Result } from "../../git/result/result.ts";
 import { CHECK } from "../../model/names.ts";
 import { firstWorkOf } from "../../model/upkeep.ts";
 import { eventsOf } from "../../views/events.ts";

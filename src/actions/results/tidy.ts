@@ -3,7 +3,7 @@ import { attemptsIn, membersOf } from "../../board/records.ts";
 import { forgetWork } from "../../board/tasks/discarding.ts";
 import { beginTidying, endTidying, refuseWhileTidying } from "../../board/teams/runners.ts";
 import { deleteTeam } from "../../board/teams/teams.ts";
-import type { Result } from "../../git/result.ts";
+import type { Result } from "../../git/result/result.ts";
 import { isByHand } from "../../model/by-hand.ts";
 import { isProblem, Problem } from "../../model/errors.ts";
 import type { Team } from "../../model/state.ts";

@@ -7,7 +7,7 @@ import { attemptsIn, getMember, getTask, updateAttempt } from "../../board/recor
 import { blockTask, holdTask } from "../../board/tasks/attempts.ts";
 import { type Claim, heldClaim, OUTSIDE_LEASE_MS, type Ticket } from "../../board/tasks/claims.ts";
 import { takenClaim } from "../../board/tasks/takeover.ts";
-import type { Result } from "../../git/result.ts";
+import type { Result } from "../../git/result/result.ts";
 import { isWithin, realPath } from "../../guard/paths.ts";
 import { isByHand } from "../../model/by-hand.ts";
 import { Problem } from "../../model/errors.ts";

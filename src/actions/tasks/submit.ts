@@ -7,7 +7,7 @@ import { beginAttempt, type Claim, heldClaim, type Ticket, ticketOf } from "../.
 import { addTask, reviewerName } from "../../board/tasks/new-tasks.ts";
 import { type Submission, submit, wholeSummary } from "../../board/tasks/submissions.ts";
 import { addComment } from "../../board/tasks/tasks.ts";
-import { conflictMarkers } from "../../git/inspect.ts";
+import { conflictMarkers } from "../../git/inspect/inspect.ts";
 import { isByHand } from "../../model/by-hand.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";

@@ -1,9 +1,9 @@
 import { lstat, opendir } from "node:fs/promises";
 import { join } from "node:path";
-import type { Omissions } from "../../git/capture.ts";
 import { refPart } from "../../git/refs.ts";
-import type { Result } from "../../git/result.ts";
-import type { Workspace } from "../../git/workspace.ts";
+import type { Result } from "../../git/result/result.ts";
+import type { Omissions } from "../../git/workspace/capture.ts";
+import type { Workspace } from "../../git/workspace/workspace.ts";
 import type { Attempt, Task, Team, Work } from "../../model/state.ts";
 import type { Installation } from "../context.ts";
 import { teamPath } from "../places.ts";

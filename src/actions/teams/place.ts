@@ -1,8 +1,8 @@
 import { realpathSync } from "node:fs";
 import type { NewTeam } from "../../board/teams/teams.ts";
-import { commitUncommitted } from "../../git/dirty.ts";
-import { refuseUnreadableList } from "../../git/included.ts";
 import type { Repository } from "../../git/repository.ts";
+import { commitUncommitted } from "../../git/result/dirty.ts";
+import { refuseUnreadableList } from "../../git/workspace/included.ts";
 import { Problem } from "../../model/errors.ts";
 import { freeName, slug } from "../../model/names.ts";
 import type { Context } from "../context.ts";

@@ -5,7 +5,7 @@ import type { Installation } from "../../actions/context.ts";
 import { teamPath, workspaceOf, workspacesFolder } from "../../actions/places.ts";
 import { removeAll } from "../../git/files.ts";
 import type { Repository } from "../../git/repository.ts";
-import { Result } from "../../git/result.ts";
+import { Result } from "../../git/result/result.ts";
 import type { Confinement, Shell } from "../../guard/shell.ts";
 import { CHECK } from "../../model/names.ts";
 import type { Settings } from "../../model/settings.ts";

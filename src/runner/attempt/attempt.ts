@@ -10,7 +10,7 @@ import { lastRejected } from "../../board/tasks/advance.ts";
 import { choicesOf } from "../../board/tasks/choices.ts";
 import { type Claim, type Ticket, ticketOf } from "../../board/tasks/claims.ts";
 import { lastAttemptIn, recordFolder, recordUnpushed } from "../../board/tasks/kept-work.ts";
-import type { Workspace } from "../../git/workspace.ts";
+import type { Workspace } from "../../git/workspace/workspace.ts";
 import { isByHand } from "../../model/by-hand.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";

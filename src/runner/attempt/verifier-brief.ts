@@ -1,7 +1,7 @@
 import { goalOf } from "../../board/acceptance/criteria.ts";
 import { tasksIn } from "../../board/records.ts";
 import { partsOf } from "../../board/tasks/tasks.ts";
-import { weakeningsIn } from "../../git/weakenings.ts";
+import { weakeningsIn } from "../../git/inspect/weakenings.ts";
 import {
   criteriaForVerifier,
   GOAL_CRITERION,

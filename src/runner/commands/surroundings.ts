@@ -4,14 +4,14 @@ import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { roomOf, teamPath, workspaceName, workspacesFolder } from "../../actions/places.ts";
 import { entryAt } from "../../git/files.ts";
+import { openRepository } from "../../git/repository.ts";
 import {
   copyDependency,
   isPrivateEntry,
   type Neighbourhood,
   pathDependencies,
   placesBeside,
-} from "../../git/path-dependencies.ts";
-import { openRepository } from "../../git/repository.ts";
+} from "../../git/workspace/path-dependencies.ts";
 import { cacheEnv } from "../../guard/builds/caches.ts";
 import { redirectInto } from "../../guard/builds/redirect.ts";
 import { ownPaths, toolchainPaths } from "../../guard/builds/toolchains.ts";

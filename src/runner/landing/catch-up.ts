@@ -1,6 +1,6 @@
 import { type LandedCommit, recordLanded } from "../../board/tasks/restoring.ts";
 import { isRemoteAway } from "../../git/remote.ts";
-import type { Result } from "../../git/result.ts";
+import type { Result } from "../../git/result/result.ts";
 import type { Team } from "../../model/state.ts";
 import type { Store } from "../../store/store.ts";
 

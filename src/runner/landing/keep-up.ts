@@ -1,7 +1,7 @@
 import { adoptHandCommits, type Destination, mayQueue, queueBase } from "../../actions/results/bring-in.ts";
 import { newestSeq, recordBaseSeen, setAsideRed } from "../../board/tasks/upkeep.ts";
 import { isRemoteAway } from "../../git/remote.ts";
-import { fetchBaseBranch, headToFollow } from "../../git/upstream.ts";
+import { fetchBaseBranch, headToFollow } from "../../git/result/upstream.ts";
 import type { CheckResult } from "../../model/checks.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Team } from "../../model/state.ts";

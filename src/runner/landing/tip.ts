@@ -1,6 +1,6 @@
 import { adoptedBy, completeLanding, intendLanding } from "../../board/tasks/landings.ts";
 import { recordLeaks } from "../../board/teams/leaks.ts";
-import { holdingSecrets, versionsAdded } from "../../git/leaks.ts";
+import { holdingSecrets, versionsAdded } from "../../git/inspect/leaks.ts";
 import type { CheckResult, PassedCommit } from "../../model/checks.ts";
 import type { Commands } from "../../model/gates.ts";
 import type { LandingIntent } from "../../model/state.ts";

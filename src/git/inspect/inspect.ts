@@ -1,0 +1,141 @@
+import { posix } from "node:path";
+import picomatch from "picomatch";
+import type { Settings } from "../../model/settings.ts";
+import { foldersAbove } from "../files.ts";
+import type { Repository } from "../repository.ts";
+import { checkDefinition } from "./check-definition.ts";
+
+/** What decides how agents run and what they may do. */
+const ownFiles = [
+  "teamwright.{yaml,yml}",
+  ".teamwright",
+  ".claude/settings*.json",
+  ".claude/agents",
+  ".mcp.json",
+  ".worktreeinclude",
+];
+
+const testFiles = [
+  "**/{test,tests,spec,specs,__tests__,__snapshots__,testdata,e2e}/**",
+  "**/*{.,_,-}{test,tests,spec}.*",
+  "**/{test_*,test-*,test.*,tests.*,conftest.py}",
+  "**/*{Test,Tests,Spec}.*",
+];
+
+export const isTestFile: (path: string) => boolean = picomatch(testFiles, { dot: true });
+
+/** The files to which the change adds conflict markers. A row of `=` alone is none: it underlines headings. */
+export async function conflictMarkers(repository: Repository, from: string, to: string): Promise<string[]> {
+  const marker = "^(<{7,}|>{7,}) ";
+  // Lockfiles are often marked `-diff`, which would hide them from the search without `--text`.
+  const search = ["diff-tree", "-r", "-z", "--name-only", "--text", "--find-renames", "--diff-filter=d", `-G${marker}`];
+  const added: string[] = [];
+  const suspects = await repository.git.fields([...search, "--end-of-options", from, to]);
+  for (const path of suspects) {
+    const [before, after] = await Promise.all([repository.read(from, path), repository.read(to, path)]);
+    const known = markersIn(before);
+    const now = markersIn(after);
+    if (now.length > known.length || now.some((line) => !known.includes(line))) added.push(path);
+  }
+  return added;
+
+  function markersIn(text: string | null): string[] {
+    return text?.match(new RegExp(`${marker}.*`, "gm")) ?? [];
+  }
+}
+
+interface Protection {
+  commands: string[];
+  protect: string[];
+  files: string[];
+}
+
+export function protectionOf({ check, quickCheck, protect, hooks }: Settings): Protection {
+  return { commands: [check, quickCheck].filter((line) => line !== null), protect, files: Object.keys(hooks.files) };
+}
+
+/** The changed files that a person must review: the check's own definition, Teamwright's files, filters, `protect` and `files`. */
+export async function protectedChanges(
+  repository: Repository,
+  from: string,
+  to: string,
+  { commands, protect, files }: Protection,
+): Promise<string[]> {
+  const changed = (await repository.changedFiles(from, to)).map(({ path }) => path);
+  const definition = await checkDefinition(repository, { from, to, commands, changed });
+  // Letter case is ignored, as the file systems of macOS ignore it.
+  const globs = [...ownFiles, ...protect.map((glob) => glob.replace(/^\.?\/|\/$/g, "")).filter(Boolean)];
+  const matches = picomatch(globs, { dot: true, nocase: true });
+  const filters = await filterChanges(repository, from, to, changed);
+  const named = [...files, ...definition, ...filters].map((path) => posix.normalize(path).toLowerCase());
+  // A link in a folder's place would replace all that is below it.
+  const exact = new Set([".claude", ...named, ...named.flatMap(foldersAbove)]);
+  return changed.filter(
+    (path) => exact.has(path.toLowerCase()) || [path, ...foldersAbove(path)].some((part) => matches(part)),
+  );
+}
+
+/**
+ * The `.gitattributes` files that change which files go through a filter, in a project that has one. A filter such as
+ * git-crypt's encrypts, so without its line a secret lands in plain text. An added line can override it too.
+ */
+async function filterChanges(repository: Repository, from: string, to: string, changed: string[]): Promise<string[]> {
+  const paths = changed.filter((path) => posix.basename(path).toLowerCase() === ".gitattributes");
+  const search = ["grep", "--quiet", "--text", "-e", "filter=", from, "--", ":(glob)**/.gitattributes"];
+  if (paths.length === 0 || (await repository.git.answer(search)) === null) return [];
+  const linesOf = async (commit: string, path: string): Promise<string[][]> =>
+    ((await repository.read(commit, path)) ?? "").split("\n").map((line) => line.trim().split(/\s+/));
+  const names = new Set(["filter"]);
+  const setsFilter = ([pattern = "", ...attributes]: string[]): boolean =>
+    !pattern.startsWith("#") && attributes.some((attribute) => names.has(attribute.replace(/^[-!]|=.*/g, "")));
+  // A macro, such as `[attr]secret filter=crypt`, sets the filter wherever it is named.
+  for (const line of await linesOf(from, ".gitattributes"))
+    if (line[0]?.startsWith("[attr]") && setsFilter(line)) names.add(line[0].slice("[attr]".length));
+  const found: string[] = [];
+  for (const path of paths) {
+    const [before, after] = [await linesOf(from, path), await linesOf(to, path)];
+    if (before.filter(setsFilter).join("\n") !== after.filter(setsFilter).join("\n")) found.push(path);
+  }
+  return found;
+}
+
+const isProgram = picomatch("**/{src,lib,app,bin}/**", { dot: true });
+
+/**
+ * The changed files that are scripts by which the user's criteria are decided. A criterion often runs the very program
+ * that the team is to change, so that is left out: a new file, one among the sources, or one whose output another
+ * command examines. A shell script counts wherever it is.
+ */
+export async function criterionScriptChanges(
+  repository: Repository,
+  from: string,
+  to: string,
+  lines: string[],
+): Promise<string[]> {
+  if (lines.length === 0) return [];
+  const files = await repository.changedFiles(from, to);
+  const changed = files.filter(({ status }) => status !== "added").map(({ path }) => path);
+  const scriptsOf = async (commands: string[]): Promise<Set<string>> =>
+    new Set(await checkDefinition(repository, { from, to, commands, changed }));
+  const [all, deciding] = [await scriptsOf(lines), await scriptsOf(lines.map(decidingCommands))];
+  return changed.filter((path) => (/\.(ba|z)?sh$/.test(path) ? all.has(path) : deciding.has(path) && !isProgram(path)));
+}
+
+/** A line without the commands whose output is piped or substituted into another. */
+function decidingCommands(line: string): string {
+  const pipelines = line.replace(/\$\([^()]*\)/g, "").split(/&&|\|\||[;\n]/);
+  return pipelines.map((pipeline) => pipeline.split("|").at(-1)).join("; ");
+}
+
+/** The tests that existed at `from` and were deleted or edited. */
+export async function touchedTests(
+  repository: Repository,
+  from: string,
+  to: string,
+): Promise<{ deleted: string[]; edited: string[] }> {
+  const tests = (await repository.changedFiles(from, to)).filter(({ path }) => isTestFile(path));
+  return {
+    deleted: tests.filter(({ status }) => status === "deleted").map(({ path }) => path),
+    edited: tests.filter(({ status }) => status === "modified").map(({ path }) => path),
+  };
+}

@@ -1,0 +1,236 @@
+import { posix } from "node:path";
+import { plain } from "../../model/controls.ts";
+import { messageOf, Problem } from "../../model/errors.ts";
+import type { Captured } from "../../process/run.ts";
+import { refPart, updateRefs } from "../refs.ts";
+import { isRemoteAway, Remote } from "../remote.ts";
+import type { Repository } from "../repository.ts";
+import { follow } from "./branch.ts";
+
+export interface ResultOptions {
+  repository: Repository;
+  team: string;
+  /** The public branch, without `refs/heads/`. */
+  branch: string;
+  remote: string | null;
+  /** For what the team's workspaces share. Private to the runner. */
+  stateFolder: string;
+}
+
+export type Combined =
+  { kind: "merged"; commit: string } | { kind: "empty" } | { kind: "conflict"; files: string[]; text: string };
+
+export interface KeptRef {
+  ref: string;
+  commit: string;
+}
+
+export function tipRefOf(team: string): string {
+  return `refs/teamwright/${refPart(team)}/tip`;
+}
+
+/** The ref that remembers where the team last put its public branch. */
+export function markRefOf(team: string): string {
+  return `refs/teamwright/${refPart(team)}/published`;
+}
+
+/** A team's result: its private tip, the public branch that follows it, and the refs of work that has not landed. */
+export class Result {
+  readonly repository: Repository;
+  readonly stateFolder: string;
+  readonly tipRef: string;
+  readonly branch: string;
+  readonly markRef: string;
+  readonly #remote: Remote | null;
+  readonly #namespace: string;
+
+  constructor({ repository, team, branch, remote, stateFolder }: ResultOptions) {
+    this.repository = repository;
+    this.stateFolder = stateFolder;
+    this.branch = branch;
+    this.#remote = remote === null ? null : new Remote(repository, remote);
+    this.tipRef = tipRefOf(team);
+    this.markRef = markRefOf(team);
+    this.#namespace = `${posix.dirname(this.tipRef)}/`;
+  }
+
+  /** Starts the result at `base`. Run again, it keeps what has landed since. */
+  async create(base: string): Promise<void> {
+    const found = await this.tip();
+    if (found && !(await this.repository.isAncestor(base, found))) {
+      const way = "Choose another name for the team, or delete that ref.";
+      throw new Problem("refused", `${this.tipRef} holds the result of an earlier team. ${way}`);
+    }
+    const tip = found ?? base;
+    if (!found && !(await this.#swap(null, base))) throw this.#moved(base);
+    await this.publish(tip);
+  }
+
+  /** Makes these commits present, with all that they need. */
+  async fetch(commits: string[]): Promise<void> {
+    if (commits.length === 0) return;
+    // A killed fetch can leave a commit without its files, so its mere presence proves nothing.
+    const args = ["rev-list", "--quiet", "--objects", "--missing=allow-promisor", "--stdin", "--not", "--all"];
+    const walk = (): Promise<Captured> => this.repository.git.attempt(args, { input: `${commits.join("\n")}\n` });
+    const whole = await walk();
+    if (whole.code === 0) return;
+    if (!this.#remote) throw this.repository.git.failure(args, whole);
+    try {
+      await this.#remote.fetch(commits.map((commit, n) => `+${commit}:${this.#namespace}fetched/${n}`));
+    } catch (error) {
+      // Of two fetches at once, one may fail to write these refs, and have its commits all the same.
+      if ((await walk()).code !== 0) throw error;
+    }
+  }
+
+  /** Fetches saved work. False if it never reached the remote, and so is only on the machine that did it. */
+  async fetchWork({ ref, commit }: KeptRef): Promise<boolean> {
+    try {
+      await this.fetch([commit]);
+      return true;
+    } catch (error) {
+      if (!this.#remote || isRemoteAway(error) || (await this.#remote.list(ref)).get(ref) === commit) throw error;
+      return false;
+    }
+  }
+
+  /** Fails unless the remote, if there is one, answers. */
+  async reachRemote(): Promise<void> {
+    await this.#remote?.list(this.tipRef);
+  }
+
+  /** Makes the one commit that would put `commit`'s changes on `onto`. Moves no ref. */
+  async combine(work: { onto: string; commit: string; message: string; alsoParent?: string }): Promise<Combined> {
+    const { onto, commit, message, alsoParent } = work;
+    const before = await this.repository.treeOf(onto);
+    const merged = await (alsoParent ? this.repository.merge(onto, commit) : this.repository.apply(onto, commit));
+    if (!merged.clean) return { kind: "conflict", files: merged.conflicts, text: merged.text };
+    if (merged.tree === before && !alsoParent) return { kind: "empty" };
+    const parents = alsoParent ? [onto, alsoParent] : [onto];
+    return { kind: "merged", commit: await this.repository.commit(merged.tree, parents, message) };
+  }
+
+  /** Holds a commit where any machine can get it: the next tip, or the one for the check in this workspace. */
+  async offer(commit: string, workspace?: string): Promise<void> {
+    const ref = `${this.#namespace}${workspace ? `checked/${refPart(workspace)}` : "offered"}`;
+    // The reflog keeps earlier offers from gc.
+    await updateRefs(this.repository.git, [`update ${ref} ${commit}`], ["--create-reflog"]);
+    await this.#remote?.put(ref, commit);
+  }
+
+  /** Moves the tip by compare-and-swap. A tip that is neither at `to` nor on the way to `from` is a stale Problem. */
+  async advance(from: string, to: string): Promise<void> {
+    if (await this.#swap(from, to)) return;
+    const found = await this.tip();
+    const lags = found === null || (await this.repository.isAncestor(found, from));
+    if (!(lags || found === to) || !(await this.#swap(found, to))) throw this.#moved(from);
+  }
+
+  /** Lets the public branch follow. Returns the reason if it must stay where it is. `follow` explains `adopted`. */
+  publish(tip: string, adopted: string[] = []): Promise<string | null> {
+    // What has landed is safe on the private ref, so no trouble with the branch may stop the queue.
+    return follow(this.repository, { branch: this.branch, markRef: this.markRef, tip, adopted }).catch(messageOf);
+  }
+
+  /** One of the team's private refs. */
+  ref(name: string): string {
+    return this.#namespace + name;
+  }
+
+  workRef(kind: "task" | "member", id: string, n: number): string {
+    return `${this.#namespace}work/${kind}/${refPart(id)}/${n}`;
+  }
+
+  /** The ref of the scratch tests that go with an attempt's verdict. They are no work that could land. */
+  verdictRef(attempt: number): string {
+    return `${this.#namespace}verdicts/${attempt}`;
+  }
+
+  /** Writes a work ref, here and on the remote. */
+  async keep(ref: string, commit: string): Promise<void> {
+    await updateRefs(this.repository.git, [`update ${this.#own(ref)} ${commit}`]);
+    await this.#remote?.put(ref, commit).catch((cause: unknown) => {
+      const kept = `The work is kept locally, on ${ref} in ${this.repository.root}.`;
+      throw new Problem("unavailable", `${messageOf(cause)}\n${kept}`, { cause });
+    });
+  }
+
+  /** Every work ref, here or on the remote. Their commits are present. */
+  async keptRefs(): Promise<KeptRef[]> {
+    const prefix = `${this.#namespace}work/`;
+    const kept = new Map([...((await this.#remote?.list(`${prefix}*`)) ?? []), ...(await this.#list(prefix))]);
+    if (this.#remote) await this.fetch([...kept.values()]);
+    return [...kept].map(([ref, commit]) => ({ ref, commit }));
+  }
+
+  async drop(refs: string | string[]): Promise<void> {
+    const own = [refs].flat().map((ref) => this.#own(ref));
+    const deletions = own.map((ref) => `delete ${ref}`);
+    await updateRefs(this.repository.git, deletions);
+    await this.#remote?.delete(own);
+  }
+
+  /** Deletes every private ref. The public branch stays. */
+  async dropAll(): Promise<void> {
+    const deletions = [...(await this.#list(this.#namespace)).keys()].map((ref) => `delete ${ref}`);
+    await updateRefs(this.repository.git, deletions);
+    await this.#remote?.delete([...(await this.#remote.list(`${this.#namespace}*`)).keys()]);
+  }
+
+  /** The tip that counts: with a remote, the one there. */
+  async tip(): Promise<string | null> {
+    if (!this.#remote) return this.repository.resolve(this.tipRef);
+    const tip = (await this.#remote.list(this.tipRef)).get(this.tipRef) ?? null;
+    if (tip) await this.fetch([tip]);
+    return tip;
+  }
+
+  async #swap(from: string | null, to: string): Promise<boolean> {
+    const { git } = this.repository;
+    if (this.#remote) {
+      await this.fetch([to]);
+      if (!(await this.#remote.swap(this.tipRef, from, to))) return false;
+      await updateRefs(git, [`update ${this.tipRef} ${to}`]);
+      return true;
+    }
+    try {
+      await updateRefs(git, [from ? `update ${this.tipRef} ${to} ${from}` : `create ${this.tipRef} ${to}`]);
+      return true;
+    } catch (error) {
+      if ((await this.tip()) === from) throw error;
+      return false;
+    }
+  }
+
+  async #list(prefix: string): Promise<Map<string, string>> {
+    const rows = await this.repository.git.lines(["for-each-ref", "--format=%(refname) %(objectname)", prefix]);
+    return new Map(rows.map((row) => row.split(" ") as [string, string]));
+  }
+
+  #own(ref: string): string {
+    if (ref.startsWith(this.#namespace) && !/\s/.test(ref)) return ref;
+    throw new Problem("invalid", `${JSON.stringify(ref)} is not one of the team's refs, under ${this.#namespace}.`);
+  }
+
+  #moved(expected: string): Problem {
+    return new Problem("stale", `${this.tipRef} is no longer at ${expected.slice(0, 12)}: someone else has moved it.`);
+  }
+}
+
+/** The message of a task's commit. Its trailers come last, so no summary can stand in for them. */
+export function commitMessage(landed: { title: string; summary: string; team: string; task: string }): string {
+  const trailers = `Teamwright-Team: ${oneLine(landed.team)}\nTeamwright-Task: ${oneLine(landed.task)}`;
+  const summary = plain(landed.summary.replace(/\r\n?/g, "\n")).trim();
+  const words = [oneLine(landed.title) || oneLine(landed.task), summary].filter(Boolean).join("\n\n");
+  // Git reads only the last paragraph as trailers, so ours join a sign-off and its like.
+  const lastParagraph = summary.split("\n\n").at(-1) ?? "";
+  const gap = lastParagraph.split("\n").every((line) => /^(\w+(-\w+)+|Refs|Fixes|Closes): \S/.test(line)) ? "" : "\n";
+  return `${words.replace(meansMore, " ")}\n${gap}${trailers}\n`;
+}
+
+/** The start of a line at which git would end the message or begin a patch, or that reads as one of our trailers. */
+const meansMore = /^(?=---|diff -|Index: |\S+ -+ >8 -|Teamwright-\w+:)/gim;
+
+function oneLine(text: string): string {
+  return plain(text.replace(/\s+/g, " ")).trim();
+}

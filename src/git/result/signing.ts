@@ -1,0 +1,67 @@
+import type { Repository } from "../repository.ts";
+
+interface Commit {
+  id: string;
+  tree: string;
+  parents: string[];
+  author: { GIT_AUTHOR_NAME: string; GIT_AUTHOR_EMAIL: string; GIT_AUTHOR_DATE: string };
+  message: string;
+}
+
+const DAY_S = 86_400;
+
+export async function userSigns(repository: Repository): Promise<boolean> {
+  return (await repository.git.answer(["config", "--type=bool", "commit.gpgSign"])) === "true";
+}
+
+/**
+ * A signed copy of the team's commits that `tip` has and `bases` lack, with the same files, authors and messages.
+ * Copies that were merged or pushed before are used again, so that handing over a second time only adds to the first.
+ */
+export async function signedCopy(repository: Repository, bases: string[], tip: string): Promise<string> {
+  const range = [tip, "--not", ...bases];
+  const line = await log(repository, ["--first-parent", "--reverse", ...range]);
+  // What comes before the team's first commit is the user's own history.
+  const first = line.find(({ message }) => /^Teamwright-\w+: /m.test(message));
+  if (!first) return tip;
+  const later = await log(repository, [`--ancestry-path=${first.id}`, "--topo-order", "--reverse", ...range, first.id]);
+  const originals = new Set([first, ...later].map(({ id }) => id));
+  // No copy is older than its original, give or take another machine's clock.
+  const since = Number.parseInt(first.author.GIT_AUTHOR_DATE, 10) - DAY_S;
+  const anywhere = [`--max-age=${since}`, "HEAD", "--branches", "--remotes", "--not", `${first.id}^@`];
+  const found = (await log(repository, anywhere)).filter(({ id }) => !originals.has(id));
+  const earlier = new Map(found.map((commit) => [likeness(commit), commit.id]));
+
+  const copies = new Map<string, string>();
+  for (const original of [first, ...later]) {
+    const commit = { ...original, parents: original.parents.map((parent) => copies.get(parent) ?? parent) };
+    const copy =
+      earlier.get(likeness(commit)) ??
+      (await mergedAlready(repository, commit)) ??
+      (await repository.commit(commit.tree, commit.parents, commit.message, { sign: true, env: commit.author }));
+    copies.set(original.id, copy);
+  }
+  return copies.get(tip) ?? tip;
+}
+
+/** A sync with a base that has the copies so far joins nothing, and that base stands for it. */
+async function mergedAlready(
+  repository: Repository,
+  { parents: [ours, theirs], tree }: Commit,
+): Promise<string | null> {
+  if (!ours || !theirs || tree !== (await repository.treeOf(theirs))) return null;
+  return (await repository.isAncestor(ours, theirs)) ? theirs : null;
+}
+
+function likeness({ tree, parents, author, message }: Commit): string {
+  return JSON.stringify([tree, parents, author, message]);
+}
+
+async function log(repository: Repository, range: string[]): Promise<Commit[]> {
+  const format = ["--format=%H%n%T%n%P%n%an%n%ae%n%ad%n%B", "--date=raw", "--no-show-signature", "--encoding=UTF-8"];
+  return (await repository.git.fields(["log", "-z", ...format, ...range, "--"])).map((entry) => {
+    const [id = "", tree = "", parents = "", name = "", email = "", date = "", ...message] = entry.split("\n");
+    const author = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date };
+    return { id, tree, parents: parents.split(" ").filter(Boolean), author, message: message.join("\n") };
+  });
+}
