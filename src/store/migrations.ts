@@ -1,5 +1,4 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { Problem } from "../model/errors.ts";
 import type { RunnerLease } from "../model/state.ts";
 import { packageFile } from "../prompts/prompt.ts";
@@ -9,17 +8,7 @@ import type { Store, StoreOptions } from "./store.ts";
 // need different SQL, there is a `.sqlite.sql` and a `.postgres.sql`. Once a version has been released, none of its
 // files changes and none is added.
 
-const folder = packageFile("src", "store", "migrations");
-
-const files = readdirSync(folder)
-  .sort()
-  .flatMap((name) => {
-    const [, version, only] = /^(\d+)-[\w-]+(?:\.(sqlite|postgres))?\.sql$/.exec(name) ?? [];
-    return version ? [{ name, version: Number(version), only }] : [];
-  })
-  .sort((a, b) => a.version - b.version);
-
-export const schemaVersion = Math.max(...files.map(({ version }) => version));
+export const schemaVersion = 2;
 
 /** The script that brings a board from `version` up to date. It is empty if there is nothing to do. */
 export function migrationScript(kind: Store["kind"], version: number, location: string): string {
@@ -29,9 +18,16 @@ export function migrationScript(kind: Store["kind"], version: number, location: 
       `The board at ${location} was written by a newer Teamwright (schema ${version}; this one knows ${schemaVersion}). Upgrade Teamwright to use it.`,
     );
   }
-  return files
-    .filter((file) => file.version > version && (file.only ?? kind) === kind)
-    .map(({ name }) => `${readFileSync(join(folder, name), "utf8")}\n`)
+  const folder = packageFile("src", "store", "migrations");
+  const isDue = (name: string): boolean => {
+    const [, number, only = kind] = /^(\d+)-[\w-]+(?:\.(sqlite|postgres))?\.sql$/.exec(name) ?? [];
+    return Number(number) > version && only === kind;
+  };
+  return readdirSync(folder)
+    .filter(isDue)
+    .sort()
+    .sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10))
+    .map((name) => `${readFileSync(`${folder}/${name}`, "utf8")}\n`)
     .join("");
 }
 

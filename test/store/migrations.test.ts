@@ -4,10 +4,16 @@ import { sql } from "kysely";
 import { expect, test } from "vitest";
 import { packageFile } from "../../src/prompts/prompt.ts";
 import { type ColumnKind, columns } from "../../src/store/columns.ts";
+import { schemaVersion } from "../../src/store/migrations.ts";
 import { eachStore } from "../support/postgres.ts";
 
+const folder = packageFile("src", "store", "migrations");
+
+test("the schema's version is that of the last migration", () => {
+  expect(Math.max(...readdirSync(folder).map((name) => Number.parseInt(name, 10)))).toBe(schemaVersion);
+});
+
 test("a released migration never changes", () => {
-  const folder = packageFile("src", "store", "migrations");
   const hashOf = (name: string) =>
     createHash("sha256")
       .update(readFileSync(`${folder}/${name}`, "utf8").replaceAll("\r", ""))

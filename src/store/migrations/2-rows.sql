@@ -1,3 +1,28 @@
+-- Fills the new columns and tables from what a board of format 1 holds.
+
+update "asks" set "topic" = '{"kind":"red-base"}' where "subject" = 'red base';
+update "asks" set "topic" = '{"kind":"machine-trouble"}' where "subject" = 'trouble';
+update "asks" set "topic" = '{"kind":"protected-files"}' where "kind" = 'review' and "subject" is not null;
+
+update "attempts"
+  set "work" = (select "work" from "tasks" where "tasks"."team" = "attempts"."team" and "tasks"."id" = "attempts"."task")
+  where "status" = 'submitted';
+
+update "attempts" set "killed" = true
+  where "reason" like 'its agent died:%' or "reason" in ('its command was killed', 'its command exited with 137');
+
+update "tasks" set "checksParts" = true where "run" = 'echo ''Its parts are done.''';
+
+update "members"
+  set "stopCause" = case
+    when "reason" = 'it was killed' then 'killed'
+    when "reason" = 'the team ended' then 'team-ended'
+    when "reason" = 'it had no work' then 'idle'
+    when "reason" like '% shut it down' then 'shutdown'
+    else 'runner-left'
+  end
+  where "status" = 'stopped';
+
 -- Format 1 recorded no profile for an attempt. A pool worker had its task's, and any other member its own.
 update "attempts"
   set "profile" = (

@@ -1,2 +1,0 @@
-alter table "outages" add column "seenAt" double precision not null default 0;
-alter table "tasks" add column "delayed" boolean not null default false;

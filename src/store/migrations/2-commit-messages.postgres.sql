@@ -1,1 +1,0 @@
-alter table "attempts" add column "message" text collate "C";

@@ -1,2 +1,0 @@
-alter table "teams" add column "acceptance" json not null default '{"criteria":[],"verdict":null,"fixRounds":0}';
-alter table "tasks" add column "acceptance" json;

@@ -1,1 +1,0 @@
-alter table "teams" add column "forge" json_text;
