@@ -1,4 +1,4 @@
-import { readFileSync, type Stats, statSync } from "node:fs";
+import { type Dirent, readdirSync, readFileSync, type Stats, statSync } from "node:fs";
 
 /** A larger file is data, not settings. */
 const SETTINGS_BYTES = 1_000_000;
@@ -19,5 +19,14 @@ export function textOf(path: string, mostBytes = SETTINGS_BYTES): string {
     return stats?.isFile() && stats.size <= mostBytes ? readFileSync(path, "utf8") : "";
   } catch {
     return "";
+  }
+}
+
+/** Empty unless the path is a folder that this process may list. */
+export function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
   }
 }

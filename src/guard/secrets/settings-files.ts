@@ -1,6 +1,6 @@
-import { globSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { parseEnv } from "node:util";
+import { entriesOf } from "./read.ts";
 import { looksRandom, secretsByShape, secretsOfSetting } from "./shapes.ts";
 
 /** `.env`, `.env.local`, `prod.env` and `.envrc`, but not the examples that projects commit. */
@@ -9,9 +9,15 @@ export function isEnvFile(path: string): boolean {
   return /^\.env(rc)?(\.|$)|\.env$/i.test(name) && !/\b(example|sample|template|dist|defaults?)\b/i.test(name);
 }
 
-/** Those in a project's folder and one level below it, by their paths from that folder. */
+/**
+ * The env files in a project's folder and one level below it, by their paths from that folder. Every command that
+ * writes text to the board calls this, and `globSync` would add 10 ms to each.
+ */
 export function envFilesIn(folder: string): string[] {
-  return globSync(["{,*/}.env*", "{,*/}*.env"], { cwd: folder }).filter(isEnvFile);
+  const subfolders = entriesOf(folder).filter((entry) => !entry.isFile() && !entry.name.startsWith("."));
+  return ["", ...subfolders.map(({ name }) => name)]
+    .flatMap((subfolder) => entriesOf(join(folder, subfolder)).map(({ name }) => join(subfolder, name)))
+    .filter(isEnvFile);
 }
 
 const dependencies = /(^|\/)(node_modules|site-packages|vendor|target|\.venv)\//;
