@@ -15,7 +15,7 @@ import { USER } from "../src/model/names.ts";
 import type { Start } from "../src/model/scheduler/decisions.ts";
 import { schedule } from "../src/model/scheduler/schedule.ts";
 import { allRunners } from "../src/model/snapshot.ts";
-import type { Team } from "../src/model/state.ts";
+import type { Team } from "../src/model/team.ts";
 import type { Reader, Tx } from "../src/store/store.ts";
 import { startPostgres } from "../test/support/postgres.ts";
 import { clock, median, type Row, shown } from "./figures.ts";

@@ -21,7 +21,7 @@ export type { Shell } from "./guard/shell.ts";
 export { isProblem, Problem, type ProblemCode } from "./model/errors.ts";
 export type { Event } from "./model/events.ts";
 export type { TaskSpec } from "./model/plan.ts";
-export type { Permission, PermissionRequest } from "./model/request.ts";
+export type { Permission, PermissionRequest } from "./model/rights.ts";
 export type { MemberStatus, TaskStatus, TeamStatus } from "./model/transitions.ts";
 export type { RunOptions } from "./runner/options.ts";
 export type { EventQuery } from "./views/events.ts";

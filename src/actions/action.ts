@@ -2,7 +2,7 @@ import * as z from "zod";
 import { getTeam } from "../board/records.ts";
 import { Problem } from "../model/errors.ts";
 import { nameKey } from "../model/names.ts";
-import type { Team } from "../model/state.ts";
+import type { Team } from "../model/team.ts";
 import type { Tx } from "../store/store.ts";
 import { requireBounded } from "./bounds.ts";
 import type { Context, Role } from "./context.ts";

@@ -3,10 +3,11 @@ import type { Agent } from "../agents/agent.ts";
 import type { Claim, Ticket } from "../board/tasks/claims.ts";
 import type { Result } from "../git/result/result.ts";
 import type { Workspace } from "../git/workspace/workspace.ts";
-import type { Judgement, Verdict } from "../model/criteria.ts";
+import type { Judgement, Verdict } from "../model/acceptance.ts";
+import type { Message } from "../model/message.ts";
 import { USER } from "../model/names.ts";
 import type { PermissionMode, Profile, Settings } from "../model/settings.ts";
-import type { Message, Team } from "../model/state.ts";
+import type { Team } from "../model/team.ts";
 import type { Env } from "../process/marks.ts";
 import type { Store } from "../store/store.ts";
 

@@ -8,7 +8,7 @@ import { Problem } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
 import type { TaskSpec } from "../model/plan.ts";
 import type { Settings } from "../model/settings.ts";
-import type { Team } from "../model/state.ts";
+import type { Team } from "../model/team.ts";
 import type { Context, Session } from "./context.ts";
 import { teamPath } from "./places.ts";
 import { teamSecrets } from "./secrets.ts";

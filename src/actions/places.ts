@@ -7,7 +7,8 @@ import { Result, tipRefOf } from "../git/result/result.ts";
 import { Workspace } from "../git/workspace/workspace.ts";
 import { realPath, shortHash } from "../guard/paths.ts";
 import { Problem } from "../model/errors.ts";
-import type { Task, Team } from "../model/state.ts";
+import type { Task } from "../model/task.ts";
+import type { Team } from "../model/team.ts";
 import type { Installation } from "./context.ts";
 
 type Home = Pick<Installation, "home">;

@@ -11,7 +11,7 @@ import { envFilesIn, likeliestSettings } from "../guard/secrets/settings-files.t
 import { type KeySettings, keyVariables, projectRegistryFiles } from "../guard/secrets/variables.ts";
 import { isProblem, orProblem, Problem } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
-import type { Team } from "../model/state.ts";
+import type { Team } from "../model/team.ts";
 import { withheldAdvice } from "../views/withheld.ts";
 import type { Installation } from "./context.ts";
 

@@ -4,7 +4,7 @@ import { addMember, moveMember } from "../board/members/members.ts";
 import { findMember, getTeam, updateTeam } from "../board/records.ts";
 import { Problem } from "../model/errors.ts";
 import { USER } from "../model/names.ts";
-import type { Team } from "../model/state.ts";
+import type { Team } from "../model/team.ts";
 import type { Reader } from "../store/store.ts";
 import type { Context } from "./context.ts";
 import { teamOfUsersFolder } from "./places.ts";

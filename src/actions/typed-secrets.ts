@@ -3,7 +3,7 @@
 import { readSettings } from "../board/records.ts";
 import type { KnownSecrets } from "../guard/secrets/known.ts";
 import { Problem } from "../model/errors.ts";
-import type { Team } from "../model/state.ts";
+import type { Team } from "../model/team.ts";
 import type { Installation } from "./context.ts";
 import { maskProse, proseFields, teamSecrets } from "./secrets.ts";
 

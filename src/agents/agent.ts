@@ -1,5 +1,5 @@
 import type { Shell } from "../guard/shell.ts";
-import type { Permission, PermissionRequest } from "../model/request.ts";
+import type { Permission, PermissionRequest } from "../model/rights.ts";
 import type { McpServer } from "../model/settings.ts";
 
 /** Something that can hold a conversation: the built-in agent, an ACP program, or one of your own. */

@@ -1,8 +1,11 @@
+import type { Attempt } from "../model/attempt.ts";
 import { Problem } from "../model/errors.ts";
+import type { Member } from "../model/member.ts";
 import { asked, freeName, nameKey, suggest } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
-import type { Attempt, Member, Task, Team } from "../model/state.ts";
 import { upgradeSettings } from "../model/stored-settings.ts";
+import type { Task } from "../model/task.ts";
+import type { Team } from "../model/team.ts";
 import type { TaskStatus } from "../model/transitions.ts";
 import type { Reader, Store, Tx } from "../store/store.ts";
 

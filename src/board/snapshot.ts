@@ -1,7 +1,8 @@
+import type { Attempt } from "../model/attempt.ts";
 import { type Guesser, isOnlyChecked, mayGuess } from "../model/gates.ts";
 import { PERSON } from "../model/rights.ts";
 import type { BoardSnapshot } from "../model/snapshot.ts";
-import type { Attempt, Task } from "../model/state.ts";
+import type { Task } from "../model/task.ts";
 import { type TaskStatus, taskStatuses } from "../model/transitions.ts";
 import type { Reader } from "../store/store.ts";
 import { openAsks } from "./asks/asks.ts";

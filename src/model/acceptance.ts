@@ -1,9 +1,57 @@
-import type { Acceptance, Criterion, Judgement, Verdict, Weakening } from "./criteria.ts";
 import { Problem } from "./errors.ts";
 import { RUNTIME, USER } from "./names.ts";
 import type { CriterionSpec } from "./plan.ts";
+import type { Weakening } from "./schemas.ts";
 
-// The rules by which a goal is accepted. They read nothing but their arguments.
+// What a goal must meet, what has been found out about that, and the rules by which it is accepted. A team has one
+// `Acceptance`, and so has each triage card that was split into parts.
+
+export interface Criterion {
+  id: string;
+  text: string;
+  /** A command whose exit status decides the criterion. Without one, the verifier decides it. */
+  run: string | null;
+  /** `user`, or the agent that wrote it. An agent's command must pass the guard before it runs. */
+  createdBy: string;
+  /** Set once a person has set it aside. */
+  waiver: { reason: string } | null;
+}
+
+/** The outcome of judging one criterion. */
+export interface Judgement {
+  id: string;
+  met: boolean;
+  evidence: string;
+  /** The command that shows it. If the criterion is met, the runner has seen this command pass. */
+  command: string | null;
+  /** That command also passes without the team's work, so it may prove nothing. */
+  passesOnBase: boolean;
+}
+
+/** One judging of the criteria. It is stored as the judging begins, and gains its judgements as they are made. */
+export interface Verdict {
+  /** The only commit for which it holds. Null in a team that works in its folder. */
+  commit: string | null;
+  /** Work or an edit since then calls for a new verdict, even on the same commit. */
+  outdated: boolean;
+  judgements: Judgement[];
+  /** The verifier's words for the report. */
+  prose: { summary: string; risks: string[] } | null;
+  /** Why some criteria have no judgement, if the judging has ended so. */
+  gap: string | null;
+  /** The files that the verifier added for its commands, kept as a commit on top of `commit`. */
+  scratchTests: { commit: string; ref: string; files: string[] } | null;
+}
+
+export interface Acceptance {
+  /** With none, the goal itself is the criterion. */
+  criteria: Criterion[];
+  verdict: Verdict | null;
+  /** How often unmet criteria have gone back as work. */
+  fixRounds: number;
+  /** The verdict that last went back as work. The next verifier is shown what it found unmet. */
+  sentBack?: Verdict | undefined;
+}
 
 /** The id of the criterion that stands for the goal when no criteria were given. */
 export const GOAL_CRITERION = "goal";

@@ -1,8 +1,40 @@
 import { limits } from "./limits.ts";
+import type { Gauge, Usage } from "./schemas.ts";
 import type { Budget } from "./settings.ts";
-import type { Spending } from "./state.ts";
 import { localDay } from "./time.ts";
-import type { Gauge, Usage } from "./usage.ts";
+
+/** Running totals. The scope is `team`, `day:DATE`, `member:NAME`, `task:ID` or `attempt:ID`. */
+export interface Spending {
+  team: string;
+  scope: string;
+  turns: number;
+  tokens: number;
+  /** The cost that is known. */
+  usd: number;
+  /** Tokens whose cost is not known. */
+  unpriced: number;
+  activeMs: number;
+  toolUses: number;
+  /** How many times a person has granted the budget again. */
+  grants: number;
+  warned: boolean;
+}
+
+/** What a team did in a quarter of an hour, with one profile and one model. It stays when the team is deleted. */
+export interface Tally {
+  team: string;
+  /** When that quarter of an hour began. */
+  period: number;
+  /** Each of these is empty if there was none, or it is not known. */
+  profile: string;
+  model: string;
+  tokens: number;
+  usd: number;
+  unpriced: number;
+  activeMs: number;
+  landed: number;
+  firstTry: number;
+}
 
 export type Measure = keyof Budget;
 

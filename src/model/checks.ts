@@ -1,50 +1,58 @@
-import * as z from "zod";
+import { clip } from "./text.ts";
 
 /** How one run of a check, with the `setup` before it, ended. */
-export const CheckResult = z.object({
-  outcome: z.enum(["passed", "failed", "timeout", "killed"]),
+export interface CheckResult {
+  outcome: "passed" | "failed" | "timeout" | "killed";
   /** The line that ran last: `setup`'s, if that failed. */
-  command: z.string(),
+  command: string;
   /** How it ended, to follow the command in a sentence. */
-  how: z.string(),
-  output: z.string(),
+  how: string;
+  output: string;
   /** Nothing that `setup` had made of other code was in its workspace. */
-  clean: z.boolean(),
+  clean: boolean;
   /** If it passed and changed tracked files: a commit of those changes, on top of the commit that was checked. */
-  rewritten: z.object({ commit: z.string(), files: z.array(z.string()) }).nullable(),
-});
-export type CheckResult = z.infer<typeof CheckResult>;
+  rewritten: { commit: string; files: string[] } | null;
+}
 
-export const CheckRequest = z.object({
+export const checkPurposes = ["base", "landing", "task", "result"] as const;
+
+export interface CheckRequest {
   /** What is checked: the base, submissions that are to land, one of them by its task's own check, or the result. */
-  purpose: z.enum(["base", "landing", "task", "result"]),
+  purpose: (typeof checkPurposes)[number];
   /** Null tries `setup` alone. */
-  command: z.string().nullable(),
+  command: string | null;
   /** The commit to check, in a workspace that no agent uses, or a folder to check as it is. */
-  on: z.union([z.object({ commit: z.string() }), z.object({ folder: z.string() })]),
+  on: { commit: string } | { folder: string };
   /** The tasks whose submissions the commit holds. */
-  tasks: z.array(z.string()),
+  tasks: string[];
   /** The workspace is to be made anew, so that `setup` runs on this very commit. */
-  clean: z.boolean(),
+  clean: boolean;
   /** The same has just failed. If it passes now, it is flaky. */
-  hasFailed: z.boolean(),
-});
-export type CheckRequest = z.infer<typeof CheckRequest>;
+  hasFailed: boolean;
+}
 
 /** A check that is under way. The lander asks for it, and may give it to another runner. */
-export const RunningCheck = CheckRequest.extend({
-  id: z.string(),
-  workspace: z.string(),
-  lander: z.string(),
-  runner: z.string(),
-  startedAt: z.number(),
+export interface RunningCheck extends CheckRequest {
+  id: string;
+  workspace: string;
+  lander: string;
+  runner: string;
+  startedAt: number;
   /** Only `running` occurs on the lander itself. Another runner's check is `assigned` until it can fetch the commit. */
-  state: z.enum(["assigned", "running", "unwanted", "ended"]),
+  state: "assigned" | "running" | "unwanted" | "ended";
   /** Another runner leaves its result here for the lander. Null if it got none. */
-  result: CheckResult.nullable(),
-});
-export type RunningCheck = z.infer<typeof RunningCheck>;
+  result: CheckResult | null;
+}
 
 /** A commit on which the team's whole check has passed. */
-export const PassedCommit = z.object({ commit: z.string(), tree: z.string(), clean: z.boolean() });
-export type PassedCommit = z.infer<typeof PassedCommit>;
+export interface PassedCommit {
+  commit: string;
+  tree: string;
+  clean: boolean;
+}
+
+/** What a check is being run on, in the words that every view uses. */
+export function checkSubject({ purpose, tasks }: Pick<RunningCheck, "purpose" | "tasks">): string {
+  if (purpose === "base" || purpose === "result") return `the ${purpose}`;
+  return clip(tasks.join(", "), 80) + (purpose === "task" ? " (its own check)" : "");
+}

@@ -1,5 +1,8 @@
 import * as z from "zod";
-import { Ask, Attempt, MessageKind, Outcome } from "./state.ts";
+import { askKinds, askStatuses } from "./ask.ts";
+import { outcomes } from "./attempt.ts";
+import { messageKinds } from "./message.ts";
+import { jobs } from "./task.ts";
 import { memberStatuses, messageStatuses, taskStatuses, teamStatuses } from "./transitions.ts";
 
 /** All that can happen. Every view is drawn from state and these. It is lazy, since only the OpenAPI document needs it built. */
@@ -32,11 +35,11 @@ export const EventData = z.lazy(() =>
     z.object({ type: z.literal("task.planned"), rationale: z.string(), parts: z.array(z.string()) }),
     z.object({ type: z.literal("criterion.judged"), criterion: z.string(), met: z.boolean(), evidence: z.string() }),
     z.object({ type: z.literal("task.landed"), commit: z.string() }),
-    z.object({ type: z.literal("attempt.started"), attempt: z.number(), job: Attempt.shape.job }),
+    z.object({ type: z.literal("attempt.started"), attempt: z.number(), job: z.enum(jobs) }),
     z.object({
       type: z.literal("attempt.ended"),
       attempt: z.number(),
-      outcome: Outcome,
+      outcome: z.enum(outcomes),
       reason: z.string().nullable(),
     }),
     z.object({ type: z.literal("member.joined"), role: z.string(), profile: z.string().nullable() }),
@@ -54,7 +57,7 @@ export const EventData = z.lazy(() =>
     z.object({
       type: z.literal("message.sent"),
       message: z.number(),
-      kind: MessageKind,
+      kind: z.enum(messageKinds),
       from: z.string(),
       to: z.string(),
     }),
@@ -64,8 +67,8 @@ export const EventData = z.lazy(() =>
       to: z.enum(messageStatuses),
       reason: z.string().nullable(),
     }),
-    z.object({ type: z.literal("ask.opened"), ask: z.number(), kind: Ask.shape.kind, text: z.string() }),
-    z.object({ type: z.literal("ask.closed"), ask: z.number(), status: Ask.shape.status }),
+    z.object({ type: z.literal("ask.opened"), ask: z.number(), kind: z.enum(askKinds), text: z.string() }),
+    z.object({ type: z.literal("ask.closed"), ask: z.number(), status: z.enum(askStatuses) }),
     /** `workspace` tells checks that run at once apart. */
     z.object({
       type: z.literal("check.started"),

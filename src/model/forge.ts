@@ -1,101 +1,66 @@
-import * as z from "zod";
+import type { Awaited, PullRecord } from "./schemas.ts";
+import { clip } from "./text.ts";
 
 // What the board keeps of a team's issue and pull request.
 
-/** What a pull request needs next, as of the last look at it. */
-export const Awaited = z.discriminatedUnion("kind", [
-  /** The team's own work, the end of CI, or a maintainer's review or merge. */
-  z.object({ kind: z.enum(["team", "ci", "maintainer"]) }),
-  /** The result has commits that have not passed the check, and so are not pushed. */
-  z.object({ kind: z.literal("unverified") }),
-  /** These jobs fail, and no task is on its way for them. With `base-ci`, they also fail on the base branch. */
-  z.object({ kind: z.enum(["red-ci", "base-ci"]), jobs: z.array(z.string()) }),
-  /** A person has to allow more rounds, or the push of a change to CI's own definition. */
-  z.object({ kind: z.enum(["more-rounds", "ci-approval"]) }),
-  /** A person has refused a change to CI's own definition, and the result still has it. */
-  z.object({ kind: z.literal("ci-refused") }),
-  /** The team could not join the base branch, or someone's push, with its result. */
-  z.object({ kind: z.enum(["conflict", "unadopted"]) }),
-]);
-export type Awaited = z.infer<typeof Awaited>;
-
-export const PullRecord = z.object({
-  number: z.number(),
-  url: z.string(),
-  state: z.enum(["open", "merged", "closed"]),
-  draft: z.boolean(),
-  /** The branch that it is to be merged into. */
-  base: z.string(),
-  /** Null until a watcher has looked at the commit that was pushed last. */
-  ci: z.enum(["none", "pending", "passed", "failed"]).nullable(),
-  waitsFor: Awaited.nullable(),
-});
-export type PullRecord = z.infer<typeof PullRecord>;
-
 /** What a person chose when they typed `pr`. Later pushes follow it. */
-export const PullChoices = z.object({
-  remote: z.string().optional(),
-  upstream: z.string().optional(),
-  base: z.string().optional(),
-  draft: z.boolean().optional(),
-});
-export type PullChoices = z.infer<typeof PullChoices>;
+export interface PullChoices {
+  remote?: string | undefined;
+  upstream?: string | undefined;
+  base?: string | undefined;
+  draft?: boolean | undefined;
+}
 
-export const IssueRecord = z.object({
+export interface IssueRecord {
   /** `owner/name`. */
-  repository: z.string(),
-  number: z.number(),
-  url: z.string(),
+  repository: string;
+  number: number;
+  url: string;
   /** Set while the issue is closed or lacks its label: the tasks that were cancelled for that. */
-  withdrawn: z.array(z.string()).nullable(),
-});
-export type IssueRecord = z.infer<typeof IssueRecord>;
+  withdrawn: string[] | null;
+}
 
 /** The process that tends a team's pull request, or that works the issues of its label. */
-export const Watcher = z.object({
-  id: z.string(),
-  machine: z.string(),
-  host: z.string(),
-  pid: z.number(),
-  started: z.string(),
-  expiresAt: z.number(),
-});
-export type Watcher = z.infer<typeof Watcher>;
+export interface Watcher {
+  id: string;
+  machine: string;
+  host: string;
+  pid: number;
+  started: string;
+  expiresAt: number;
+}
 
-export const ForgeState = z.object({
+export interface ForgeState {
   /** On the standing team of `up --issues`, and on each team that it has made: the label that it works. */
-  label: z.string().nullable(),
-  issue: IssueRecord.nullable(),
+  label: string | null;
+  issue: IssueRecord | null;
   /** On the team that `pr TASK` has made: the task that it holds a copy of. */
-  takenFrom: z.object({ team: z.string(), task: z.string() }).nullable(),
-  pull: PullRecord.nullable(),
-  choices: PullChoices,
-  pushed: z
-    .object({
-      tip: z.string(),
-      /** Differs from `tip` if the user signs commits. */
-      commit: z.string(),
-      /** Whether that push asked for a draft. */
-      draft: z.boolean(),
-      /** A key for how the team had ended by then. The body is out of date when the key has changed. */
-      outcome: z.string(),
-    })
-    .nullable(),
+  takenFrom: { team: string; task: string } | null;
+  pull: PullRecord | null;
+  choices: PullChoices;
+  pushed: {
+    tip: string;
+    /** Differs from `tip` if the user signs commits. */
+    commit: string;
+    /** Whether that push asked for a draft. */
+    draft: boolean;
+    /** A key for how the team had ended by then. The body is out of date when the key has changed. */
+    outcome: string;
+  } | null;
   /** The keys of the comments, failed jobs and commits that have been dealt with. */
-  handled: z.array(z.string()),
+  handled: string[];
   /** The tasks that were made for a review or for CI, and whose outcome has not been told yet. */
-  unreported: z.array(z.object({ task: z.string(), cause: z.enum(["review", "ci"]) })),
+  unreported: { task: string; cause: "review" | "ci" }[];
   /** The comments that Teamwright has posted, by their marks' keys. */
-  posted: z.record(z.string(), z.number()),
+  posted: Record<string, number>;
   /** How many tasks the pull request has caused since a person last allowed more. */
-  rounds: z.number(),
+  rounds: number;
   /** How often a person has allowed more rounds. */
-  grants: z.number(),
+  grants: number;
   /** Why the last look at the forge failed. */
-  trouble: z.string().nullable(),
-  watcher: Watcher.nullable(),
-});
-export type ForgeState = z.infer<typeof ForgeState>;
+  trouble: string | null;
+  watcher: Watcher | null;
+}
 
 export const unlinked: ForgeState = {
   label: null,
@@ -121,4 +86,41 @@ export function forgeOf(team: { forge: ForgeState | null }): ForgeState {
 /** The label whose issues a standing team works. Null for any other team. */
 export function workedLabel(team: { forge: ForgeState | null }): string | null {
   return team.forge?.issue ? null : (team.forge?.label ?? null);
+}
+
+/** Whom or what a pull request waits for, as the end of the sentence "It waits for …". */
+export function awaitedInWords(awaited: Awaited): string {
+  switch (awaited.kind) {
+    case "team":
+      return "the team's work";
+    case "ci":
+      return "CI";
+    case "maintainer":
+      return "a maintainer to review or merge it";
+    case "unverified":
+      return "a person, since the team's latest work has not passed the check";
+    case "red-ci":
+      return `a person, since the team has no fix for ${clip(awaited.jobs.join(", "), 200)}`;
+    case "base-ci":
+      return `a fix on the base branch, where ${clip(awaited.jobs.join(", "), 200)} fails too`;
+    case "more-rounds":
+      return "a person to allow more rounds";
+    case "ci-approval":
+      return "a person to approve a change to CI's own definition";
+    case "ci-refused":
+      return "a person, since the team could not take back a change to CI that was refused";
+    case "conflict":
+      return "a person, since the team could not resolve a conflict with the base branch";
+    case "unadopted":
+      return "a person, since the team could not take in what was pushed to its branch";
+  }
+}
+
+const ciInWords = { none: "no CI", pending: "CI is running", passed: "CI has passed", failed: "CI has failed" };
+
+/** Such as `open, CI has passed, waits for a maintainer to review or merge it`. */
+export function pullInWords({ state, draft, ci, waitsFor, watched }: PullRecord & { watched: boolean }): string {
+  if (state !== "open") return state;
+  const now = watched ? [ci && ciInWords[ci], waitsFor && `waits for ${awaitedInWords(waitsFor)}`] : ["not watched"];
+  return [draft ? "a draft" : "open", ...now].filter(Boolean).join(", ");
 }

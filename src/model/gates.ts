@@ -1,6 +1,8 @@
+import type { Attempt } from "./attempt.ts";
 import type { RunningCheck } from "./checks.ts";
 import type { Settings } from "./settings.ts";
-import type { Attempt, Task, Team } from "./state.ts";
+import type { Task } from "./task.ts";
+import type { Team } from "./team.ts";
 
 // Which check stands between a team and its next step. The scheduler and the landing queue both ask here.
 

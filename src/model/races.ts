@@ -1,5 +1,5 @@
-import { jobOf } from "./rights.ts";
-import type { Attempt, Task } from "./state.ts";
+import type { Attempt } from "./attempt.ts";
+import { jobOf, type Task } from "./task.ts";
 
 // In a round of a race, each of a task's profiles makes one attempt. A round costs the task one of its attempts, and
 // only if none of them lands.

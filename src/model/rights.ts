@@ -1,8 +1,22 @@
 import { Problem } from "./errors.ts";
 import { permissionModes } from "./keywords.ts";
+import type { Member } from "./member.ts";
 import { asked, nameKey, suggest, USER } from "./names.ts";
 import type { Config, PermissionMode, Profile, Settings } from "./settings.ts";
-import type { Attempt, Member, Task } from "./state.ts";
+import { jobOf, type Task } from "./task.ts";
+
+/** Something that an agent wants to do, in the terms that the guard judges. Relative paths start at its folder. */
+export type PermissionRequest =
+  /** `searches` says that it opens the files below a folder. Otherwise it only lists their names. */
+  | { kind: "read"; paths: string[]; searches?: boolean }
+  | { kind: "edit"; paths: string[] }
+  /** `confined` says that the command will run inside the sandbox. */
+  | { kind: "command"; command: string; cwd?: string; confined: boolean }
+  | { kind: "fetch"; url: string }
+  /** Any other tool. One from an MCP server is named `mcp__SERVER__TOOL`. */
+  | { kind: "tool"; name: string; input?: unknown };
+
+export type Permission = { allowed: true } | { allowed: false; reason: string };
 
 /** In place of a profile, says that a person reviews. */
 export const PERSON = "person";
@@ -31,13 +45,6 @@ export function readerNames({ profiles }: Pick<Config, "profiles">): string[] {
 /** The mode with the fewest rights among those given. */
 export function strictest(first: PermissionMode, ...others: (PermissionMode | null | undefined)[]): PermissionMode {
   return permissionModes.find((mode) => mode === first || others.includes(mode)) ?? first;
-}
-
-/** What there is to do with a task as it stands. */
-export function jobOf(task: Task): Attempt["job"] {
-  if (task.kind === "verify") return "verify";
-  if (task.rough) return "plan";
-  return task.status === "review" ? "review" : "work";
 }
 
 function defaultProfile(settings: Settings): string {

@@ -1,6 +1,12 @@
+import type { Ask } from "./ask.ts";
+import type { Attempt } from "./attempt.ts";
+import type { Member } from "./member.ts";
+import type { Message } from "./message.ts";
 import { taskProfile } from "./rights.ts";
+import type { AgentOverride, Outage } from "./schemas.ts";
 import type { Settings } from "./settings.ts";
-import type { AgentOverride, Ask, Attempt, Member, Message, Outage, RunnerLease, Task, Team } from "./state.ts";
+import type { Task } from "./task.ts";
+import type { RunnerLease, Team } from "./team.ts";
 import type { TaskStatus } from "./transitions.ts";
 
 /** All that the scheduler knows: one team's board, and the runner that it decides for. */

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import type { Task } from "./state.ts";
+import type { Task } from "./task.ts";
 
 /** Whether two lists of globs could name the same file. Where that cannot be told, they could. */
 export function touchesOverlap(first: readonly string[], second: readonly string[]): boolean {

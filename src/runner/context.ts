@@ -13,7 +13,7 @@ import type { KnownSecrets } from "../guard/secrets/known.ts";
 import { isProblem } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
 import type { BoardSnapshot } from "../model/snapshot.ts";
-import type { RunnerLease, Team } from "../model/state.ts";
+import type { RunnerLease, Team } from "../model/team.ts";
 import { awakeNow } from "../process/clock.ts";
 import { hostName, machineId } from "../process/identity.ts";
 import type { Reader, Tx } from "../store/store.ts";

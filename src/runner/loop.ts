@@ -1,4 +1,4 @@
-import { wakeQuietMail } from "../board/mail/delivery.ts";
+import { wakeDeferredMail } from "../board/mail/delivery.ts";
 import { remindLead } from "../board/members/roster.ts";
 import { closeRace } from "../board/tasks/advance.ts";
 import { giveUpQueue, takeQueue } from "../board/tasks/landings.ts";
@@ -113,7 +113,7 @@ function carryOut(runner: Runner, members: Members, snapshot: Snapshot, decision
     case "recheck-budget":
       return runner.write(liftBudgetPause);
     case "deliver-held-mail":
-      return runner.write((tx, team) => wakeQuietMail(tx, team.name));
+      return runner.write((tx, team) => wakeDeferredMail(tx, team.name));
     case "confirm-plan":
       return confirm(runner, snapshot);
   }

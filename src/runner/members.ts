@@ -1,11 +1,11 @@
 import type { Agent } from "../agents/agent.ts";
-import { stopAsWished } from "../board/members/roster.ts";
+import { stopAsRequested } from "../board/members/roster.ts";
 import { claimOf } from "../board/tasks/claims.ts";
 import type { Overrun } from "../board/teams/spending.ts";
 import { leaseMember, releaseMember } from "../board/turns/turns.ts";
 import { isProblem } from "../model/errors.ts";
+import type { Member } from "../model/member.ts";
 import type { SessionState } from "../model/snapshot.ts";
-import type { Member } from "../model/state.ts";
 import { type Assignment, RunningAttempt } from "./attempt/attempt.ts";
 import type { Runner } from "./context.ts";
 import { endingOfError, settle } from "./member/ending.ts";
@@ -70,7 +70,7 @@ export class Members implements Peers {
     this.#occupy(session, { works: false }, async () => {
       await this.#lease(session);
       await this.#close(session);
-      await session.write(stopAsWished);
+      await session.write(stopAsRequested);
     });
   }
 

@@ -1,5 +1,5 @@
 import type { Preference } from "../actions/context.ts";
-import type { Task } from "../model/state.ts";
+import type { Task } from "../model/task.ts";
 import type { Slots } from "./slots.ts";
 
 export interface RunOptions {

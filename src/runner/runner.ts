@@ -9,7 +9,7 @@ import { reopenToCheck } from "../board/teams/verification.ts";
 import { isRemoteAway } from "../git/remote.ts";
 import { isStale } from "../model/acceptance.ts";
 import { isProblem, messageOf } from "../model/errors.ts";
-import type { RunnerLease } from "../model/state.ts";
+import type { RunnerLease } from "../model/team.ts";
 import { awakeNow } from "../process/clock.ts";
 import { guardChildren } from "../process/orphans.ts";
 import { hasLostCreator } from "../views/liveness.ts";

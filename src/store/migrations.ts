@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { Problem } from "../model/errors.ts";
-import type { RunnerLease } from "../model/state.ts";
+import type { RunnerLease } from "../model/team.ts";
 import { packageFile } from "../prompts/prompt.ts";
 import type { Store, StoreOptions } from "./store.ts";
 

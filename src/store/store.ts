@@ -1,6 +1,6 @@
 import type { Kysely } from "kysely";
 import type { EventData, EventSubject } from "../model/events.ts";
-import type { RunnerLease } from "../model/state.ts";
+import type { RunnerLease } from "../model/team.ts";
 import type { Tables } from "./tables.ts";
 
 /** Rows go in and come out as the model's own types: the drivers convert JSON, booleans and big integers. */

@@ -2,13 +2,19 @@ import * as z from "zod";
 import { unreadMail } from "../board/mail/delivery.ts";
 import { tasksIn } from "../board/records.ts";
 import { USER } from "../model/names.ts";
-import { narrowTo, pickFields } from "../model/shapes.ts";
-import { Task, type Team } from "../model/state.ts";
+import { narrowTo } from "../model/schemas.ts";
+import type { Team } from "../model/team.ts";
+import { taskStatuses } from "../model/transitions.ts";
 import type { Reader } from "../store/store.ts";
 import { eventsOf } from "./events.ts";
 import { isServed } from "./liveness.ts";
 
-const StuckTask = z.object(pickFields(Task, "id", "title", "status", "reason"));
+const StuckTask = z.object({
+  id: z.string(),
+  title: z.string(),
+  status: z.enum(taskStatuses),
+  reason: z.string().nullable(),
+});
 const WARNINGS = 3;
 
 /** What a person should look at in a team, besides its asks. */

@@ -1,14 +1,16 @@
 import * as z from "zod";
 import { settingsOf } from "../board/records.ts";
-import { RunningCheck } from "../model/checks.ts";
+import { checkPurposes, type RunningCheck } from "../model/checks.ts";
 import { agentsMayStart } from "../model/gates.ts";
-import { pickFields } from "../model/shapes.ts";
-import type { RunnerLease, Team } from "../model/state.ts";
+import type { RunnerLease, Team } from "../model/team.ts";
 import type { Reader } from "../store/store.ts";
 
 /** A check that is running now. */
 export const CheckView = z.object({
-  ...pickFields(RunningCheck, "purpose", "tasks", "workspace", "startedAt"),
+  purpose: z.enum(checkPurposes),
+  tasks: z.array(z.string()),
+  workspace: z.string(),
+  startedAt: z.number(),
   /** The check's line, or `setup`'s if that is tried alone. */
   command: z.string(),
   /** Null for a check in a folder. */

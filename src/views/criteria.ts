@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { criteriaOrGoal, isAccepted, judgementOf } from "../model/acceptance.ts";
-import { type Acceptance, Verdict } from "../model/criteria.ts";
+import { type Acceptance, criteriaOrGoal, isAccepted, judgementOf } from "../model/acceptance.ts";
 
 export const CriterionView = z.object({
   id: z.string(),
@@ -25,7 +24,7 @@ export const AcceptanceView = z.object({
   criteria: z.array(CriterionView),
   /** Why a judging left criteria without a verdict. */
   noVerdict: z.string().nullable(),
-  scratchTests: Verdict.shape.scratchTests,
+  scratchTests: z.object({ commit: z.string(), ref: z.string(), files: z.array(z.string()) }).nullable(),
   /** How often unmet criteria have gone back as work. */
   fixRounds: z.number(),
 });

@@ -1,9 +1,10 @@
 import type { BodyParts } from "../forge/body.ts";
 import { withoutOrders } from "../git/result/host-words.ts";
+import type { Ask } from "../model/ask.ts";
 import { plain } from "../model/controls.ts";
+import { pullInWords } from "../model/forge.ts";
 import { USER } from "../model/names.ts";
-import { pullInWords } from "../model/pull-words.ts";
-import type { Ask, Task } from "../model/state.ts";
+import type { Task } from "../model/task.ts";
 import { clip, counted, firstLine } from "../model/text.ts";
 import type { Report } from "./report.ts";
 import { caveatsOf, reportMarkdown } from "./report-markdown.ts";

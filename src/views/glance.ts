@@ -1,9 +1,11 @@
 import { attemptsIn, getTeam, membersOf } from "../board/records.ts";
 import { landingQueue } from "../board/tasks/landings.ts";
 import { currentOutages } from "../board/teams/outages.ts";
-import { isByHand } from "../model/by-hand.ts";
+import { isByHand } from "../model/attempt.ts";
 import type { Event } from "../model/events.ts";
-import type { Member, Outage, Task } from "../model/state.ts";
+import type { Member } from "../model/member.ts";
+import type { Outage } from "../model/schemas.ts";
+import type { Task } from "../model/task.ts";
 import type { TaskStatus } from "../model/transitions.ts";
 import type { Reader } from "../store/store.ts";
 import { latestEvents } from "./events.ts";

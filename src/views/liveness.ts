@@ -1,6 +1,6 @@
 import { findTeam } from "../board/records.ts";
 import { runnersOf } from "../board/teams/runners.ts";
-import type { RunnerLease, Team } from "../model/state.ts";
+import type { RunnerLease, Team } from "../model/team.ts";
 import { machineId, processStart } from "../process/identity.ts";
 import type { Reader } from "../store/store.ts";
 

@@ -1,14 +1,23 @@
 import * as z from "zod";
 import type { Mailbox } from "../board/mail/delivery.ts";
-import { narrowTo, pickFields } from "../model/shapes.ts";
-import { Message } from "../model/state.ts";
+import { type Message, messageKinds } from "../model/message.ts";
+import { narrowTo } from "../model/schemas.ts";
+import { messageStatuses } from "../model/transitions.ts";
 import { prompt, quote } from "../prompts/prompt.ts";
 import type { Reader } from "../store/store.ts";
 
 export const MessageView = z.object({
   id: z.string(),
   to: z.string(),
-  ...pickFields(Message, "kind", "from", "task", "text", "summary", "status", "reason", "tries", "createdAt"),
+  kind: z.enum(messageKinds),
+  from: z.string(),
+  task: z.string().nullable(),
+  text: z.string(),
+  summary: z.string().nullable(),
+  status: z.enum(messageStatuses),
+  reason: z.string().nullable(),
+  tries: z.number(),
+  createdAt: z.number(),
 });
 export type MessageView = z.infer<typeof MessageView>;
 

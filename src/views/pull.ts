@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { forgeOf, PullRecord } from "../model/forge.ts";
-import type { Team } from "../model/state.ts";
+import { forgeOf } from "../model/forge.ts";
+import { PullRecord } from "../model/schemas.ts";
+import type { Team } from "../model/team.ts";
 import { machineId } from "../process/identity.ts";
 import { isAlive } from "./liveness.ts";
 

@@ -1,7 +1,7 @@
 import { showWeakening } from "../model/acceptance.ts";
 import { plain } from "../model/controls.ts";
+import type { Usage } from "../model/schemas.ts";
 import { clip, counted } from "../model/text.ts";
-import type { Usage } from "../model/usage.ts";
 import type { CriterionView } from "./criteria.ts";
 import { cautionOf, outcomeOf, verdictText } from "./criteria-words.ts";
 import type { Report } from "./report.ts";

@@ -5,12 +5,11 @@ import { filesWithKeys } from "../git/inspect/leaks.ts";
 import { weakeningsIn } from "../git/inspect/weakenings.ts";
 import type { Repository } from "../git/repository.ts";
 import { isStale } from "../model/acceptance.ts";
-import { Weakening } from "../model/criteria.ts";
-import { narrowTo, pickFields } from "../model/shapes.ts";
-import { Task, type Team } from "../model/state.ts";
+import { narrowTo, pickFields, Usage, Weakening } from "../model/schemas.ts";
+import type { Task } from "../model/task.ts";
+import type { Team } from "../model/team.ts";
 import { counted } from "../model/text.ts";
 import { hasEnded } from "../model/transitions.ts";
-import { Usage } from "../model/usage.ts";
 import type { Reader } from "../store/store.ts";
 import { commandLine, startCommand } from "./command-line.ts";
 import { AcceptanceView } from "./criteria.ts";
@@ -23,7 +22,13 @@ const Withheld = z.object({
   env: z.array(z.string()).describe("The setting `env` that would pass them on"),
 });
 
-const DoneTask = z.object(pickFields(Task, "id", "title", "summary", "commit", "output"));
+const DoneTask = z.object({
+  id: z.string(),
+  title: z.string(),
+  summary: z.string().nullable(),
+  commit: z.string().nullable(),
+  output: z.string().nullable(),
+});
 
 export const Report = z.object({
   ...pickFields(

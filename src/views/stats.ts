@@ -1,12 +1,11 @@
 import * as z from "zod";
 import { allTeams } from "../board/records.ts";
 import { type Amounts, measures, nothing, PERIOD_MS } from "../board/teams/tallies.ts";
-import { priceOf } from "../model/budget.ts";
+import { priceOf, type Tally } from "../model/budget.ts";
 import { Problem } from "../model/errors.ts";
 import { asked, nameKey, suggest } from "../model/names.ts";
-import type { Tally } from "../model/state.ts";
+import { Usage } from "../model/schemas.ts";
 import { localDay } from "../model/time.ts";
-import { Usage } from "../model/usage.ts";
 import type { Reader } from "../store/store.ts";
 
 export const Totals = Usage.omit({ turns: true }).extend({

@@ -4,15 +4,15 @@ import { findTask, membersOf, settingsOf } from "../board/records.ts";
 import { GOAL } from "../board/tasks/new-tasks.ts";
 import { currentOutages } from "../board/teams/outages.ts";
 import { spendingOf, teamAccounts } from "../board/teams/spending.ts";
-import { effectsOf } from "../model/ask-effects.ts";
+import { type Ask, askKinds, askStatuses, effectsOf } from "../model/ask.ts";
 import { gauges, usageOf } from "../model/budget.ts";
 import { permissionModes } from "../model/keywords.ts";
+import { type Member, roles } from "../model/member.ts";
 import { modeOf } from "../model/rights.ts";
+import { Gauge, narrowTo, Outage, Pane, Usage } from "../model/schemas.ts";
 import type { Settings } from "../model/settings.ts";
-import { narrowTo, pickFields } from "../model/shapes.ts";
-import { Ask, Member, Outage, Team } from "../model/state.ts";
-import { hasEnded } from "../model/transitions.ts";
-import { Gauge, Usage } from "../model/usage.ts";
+import { type Team, teamModes } from "../model/team.ts";
+import { hasEnded, memberStatuses, teamStatuses } from "../model/transitions.ts";
 import type { Reader } from "../store/store.ts";
 import { CheckView, checkViews } from "./checks.ts";
 import { AcceptanceView, acceptanceView } from "./criteria.ts";
@@ -21,8 +21,24 @@ import { ForgeView, forgeView } from "./pull.ts";
 import { TaskView, taskViews } from "./tasks.ts";
 
 export const MemberView = z.object({
-  ...pickFields(Member, "name", "status", "reason", "role", "outside", "profile", "agent", "color", "task", "activity"),
-  ...pickFields(Member, "model", "fallback", "caller", "host", "proposing", "pane", "shutdownBy", "wish"),
+  name: z.string(),
+  status: z.enum(memberStatuses),
+  reason: z.string().nullable(),
+  role: z.enum(roles),
+  outside: z.boolean(),
+  profile: z.string().nullable(),
+  agent: z.string().nullable(),
+  color: z.string(),
+  task: z.string().nullable(),
+  activity: z.string().nullable(),
+  model: z.string().nullable(),
+  fallback: z.string().nullable(),
+  caller: z.string().nullable(),
+  host: z.string().nullable(),
+  proposing: z.boolean(),
+  pane: Pane.nullable(),
+  shutdownBy: z.string().nullable(),
+  wish: z.enum(["cancel", "leave", "kill"]).nullable(),
   permissions: z.enum(permissionModes),
 });
 export type MemberView = z.infer<typeof MemberView>;
@@ -33,7 +49,14 @@ export function memberView(settings: Settings, member: Member): MemberView {
 
 export const AskView = z.object({
   id: z.string(),
-  ...pickFields(Ask, "kind", "from", "text", "team", "task", "rules", "status", "createdAt"),
+  kind: z.enum(askKinds),
+  from: z.string(),
+  text: z.string(),
+  team: z.string(),
+  task: z.string().nullable(),
+  rules: z.array(z.string()),
+  status: z.enum(askStatuses),
+  createdAt: z.number(),
   /** What each way of deciding it will do. `answer` is null if words cannot decide it. */
   effects: z.object({ approve: z.string(), deny: z.string(), answer: z.string().nullable() }),
 });
@@ -46,8 +69,19 @@ export function askView(ask: Ask): AskView {
 /** A team without its tasks and members. */
 export const TeamView = z.object({
   team: z.string(),
-  ...pickFields(Team, "status", "reason", "branch", "goal", "mode", "folder", "lead", "baseRef", "base", "tip"),
-  ...pickFields(Team, "taskCount", "createdAt", "endedAt"),
+  status: z.enum(teamStatuses),
+  reason: z.string().nullable(),
+  branch: z.string().nullable(),
+  goal: z.string(),
+  mode: z.enum(teamModes),
+  folder: z.string(),
+  lead: z.string().nullable(),
+  baseRef: z.string().nullable(),
+  base: z.string().nullable(),
+  tip: z.string().nullable(),
+  taskCount: z.number(),
+  createdAt: z.number(),
+  endedAt: z.number().nullable(),
   /** The check has passed on the result as it is now, which may be no more than the base. */
   passing: z.boolean(),
   /**

@@ -2,29 +2,32 @@ import * as z from "zod";
 import { attemptsOf } from "../board/records.ts";
 import { commentsOf, prerequisiteIds, prerequisitesOf } from "../board/tasks/tasks.ts";
 import { spendingOf } from "../board/teams/spending.ts";
+import { type Attempt, attemptStatuses, isByHand, outcomes } from "../model/attempt.ts";
 import { usageOf } from "../model/budget.ts";
-import { isByHand } from "../model/by-hand.ts";
-import { narrowTo, pickFields } from "../model/shapes.ts";
-import { Attempt, Comment, Task } from "../model/state.ts";
+import { expectations } from "../model/keywords.ts";
+import { AgentOverride, narrowTo, Pane, Usage } from "../model/schemas.ts";
+import { jobs, type Task } from "../model/task.ts";
 import { taskStatuses } from "../model/transitions.ts";
-import { Usage } from "../model/usage.ts";
 import type { Reader } from "../store/store.ts";
 
 const stored = {
-  ...pickFields(
-    Task,
-    "id",
-    "title",
-    "status",
-    "owner",
-    "attempts",
-    "summary",
-    "reason",
-    "commit",
-    "profile",
-    "assignee",
-  ),
-  ...pickFields(Task, "priority", "partOf", "activeForm", "notBefore", "archived", "pane", "race"),
+  id: z.string(),
+  title: z.string(),
+  status: z.enum(taskStatuses),
+  owner: z.string().nullable(),
+  attempts: z.number(),
+  summary: z.string().nullable(),
+  reason: z.string().nullable(),
+  commit: z.string().nullable(),
+  profile: z.string().nullable(),
+  assignee: z.string().nullable(),
+  priority: z.number(),
+  partOf: z.string().nullable(),
+  activeForm: z.string().nullable(),
+  notBefore: z.number().nullable(),
+  archived: z.boolean(),
+  pane: Pane.nullable(),
+  race: z.array(z.string()).nullable(),
 };
 
 /** The columns that a list of tasks reads. A task's body may be long, and there may be thousands of tasks. */
@@ -103,8 +106,19 @@ function causeOf(id: string, status: "failed" | "cancelled"): string {
 
 /** One task with what is needed to do it. */
 export const TaskCard = TaskView.extend({
-  ...pickFields(Task, "team", "body", "run", "check", "expects", "touches", "workspace", "review", "output"),
-  ...pickFields(Task, "metadata", "follows", "createdBy", "override"),
+  team: z.string(),
+  body: z.string(),
+  run: z.string().nullable(),
+  check: z.string().nullable(),
+  expects: z.enum(expectations),
+  touches: z.array(z.string()),
+  workspace: z.string(),
+  review: z.string().nullable(),
+  output: z.string().nullable(),
+  metadata: z.record(z.string(), z.unknown()).nullable(),
+  follows: z.string().nullable(),
+  createdBy: z.string(),
+  override: AgentOverride.nullable(),
 });
 export type TaskCard = z.infer<typeof TaskCard>;
 
@@ -113,27 +127,31 @@ export async function taskCard(reader: Reader, task: Task): Promise<TaskCard> {
   return narrowTo(TaskCard, { ...task, ...viewOf(task, after, reader.now) });
 }
 
-const PrerequisiteView = z.object(pickFields(Task, "id", "title", "status", "summary", "metadata", "output"));
-const CommentView = z.object(pickFields(Comment, "author", "text", "createdAt"));
+const PrerequisiteView = z.object({
+  id: z.string(),
+  title: z.string(),
+  status: z.enum(taskStatuses),
+  summary: z.string().nullable(),
+  metadata: z.record(z.string(), z.unknown()).nullable(),
+  output: z.string().nullable(),
+});
+const CommentView = z.object({ author: z.string(), text: z.string(), createdAt: z.number() });
 const AttemptView = z.object({
-  ...pickFields(
-    Attempt,
-    "id",
-    "job",
-    "member",
-    "profile",
-    "agent",
-    "model",
-    "passed",
-    "status",
-    "outcome",
-    "summary",
-    "reason",
-    "evidence",
-    "startedAt",
-    "endedAt",
-    "base",
-  ),
+  id: z.number(),
+  job: z.enum(jobs),
+  member: z.string(),
+  profile: z.string().nullable(),
+  agent: z.string().nullable(),
+  model: z.string().nullable(),
+  passed: z.boolean(),
+  status: z.enum(attemptStatuses),
+  outcome: z.enum(outcomes).nullable(),
+  summary: z.string().nullable(),
+  reason: z.string().nullable(),
+  evidence: z.string().nullable(),
+  startedAt: z.number(),
+  endedAt: z.number().nullable(),
+  base: z.string().nullable(),
   /** Its place among the task's attempts at the work, from 1, as `diff --attempt` takes it. Null for a plan or a review. */
   number: z.number().nullable(),
   /** A person took the task over for it. */

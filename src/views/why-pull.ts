@@ -1,5 +1,4 @@
-import { forgeOf } from "../model/forge.ts";
-import { awaitedInWords } from "../model/pull-words.ts";
+import { awaitedInWords, forgeOf } from "../model/forge.ts";
 import { commandLine } from "./command-line.ts";
 import { because, type Situation, type Wait } from "./why-wait.ts";
 

@@ -1,9 +1,9 @@
-import { isByHand } from "../model/by-hand.ts";
-import { checkSubject } from "../model/check-words.ts";
-import type { RunningCheck } from "../model/checks.ts";
+import { type Attempt, isByHand } from "../model/attempt.ts";
+import { checkSubject, type RunningCheck } from "../model/checks.ts";
+import type { Member } from "../model/member.ts";
 import { PERSON, taskProfile } from "../model/rights.ts";
 import type { Reason } from "../model/scheduler/decisions.ts";
-import type { Attempt, Member, Task } from "../model/state.ts";
+import type { Task } from "../model/task.ts";
 import { clip } from "../model/text.ts";
 import { formatDuration } from "../model/time.ts";
 import { inWords } from "../model/transitions.ts";

@@ -1,7 +1,8 @@
 import * as z from "zod";
+import type { Ask } from "../model/ask.ts";
 import type { Schedule } from "../model/scheduler/decisions.ts";
 import type { BoardSnapshot } from "../model/snapshot.ts";
-import type { Ask, Task } from "../model/state.ts";
+import type { Task } from "../model/task.ts";
 import { formatDuration } from "../model/time.ts";
 import { commandLine, startCommand } from "./command-line.ts";
 

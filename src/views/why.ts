@@ -3,7 +3,7 @@ import { readSnapshot } from "../board/snapshot.ts";
 import { chainLengths } from "../model/graph.ts";
 import { schedule } from "../model/scheduler/schedule.ts";
 import { allRunners, type BoardSnapshot } from "../model/snapshot.ts";
-import type { Link, Task } from "../model/state.ts";
+import type { Link, Task } from "../model/task.ts";
 import { taskStatuses, teamStatuses } from "../model/transitions.ts";
 import type { Reader } from "../store/store.ts";
 import { liveRunners } from "./liveness.ts";

@@ -4,7 +4,7 @@ import { onTestFinished } from "vitest";
 import type { AgentEvent, ConversationOptions, Tool } from "../../src/agents/agent.ts";
 import { findAgent } from "../../src/agents/find.ts";
 import { openShell } from "../../src/guard/open-shell.ts";
-import type { PermissionRequest } from "../../src/model/request.ts";
+import type { PermissionRequest } from "../../src/model/rights.ts";
 import { call, type Reply, say, shell, startModel } from "../support/model.ts";
 import { type ProgramName, programEnv, withPatches } from "../support/programs.ts";
 import { scratch, write } from "../support/repo.ts";

@@ -6,7 +6,7 @@ import type { AgentEvent, ConversationOptions } from "../../src/agents/agent.ts"
 import { findAgent } from "../../src/agents/find.ts";
 import { serveTools } from "../../src/agents/tool-server.ts";
 import { openShell } from "../../src/guard/open-shell.ts";
-import type { PermissionRequest } from "../../src/model/request.ts";
+import type { PermissionRequest } from "../../src/model/rights.ts";
 import { scratch } from "../support/repo.ts";
 import type { Orders } from "./acp-scripted.ts";
 

@@ -7,7 +7,7 @@ import { blockTask } from "../../src/board/tasks/attempts.ts";
 import { heldClaim } from "../../src/board/tasks/claims.ts";
 import { pauseProvider, resumeProvider } from "../../src/board/teams/outages.ts";
 import { charge, liftBudgetPause, payingAccounts } from "../../src/board/teams/spending.ts";
-import { effectsOf } from "../../src/model/ask-effects.ts";
+import { effectsOf } from "../../src/model/ask.ts";
 import { type Board, type OpenBoard, refused } from "./board.ts";
 
 function spend({ store, team: own }: Board, member: string | null, cost: object, name = own) {

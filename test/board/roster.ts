@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { assistant, person } from "../../src/actions/context.ts";
-import { wakeQuietMail } from "../../src/board/mail/delivery.ts";
-import { answerErrand } from "../../src/board/members/errands.ts";
+import { wakeDeferredMail } from "../../src/board/mail/delivery.ts";
+import { answerCaller } from "../../src/board/members/delegation.ts";
 import { noticeIdle, stopMember } from "../../src/board/members/roster.ts";
 import { KILLED } from "../../src/board/members/stopping.ts";
 import { getMember, updateMember } from "../../src/board/records.ts";
@@ -100,7 +100,7 @@ export function rosterRules(open: OpenBoard) {
     await (await take("w")).sendBack("failed");
     expect(await wait()).toMatchObject({ state: "news", mail: expect.stringContaining("<status>failed<") });
     await (await take("w")).submit();
-    expect(await write((tx, team) => wakeQuietMail(tx, team.name))).toBe(true);
+    expect(await write((tx, team) => wakeDeferredMail(tx, team.name))).toBe(true);
     expect((await wait()).state).toBe("news");
   });
 
@@ -116,7 +116,7 @@ export function rosterRules(open: OpenBoard) {
     const second = (await delegate("researcher")).subordinate;
     const third = (await delegate(second, { message: "Less still" })).subordinate;
     await refused(delegate(third), "refused", "at most 3 deep");
-    await onMember("researcher", (tx, _, one) => answerErrand(tx, one, { status: "completed", text: "Regexes." }));
+    await onMember("researcher", (tx, _, one) => answerCaller(tx, one, { status: "completed", text: "Regexes." }));
     expect(await asked).toMatchObject({
       status: "answered",
       answer: expect.stringMatching(/from="researcher".*Regexes/s),
@@ -127,7 +127,7 @@ export function rosterRules(open: OpenBoard) {
       subordinate: "researcher",
       status: "pending",
     });
-    await onMember("researcher", (tx, _, one) => answerErrand(tx, one, { status: "completed", text: "Nothing." }));
+    await onMember("researcher", (tx, _, one) => answerCaller(tx, one, { status: "completed", text: "Nothing." }));
     const fresh = await hasty("member.delegate", { message: "Anew", profile: "researcher", reset: true });
     expect([fresh.subordinate, (await member("researcher")).wish]).toEqual(["researcher-2", "leave"]);
 

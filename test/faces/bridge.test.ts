@@ -13,7 +13,7 @@ import { waitFor } from "../../src/board/waiting.ts";
 import { flushMail, relayMail } from "../../src/faces/bridge/relay.ts";
 import { serve } from "../../src/faces/http/serve.ts";
 import { limits } from "../../src/model/limits.ts";
-import type { Message } from "../../src/model/state.ts";
+import type { Message } from "../../src/model/message.ts";
 import { call, say } from "../support/model.ts";
 import { project } from "../support/project.ts";
 import { makeRepo, scratch, write } from "../support/repo.ts";

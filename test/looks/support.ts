@@ -3,7 +3,8 @@ import { findMember, getTask, getTeam, updateTeam } from "../../src/board/record
 import { beginAttempt } from "../../src/board/tasks/claims.ts";
 import { addRunner } from "../../src/board/teams/runners.ts";
 import { moveTeam } from "../../src/board/teams/teams.ts";
-import type { Member, Team } from "../../src/model/state.ts";
+import type { Member } from "../../src/model/member.ts";
+import type { Team } from "../../src/model/team.ts";
 import { machineId, processStart } from "../../src/process/identity.ts";
 import type { Tx } from "../../src/store/store.ts";
 import { type ProjectOptions, project } from "../support/project.ts";

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { permissionModes } from "../../src/model/keywords.ts";
-import { afterTurn, nextStep } from "../../src/model/next-step.ts";
+import { afterTurn, nextStep } from "../../src/model/member.ts";
 import { modeOf } from "../../src/model/rights.ts";
 
 const flag = fc.boolean();

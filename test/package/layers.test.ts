@@ -17,7 +17,7 @@ function lint(files: Record<string, string>) {
 test("imports may point down or sideways, and the linter names any that points up", () => {
   const faults = lint({
     "src/faces/cli/main.ts": 'export { open } from "../../app.ts";',
-    "src/git/run.ts": 'import "../process/run.ts";\nexport type { Task } from "../model/state.ts";',
+    "src/git/run.ts": 'import "../process/run.ts";\nexport type { Task } from "../model/task.ts";',
     "src/board/late.ts": 'await import("../runner/runner.ts");',
     "src/git/types.ts": 'export type { Tx } from "../board/records.ts";',
     "src/model/out.ts": 'export * from "../../test/support/repo.ts";',

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { open } from "../../src/app.ts";
 import { openPanes } from "../../src/faces/panes/panes.ts";
 import { needProgram } from "../../src/guard/programs.ts";
-import type { Pane } from "../../src/model/state.ts";
+import type { Pane } from "../../src/model/schemas.ts";
 import { quoted } from "../../src/model/text.ts";
 import { call, say, steps, together, writeFile } from "../support/model.ts";
 import { skipPostgres, startPostgres } from "../support/postgres.ts";

@@ -2,7 +2,7 @@ import { onTestFinished } from "vitest";
 import { type AgentEvent, abilities, type ConversationOptions, type Tool } from "../../src/agents/agent.ts";
 import { findBuiltin } from "../../src/agents/builtin/find.ts";
 import { openShell } from "../../src/guard/open-shell.ts";
-import type { PermissionRequest } from "../../src/model/request.ts";
+import type { PermissionRequest } from "../../src/model/rights.ts";
 import type { Provider } from "../../src/model/settings.ts";
 import { type Script, startModel } from "./model.ts";
 import { scratch, write } from "./repo.ts";

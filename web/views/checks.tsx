@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { checkSubject } from "../../src/model/check-words.ts";
+import { checkSubject } from "../../src/model/checks.ts";
 import { formatDuration } from "../../src/model/time.ts";
 import type { CheckView } from "../../src/views/checks.ts";
 import type { Status } from "../../src/views/status.ts";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { plain } from "../../src/faces/text/plain.ts";
 import { formatGauge } from "../../src/model/budget.ts";
-import { pullInWords } from "../../src/model/pull-words.ts";
+import { pullInWords } from "../../src/model/forge.ts";
 import { counted } from "../../src/model/text.ts";
 import type { Status } from "../../src/views/status.ts";
 import { moment, number } from "../data/format.ts";

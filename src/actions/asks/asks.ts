@@ -5,7 +5,7 @@ import { getTask, getTeam } from "../../board/records.ts";
 import { blockTask } from "../../board/tasks/attempts.ts";
 import { heldClaim } from "../../board/tasks/claims.ts";
 import { choose } from "../../board/tasks/submissions.ts";
-import { leadMayDecide } from "../../model/asks.ts";
+import { leadMayDecide } from "../../model/ask.ts";
 import { Problem } from "../../model/errors.ts";
 import { filledText, text } from "../../model/plan.ts";
 import { prompt } from "../../prompts/prompt.ts";

@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { takeMail, unreadMail } from "../../board/mail/delivery.ts";
-import { sendErrand } from "../../board/members/errands.ts";
+import { delegateJob } from "../../board/members/delegation.ts";
 import { getMember, readSettings, settingsOf } from "../../board/records.ts";
 import { waitFor } from "../../board/waiting.ts";
+import type { Message } from "../../model/message.ts";
 import { filledText } from "../../model/plan.ts";
 import { findProfile } from "../../model/rights.ts";
 import type { Profile, Settings } from "../../model/settings.ts";
-import type { Message } from "../../model/state.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { mailForModel } from "../../views/mail.ts";
 import { teamAction } from "../action.ts";
@@ -53,7 +53,7 @@ export const delegate = teamAction({
       const isolated = !!input.isolation && team.branch !== null;
       const rights = { profile: profileIn(settings), ceiling: ceilingOf(actor, settings) };
       const caller = await getMember(tx, team.name, actor.name);
-      return sendErrand(tx, team, caller, { message, reset, background, isolated, ...rights });
+      return delegateJob(tx, team, caller, { message, reset, background, isolated, ...rights });
     });
     const { session } = actor;
     if (background || !session) return { subordinate: member.name, status: "background", answer: null };

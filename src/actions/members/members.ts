@@ -6,9 +6,10 @@ import { getMember, membersOf, readSettings, settingsOf } from "../../board/reco
 import { changeTeam } from "../../board/teams/teams.ts";
 import { Problem } from "../../model/errors.ts";
 import { permissionModes } from "../../model/keywords.ts";
+import type { Member } from "../../model/member.ts";
 import { filledText, text } from "../../model/plan.ts";
 import { findProfile } from "../../model/rights.ts";
-import type { Member, Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
 import { MemberView, memberView } from "../../views/status.ts";

@@ -10,9 +10,8 @@ import { expireOutsiders } from "../../board/teams/runners.ts";
 import { copyDependency, pathDependencies, placesBeside } from "../../git/workspace/path-dependencies.ts";
 import { isProblem, messageOf, Problem } from "../../model/errors.ts";
 import { USER, validName } from "../../model/names.ts";
-import { pickFields } from "../../model/shapes.ts";
-import { Attempt, type Task, type Team } from "../../model/state.ts";
-import { isBranchWork } from "../../model/upkeep.ts";
+import { isBranchWork, type Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { type TeamContext, teamAction } from "../action.ts";
@@ -20,7 +19,7 @@ import { resultOf, roomOf, workspaceName, workspaceOf } from "../places.ts";
 import { plainFolderOf } from "../tasks/work.ts";
 
 /** Why the task's last attempt did not finish it. */
-const Setback = z.object(pickFields(Attempt, "reason", "evidence"));
+const Setback = z.object({ reason: z.string().nullable(), evidence: z.string().nullable() });
 type Setback = z.infer<typeof Setback>;
 
 export const Claimed = z.union([

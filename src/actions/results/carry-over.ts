@@ -8,7 +8,7 @@ import { carryOver, removedCommits, removedUpstream } from "../../git/result/rew
 import { type BaseBranch, fetchBaseBranch, upstreamRefOf } from "../../git/result/upstream.ts";
 import { plain } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { clip, counted } from "../../model/text.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import { commandLine } from "../../views/command-line.ts";

@@ -8,7 +8,7 @@ import { FileChange, fileChanges, type Range } from "../../git/inspect/changes.t
 import type { Result } from "../../git/result/result.ts";
 import { Problem } from "../../model/errors.ts";
 import { text } from "../../model/plan.ts";
-import type { Task } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { commandLine } from "../../views/command-line.ts";
 import { everyone, type TeamContext, teamAction } from "../action.ts";

@@ -2,7 +2,7 @@ import { Git } from "../../git/command.ts";
 import { entryAt } from "../../git/files.ts";
 import { commitByHand } from "../../git/result/branch.ts";
 import { markRefOf } from "../../git/result/result.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { TeamView } from "../../views/status.ts";
 import type { Installation } from "../context.ts";
 import { namespaceOf } from "../places.ts";

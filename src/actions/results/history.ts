@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { findMember, findTask, getMember } from "../../board/records.ts";
 import { Event } from "../../model/events.ts";
-import { LogEntry } from "../../model/state.ts";
+import { LogEntry } from "../../model/schemas.ts";
 import { readEvents, readLogs } from "../../views/events.ts";
 import { everyone, teamAction } from "../action.ts";
 

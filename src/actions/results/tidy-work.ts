@@ -5,7 +5,7 @@ import { attemptsIn } from "../../board/records.ts";
 import { entryAt, removeAll } from "../../git/files.ts";
 import type { Result } from "../../git/result/result.ts";
 import { CHECK } from "../../model/names.ts";
-import { firstWorkOf } from "../../model/upkeep.ts";
+import { firstWorkOf } from "../../model/task.ts";
 import { eventsOf } from "../../views/events.ts";
 import type { TeamContext } from "../action.ts";
 import { teamPath, usersFolder, workspaceFolder, workspaceOf, workspacesFolder } from "../places.ts";

@@ -3,7 +3,7 @@ import { getTask } from "../../board/records.ts";
 import { queueDrop, tasksToDrop } from "../../board/tasks/dropping.ts";
 import type { Repository } from "../../git/repository.ts";
 import { Problem } from "../../model/errors.ts";
-import type { Task } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
 import type { Reader } from "../../store/store.ts";
 import { eventsOf } from "../../views/events.ts";
 import { teamAction } from "../action.ts";

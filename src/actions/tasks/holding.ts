@@ -9,12 +9,11 @@ import { type Claim, heldClaim, OUTSIDE_LEASE_MS, type Ticket } from "../../boar
 import { takenClaim } from "../../board/tasks/takeover.ts";
 import type { Result } from "../../git/result/result.ts";
 import { isWithin, realPath } from "../../guard/paths.ts";
-import { isByHand } from "../../model/by-hand.ts";
+import { isByHand } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { filledText } from "../../model/plan.ts";
-import { pickFields } from "../../model/shapes.ts";
-import { Attempt, Task } from "../../model/state.ts";
+import { taskStatuses } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { doers, type TeamContext, teamAction } from "../action.ts";
@@ -107,8 +106,10 @@ export const taskHeartbeat = teamAction({
   who: ["person", ...doers],
   input: { ...holder, note: z.string().max(limits.titleLength).optional() },
   output: z.object({
-    ...pickFields(Task, "id", "status"),
-    ...pickFields(Attempt, "expiresAt", "member"),
+    id: z.string(),
+    status: z.enum(taskStatuses),
+    expiresAt: z.number().nullable(),
+    member: z.string(),
     unread: z.number(),
   }),
   tool: { name: "task_heartbeat", fields: ["note"], kept: true, say: briefly },

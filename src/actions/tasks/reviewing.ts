@@ -9,7 +9,7 @@ import type { Result } from "../../git/result/result.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { filledText } from "../../model/plan.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { clip, counted } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Installation } from "../context.ts";

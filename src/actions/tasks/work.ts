@@ -4,7 +4,9 @@ import { refPart } from "../../git/refs.ts";
 import type { Result } from "../../git/result/result.ts";
 import type { Omissions } from "../../git/workspace/capture.ts";
 import type { Workspace } from "../../git/workspace/workspace.ts";
-import type { Attempt, Task, Team, Work } from "../../model/state.ts";
+import type { Attempt } from "../../model/attempt.ts";
+import type { Task, Work } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import type { Installation } from "../context.ts";
 import { teamPath } from "../places.ts";
 

@@ -7,7 +7,7 @@ import type { ClaudeTeam } from "../../config/claude-team.ts";
 import { openRepository } from "../../git/repository.ts";
 import { Problem } from "../../model/errors.ts";
 import { nearestName, validName } from "../../model/names.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { Reader } from "../../store/store.ts";
 import { Status, statusOf } from "../../views/status.ts";
 import { action } from "../action.ts";

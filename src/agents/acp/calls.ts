@@ -1,7 +1,7 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import { limits } from "../../model/limits.ts";
-import type { PermissionRequest } from "../../model/request.ts";
+import type { PermissionRequest } from "../../model/rights.ts";
 import { shellWord } from "../../model/text.ts";
 import { programs } from "../programs/index.ts";
 import { SERVER } from "./preset.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { limits } from "../../model/limits.ts";
-import type { PermissionRequest } from "../../model/request.ts";
+import type { PermissionRequest } from "../../model/rights.ts";
 import { quoted } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { ConversationOptions, Tool, ToolResult } from "../agent.ts";

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { isProblem, Problem } from "../../model/errors.ts";
-import type { PermissionRequest } from "../../model/request.ts";
+import type { PermissionRequest } from "../../model/rights.ts";
 import { awakeTimeout } from "../../process/clock.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Ability, Conversation, ConversationOptions, Tool } from "../agent.ts";

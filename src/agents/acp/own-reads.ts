@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { filesRead } from "../../guard/permissions/command.ts";
-import type { PermissionRequest } from "../../model/request.ts";
+import type { PermissionRequest } from "../../model/rights.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { ConversationOptions } from "../agent.ts";
 

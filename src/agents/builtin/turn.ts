@@ -1,6 +1,6 @@
 import { addAbortListener } from "node:events";
 import { Problem } from "../../model/errors.ts";
-import type { PermissionRequest } from "../../model/request.ts";
+import type { PermissionRequest } from "../../model/rights.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { AgentEvent, ConversationOptions } from "../agent.ts";
 

@@ -1,9 +1,16 @@
-import { criteriaFrom, criteriaOrGoal, outdate, unjudged } from "../../model/acceptance.ts";
-import type { Acceptance, Criterion } from "../../model/criteria.ts";
+import {
+  type Acceptance,
+  type Criterion,
+  criteriaFrom,
+  criteriaOrGoal,
+  outdate,
+  unjudged,
+} from "../../model/acceptance.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { asked, suggest, USER } from "../../model/names.ts";
-import type { Task, Team } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { getTask, getTeam } from "../records.ts";
 import { changeTask } from "../tasks/tasks.ts";

@@ -1,11 +1,10 @@
-import { judgementOf, nextAcceptanceStep, outdate, unmetCriteria } from "../../model/acceptance.ts";
+import { judgementOf, nextAcceptanceStep, outdate, unmetCriteria, type Verdict } from "../../model/acceptance.ts";
 import { spentGauge } from "../../model/budget.ts";
-import type { Verdict } from "../../model/criteria.ts";
 import { limits } from "../../model/limits.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
 import { strictest } from "../../model/rights.ts";
 import type { Settings } from "../../model/settings.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { clip, firstLine } from "../../model/text.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";

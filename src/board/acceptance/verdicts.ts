@@ -2,11 +2,12 @@ import {
   criteriaForVerifier,
   GOAL_CRITERION,
   goalCriterion,
+  type Judgement,
   judgementOf,
   unprovenCriteria,
+  type Verdict,
 } from "../../model/acceptance.ts";
-import type { Judgement, Verdict } from "../../model/criteria.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { heldClaim, type Ticket } from "../tasks/claims.ts";
 import { endAttempt } from "../tasks/end-attempt.ts";

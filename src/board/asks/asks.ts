@@ -1,6 +1,6 @@
-import { leadMayDecide } from "../../model/asks.ts";
+import { type Ask, leadMayDecide } from "../../model/ask.ts";
 import { Problem } from "../../model/errors.ts";
-import type { Ask, Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { tellLead } from "../mail/post.ts";
 

@@ -1,8 +1,7 @@
-import { effectsOf } from "../../model/ask-effects.ts";
-import { isAboutOverage } from "../../model/asks.ts";
+import { type Ask, effectsOf, isAboutOverage } from "../../model/ask.ts";
 import { Problem } from "../../model/errors.ts";
 import { RUNTIME } from "../../model/names.ts";
-import type { Ask, Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
 import { tellMember } from "../mail/post.ts";

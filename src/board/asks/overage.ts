@@ -1,6 +1,6 @@
-import { OVERAGE_RULE } from "../../model/asks.ts";
+import { OVERAGE_RULE } from "../../model/ask.ts";
 import { RUNTIME } from "../../model/names.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { openAsk } from "./asks.ts";
 

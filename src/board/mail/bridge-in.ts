@@ -1,6 +1,7 @@
 import { Problem } from "../../model/errors.ts";
+import type { Message } from "../../model/message.ts";
 import { USER } from "../../model/names.ts";
-import type { Message, Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { findMember } from "../records.ts";
 import { formatAddress, type RemoteAddress } from "./bridge-address.ts";

@@ -1,4 +1,4 @@
-import type { Message } from "../../model/state.ts";
+import type { Message } from "../../model/message.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { batches } from "../records.ts";
 import { isRemote } from "./mail.ts";
@@ -103,7 +103,7 @@ export async function recordFate(tx: Tx, key: string, { status, reason }: Fate):
 }
 
 /** Records that a message or receipt has arrived at the other installation, or never will. */
-export async function settleParcel(tx: Tx, { kind, message }: Parcel, fate: Fate): Promise<void> {
+export async function recordDelivery(tx: Tx, { kind, message }: Parcel, fate: Fate): Promise<void> {
   if (kind === "mail") return recordFate(tx, ownKey(message), fate);
   const data = { ...message.data, receipted: 1 };
   await tx.db.updateTable("messages").set({ data }).where("id", "=", message.id).execute();
@@ -117,7 +117,7 @@ export async function postponeParcels(tx: Tx, ids: readonly number[], reason: st
     const tries = Number(message.data?.relayTries ?? 0) + 1;
     if (tries >= RELAY_TRIES) {
       const last = `${tries} tries failed, the last because ${reason}`;
-      await settleParcel(tx, parcel, { status: "undeliverable", reason: last });
+      await recordDelivery(tx, parcel, { status: "undeliverable", reason: last });
       continue;
     }
     const relayAt = tx.now + Math.min(FIRST_PAUSE_MS * 2 ** (tries - 1), LONGEST_PAUSE_MS);

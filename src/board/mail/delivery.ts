@@ -1,5 +1,5 @@
 import { limits } from "../../model/limits.ts";
-import type { Message } from "../../model/state.ts";
+import type { Message } from "../../model/message.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { findTask, openAttemptsOf } from "../records.ts";
@@ -103,7 +103,7 @@ async function requeue(tx: Tx, message: Message, reason: string | null, spent = 
 }
 
 /** The team has gone quiet, so the notices that were waiting for that are now worth a turn. */
-export async function wakeQuietMail(tx: Tx, team: string): Promise<boolean> {
+export async function wakeDeferredMail(tx: Tx, team: string): Promise<boolean> {
   const quiet = tx.db
     .updateTable("messages")
     .set({ wakes: "now" })

@@ -1,11 +1,13 @@
 import * as z from "zod";
-import { leadMayDecide } from "../../model/asks.ts";
+import { type Ask, leadMayDecide } from "../../model/ask.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
+import type { Member } from "../../model/member.ts";
 import { asked, nameKey, RUNTIME, suggest, USER } from "../../model/names.ts";
 import type { PermissionMode } from "../../model/settings.ts";
-import { type Ask, type Member, Message, type Task, type Team } from "../../model/state.ts";
-import { hasEnded } from "../../model/transitions.ts";
+import type { Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
+import { hasEnded, messageStatuses } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { openAsk, openAsks, withdrawQuestionsOf } from "../asks/asks.ts";
 import { decideAsk } from "../asks/decisions.ts";
@@ -33,7 +35,7 @@ export const Receipt = z.object({
   id: z.string(),
   to: z.string(),
   team: z.string(),
-  status: Message.shape.status,
+  status: z.enum(messageStatuses),
   /** The follow-up that this message made or joined, or the task that it gave its attempts again. */
   followUp: z.string().nullable(),
 });

@@ -1,5 +1,7 @@
+import type { Member } from "../../model/member.ts";
+import type { Message } from "../../model/message.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
-import type { Member, Message, Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { assertMove, hasEnded, type MessageStatus } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { findMember, getTask } from "../records.ts";

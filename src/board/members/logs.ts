@@ -1,4 +1,4 @@
-import type { LogEntry } from "../../model/state.ts";
+import type { LogEntry } from "../../model/schemas.ts";
 import { firstLine } from "../../model/text.ts";
 import type { Tx } from "../../store/store.ts";
 import { batches, findMember, updateMember } from "../records.ts";

@@ -1,7 +1,8 @@
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
+import type { Member } from "../../model/member.ts";
 import { freeName, nameKey, RUNTIME, USER, validName } from "../../model/names.ts";
-import type { Member, Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { assertMove, type MemberStatus } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { findMember, updateMember } from "../records.ts";

@@ -1,5 +1,5 @@
 import { nameKey } from "../../model/names.ts";
-import type { Pane } from "../../model/state.ts";
+import type { Pane } from "../../model/schemas.ts";
 import type { Tx } from "../../store/store.ts";
 import { batches } from "../records.ts";
 

@@ -1,8 +1,11 @@
+import type { Ask } from "../../model/ask.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
+import type { Member } from "../../model/member.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
 import { findProfile } from "../../model/rights.ts";
-import type { Ask, Member, Team, Work } from "../../model/state.ts";
+import type { Work } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
@@ -80,7 +83,7 @@ export function killMember(tx: Tx, team: Team, member: Member): Promise<Member> 
 }
 
 /** Stops a member as its wish says, or else because it has had no work for too long. */
-export function stopAsWished(tx: Tx, team: Team, member: Member): Promise<Member> {
+export function stopAsRequested(tx: Tx, team: Team, member: Member): Promise<Member> {
   if (member.wish === "kill") return stopMember(tx, team, member, KILLED);
   const idle: Stop = { cause: "idle", reason: "it had no work" };
   return stopMember(tx, team, member, member.wish ? shutDown(member.shutdownBy ?? member.caller ?? RUNTIME) : idle);

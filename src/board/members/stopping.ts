@@ -1,10 +1,11 @@
-import type { Member, Team } from "../../model/state.ts";
+import type { Member } from "../../model/member.ts";
+import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
 import { returnMail, unreadMail } from "../mail/delivery.ts";
 import { bounce } from "../mail/post.ts";
 import { getMember } from "../records.ts";
-import { answerErrand, subordinatesOf } from "./errands.ts";
+import { answerCaller, subordinatesOf } from "./delegation.ts";
 import { changeMember, moveMember } from "./members.ts";
 
 /** Why a member stops. Code reads only the `cause`; the `reason` is for people and agents. */
@@ -18,7 +19,7 @@ export const TEAM_ENDED: Stop = { cause: "team-ended", reason: "the team ended" 
 
 /** Stops a member that holds no task: its caller is told, its subordinates stop, and its unread mail goes back. */
 export async function markStopped(tx: Tx, team: Team, member: Member, { cause, reason }: Stop): Promise<Member> {
-  if (member.errand) await answerErrand(tx, member, { status: "killed", text: reason });
+  if (member.errand) await answerCaller(tx, member, { status: "killed", text: reason });
   await dismissSubordinates(tx, team, member);
   const stopped = await moveMember(tx, await getMember(tx, team.name, member.name), "stopped", reason, {
     stopCause: cause,

@@ -1,8 +1,11 @@
+import type { Ask } from "../../model/ask.ts";
+import type { Attempt } from "../../model/attempt.ts";
 import { gateOf, isOnlyChecked, requiredChecks } from "../../model/gates.ts";
 import { RUNTIME } from "../../model/names.ts";
 import { isRacer } from "../../model/races.ts";
 import { PERSON } from "../../model/rights.ts";
-import type { Ask, Attempt, Task, Team } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import { clip, firstLine } from "../../model/text.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsk, withdrawAsks } from "../asks/asks.ts";

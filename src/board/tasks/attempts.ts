@@ -1,9 +1,11 @@
-import { isByHand } from "../../model/by-hand.ts";
+import type { Ask } from "../../model/ask.ts";
+import { type Attempt, isByHand, type Outcome } from "../../model/attempt.ts";
 import { withoutColours } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { isRacer } from "../../model/races.ts";
-import type { Ask, Attempt, Outcome, Task, Team, Work } from "../../model/state.ts";
+import type { Task, Work } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import { inWords } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { openAsk, openAsks, type Question, withdrawAsks } from "../asks/asks.ts";

@@ -1,5 +1,6 @@
+import type { Attempt } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
-import type { Attempt, Task } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
 import type { Reader } from "../../store/store.ts";
 import { attemptsOf } from "../records.ts";
 

@@ -1,6 +1,6 @@
 import type { SelectQueryBuilder } from "kysely";
 import { PERSON } from "../../model/rights.ts";
-import type { Task } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
 import { overlappingTask, type Touching } from "../../model/touches.ts";
 import type { TaskStatus } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
+import type { Attempt } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
-import { jobOf } from "../../model/rights.ts";
-import type { Attempt, Member, Task } from "../../model/state.ts";
+import type { Member } from "../../model/member.ts";
+import { jobOf, type Task } from "../../model/task.ts";
 import { inWords } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { moveMember } from "../members/members.ts";

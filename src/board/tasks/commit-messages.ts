@@ -1,6 +1,7 @@
 // What the board keeps of the repository's `commit-msg` hook: its refusals of commands' messages, and that it cannot run.
 
-import type { Task, Team } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { blockTask } from "./attempts.ts";
 import { heldClaim, type Ticket } from "./claims.ts";

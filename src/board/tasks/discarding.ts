@@ -1,6 +1,6 @@
 import { isBeingLanded } from "../../model/gates.ts";
-import type { Team, Work } from "../../model/state.ts";
-import { firstWorkOf } from "../../model/upkeep.ts";
+import { firstWorkOf, type Work } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { attemptsIn, getAttempt, getTask } from "../records.ts";
 import { sendBack } from "./attempts.ts";

@@ -1,6 +1,7 @@
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import type { Task, Team, Upkeep, Work } from "../../model/state.ts";
+import type { Task, Upkeep, Work } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import { clip } from "../../model/text.ts";
 import { hasEnded, inWords } from "../../model/transitions.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";

@@ -1,7 +1,8 @@
 import { Problem } from "../../model/errors.ts";
 import { isBeingLanded } from "../../model/gates.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
-import type { Task, Team } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import { hasEnded, inWords } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
@@ -142,6 +143,6 @@ export function archiveTask(tx: Tx, task: Task, archived: boolean): Promise<Task
 }
 
 /** Notes that a task's `run` and `check` have passed the guard. */
-export function markVetted(tx: Tx, task: Task): Promise<Task> {
+export function markCommandsAllowed(tx: Tx, task: Task): Promise<Task> {
   return updateTask(tx, task, { vetted: true });
 }

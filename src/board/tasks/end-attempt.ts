@@ -1,4 +1,4 @@
-import type { Attempt, Outcome } from "../../model/state.ts";
+import type { Attempt, Outcome } from "../../model/attempt.ts";
 import type { Tx } from "../../store/store.ts";
 import { moveMember } from "../members/members.ts";
 import { dismissSubordinates } from "../members/stopping.ts";

@@ -1,7 +1,8 @@
 import { outdate, unmetCriteria } from "../../model/acceptance.ts";
 import { limits } from "../../model/limits.ts";
 import { RUNTIME } from "../../model/names.ts";
-import type { Task, Team } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { goalOf, saveAcceptance } from "../acceptance/criteria.ts";
 import { advanceGoal } from "../acceptance/rounds.ts";

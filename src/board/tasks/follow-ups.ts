@@ -1,8 +1,9 @@
 import { limits } from "../../model/limits.ts";
+import type { Message } from "../../model/message.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
 import { strictest } from "../../model/rights.ts";
 import type { PermissionMode } from "../../model/settings.ts";
-import type { Message, Task } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
 import { firstLine } from "../../model/text.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { bounce, moveMessage, post } from "../mail/post.ts";

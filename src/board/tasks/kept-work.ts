@@ -1,4 +1,5 @@
-import type { Attempt, Task, Work } from "../../model/state.ts";
+import type { Attempt } from "../../model/attempt.ts";
+import type { Task, Work } from "../../model/task.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { attemptsOf, getAttempt, getTask, updateAttempt, updateTask } from "../records.ts";
 import { heldClaim, type Ticket } from "./claims.ts";

@@ -1,8 +1,9 @@
-import { stopsLanding } from "../../model/asks.ts";
+import { stopsLanding } from "../../model/ask.ts";
 import { Problem } from "../../model/errors.ts";
 import { type Commands, sameCommands } from "../../model/gates.ts";
 import type { Settings } from "../../model/settings.ts";
-import type { LandingIntent, Task, Team } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
+import type { LandingIntent, Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsks } from "../asks/asks.ts";
 import { attemptsIn, getAttempt, getTask, getTeam, settingsOf, tasksIn, updateTeam } from "../records.ts";

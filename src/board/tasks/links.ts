@@ -1,7 +1,7 @@
 import { Problem } from "../../model/errors.ts";
 import { isBeingLanded } from "../../model/gates.ts";
 import { showCycle } from "../../model/graph.ts";
-import type { Task } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { getTask, getTeam } from "../records.ts";
 import { withdrawGuess } from "./attempts.ts";

@@ -1,5 +1,7 @@
+import type { Attempt } from "../../model/attempt.ts";
+import type { Member } from "../../model/member.ts";
 import { asSeenBy, entrantsOf, isRacer } from "../../model/races.ts";
-import type { Attempt, Member, Task } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
 import type { Tx } from "../../store/store.ts";
 import { attemptsOf, getTask, updateTask } from "../records.ts";
 import { beginAttempt, beginRivalAttempt, type Claim } from "./claims.ts";

@@ -1,4 +1,5 @@
-import type { Task, Team } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { findTask, getAttempt, getTeam } from "../records.ts";
 import { changeTeam, warn } from "../teams/teams.ts";

@@ -1,7 +1,8 @@
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import type { TaskSpec } from "../../model/plan.ts";
-import type { Task, Team } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import { clip } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";

@@ -1,6 +1,7 @@
 import { limits } from "../../model/limits.ts";
 import { RUNTIME } from "../../model/names.ts";
-import type { Task, Team } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";

@@ -1,8 +1,9 @@
+import type { Member } from "../../model/member.ts";
 import { RUNTIME } from "../../model/names.ts";
-import { jobOf } from "../../model/rights.ts";
 import type { Start } from "../../model/scheduler/decisions.ts";
 import type { AgentChoice } from "../../model/snapshot.ts";
-import type { Member, RunnerLease, Team } from "../../model/state.ts";
+import { jobOf } from "../../model/task.ts";
+import type { RunnerLease, Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { addMember } from "../members/members.ts";
 import { getMember } from "../records.ts";

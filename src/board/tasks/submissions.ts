@@ -1,8 +1,10 @@
+import type { Attempt } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { USER } from "../../model/names.ts";
 import { PERSON } from "../../model/rights.ts";
-import type { Attempt, Task, Team, Work } from "../../model/state.ts";
+import type { Task, Work } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import { clip } from "../../model/text.ts";
 import { inWords } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";

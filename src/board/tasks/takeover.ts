@@ -1,11 +1,13 @@
 // A person takes a task over from the agents, and hands it back.
 
-import { isByHand } from "../../model/by-hand.ts";
+import { type Attempt, isByHand } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { isBeingLanded } from "../../model/gates.ts";
+import type { Member } from "../../model/member.ts";
 import { freeName, USER } from "../../model/names.ts";
 import { PERSON } from "../../model/rights.ts";
-import type { Attempt, Member, Task, Team, Work } from "../../model/state.ts";
+import type { Task, Work } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import { inWords } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";

@@ -1,5 +1,5 @@
 import { Problem } from "../../model/errors.ts";
-import type { Comment, Task } from "../../model/state.ts";
+import type { Comment, Task } from "../../model/task.ts";
 import { assertMove, type TaskStatus } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { updateTask } from "../records.ts";

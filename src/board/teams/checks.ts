@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { CheckRequest, CheckResult, RunningCheck } from "../../model/checks.ts";
 import { CHECK } from "../../model/names.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { updateTeam } from "../records.ts";
 import { changeTeam } from "./teams.ts";

@@ -2,7 +2,7 @@ import { criteriaOrGoal, unmetCriteria } from "../../model/acceptance.ts";
 import { RUNTIME } from "../../model/names.ts";
 import { isOver } from "../../model/scheduler/outlook.ts";
 import type { Settings } from "../../model/settings.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { goalOf } from "../acceptance/criteria.ts";

@@ -1,9 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Ask } from "../../model/ask.ts";
 import { Problem } from "../../model/errors.ts";
-import { type ForgeState, forgeOf, type PullRecord, type Watcher } from "../../model/forge.ts";
+import { type ForgeState, forgeOf, type Watcher } from "../../model/forge.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
 import type { TaskSpec } from "../../model/plan.ts";
-import type { Ask, Task, Team } from "../../model/state.ts";
+import type { PullRecord } from "../../model/schemas.ts";
+import type { Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import { hasEnded, taskStatuses } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { getAsk, openAsk, type Question, withdrawAsks } from "../asks/asks.ts";

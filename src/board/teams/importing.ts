@@ -1,10 +1,12 @@
 import * as z from "zod";
 import type { ClaudeMember, ClaudeTeam } from "../../config/claude-team.ts";
 import type { ClaudeTask } from "../../config/claude-team-tasks.ts";
+import type { Member } from "../../model/member.ts";
 import { freeName, nameKey, nearestName, RUNTIME } from "../../model/names.ts";
 import type { TaskSpec } from "../../model/plan.ts";
 import type { Settings } from "../../model/settings.ts";
-import type { Member, Task, Team } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { post } from "../mail/post.ts";

@@ -1,5 +1,5 @@
 import { messageOf, Problem } from "../../model/errors.ts";
-import type { RunnerLease, Team } from "../../model/state.ts";
+import type { RunnerLease, Team } from "../../model/team.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsks, withdrawAsks } from "../asks/asks.ts";

@@ -1,7 +1,7 @@
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { nameKey } from "../../model/names.ts";
-import type { Note } from "../../model/state.ts";
+import type { Note } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 
 export function teamMemory(team: string): string {

@@ -1,4 +1,4 @@
-import type { Outage } from "../../model/state.ts";
+import type { Outage } from "../../model/schemas.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 
 const FIRST_WAIT_MS = 1_000;

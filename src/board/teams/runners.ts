@@ -1,5 +1,5 @@
 import { Problem } from "../../model/errors.ts";
-import type { RunnerLease, Team } from "../../model/state.ts";
+import type { RunnerLease, Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { returnMail } from "../mail/delivery.ts";
 import { moveMember } from "../members/members.ts";

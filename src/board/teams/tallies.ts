@@ -1,5 +1,7 @@
+import type { Attempt } from "../../model/attempt.ts";
+import type { Tally } from "../../model/budget.ts";
 import { withoutRivals } from "../../model/races.ts";
-import type { Attempt, Tally, Task } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
 import type { Tx } from "../../store/store.ts";
 import { attemptsOf } from "../records.ts";
 

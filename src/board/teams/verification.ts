@@ -3,7 +3,7 @@ import type { PassedCommit } from "../../model/checks.ts";
 import { type Commands, sameCommands } from "../../model/gates.ts";
 import { RUNTIME } from "../../model/names.ts";
 import type { TaskSpec } from "../../model/plan.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { attemptsIn, findTask, freeTaskId, getTask, settingsOf, updateTeam } from "../records.ts";
 import { sendBack } from "../tasks/attempts.ts";

@@ -1,12 +1,14 @@
+import { type AfterTurn, afterTurn, type Member } from "../../model/member.ts";
+import type { Message } from "../../model/message.ts";
 import { USER } from "../../model/names.ts";
-import { type AfterTurn, afterTurn } from "../../model/next-step.ts";
-import type { Member, Message, Team, Work } from "../../model/state.ts";
+import type { Work } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { notifyAgain, openAsks } from "../asks/asks.ts";
 import { finishMail, type Mailbox, mailInHand, unreadMail } from "../mail/delivery.ts";
 import { post } from "../mail/post.ts";
-import { type Answer, answerErrand, subordinatesOf } from "../members/errands.ts";
+import { type Answer, answerCaller, subordinatesOf } from "../members/delegation.ts";
 import { moveMember } from "../members/members.ts";
 import { noticeIdle } from "../members/roster.ts";
 import { dismissSubordinates } from "../members/stopping.ts";
@@ -75,7 +77,7 @@ export async function completeTurn(tx: Tx, team: Team, current: Member, completi
     await moveMember(tx, member, "waiting", `for ${awaited ?? "a reply"}`);
     return;
   }
-  if (answer) await answerErrand(tx, member, answer);
+  if (answer) await answerCaller(tx, member, answer);
   // A member that answers the user in prose would otherwise be heard only by its transcript.
   const owesUser = read.some((message) => isQuestion(message, member)) && !recipients.has(USER);
   if (owesUser && !finishedTask && said.trim())

@@ -1,4 +1,5 @@
-import type { Ask, Team } from "../../model/state.ts";
+import type { Ask } from "../../model/ask.ts";
+import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { openAsk, type Question, takeDecision, withdrawAsks } from "../asks/asks.ts";
 

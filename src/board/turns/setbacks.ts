@@ -1,10 +1,11 @@
 import { limits } from "../../model/limits.ts";
-import type { Member, Team } from "../../model/state.ts";
+import type { Member } from "../../model/member.ts";
+import type { Team } from "../../model/team.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
 import { finishMail, returnMail, unreadMail } from "../mail/delivery.ts";
 import { bounce } from "../mail/post.ts";
-import { answerErrand, subordinatesOf } from "../members/errands.ts";
+import { answerCaller, subordinatesOf } from "../members/delegation.ts";
 import { moveMember } from "../members/members.ts";
 import { noticeIdle } from "../members/roster.ts";
 import { dismissSubordinates } from "../members/stopping.ts";
@@ -40,7 +41,7 @@ export async function setBack(tx: Tx, team: Team, member: Member, setback: Setba
   if (setback.outcome === "paused") return goIdle(tx, team, member);
   const unread = await unreadMail(tx, { team: team.name, name: member.name, task: null });
   if (!unread.some(({ wakes }) => wakes === "now")) {
-    if (member.errand) await answerErrand(tx, member, { status: "failed", text: reason });
+    if (member.errand) await answerCaller(tx, member, { status: "failed", text: reason });
     if (member.role === "teammate") await noticeIdle(tx, team, member, { reason: "error", text: reason, wakes: "now" });
   }
   await goIdle(tx, team, member, reason);
@@ -58,7 +59,7 @@ export async function stopForBudget(tx: Tx, team: Team, member: Member, { task, 
     // The budget is that of the caller's task, and the caller will find so too.
     for (const message of await unreadMail(tx, { team: team.name, name, task: null }))
       await bounce(tx, message, reason);
-    await answerErrand(tx, member, { status: "failed", text: question.text });
+    await answerCaller(tx, member, { status: "failed", text: question.text });
   }
   await goIdle(tx, team, member);
 }
@@ -77,7 +78,7 @@ export async function cancelWork(tx: Tx, team: Team, member: Member): Promise<vo
   const claim = await claimOf(tx, member);
   const text = prompt("notices#cancelled");
   if (claim) await blockTask(tx, team, claim.task, claim.attempt, { kind: "question", from: member.name, text });
-  if (member.errand) await answerErrand(tx, member, { status: "killed", text });
+  if (member.errand) await answerCaller(tx, member, { status: "killed", text });
   await goIdle(tx, team, member, "its turn was cancelled");
 }
 

@@ -1,10 +1,12 @@
 import { Problem } from "../../model/errors.ts";
+import type { ConversationRef, Member } from "../../model/member.ts";
+import type { Message } from "../../model/message.ts";
 import { USER } from "../../model/names.ts";
 import { isRacer } from "../../model/races.ts";
-import type { ConversationRef, Member, Message, Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { type Mailbox, returnMail, takeMail } from "../mail/delivery.ts";
-import { subordinatesOf } from "../members/errands.ts";
+import { subordinatesOf } from "../members/delegation.ts";
 import { moveMember } from "../members/members.ts";
 import { getMember, updateAttempt, updateMember, updateTask } from "../records.ts";
 import { claimOf } from "../tasks/claims.ts";

@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import type { Installation } from "../../actions/context.ts";
 import { teamsHere } from "../../actions/team-of.ts";
 import { allTeams, settingsOf } from "../../board/records.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { isPrivateSocket } from "./socket.ts";
 
 /** An installation that has proved who it is. */

@@ -1,6 +1,6 @@
 import type { Installation } from "../../actions/context.ts";
 import type { Teamwright } from "../../app.ts";
-import { isDue, postponeParcels, settleParcel } from "../../board/mail/bridge-out.ts";
+import { isDue, postponeParcels, recordDelivery } from "../../board/mail/bridge-out.ts";
 import { isProblem } from "../../model/errors.ts";
 import { Outbox, type Queue } from "./outbox.ts";
 
@@ -74,6 +74,6 @@ async function carry(installation: Installation, { team, parcels }: Queue, signa
       if (!signal.aborted) await store.write(team, (tx) => postponeParcels(tx, held, result.retry));
       return;
     }
-    await store.write(team, (tx) => settleParcel(tx, parcel, result));
+    await store.write(team, (tx) => recordDelivery(tx, parcel, result));
   }
 }

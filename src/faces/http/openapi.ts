@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import * as z from "zod";
 import { Event } from "../../model/events.ts";
+import { Usage } from "../../model/schemas.ts";
 import { Profile } from "../../model/settings.ts";
-import { Usage } from "../../model/usage.ts";
 import { packageFile } from "../../prompts/prompt.ts";
 import { MessageView } from "../../views/mail.ts";
 import { AskView, MemberView, Status, TeamView } from "../../views/status.ts";

@@ -4,9 +4,8 @@ import { teamOf } from "../../actions/team-of.ts";
 import type { Teamwright } from "../../app.ts";
 import { openAsks } from "../../board/asks/asks.ts";
 import { waitFor } from "../../board/waiting.ts";
-import { leadMayDecide } from "../../model/asks.ts";
+import { type Ask, leadMayDecide } from "../../model/ask.ts";
 import { isProblem, messageOf } from "../../model/errors.ts";
-import type { Ask } from "../../model/state.ts";
 import { plain } from "../text/plain.ts";
 import { decideByForm, formFor } from "./forms.ts";
 

@@ -1,8 +1,7 @@
 import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import type { Call } from "../../actions/index.ts";
-import { effectsOf } from "../../model/ask-effects.ts";
-import type { Ask } from "../../model/state.ts";
+import { type Ask, effectsOf } from "../../model/ask.ts";
 import { literal } from "../text/plain.ts";
 
 // An ask as a form for the user. No field has a default, so a client that accepts forms unseen decides nothing.

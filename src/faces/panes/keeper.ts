@@ -1,7 +1,8 @@
 import type { Installation } from "../../actions/context.ts";
 import { recordPane } from "../../board/members/panes.ts";
 import { attemptsIn, membersOf } from "../../board/records.ts";
-import type { Member, Pane } from "../../model/state.ts";
+import type { Member } from "../../model/member.ts";
+import type { Pane } from "../../model/schemas.ts";
 import { readEvents } from "../../views/events.ts";
 import type { Launchers } from "./launch.ts";
 import { LogFiles } from "./log-files.ts";

@@ -1,5 +1,5 @@
 import { Problem } from "../../model/errors.ts";
-import type { Pane } from "../../model/state.ts";
+import type { Pane } from "../../model/schemas.ts";
 import { type Env, unmarked } from "../../process/marks.ts";
 import { capture } from "../../process/run.ts";
 

@@ -1,8 +1,8 @@
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { formatGauge, WARNING_SHARE } from "../../model/budget.ts";
-import { pullInWords } from "../../model/pull-words.ts";
+import { pullInWords } from "../../model/forge.ts";
+import type { Gauge } from "../../model/schemas.ts";
 import { formatDuration } from "../../model/time.ts";
-import type { Gauge } from "../../model/usage.ts";
 import { findingOf, outcomeOf } from "../../views/criteria-words.ts";
 import type { Glance } from "../../views/glance.ts";
 import { dollars } from "../text/layout.ts";

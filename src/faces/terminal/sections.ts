@@ -1,7 +1,7 @@
 import { isHiddenCard } from "../../model/acceptance.ts";
-import { checkSubject } from "../../model/check-words.ts";
+import { checkSubject } from "../../model/checks.ts";
+import type { Member } from "../../model/member.ts";
 import { CHECK } from "../../model/names.ts";
-import type { Member } from "../../model/state.ts";
 import { formatDuration } from "../../model/time.ts";
 import type { Glance, TaskLine } from "../../views/glance.ts";
 import { shownStatus } from "../../views/tasks.ts";

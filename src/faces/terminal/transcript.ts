@@ -1,6 +1,7 @@
 import { matchesKey } from "@earendil-works/pi-tui";
 import { getMember } from "../../board/records.ts";
-import type { LogEntry, Member } from "../../model/state.ts";
+import type { Member } from "../../model/member.ts";
+import type { LogEntry } from "../../model/schemas.ts";
 import { counted } from "../../model/text.ts";
 import { readLogs } from "../../views/events.ts";
 import { oneLine, plain } from "../text/plain.ts";

@@ -1,5 +1,5 @@
 import type { Event } from "../../model/events.ts";
-import type { LogEntry } from "../../model/state.ts";
+import type { LogEntry } from "../../model/schemas.ts";
 import { dateAndTime, indent, timeOfDay } from "./layout.ts";
 import { oneLine, plain } from "./plain.ts";
 

@@ -1,6 +1,6 @@
 import type { Created } from "../../actions/teams/create.ts";
+import type { Gauge } from "../../model/schemas.ts";
 import { counted } from "../../model/text.ts";
-import type { Gauge } from "../../model/usage.ts";
 import type { Status } from "../../views/status.ts";
 import { fields, indent, paragraphs, table } from "./layout.ts";
 

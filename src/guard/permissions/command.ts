@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { limits } from "../../model/limits.ts";
-import type { PermissionRequest } from "../../model/request.ts";
+import type { PermissionRequest } from "../../model/rights.ts";
 import { onlyReads, readsFolders } from "../bash/read-only.ts";
 import { type Part, readScript, type Script } from "../bash/script.ts";
 import type { Arg } from "../bash/words.ts";

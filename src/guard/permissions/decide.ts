@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import type { PermissionRequest } from "../../model/request.ts";
+import type { PermissionRequest } from "../../model/rights.ts";
 import { judgeCommand } from "./command.ts";
 import { judgeFiles } from "./files.ts";
 import { matchesHost, portOf, rulesFor } from "./matching.ts";

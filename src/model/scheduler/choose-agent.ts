@@ -1,6 +1,6 @@
+import type { Member } from "../member.ts";
 import { memberProfile } from "../rights.ts";
 import { type AgentChoice, keyOf, type Snapshot } from "../snapshot.ts";
-import type { Member } from "../state.ts";
 import type { ChosenAgent, Reason } from "./decisions.ts";
 
 /** The agent that new work gets: the one that is wanted or, while its provider is out for long, the first fallback. */

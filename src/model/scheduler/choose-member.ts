@@ -1,8 +1,9 @@
+import type { Member } from "../member.ts";
 import { nameKey } from "../names.ts";
-import { jobOf, memberProfile, modeOf, taskProfile } from "../rights.ts";
+import { memberProfile, modeOf, taskProfile } from "../rights.ts";
 import type { Profile } from "../settings.ts";
 import type { Snapshot } from "../snapshot.ts";
-import type { Member, Task } from "../state.ts";
+import { jobOf, type Task } from "../task.ts";
 import { hasEnded } from "../transitions.ts";
 import { chooseAgent } from "./choose-agent.ts";
 import type { ChosenAgent, Reason, Start } from "./decisions.ts";

@@ -1,5 +1,10 @@
+import type { Ask } from "../ask.ts";
+import type { Attempt } from "../attempt.ts";
+import type { Member } from "../member.ts";
+import type { Outage } from "../schemas.ts";
 import type { AgentChoice } from "../snapshot.ts";
-import type { Ask, Attempt, Member, Outage, RunnerLease, Task } from "../state.ts";
+import type { Task } from "../task.ts";
+import type { RunnerLease } from "../team.ts";
 
 /** The scheduler's answer. Everything in it is data: the runner carries it out, and `why` puts it into words. */
 export interface Schedule {

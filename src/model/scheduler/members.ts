@@ -1,7 +1,7 @@
 import { agentsMayStart } from "../gates.ts";
-import { nextStep } from "../next-step.ts";
+import { type Member, nextStep } from "../member.ts";
+import type { Message } from "../message.ts";
 import type { SessionState, Snapshot } from "../snapshot.ts";
-import type { Member, Message } from "../state.ts";
 import { agentForTurn } from "./choose-agent.ts";
 import type { Decision, Reason } from "./decisions.ts";
 

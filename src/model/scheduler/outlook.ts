@@ -1,7 +1,7 @@
-import { isAboutOverage, leadMayDecide } from "../asks.ts";
+import { isAboutOverage, leadMayDecide } from "../ask.ts";
 import { isWholeCheckDue } from "../gates.ts";
+import type { Member } from "../member.ts";
 import type { BoardSnapshot, SessionState, Snapshot } from "../snapshot.ts";
-import type { Member } from "../state.ts";
 import type { Decision, Need, Outlook, Reason } from "./decisions.ts";
 import { isHere, isLander, mailFor } from "./members.ts";
 

@@ -1,5 +1,5 @@
+import type { Attempt } from "../attempt.ts";
 import type { Snapshot } from "../snapshot.ts";
-import type { Attempt } from "../state.ts";
 import { agentForTurn, chooseAgent, isWorthWaitingFor } from "./choose-agent.ts";
 import type { Decision } from "./decisions.ts";
 

@@ -1,4 +1,4 @@
-import { stopsLanding } from "../asks.ts";
+import { stopsLanding } from "../ask.ts";
 import { checksGivenTo, isWholeCheckDue } from "../gates.ts";
 import { keyOf, type Snapshot } from "../snapshot.ts";
 import { hasEnded } from "../transitions.ts";

@@ -1,9 +1,10 @@
 import { agentsMayStart, isOnlyQuickChecked, mayGuess } from "../gates.ts";
 import { limits } from "../limits.ts";
+import type { Member } from "../member.ts";
 import { entrantsOf } from "../races.ts";
-import { jobOf, PERSON } from "../rights.ts";
+import { PERSON } from "../rights.ts";
 import type { Snapshot } from "../snapshot.ts";
-import type { Member, Task } from "../state.ts";
+import { jobOf, type Task } from "../task.ts";
 import { overlappingTask, type Touching } from "../touches.ts";
 import { hasEnded } from "../transitions.ts";
 import { agentForTurn } from "./choose-agent.ts";

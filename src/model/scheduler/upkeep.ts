@@ -1,5 +1,4 @@
-import { jobOf } from "../rights.ts";
-import type { Task } from "../state.ts";
+import { jobOf, type Task } from "../task.ts";
 import type { Round } from "./choose-member.ts";
 import type { Reason } from "./decisions.ts";
 

@@ -1,6 +1,6 @@
 import { agentsMayStart } from "../gates.ts";
-import { jobOf } from "../rights.ts";
 import type { Snapshot } from "../snapshot.ts";
+import { jobOf } from "../task.ts";
 import type { Decision, Hold } from "./decisions.ts";
 import { isLander } from "./members.ts";
 

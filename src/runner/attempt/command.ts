@@ -1,10 +1,10 @@
 import { MessageRefused, titled } from "../../actions/tasks/commit-message.ts";
 import type { Setback } from "../../board/tasks/attempts.ts";
 import { askForMessage, givenMessage } from "../../board/tasks/commit-messages.ts";
-import { markVetted } from "../../board/tasks/edits.ts";
+import { markCommandsAllowed } from "../../board/tasks/edits.ts";
 import { isProblem } from "../../model/errors.ts";
 import { strictest } from "../../model/rights.ts";
-import type { Task } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
 import { clip } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Executor } from "../commands/executor.ts";
@@ -42,7 +42,7 @@ export async function vetCommands(
     signal.throwIfAborted();
     if (!verdict.allowed) return failure({ reason: "its command was refused", evidence: verdict.reason, final: true });
   }
-  await session.write((tx) => markVetted(tx, task));
+  await session.write((tx) => markCommandsAllowed(tx, task));
   return null;
 }
 

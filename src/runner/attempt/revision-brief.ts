@@ -2,7 +2,7 @@ import { attemptsOf, getTask } from "../../board/records.ts";
 import { replaceableAmong } from "../../board/tasks/revising.ts";
 import { tasksOfPlan } from "../../board/tasks/revision-requests.ts";
 import { prerequisiteIds } from "../../board/tasks/tasks.ts";
-import type { Task } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
 import { clip } from "../../model/text.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Reader } from "../../store/store.ts";

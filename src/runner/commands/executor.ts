@@ -11,7 +11,7 @@ import { type ChildEnvOptions, childEnv, fillVariables } from "../../guard/secre
 import type { Confinement, Shell } from "../../guard/shell.ts";
 import { CHECK } from "../../model/names.ts";
 import type { PermissionMode, Profile } from "../../model/settings.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { quoted } from "../../model/text.ts";
 import { withoutRelativeLibraries } from "../../process/library-paths.ts";
 import { selfCommand } from "../../process/self.ts";

@@ -1,7 +1,7 @@
 import type { Installation } from "../../actions/context.ts";
 import type { Repository } from "../../git/repository.ts";
 import type { Settings } from "../../model/settings.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 
 /** A team on this machine. */
 export interface TeamHere {

@@ -13,7 +13,7 @@ import { criteriaFrom, unjudged } from "../../model/acceptance.ts";
 import { isProblem, messageOf, orProblem } from "../../model/errors.ts";
 import { forgeOf } from "../../model/forge.ts";
 import { freeName, USER } from "../../model/names.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { RunOptions } from "../options.ts";
 import { Slots } from "../slots.ts";
 import { maskerOf } from "./page.ts";

@@ -6,7 +6,7 @@ import { liftBudgetPause } from "../../board/teams/spending.ts";
 import { warn } from "../../board/teams/teams.ts";
 import { messageOf, orProblem } from "../../model/errors.ts";
 import { forgeOf } from "../../model/forge.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import type { Reader } from "../../store/store.ts";
 import { isServed } from "../../views/liveness.ts";

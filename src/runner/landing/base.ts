@@ -4,7 +4,7 @@ import { type BaseOutcome, isKnownGreen, recordBase } from "../../board/teams/ve
 import type { Repository } from "../../git/repository.ts";
 import { shortHash } from "../../guard/paths.ts";
 import type { CheckRequest, CheckResult } from "../../model/checks.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { downloadsPath, shareDownloads } from "../commands/downloads.ts";
 import type { Runner } from "../context.ts";
 import { readTeam, runCheckUntilSure } from "./checks.ts";

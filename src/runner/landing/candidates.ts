@@ -11,7 +11,8 @@ import type { Result } from "../../git/result/result.ts";
 import type { CheckResult } from "../../model/checks.ts";
 import { Problem } from "../../model/errors.ts";
 import { USER } from "../../model/names.ts";
-import type { Task, Team } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import type { Runner } from "../context.ts";
 
 /** A submission, merged onto the tip or onto the candidate before it. */

@@ -1,7 +1,7 @@
 import { type LandedCommit, recordLanded } from "../../board/tasks/restoring.ts";
 import { isRemoteAway } from "../../git/remote.ts";
 import type { Result } from "../../git/result/result.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { Store } from "../../store/store.ts";
 
 /** Brings a board that was restored from a copy level with the team's result, so that no task lands twice. */

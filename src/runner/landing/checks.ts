@@ -9,7 +9,7 @@ import type { Workspace } from "../../git/workspace/workspace.ts";
 import type { CheckRequest, CheckResult, RunningCheck } from "../../model/checks.ts";
 import { checksGivenTo } from "../../model/gates.ts";
 import { KILLS } from "../../model/next-checks.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { awakeNow } from "../../process/clock.ts";
 import { type Executor, openExecutor } from "../commands/executor.ts";
 import { admitOnlooker } from "../commands/onlooker.ts";

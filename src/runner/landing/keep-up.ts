@@ -4,7 +4,7 @@ import { isRemoteAway } from "../../git/remote.ts";
 import { fetchBaseBranch, headToFollow } from "../../git/result/upstream.ts";
 import type { CheckResult } from "../../model/checks.ts";
 import { messageOf } from "../../model/errors.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { Runner } from "../context.ts";
 import type { Candidate } from "./candidates.ts";
 import { readTeam, runCheckUntilSure } from "./checks.ts";

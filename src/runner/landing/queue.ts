@@ -9,7 +9,7 @@ import {
 import { gateOf, isOnlyChecked, isWholeCheckDue, sameCommands } from "../../model/gates.ts";
 import { nextStep, type Question } from "../../model/next-checks.ts";
 import type { Settings } from "../../model/settings.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { awakeNow } from "../../process/clock.ts";
 import type { Runner } from "../context.ts";
 import { meetTrouble } from "../trouble.ts";

@@ -2,7 +2,7 @@ import { taskLandedAs } from "../../board/tasks/landings.ts";
 import { isBeingMended, recordGreen, recordRed } from "../../board/teams/verification.ts";
 import type { CheckResult } from "../../model/checks.ts";
 import type { TaskSpec } from "../../model/plan.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Runner } from "../context.ts";
 import { checkBase } from "./base.ts";

@@ -3,7 +3,7 @@ import { recordLeaks } from "../../board/teams/leaks.ts";
 import { holdingSecrets, versionsAdded } from "../../git/inspect/leaks.ts";
 import type { CheckResult, PassedCommit } from "../../model/checks.ts";
 import type { Commands } from "../../model/gates.ts";
-import type { LandingIntent } from "../../model/state.ts";
+import type { LandingIntent } from "../../model/team.ts";
 import type { Runner } from "../context.ts";
 
 // Moving the result's tip, in an order that a crash cannot spoil: the intent on the board, the ref, the public branch,

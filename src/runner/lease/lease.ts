@@ -3,7 +3,7 @@ import { type Departure, disownLease, type Holder, joinTeam, leaveTeam } from ".
 import { RENEW_MS } from "../../board/teams/runners.ts";
 import { withheldVariables } from "../../guard/secrets/environment.ts";
 import { isProblem } from "../../model/errors.ts";
-import type { Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import { thisProcess } from "../../process/identity.ts";
 import { isAlive } from "../../views/liveness.ts";

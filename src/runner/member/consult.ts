@@ -15,7 +15,7 @@ import { openShell } from "../../guard/open-shell.ts";
 import { decide } from "../../guard/permissions/decide.ts";
 import type { Policy } from "../../guard/permissions/policy.ts";
 import { childEnv } from "../../guard/secrets/environment.ts";
-import { OVERAGE_RULE } from "../../model/asks.ts";
+import { OVERAGE_RULE } from "../../model/ask.ts";
 import { Problem } from "../../model/errors.ts";
 import type { Settings } from "../../model/settings.ts";
 import { prompt } from "../../prompts/prompt.ts";

@@ -1,4 +1,4 @@
-import type { Message } from "../../model/state.ts";
+import type { Message } from "../../model/message.ts";
 import { mailForModel } from "../../views/mail.ts";
 
 /** What the runner has still to tell a member, and how deep the member is in a chain of replies. */

@@ -1,6 +1,6 @@
 import type { Agent } from "../../agents/agent.ts";
 import { getMember } from "../../board/records.ts";
-import type { Member } from "../../model/state.ts";
+import type { Member } from "../../model/member.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Executor } from "../commands/executor.ts";
 import { settle } from "./ending.ts";

@@ -1,8 +1,9 @@
 import { getMember, getTeam, settingsOf } from "../../board/records.ts";
 import { claimOf } from "../../board/tasks/claims.ts";
+import type { Member } from "../../model/member.ts";
 import { modeOf, strictest } from "../../model/rights.ts";
 import type { PermissionMode, Settings } from "../../model/settings.ts";
-import type { Member, Task } from "../../model/state.ts";
+import type { Task } from "../../model/task.ts";
 import type { Reader } from "../../store/store.ts";
 
 export interface Rights {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { type CompiledQuery, type QueryResult, SqliteQueryCompiler } from "kysely";
 import { Problem } from "../../model/errors.ts";
-import type { RunnerLease } from "../../model/state.ts";
+import type { RunnerLease } from "../../model/team.ts";
 import { Listeners } from "../listeners.ts";
 import { migrationScript, refuseLiveRunners, schemaVersion } from "../migrations.ts";
 import { Pool } from "../pool.ts";

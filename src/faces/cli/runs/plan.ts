@@ -7,7 +7,7 @@ import { formatPlan } from "../../../config/plan.ts";
 import { messageOf, Problem } from "../../../model/errors.ts";
 import type { Plan, TaskSpec } from "../../../model/plan.ts";
 import { findProfile, isFreer } from "../../../model/rights.ts";
-import type { Task } from "../../../model/state.ts";
+import type { Task } from "../../../model/task.ts";
 import { taskStatuses } from "../../../model/transitions.ts";
 import type { Status } from "../../../views/status.ts";
 import { drawPlan } from "../../text/plan.ts";

@@ -1,5 +1,58 @@
-import { isAboutOverage } from "./asks.ts";
-import type { Ask } from "./state.ts";
+import { RUNTIME } from "./names.ts";
+
+export const askKinds = ["permission", "proposal", "question", "review", "budget"] as const;
+export const askStatuses = ["open", "approved", "denied", "answered", "withdrawn"] as const;
+
+export interface Ask {
+  id: number;
+  team: string;
+  kind: (typeof askKinds)[number];
+  from: string;
+  task: string | null;
+  text: string;
+  /** A key that is only ever compared with other keys, so that the same thing is not asked twice. */
+  subject: string | null;
+  /** What it is about, where code has to act on that. */
+  topic: /** The check fails before any work; git or the machine keeps failing; a submission changes protected files. */
+    | { kind: "red-base" | "machine-trouble" | "protected-files" }
+    /** The `commit-msg` hook refuses a command's message; a person has set a command aside. */
+    | { kind: "commit-message" | "held-command" }
+    /** A watcher may not push a change to CI's definition, or start another round, by itself. */
+    | { kind: "ci-change" | "more-rounds" }
+    /** The budget of this account has run out. */
+    | { kind: "account"; team: string; scope: string }
+    | null;
+  /** The rules that `approve --always` would add. */
+  rules: string[];
+  /** The team stands still until it is decided. */
+  pauses: boolean;
+  status: (typeof askStatuses)[number];
+  response: string | null;
+  decidedBy: string | null;
+  /** The decision has been acted on. */
+  used: boolean;
+  notified: boolean;
+  createdAt: number;
+  decidedAt: number | null;
+}
+
+/** Whether the team is paused for a fault that a landing would only meet again. */
+export function stopsLanding({ topic }: Ask): boolean {
+  return topic?.kind === "red-base" || topic?.kind === "machine-trouble";
+}
+
+/** Whether a lead may decide it. Rights, money, reviews and a paused team are for a person alone. */
+export function leadMayDecide(ask: Ask): boolean {
+  return (ask.kind === "question" || ask.kind === "proposal") && !ask.pauses && ask.subject === null;
+}
+
+/** The `allow` rule with which a user agrees to pay for use beyond a subscription's limit. */
+export const OVERAGE_RULE = "Overage";
+
+/** Whether it offers to pay for overage. Work goes on when the limit resets, so the team never stops for this ask. */
+export function isAboutOverage({ from, rules }: Pick<Ask, "from" | "rules">): boolean {
+  return from === RUNTIME && rules.includes(OVERAGE_RULE);
+}
 
 /** What each way of deciding an ask will do, in a sentence for the person who decides. */
 export interface AskEffects {

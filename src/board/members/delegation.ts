@@ -1,7 +1,9 @@
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
+import type { Member } from "../../model/member.ts";
+import type { Message } from "../../model/message.ts";
 import type { PermissionMode, Profile } from "../../model/settings.ts";
-import type { Member, Message, Team } from "../../model/state.ts";
+import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { post, tellMember } from "../mail/post.ts";
 import { getMember, membersOf, updateMember } from "../records.ts";
@@ -28,7 +30,7 @@ export async function subordinatesOf(reader: Reader, caller: Member): Promise<Me
 }
 
 /** Gives a job to the caller's subordinate, or to a new one. Returns it with its errand. */
-export async function sendErrand(tx: Tx, team: Team, caller: Member, errand: Errand): Promise<Member> {
+export async function delegateJob(tx: Tx, team: Team, caller: Member, errand: Errand): Promise<Member> {
   const { message, profile, background, isolated } = errand;
   if (caller.depth >= limits.delegationDepth) {
     throw new Problem("refused", `delegation goes at most ${limits.delegationDepth} deep. Do this yourself.`);
@@ -91,7 +93,7 @@ export interface Answer {
 }
 
 /** Passes a subordinate's answer up. It does so with no errand too, when a person has written to it. */
-export async function answerErrand(tx: Tx, member: Member, { status, text, branch, folder }: Answer): Promise<Message> {
+export async function answerCaller(tx: Tx, member: Member, { status, text, branch, folder }: Answer): Promise<Message> {
   const { errand } = member;
   const caller = await getMember(tx, member.team, member.caller ?? "");
   const spent = await spendingOf(tx, member.team, `member:${member.name}`);
