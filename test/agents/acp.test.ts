@@ -2,6 +2,7 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { Meter } from "../../src/agents/acp/meter.ts";
+import { Turn } from "../../src/agents/acp/turn.ts";
 import type { AgentEvent, ConversationOptions } from "../../src/agents/agent.ts";
 import { findAgent } from "../../src/agents/find.ts";
 import { serveTools } from "../../src/agents/tool-server.ts";
@@ -56,7 +57,7 @@ test("a program of the user's own gets our tools, its model, and the instruction
   expect(await turn({ echo: true })).toEqual(saying(expect.stringMatching(/^large: .*Be brief\./s)));
   expect(await turn({ echo: true })).toEqual(saying('large: {"echo":true}'));
   expect(await turn({ call: "ping" })).toEqual(saying(expect.stringContaining("pong")));
-  expect(events).toContainEqual({ type: "usage", tokens: 0, costUsd: null });
+  expect(events).toContainEqual({ type: "usage", tokens: 0, costUsd: null, estimate: true });
 });
 
 test("a request reaches the guard in its terms, and one that hides its target is never taken as safe", async () => {
@@ -162,6 +163,39 @@ test("a program that ignores a cancel is ended", async () => {
 
   expect(await turn({ call: "ping", end: "hang" }, cancel.signal)).toEqual({ stop: "cancelled" });
   expect(await turn({})).toMatchObject({ stop: "died" });
+});
+
+test("an endless reply is cut and stays charged, and a slow board gets one charge for all that came meanwhile", async () => {
+  const charges = [];
+  const slowBoard = Promise.withResolvers<void>();
+  const meter = new Meter("at-end", {}, 0, () => {});
+  const context = {
+    permit: async () => ({ allowed: true }),
+    tools: [],
+    lastTools: [],
+    servers: [],
+    refusals: [],
+    meter,
+  };
+  async function onEvent(event: AgentEvent) {
+    if (event.type === "usage") charges.push([event.tokens, event.estimate]);
+    await slowBoard.promise;
+  }
+  const turn = new Turn(context, onEvent, new AbortController().signal);
+
+  for (let n = 0; n < 300; n++) {
+    turn.update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text: "x".repeat(4_000) } });
+    await Promise.resolve();
+  }
+  turn.emit(meter.end({ stopReason: "cancelled", usage: { totalTokens: 7, inputTokens: 7, outputTokens: 0 } }));
+  slowBoard.resolve();
+  await turn.finish();
+
+  expect(turn.failure).toMatchObject({ stop: "error", message: expect.stringContaining("a reply went on past") });
+  expect(charges).toEqual([
+    [1_000, true],
+    [299_007, true],
+  ]);
 });
 
 test("a loaded conversation is neither replayed nor charged again, and one that is gone starts afresh", async () => {

@@ -70,8 +70,12 @@ async function work(id: string, orders: string) {
     if (await use("send_message", { to: reader, text: letter })) journal("sent", letter);
   }
   const update = { sessionUpdate: "agent_message_chunk", content: { type: "text", text: `${"x".repeat(9_999)}\n` } };
-  for (let n = 0; n < 100 * Number(megabytes ?? 0); n++)
+  for (let n = 0; n < 100 * Number(megabytes ?? 0); n++) {
     await send({ method: "session/update", params: { sessionId, update } });
+    // One endless reply would be cut, so a tool call starts a new one after each half megabyte.
+    const call = { sessionUpdate: "tool_call", toolCallId: `call-${n}`, title: `Step ${n}`, status: "completed" };
+    if (n % 50 === 49) await send({ method: "session/update", params: { sessionId, update: call } });
+  }
   spring(`agent ${id} at work`);
 }
 

@@ -8,7 +8,9 @@ const LIMIT_MB = 300;
 
 /** Measures the runner's peak memory while one worker prints as fast as it can. */
 export async function flood(folder: string, by: Job["by"], megabytes: number) {
-  const arena = await openArena(folder, {}, await bundle());
+  // What an agent prints is charged by estimate, at four characters a token.
+  const budget = { tokens: megabytes * 1e6 };
+  const arena = await openArena(folder, { budget }, await bundle());
   try {
     await arena.add({ id: "flood", by, prints: megabytes });
     const { child, ended } = arena.resume();

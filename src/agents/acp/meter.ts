@@ -1,10 +1,11 @@
 import type { PromptResponse, UsageUpdate } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
+import { limits } from "../../model/limits.ts";
 import type { AgentEvent } from "../agent.ts";
 import { StreamedReply } from "../streamed-reply.ts";
 import type { Preset } from "./preset.ts";
 
-type Spent = Extract<AgentEvent, { type: "usage" }>;
+export type Usage = Extract<AgentEvent, { type: "usage" }>;
 
 /** Dollars for a million tokens, by model. */
 export type Prices = Record<string, { cost: Record<keyof typeof fields, number> }>;
@@ -57,7 +58,7 @@ export class Meter {
     this.#total = total;
   }
 
-  update({ used, cost }: UsageUpdate): Spent | undefined {
+  update({ used, cost }: UsageUpdate): Usage | undefined {
     if (this.#style === "before-calls") {
       const spent = this.#spent(used, null);
       return spent && { ...spent, before: "calls" };
@@ -75,7 +76,7 @@ export class Meter {
   }
 
   /** Claude Code gives its cost only when a turn ends, so until then list prices stand in. */
-  stream(params: unknown): Spent | undefined {
+  stream(params: unknown): Usage | undefined {
     const event = streamEvent.safeParse(params).data?.message.event;
     if (!event) return undefined;
     if (event.type === "content_block_delta") return this.#estimate(Object.values(event.delta).join(""));
@@ -96,7 +97,7 @@ export class Meter {
   }
 
   /** A piece of the model's text or thinking. It is counted here only if `stream` does not see it too. */
-  chunk(text: string): Spent | undefined {
+  chunk(text: string): Usage | undefined {
     return this.#request.model ? undefined : this.#estimate(text);
   }
 
@@ -109,7 +110,7 @@ export class Meter {
     this.#reply = new StreamedReply();
   }
 
-  #estimate(piece: string): Spent | undefined {
+  #estimate(piece: string): Usage | undefined {
     const tokens = this.#reply.add(piece);
     const price = this.#prices[this.#request.model]?.cost.output;
     if (tokens === 0) return undefined;
@@ -117,14 +118,14 @@ export class Meter {
   }
 
   /** One request, reported ahead of the total that will include it. */
-  request(tokens: number, costUsd: number): Spent | undefined {
+  request(tokens: number, costUsd: number): Usage | undefined {
     this.#advanced += costUsd;
     this.#priced ||= costUsd > 0;
     return this.#spent(tokens, this.#priced ? costUsd : null);
   }
 
   /** Whatever the response counts beyond what was passed on during the turn. */
-  end(response: PromptResponse | undefined): Spent | undefined {
+  end(response: PromptResponse | undefined): Usage | undefined {
     const rest = this.#spent(
       Math.max(0, (response?.usage?.totalTokens ?? 0) - this.#turnTokens),
       this.#priced ? 0 : null,
@@ -132,12 +133,15 @@ export class Meter {
     // An agent that has done its work and said nothing of the price has not worked for free.
     const silent =
       this.#style === "at-end" && response?.stopReason === "end_turn" && this.#turnTokens === 0 && !this.#priced;
+    const wasCut = this.replyTokens > limits.replyTokens;
     this.#turnTokens = 0;
     this.endReply();
-    return silent ? { type: "usage", tokens: 0, costUsd: null } : rest;
+    // A real count replaces the estimates. They must stand if the agent counts nothing, or little of a reply that was cut.
+    if (silent) return { type: "usage", tokens: 0, costUsd: null, estimate: true };
+    return rest && wasCut ? { ...rest, estimate: true } : rest;
   }
 
-  #spent(tokens: number, costUsd: number | null): Spent | undefined {
+  #spent(tokens: number, costUsd: number | null): Usage | undefined {
     this.#turnTokens += tokens;
     if (costUsd) this.#save(this.#total + this.#advanced);
     return tokens > 0 || costUsd ? { type: "usage", tokens, costUsd } : undefined;

@@ -8,7 +8,7 @@ import { limits } from "../../model/limits.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { AgentEvent, ConversationOptions, Tool, ToolResult, TurnEnd } from "../agent.ts";
 import { type Call, isOurs, merge, nameOf, outputOf, requestFor } from "./calls.ts";
-import type { Meter } from "./meter.ts";
+import type { Meter, Usage } from "./meter.ts";
 
 export interface TurnContext {
   permit: ConversationOptions["permit"];
@@ -43,6 +43,8 @@ export class Turn {
   #messageEnded = false;
   #delivery: Promise<void> = Promise.resolve();
   #undelivered = 0;
+  /** The newest usage event, while it is an estimate that has not been delivered. */
+  #queuedEstimate: Usage | undefined;
   #fault: { error: unknown } | undefined;
   /** Aborted when the turn is cancelled or over. */
   readonly signal: AbortSignal;
@@ -58,8 +60,8 @@ export class Turn {
   emit(event: AgentEvent | undefined): void {
     // Signs of life come in floods, and say nothing that an event on its way does not.
     if (!event || (event.type === "alive" && this.#undelivered > 0)) return;
-    if (event.type === "usage") this.#noteUsage(event);
-    this.#enqueue(() => this.#onEvent(event));
+    if (event.type === "usage") this.#emitUsage(event);
+    else this.#enqueue(() => this.#onEvent(event));
   }
 
   #enqueue(step: () => Promise<void>): void {
@@ -73,13 +75,26 @@ export class Turn {
       });
   }
 
-  #noteUsage(usage: AgentEvent & { type: "usage" }): void {
+  #emitUsage(usage: Usage): void {
     const { lastTools, servers } = this.#context;
     if (this.meter.replyTokens > limits.replyTokens)
       this.giveUp({ stop: "error", message: `a reply went on past ${limits.replyTokens} tokens, and was cut` });
     const pending = [...this.#calls.values()].map((call) => nameOf(call, servers));
     const last = pending.find((name) => lastTools.includes(name));
     if (last && !usage.estimate) usage.submitsWith = last.split("__").at(-1);
+
+    // Each delivery is a write to the board. Text can come faster than that, so estimates that queue up become one.
+    const queued = this.#queuedEstimate;
+    if (queued && usage.estimate) {
+      queued.tokens += usage.tokens;
+      if (usage.costUsd !== null) queued.costUsd = (queued.costUsd ?? 0) + usage.costUsd;
+      return;
+    }
+    this.#queuedEstimate = usage.estimate ? usage : undefined;
+    this.#enqueue(() => {
+      if (this.#queuedEstimate === usage) this.#queuedEstimate = undefined;
+      return this.#onEvent(usage);
+    });
   }
 
   update(update: SessionUpdate): void {
