@@ -1,12 +1,13 @@
 import type { Installation } from "../actions/context.ts";
 import { agentOfChoice } from "../actions/members/agents.ts";
 import type { Agent } from "../agents/agent.ts";
-import { fillVariables } from "../guard/secrets/environment.ts";
 import { isProblem, messageOf, orProblem } from "../model/errors.ts";
 import { heldProfile } from "../model/rights.ts";
 import type { Profile, Settings } from "../model/settings.ts";
 import { type AgentChoice, type AgentSearch, keyOf } from "../model/snapshot.ts";
 import { awakeNow } from "../process/clock.ts";
+import type { Env } from "../process/marks.ts";
+import { profileEnv } from "./commands/executor.ts";
 
 /** How soon to look again for an agent that was missing: the user may have logged in since. */
 const RECHECK_MS = 30_000;
@@ -74,13 +75,10 @@ export async function fallbackAgents(installation: Installation, settings: Setti
 }
 
 /** A fallback's program gets its profile's `env` too, since that may name the server which the program is to call. */
-function asFallback(agent: Agent, { name, env }: Profile, inherited: Installation["env"]): MemberAgent {
+function asFallback(agent: Agent, profile: Profile, inherited: Env): MemberAgent {
   return {
     ...agent,
-    fallback: name,
-    open(options) {
-      const own = Object.entries(env).map(([key, value]) => [key, fillVariables(value, inherited)]);
-      return agent.open({ ...options, env: { ...options.env, ...Object.fromEntries(own) } });
-    },
+    fallback: profile.name,
+    open: (options) => agent.open({ ...options, env: { ...options.env, ...profileEnv(profile, inherited) } }),
   };
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
 import type { Installation } from "../actions/context.ts";
 import { workspaceOf } from "../actions/places.ts";
 import { teamSecrets } from "../actions/secrets.ts";
@@ -71,7 +72,8 @@ export class Runner {
   /** Why the base could not be followed at the last look. */
   unfollowed: string | null = null;
   readonly #leaving = new AbortController();
-  readonly #jobs = new Map<string | symbol, Promise<void>>();
+  readonly #underWay = new Set<Promise<unknown>>();
+  readonly #jobNames = new Set<string>();
   readonly #workspaces = new Map<string, Workspace>();
   #news = Promise.withResolvers<void>();
 
@@ -127,6 +129,8 @@ export class Runner {
   /** Waits until `wake` has been called since the last such wait. */
   async nextNews(): Promise<void> {
     await this.#news.promise;
+    // One change often wakes the loop several times in a row: its commit, then the end of the job that made it.
+    await setImmediate();
     this.#news = Promise.withResolvers();
   }
 
@@ -155,33 +159,33 @@ export class Runner {
     throw error;
   }
 
-  /** Starts work beside the loop, unless that of the same name is under way. An error in it stops the runner. */
-  job(name: string | symbol, work: () => Promise<unknown>): void {
-    if (this.#jobs.has(name)) return;
-    const done = work().then(
-      () => {},
-      (error) => this.depart({ why: "crashed", error }),
-    );
-    this.#jobs.set(
-      name,
-      done.finally(() => {
-        this.#jobs.delete(name);
-        this.wake();
-      }),
-    );
+  /** Starts `work` beside the loop, unless a job of that name is under way. Its end wakes the loop. */
+  job(name: string, work: () => Promise<unknown>): void {
+    if (this.#jobNames.has(name)) return;
+    this.#jobNames.add(name);
+    this.background(work, () => {
+      this.#jobNames.delete(name);
+      this.wake();
+    });
   }
 
-  /** Starts work beside the loop. The runner does not leave before it has ended. */
-  background(work: () => Promise<unknown>): void {
-    this.job(Symbol(), work);
+  /** Starts `work` beside the loop. The runner does not leave before it has ended, and an error in it stops the runner. */
+  background(work: () => Promise<unknown>, onEnd?: () => void): void {
+    const done = work()
+      .catch((error) => this.depart({ why: "crashed", error }))
+      .finally(() => {
+        this.#underWay.delete(done);
+        onEnd?.();
+      });
+    this.#underWay.add(done);
   }
 
   isDoing(name: string): boolean {
-    return this.#jobs.has(name);
+    return this.#jobNames.has(name);
   }
 
   async finishJobs(): Promise<void> {
-    while (this.#jobs.size > 0) await Promise.all(this.#jobs.values());
+    while (this.#underWay.size > 0) await Promise.all(this.#underWay);
   }
 
   warn(text: string): void {

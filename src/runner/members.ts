@@ -7,6 +7,7 @@ import { isProblem } from "../model/errors.ts";
 import type { Member } from "../model/member.ts";
 import type { SessionState } from "../model/snapshot.ts";
 import { type Assignment, RunningAttempt } from "./attempt/attempt.ts";
+import { setUpWorkspace } from "./commands/run.ts";
 import type { Runner } from "./context.ts";
 import { endingOfError, settle } from "./member/ending.ts";
 import { steer } from "./member/mail.ts";
@@ -43,7 +44,7 @@ export class Members implements Peers {
       try {
         folder.use(workspace);
         await folder.reset(workspace, commit, {});
-        await folder.setUp(await folder.enter(workspace.folder, null, false), signal);
+        await setUpWorkspace(this.#runner, workspace, await folder.enter(workspace.folder, null, false), signal);
       } catch {
         folder.markDamaged();
       }

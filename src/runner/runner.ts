@@ -16,7 +16,7 @@ import { hasLostCreator } from "../views/liveness.ts";
 import { installCommand } from "./commands/executor.ts";
 import { openGateway } from "./commands/gateway.ts";
 import { type Run, Runner } from "./context.ts";
-import { needRoom } from "./disk.ts";
+import { assertDiskSpace } from "./faults.ts";
 import { catchUp } from "./landing/catch-up.ts";
 import { publish } from "./landing/tip.ts";
 import { disown, hasNoUseFor, holderOf, join, leave } from "./lease/lease.ts";
@@ -44,7 +44,7 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
     if (team.tip) await result?.publish(team.tip);
     return;
   }
-  const gateway = await openGateway();
+  const gateway = await openGateway(installation, team);
   const run: Run = {
     installation,
     options,
@@ -93,7 +93,7 @@ async function enter(run: Run, name: string, former: string | null): Promise<Run
       await needSandbox(runner);
       if (former === null) await needCode(runner);
       else if (runner.team.wish !== "stop") await result?.reachRemote();
-      await needRoom(runner);
+      await assertDiskSpace(runner);
       if (dead.length > 0) await recoverAll(runner, dead);
       if (options.mode === "mark-interrupted") {
         await store.write(name, (tx) => markInterrupted(tx, holderOf(runner)));

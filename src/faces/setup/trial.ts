@@ -9,7 +9,8 @@ import { Result } from "../../git/result/result.ts";
 import type { Confinement, Shell } from "../../guard/shell.ts";
 import { CHECK } from "../../model/names.ts";
 import type { Settings } from "../../model/settings.ts";
-import { type ExecutorHost, equip, openSetupShell } from "../../runner/commands/executor.ts";
+import type { ExecutorHost } from "../../runner/commands/executor.ts";
+import { openExecutor, openForSetup } from "../../runner/commands/executor.ts";
 
 export interface Failure {
   command: string;
@@ -46,8 +47,7 @@ export async function withTrials<T>(place: TrialPlace, work: (trial: Trial) => P
     await workspace.reset(base);
     const refused = new Set<string>();
     const host: ExecutorHost = { installation, team, settings, result, onRefused: (name) => refused.add(name) };
-    const occupant = { name: CHECK, task: null, folder: workspace.folder, borrowed: false, profile: null, token: "" };
-    const executor = await equip(host, { ...occupant, mode: settings.permissions });
+    const executor = await openExecutor(host, { name: CHECK, folder: workspace.folder, mode: settings.permissions });
     let failure: Failure | null = null;
 
     async function passes(shell: Shell, command: string, minutes: number): Promise<boolean> {
@@ -62,7 +62,7 @@ export async function withTrials<T>(place: TrialPlace, work: (trial: Trial) => P
     const { setup, check, timeouts } = settings;
     if (setup !== null)
       await workspace.ensureSetup(setup, async () =>
-        passes(await openSetupShell(host, executor), setup, timeouts.setup),
+        passes((await openForSetup(host, executor)).shell, setup, timeouts.setup),
       );
     if (failure === null && check !== null) await passes(executor.shell, check, timeouts.check);
     return failure;

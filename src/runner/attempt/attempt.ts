@@ -19,7 +19,8 @@ import { isRacer } from "../../model/races.ts";
 import { isBranchWork, type Work } from "../../model/task.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Executor } from "../commands/executor.ts";
-import { needRoom } from "../disk.ts";
+import { setUpWorkspace } from "../commands/run.ts";
+import { assertDiskSpace } from "../faults.ts";
 import { guessedBase } from "../landing/candidates.ts";
 import { type Ending, settle } from "../member/ending.ts";
 import { keptLocally, record, twice } from "../member/folder.ts";
@@ -118,7 +119,7 @@ export class RunningAttempt implements HeldAttempt {
     const workspace = plainFolder ? null : runner.workspace(name);
     const path = workspace?.folder ?? plainFolder ?? runner.team.folder;
     const isScratch = task.workspace === "scratch";
-    await needRoom(runner);
+    await assertDiskSpace(runner);
     await folder.abandonEdits();
     const preparation: Preparation = { setAside: pooled ? undefined : (await folder.keptEdits())?.commit };
     folder.use(workspace);
@@ -133,7 +134,7 @@ export class RunningAttempt implements HeldAttempt {
     this.#lookedAt = doesTask ? null : workspace;
 
     const executor = await folder.enter(path, task.id, !workspace && !isScratch);
-    if (inTaskFolder) preparation.setupFailure = await folder.setUp(executor, signal);
+    if (inTaskFolder) preparation.setupFailure = (await setUpWorkspace(runner, workspace, executor, signal))?.output;
     return { executor, preparation };
   }
 

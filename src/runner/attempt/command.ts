@@ -8,7 +8,7 @@ import type { Task } from "../../model/task.ts";
 import { clip } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Executor } from "../commands/executor.ts";
-import { runAt } from "../commands/run.ts";
+import { runLogged } from "../commands/run.ts";
 import type { Ending } from "../member/ending.ts";
 import type { Operation } from "../member/operation.ts";
 import { permit } from "../member/permit.ts";
@@ -57,7 +57,7 @@ export async function runCommand(
   const { runner } = session;
   if (typeof setupFailure === "string" && runner.team.gated)
     return failure({ reason: "setup failed", evidence: setupFailure });
-  const ran = await runAt(runner, executor, task.run ?? "", runner.settings.timeouts.command, operation.signal);
+  const ran = await runLogged(runner, executor, task.run ?? "", runner.settings.timeouts.command, operation.signal);
   const { killed, output: evidence } = ran;
   await Promise.allSettled(operation.calls);
   // The command may have submitted or blocked its task itself.

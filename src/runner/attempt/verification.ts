@@ -6,12 +6,13 @@ import { partsOf } from "../../board/tasks/tasks.ts";
 import { addedFiles, commitWith, isScratchTest } from "../../git/inspect/scratch-files.ts";
 import type { Judgement } from "../../model/acceptance.ts";
 import { Problem } from "../../model/errors.ts";
-import { USER } from "../../model/names.ts";
+import { CHECK, USER } from "../../model/names.ts";
 import { type Permission, strictest } from "../../model/rights.ts";
 import type { PermissionMode } from "../../model/settings.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
-import { runOnCleanCopy } from "../commands/clean-copy.ts";
+import { openExecutor } from "../commands/executor.ts";
 import type { Ran } from "../commands/run.ts";
+import { runLogged, setUpWorkspace } from "../commands/run.ts";
 import { permit } from "../member/permit.ts";
 import type { MemberSession } from "../member/session.ts";
 
@@ -166,10 +167,35 @@ export class Verification {
 
   /** A kill says nothing of the code, so the command gets a second try. */
   async #run(command: string, commit: string | null, mode: PermissionMode, signal: AbortSignal): Promise<Ran> {
-    const { runner, name: member } = this.#session;
-    const run = { member, task: this.#ticket.task, command, commit, mode };
-    const ran = await runOnCleanCopy(runner, run, signal);
-    return ran.killed ? runOnCleanCopy(runner, run, signal) : ran;
+    const ran = await this.#runOnCleanCopy(command, commit, mode, signal);
+    return ran.killed ? this.#runOnCleanCopy(command, commit, mode, signal) : ran;
+  }
+
+  async #runOnCleanCopy(
+    command: string,
+    commit: string | null,
+    mode: PermissionMode,
+    signal: AbortSignal,
+  ): Promise<Ran> {
+    const { runner } = this.#session;
+    const name = `${CHECK}-${this.#session.name}`;
+    const workspace = commit === null ? null : runner.workspace(name);
+    if (workspace && commit) {
+      const last = await workspace.lastSetup();
+      await workspace.reset(commit, { fresh: last.builds && last.commit !== commit });
+    }
+    const folder = workspace?.folder ?? runner.team.folder;
+    await using executor = await openExecutor(runner, {
+      name,
+      task: this.#ticket.task,
+      folder,
+      borrowed: !workspace,
+      mode,
+    });
+    const failure = await setUpWorkspace(runner, workspace, executor, signal);
+    await workspace?.scrub();
+    if (failure) return { ...failure, how: `could not start, since \`setup\` ${failure.how}` };
+    return await runLogged(runner, executor, command, runner.settings.timeouts.check, signal);
   }
 
   #subject(): Promise<Subject> {

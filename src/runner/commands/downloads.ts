@@ -6,25 +6,25 @@ import { sharedDownloadsFolder, teamPath } from "../../actions/places.ts";
 import { removeAll } from "../../git/files.ts";
 import { entriesIn, isWithin, madeFolder } from "../../guard/paths.ts";
 import { run } from "../../process/run.ts";
-import type { TeamHere } from "./team-here.ts";
+import type { LocalTeam } from "./surroundings.ts";
 
 // Package downloads, shared by a repository's teams. No command can reach the shared ones: each team gets a copy, and
 // the only downloads that go the other way are those of a base's check, before any agent's code has run on them.
 
 /** Checks keep their downloads apart, so that no agent can change the packages that judge its work. */
-export type Downloader = "checks" | "members";
+type Downloader = "checks" | "members";
 
 /** The shared downloads only ever grow, so they are begun anew at this age. */
 const KEPT_DAYS = 30;
 
 const beingMade = new Map<string, Promise<unknown>>();
 
-export function downloadsPath({ installation, team }: TeamHere, of: Downloader): string {
+export function downloadsPath({ installation, team }: LocalTeam, of: Downloader): string {
   return teamPath(installation, team, "cache", "downloads", of);
 }
 
 /** A team's own folder of downloads, which starts as a copy of the shared ones. */
-export async function downloadsOf(here: TeamHere, of: Downloader): Promise<string> {
+export async function downloadsOf(here: LocalTeam, of: Downloader): Promise<string> {
   const folder = downloadsPath(here, of);
   const shared = here.settings.sandboxed && !existsSync(folder) ? currentShared(here) : undefined;
   if (shared && !beingMade.has(folder))
@@ -40,7 +40,7 @@ export async function downloadsOf(here: TeamHere, of: Downloader): Promise<strin
  * Makes the downloads of the team's checks the shared ones. `key` stands for the code and the commands that made them,
  * so that the same are not copied twice.
  */
-export async function shareDownloads(here: TeamHere, key: string): Promise<void> {
+export async function shareDownloads(here: LocalTeam, key: string): Promise<void> {
   const all = sharedFolderOf(here);
   const [source, current] = [downloadsPath(here, "checks"), currentShared(here)];
   if (all === null || current?.key === key || entriesIn(source).length === 0) return;
@@ -56,12 +56,12 @@ export async function shareDownloads(here: TeamHere, key: string): Promise<void>
   }
 }
 
-function sharedFolderOf({ installation, result }: TeamHere): string | null {
+function sharedFolderOf({ installation, result }: LocalTeam): string | null {
   return result && sharedDownloadsFolder(installation, result.repository.root);
 }
 
 /** The shared downloads are in a folder named by the day on which they were begun, and by their key. */
-function currentShared(here: TeamHere): { path: string; firstDay: number; key: string } | undefined {
+function currentShared(here: LocalTeam): { path: string; firstDay: number; key: string } | undefined {
   const all = sharedFolderOf(here);
   if (all === null) return undefined;
   return entriesIn(all)
@@ -77,7 +77,7 @@ function today(): number {
 }
 
 /** Copies a folder whole or not at all, and says which. Downloads can be fetched again, so a failure stops nothing. */
-async function copy({ installation }: TeamHere, from: string, to: string): Promise<boolean> {
+async function copy({ installation }: LocalTeam, from: string, to: string): Promise<boolean> {
   const draft = join(madeFolder(dirname(to)), `.${randomUUID()}`);
   try {
     // Hard links would let a write reach the original. `cp` clones files where the file system can.

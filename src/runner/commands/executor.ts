@@ -1,118 +1,118 @@
-import { createHash } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { mkdir, rename, writeFile } from "node:fs/promises";
-import { delimiter } from "node:path";
-import type { Installation } from "../../actions/context.ts";
+import { delimiter, dirname } from "node:path";
 import { teamPath } from "../../actions/places.ts";
 import { checkoutOf } from "../../actions/secrets.ts";
 import type { Agent } from "../../agents/agent.ts";
 import { pathFrom } from "../../git/command.ts";
 import { openShell } from "../../guard/open-shell.ts";
 import { type ChildEnvOptions, childEnv, fillVariables } from "../../guard/secrets/environment.ts";
+import type { KnownSecrets } from "../../guard/secrets/known.ts";
 import type { Confinement, Shell } from "../../guard/shell.ts";
 import { CHECK } from "../../model/names.ts";
 import type { PermissionMode, Profile } from "../../model/settings.ts";
-import type { Team } from "../../model/team.ts";
 import { quoted } from "../../model/text.ts";
 import { withoutRelativeLibraries } from "../../process/library-paths.ts";
+import type { Env } from "../../process/marks.ts";
 import { selfCommand } from "../../process/self.ts";
-import type { Runner } from "../context.ts";
+import { downloadsOf } from "./downloads.ts";
+import type { Gateway } from "./gateway.ts";
+import type { LocalTeam, Surroundings } from "./surroundings.ts";
 import { prepareSurroundings } from "./surroundings.ts";
-import type { TeamHere } from "./team-here.ts";
 
-/** Who works where, and with what rights. */
-export interface Occupant {
+/** Who runs commands where, and with what rights. */
+interface Occupant {
   name: string;
-  task: string | null;
   folder: string;
-  /** The folder is the user's own, or another's, and no copy that could be made again. */
-  borrowed: boolean;
   mode: PermissionMode;
-  profile: Profile | null;
-  /** Lets its `teamwright` through the runner's gateway. */
-  token: string;
+  task?: string | null;
+  /** The folder is the user's own, or another member's. It is no copy that could be made again. */
+  borrowed?: boolean;
+  profile?: Profile | null;
+  /** What the `teamwright` on its PATH shows to the runner. By default that command can only read the board. */
+  token?: string;
 }
 
-/** What a member or a check works with: a folder, an environment and a shell, fenced in as its mode says. */
-export interface Executor extends Occupant {
+/** What a member or a check runs commands with: a folder, an environment and a shell. Disposing it closes the shell. */
+export interface Executor extends Occupant, Surroundings, AsyncDisposable {
+  task: string | null;
+  /** Includes `changes`, unless the sandbox sets those. */
   env: Record<string, string>;
-  /** What it may reach. The sandbox enforces this if there is one, and the guard in any case. */
-  fence: Confinement;
   shell: Shell;
-  /** The variables that differ for its commands. They are in `env` too, unless the sandbox sets them. */
-  changes: Record<string, string>;
-  /** For its conversations. */
+  /** Holds its conversations and its temporary files. */
   stateFolder: string;
 }
 
-/** What an executor needs of a runner. `doctor` has no runner, and makes its own. */
-export interface ExecutorHost extends TeamHere {
-  team: Pick<Team, "name" | "folder" | "base" | "remote">;
-  installation: Pick<Installation, "home" | "env" | "cwd">;
-  gateway?: { port: number };
+export interface ExecutorHost extends LocalTeam {
+  gateway?: Gateway;
+  secrets?: KnownSecrets;
   onRefused?: Confinement["onRefused"];
 }
 
-export async function openExecutor(runner: Runner, occupant: Occupant): Promise<Executor> {
-  // The workspace has just been given its copies of the included files, which may be new.
-  await runner.secrets.findFiles();
-  return equip(runner, occupant);
-}
-
-export async function equip(host: ExecutorHost, occupant: Occupant): Promise<Executor> {
+export async function openExecutor(host: ExecutorHost, occupant: Occupant): Promise<Executor> {
   const { installation, team, settings } = host;
   const { name, folder, mode, profile } = occupant;
+  // The workspace has just been given its copies of the included files, which may hold new secrets.
+  await host.secrets?.findFiles();
   const confined = mode === "sandbox" || (settings.sandboxed && mode !== "bypass");
   const stateFolder = teamPath(installation, team, "state", name);
   await mkdir(stateFolder, { recursive: true });
   const start = environment(host, occupant, {});
-  const { fence, changes } = await prepareSurroundings(host, {
+  const surroundings = await prepareSurroundings(host, {
     folder,
     mayWrite: mode !== "read-only" || !occupant.borrowed,
     confined,
-    isCheck: name.startsWith(CHECK),
+    downloads: await downloadsOf(host, name.startsWith(CHECK) ? "checks" : "members"),
     env: start,
     chosen: Object.keys(profile?.env ?? {}),
   });
+  const { fence, changes } = surroundings;
   const confinement = confined
     ? { ...fence, env: changes, gateway: host.gateway?.port, onRefused: host.onRefused }
     : null;
   const env = confined ? start : { ...start, ...changes };
   const shell = await openShell({ cwd: folder, env, confinement, stateFolder });
-  return { ...occupant, env, fence, shell, changes, stateFolder };
+  const task = occupant.task ?? null;
+  return { ...occupant, ...surroundings, task, env, shell, stateFolder, [Symbol.asyncDispose]: shell.close };
 }
 
 /** The environment of an agent's program: that of its commands, and its own keys. */
 export function agentEnv(host: ExecutorHost, executor: Executor, agent: Agent): Record<string, string> {
-  const env = environmentWith(host, executor, { keys: agent.keys });
-  if (!executor.shell.confinement) return env;
+  const env = environment(host, executor, { keys: agent.keys });
+  if (!executor.shell.confinement) return { ...env, ...executor.changes };
   // The program runs outside the sandbox, so it must not find programs or libraries in the workspace.
   return { ...env, ...pathFrom(checkoutOf(host.installation, host.team), env.PATH), ...withoutRelativeLibraries(env) };
 }
 
 /**
- * A shell for `setup`, which also gets the logins to package registries. Many a `setup` installs git hooks, and fails if
- * it cannot, so it may write the clone's settings. The workspace restores them afterwards.
+ * The same executor with a shell for `setup`, which also gets the logins to package registries. Many a `setup` installs
+ * git hooks, and fails if it cannot, so it may write the clone's settings. The workspace restores them afterwards.
+ * `setup` is no part of a member's work, so it does not get the member's token.
  */
-export function openSetupShell(host: ExecutorHost, executor: Executor): Promise<Shell> {
-  const { folder: cwd, shell, stateFolder } = executor;
-  const confinement = shell.confinement && { ...shell.confinement, opensGit: true };
-  return openShell({ cwd, env: environmentWith(host, executor, { setup: true }), confinement, stateFolder });
+export async function openForSetup(host: ExecutorHost, executor: Executor): Promise<Executor> {
+  const { folder: cwd, stateFolder, changes } = executor;
+  const confinement = executor.shell.confinement && { ...executor.shell.confinement, opensGit: true };
+  const env = {
+    ...environment(host, { ...executor, token: undefined }, { setup: true }),
+    ...(!confinement && changes),
+  };
+  const shell = await openShell({ cwd, env, confinement, stateFolder });
+  return { ...executor, env, shell, [Symbol.asyncDispose]: shell.close };
 }
 
-type Needs = Pick<ChildEnvOptions, "keys" | "setup">;
-
-function environmentWith(host: ExecutorHost, executor: Executor, needs: Needs): Record<string, string> {
-  return { ...environment(host, executor, needs), ...(!executor.shell.confinement && executor.changes) };
+/** A profile's `env`, with the user's variables filled in. */
+export function profileEnv(profile: Profile | null | undefined, inherited: Env): Record<string, string> {
+  const own = Object.entries(profile?.env ?? {});
+  return Object.fromEntries(own.map(([key, value]) => [key, fillVariables(value, inherited)]));
 }
 
 function environment(
   { installation, team, settings, gateway }: ExecutorHost,
   { name, task, folder, mode, profile, token }: Occupant,
-  needs: Needs,
+  needs: Pick<ChildEnvOptions, "keys" | "setup">,
 ): Record<string, string> {
   const inherited = installation.env;
-  const own = Object.entries(profile?.env ?? {}).map(([key, value]) => [key, fillVariables(value, inherited)]);
-  const chosen: Record<string, string> = Object.fromEntries(own);
+  const chosen = profileEnv(profile, inherited);
   const add = {
     ...chosen,
     PATH: [teamPath(installation, team, "bin"), chosen.PATH ?? inherited.PATH].filter(Boolean).join(delimiter),
@@ -123,7 +123,7 @@ function environment(
     TEAMWRIGHT_WORKSPACE: folder,
     TEAMWRIGHT_PORT_BASE: String(portBase(folder)),
     TEAMWRIGHT_RUNNER: gateway && `http://127.0.0.1:${gateway.port}`,
-    TEAMWRIGHT_TOKEN: token,
+    TEAMWRIGHT_TOKEN: token ?? gateway?.readOnlyToken ?? "",
   };
   return childEnv({ inherited, settings, checkout: checkoutOf(installation, team), mode, ...needs, add });
 }
@@ -146,10 +146,11 @@ function portBase(folder: string): number {
   return 10_000 + 100 * (portBlocks.get(folder) ?? 0);
 }
 
-/** Writes the `teamwright` that children find on their PATH. */
-export async function installCommand({ installation, team, id }: Runner): Promise<void> {
+/** Writes the `teamwright` that commands find on their PATH. Another runner may be writing it too, hence the draft. */
+export async function installCommand({ installation, team }: LocalTeam): Promise<void> {
   const path = teamPath(installation, team, "bin", "teamwright");
-  await mkdir(teamPath(installation, team, "bin"), { recursive: true, mode: 0o700 });
-  await writeFile(`${path}.${id}`, `#!/bin/sh\nexec ${selfCommand().map(quoted).join(" ")} "$@"\n`, { mode: 0o700 });
-  await rename(`${path}.${id}`, path);
+  const draft = `${path}.${randomUUID()}`;
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await writeFile(draft, `#!/bin/sh\nexec ${selfCommand().map(quoted).join(" ")} "$@"\n`, { mode: 0o700 });
+  await rename(draft, path);
 }

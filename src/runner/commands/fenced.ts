@@ -3,7 +3,8 @@ import type { FencedPlace, FencedRun, Installation } from "../../actions/context
 import { teamSecrets } from "../../actions/secrets.ts";
 import { maskTail } from "../../agents/masked.ts";
 import { removeAll } from "../../git/files.ts";
-import { type ExecutorHost, equip, openSetupShell } from "./executor.ts";
+import type { ExecutorHost } from "./executor.ts";
+import { openExecutor, openForSetup } from "./executor.ts";
 
 /** Runs a command for an action, with no runner, in the same sandbox and environment as a member would have there. */
 export async function runFenced(installation: Installation, place: FencedPlace): Promise<FencedRun> {
@@ -11,20 +12,18 @@ export async function runFenced(installation: Installation, place: FencedPlace):
   const host: ExecutorHost = { installation, team, settings, result, keepsCopies: true };
   // The name is that of its folder of temporary files. Other processes run such commands too, so each has its own.
   const name = `_fenced-${randomUUID().slice(0, 8)}`;
-  const occupant = { name, task: null, folder, borrowed: false, profile: null, token: "" };
-  const executor = await equip(host, { ...occupant, mode: settings.permissions });
+  const executor = await openExecutor(host, { name, folder, mode: settings.permissions });
   const variables = executor.changes;
-  let { shell } = executor;
   try {
     if (command === null) return { code: 0, output: "", variables };
-    if (isSetup) shell = await openSetupShell(host, executor);
+    await using used = isSetup ? await openForSetup(host, executor) : executor;
     const timeoutMs = settings.timeouts[isSetup ? "setup" : "command"] * 60_000;
-    const { code, output } = await shell.run(command, { timeoutMs, signal });
+    const { code, output } = await used.shell.run(command, { timeoutMs, signal });
     signal.throwIfAborted();
     const { mask } = await teamSecrets(installation, team, settings).findFiles();
     return { code, output: maskTail(output, mask), variables };
   } finally {
-    for (const open of new Set([shell, executor.shell])) await open.close();
+    await executor.shell.close();
     await removeAll(executor.stateFolder);
   }
 }

@@ -3,20 +3,30 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
+import type { Action } from "../../actions/action.ts";
+import { perform } from "../../actions/action.ts";
+import type { Actor, Installation, Session } from "../../actions/context.ts";
 import { type ActionName, actions } from "../../actions/index.ts";
 import { isProblem, messageOf, Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
+import { CHECK } from "../../model/names.ts";
+import type { Team } from "../../model/team.ts";
+import { mailForModel } from "../../views/mail.ts";
 
-export type Caller = (name: ActionName, input: unknown, signal: AbortSignal) => Promise<unknown>;
+type Caller = (name: ActionName, input: unknown, signal: AbortSignal) => Promise<unknown>;
 
 /** How the `teamwright` on a child's PATH reaches its runner: a port on loopback, and a token for each member. */
 export interface Gateway {
   port: number;
-  admit(caller: Caller): { token: string; revoke(): void };
+  /** The token of `setup` and of checks, which may look at the board and change nothing. */
+  readOnlyToken: string;
+  /** Makes a token whose actions go to `caller`. */
+  admit(caller: Caller): string;
+  revoke(token: string): void;
   close(): void;
 }
 
-export async function openGateway(): Promise<Gateway> {
+export async function openGateway(installation: Installation, team: Team): Promise<Gateway> {
   const callers = new Map<string, Caller>();
 
   async function answer(request: IncomingMessage, signal: AbortSignal): Promise<unknown> {
@@ -28,6 +38,12 @@ export async function openGateway(): Promise<Gateway> {
     const { action, input } = (await json(request)) as { action: string; input: unknown };
     if (!Object.hasOwn(actions, action)) throw new Problem("unknown", `there is no action "${action}".`);
     return caller(action as ActionName, input, signal);
+  }
+
+  function admit(caller: Caller): string {
+    const token = randomBytes(24).toString("hex");
+    callers.set(`Bearer ${token}`, caller);
+    return token;
   }
 
   const server = createServer(async (request, response) => {
@@ -43,11 +59,31 @@ export async function openGateway(): Promise<Gateway> {
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     port: (server.address() as AddressInfo).port,
-    admit(caller) {
-      const token = randomBytes(24).toString("hex");
-      callers.set(`Bearer ${token}`, caller);
-      return { token, revoke: () => callers.delete(`Bearer ${token}`) };
-    },
+    readOnlyToken: admit((name, input, signal) =>
+      perform(actions[name] as Action, { ...installation, actor: checkActor(team), signal }, input),
+    ),
+    admit,
+    revoke: (token) => callers.delete(`Bearer ${token}`),
     close: () => server.close().closeAllConnections(),
   };
+}
+
+function checkActor(team: Team): Actor {
+  const session: Session = {
+    team: team.name,
+    rights: "read-only",
+    profile: null,
+    proposing: false,
+    ticket: null,
+    workspace: null,
+    folder: team.folder,
+    env: {},
+    hops: 0,
+    waitMs: 0,
+    readMail: mailForModel,
+    submitsAs() {},
+    hasEdits: async () => false,
+    wait: (_, work) => work(),
+  };
+  return { role: "check", name: CHECK, session };
 }

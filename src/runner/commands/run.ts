@@ -1,9 +1,10 @@
 import { maskTail } from "../../agents/masked.ts";
-import type { Shell } from "../../guard/shell.ts";
+import type { Workspace } from "../../git/workspace/workspace.ts";
 import type { Runner } from "../context.ts";
-import { type Executor, openSetupShell } from "./executor.ts";
-import { admitOnlooker } from "./onlooker.ts";
+import type { Executor } from "./executor.ts";
+import { openForSetup } from "./executor.ts";
 
+/** How a command has ended. */
 export interface Ran {
   passed: boolean;
   /** A signal ended it, which says nothing of its work. */
@@ -11,7 +12,7 @@ export interface Ran {
   timedOut: boolean;
   /** How it ended, to follow the command's name in a sentence. */
   how: string;
-  /** The end of what it printed, without keys. */
+  /** The end of what it printed, with secrets masked. */
   output: string;
 }
 
@@ -19,7 +20,7 @@ export interface Ran {
 const KILLED_CHILD = 137;
 
 /** Runs a task's command, `setup` or a check to its end or its deadline, and keeps its output as a transcript. */
-export async function runAt(
+export async function runLogged(
   runner: Runner,
   executor: Executor,
   command: string,
@@ -37,8 +38,12 @@ export async function runAt(
     });
     tail = maskTail(output, runner.redact);
     signal.throwIfAborted();
-    const hows = { exited: `exited with ${code}`, timeout: `ran past its limit of ${minutes} minutes` };
-    const how = ended === "exited" || ended === "timeout" ? hows[ended] : "was killed";
+    const how = {
+      exited: `exited with ${code}`,
+      timeout: `ran past its limit of ${minutes} minutes`,
+      killed: "was killed",
+      aborted: "was killed",
+    }[ended];
     if (code !== 0) transcript.add("note", `It ${how}.`);
     return {
       passed: code === 0,
@@ -52,15 +57,32 @@ export async function runAt(
   }
 }
 
-/** Runs `setup` in a workspace. It is no part of the member's work, so its `teamwright` cannot act for the member. */
-export async function runSetup(runner: Runner, executor: Executor, setup: string, signal: AbortSignal): Promise<Ran> {
-  const { token, revoke } = admitOnlooker(runner, executor.folder);
-  let shell: Shell | undefined;
-  try {
-    shell = await openSetupShell(runner, { ...executor, token });
-    return await runAt(runner, { ...executor, shell }, setup, runner.settings.timeouts.setup, signal);
-  } finally {
-    revoke();
-    await shell?.close();
-  }
+/** Runs the team's `setup` in the executor's folder, unless `workspace` has had it already. Returns only a failure. */
+export async function setUpWorkspace(
+  runner: Runner,
+  workspace: Workspace | null,
+  executor: Executor,
+  signal: AbortSignal,
+): Promise<Ran | null> {
+  const { setup } = runner.settings;
+  if (setup === null || !workspace) return null;
+  let failure: Ran | null = null;
+  // `setup` may build inside the copies of path dependencies, so it must run again when one has been copied anew.
+  await workspace.ensureSetup([setup, ...executor.copyIds].join("\0"), async () => {
+    failure = await runSetup(runner, executor, setup, signal);
+    return failure === null;
+  });
+  return failure;
+}
+
+/** Runs `setup` in the executor's folder. Returns only a failure. */
+export async function runSetup(
+  runner: Runner,
+  executor: Executor,
+  setup: string,
+  signal: AbortSignal,
+): Promise<Ran | null> {
+  await using forSetup = await openForSetup(runner, executor);
+  const ran = await runLogged(runner, forSetup, setup, runner.settings.timeouts.setup, signal);
+  return ran.passed ? null : ran;
 }

@@ -1,9 +1,12 @@
+import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { symlink } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import type { Installation } from "../../actions/context.ts";
 import { roomOf, teamPath, workspaceName, workspacesFolder } from "../../actions/places.ts";
 import { entryAt } from "../../git/files.ts";
+import type { Repository } from "../../git/repository.ts";
 import { openRepository } from "../../git/repository.ts";
 import {
   copyDependency,
@@ -19,14 +22,26 @@ import { findPython, type Python } from "../../guard/builds/virtualenv.ts";
 import { entriesIn, followPath, isWithin, madeFolder, passesThrough, realPath, shortHash } from "../../guard/paths.ts";
 import type { Confinement } from "../../guard/shell.ts";
 import type { Settings } from "../../model/settings.ts";
-import { downloadsOf } from "./downloads.ts";
-import type { TeamHere } from "./team-here.ts";
+import type { Team } from "../../model/team.ts";
 
-export interface Place {
+/** A team on this machine. A runner is one; `doctor` and the actions that run a command make their own. */
+export interface LocalTeam {
+  installation: Pick<Installation, "home" | "env" | "cwd">;
+  team: Pick<Team, "name" | "folder" | "base" | "remote">;
+  settings: Settings;
+  /** Null if the team works in its folder as it is. */
+  result: { repository: Repository } | null;
+  /** Set for a command in a workspace that is in use. The path dependencies beside it are then not copied again. */
+  keepsCopies?: boolean;
+}
+
+interface Place {
   folder: string;
   mayWrite: boolean;
+  /** Its commands run in the sandbox. */
   confined: boolean;
-  isCheck: boolean;
+  /** The folder for its package downloads. */
+  downloads: string;
   /** The environment that its commands start from. */
   env: Record<string, string>;
   /** The names of the variables that its profile sets. */
@@ -34,19 +49,21 @@ export interface Place {
 }
 
 export interface Surroundings {
-  /** What its commands may reach. */
+  /** What commands may reach. The sandbox enforces this if there is one, and the permission rules in any case. */
   fence: Confinement;
-  /** The variables that differ for its commands. */
+  /** The variables that differ for commands in this folder. */
   changes: Record<string, string>;
+  /** An id for each copy of a path dependency beside the folder. A copy that is made again has a new id. */
+  copyIds: string[];
 }
 
 /**
  * Makes a folder behave as a second checkout would: what leads into the user's checkout leads into the workspace, and
  * what the project needs from elsewhere is within reach.
  */
-export async function prepareSurroundings(here: TeamHere, place: Place): Promise<Surroundings> {
+export async function prepareSurroundings(here: LocalTeam, place: Place): Promise<Surroundings> {
   const { installation, team, settings, result } = here;
-  const { folder, env } = place;
+  const { folder, env, downloads } = place;
   const path = (...parts: string[]): string => teamPath(installation, team, ...parts);
   const userHome = installation.env.HOME ?? homedir();
   const checkout = result?.repository.root ?? team.folder;
@@ -54,7 +71,6 @@ export async function prepareSurroundings(here: TeamHere, place: Place): Promise
 
   // What belongs to this folder and must not be in it: its virtualenv and its build output.
   const own = madeFolder(path("cache", "folders", shortHash(folder)));
-  const downloads = await downloadsOf(here, place.isCheck ? "checks" : "members");
   const agentsFolders = [...(place.mayWrite ? [realPath(folder)] : []), own, downloads];
 
   const listed = listedPaths(settings, checkout, userHome, agentsFolders);
@@ -109,7 +125,7 @@ export async function prepareSurroundings(here: TeamHere, place: Place): Promise
     // What `setup` puts in the home, such as a browser, must last as long as what it puts in the workspace.
     ...(settings.setup !== null && { home: path("cache", "homes", basename(own)) }),
   };
-  return { fence, changes };
+  return { fence, changes, copyIds: beside.copies.flatMap((copy) => needs.copied.get(copy) ?? []) };
 }
 
 type Listed = Pick<Settings, "readable" | "writable" | "sockets">;
@@ -134,8 +150,10 @@ async function fillNeighbourhood(
   const filled = { copies: [] as string[], links: [] as string[] };
   for (const [path, place] of placesBeside(neighbourhood, [...dependencies, ...listed])) {
     if (dependencies.includes(path)) {
-      if (!(keepsCopies || copied.has(place)) || !existsSync(place)) await copyDependency(path, place);
-      copied.add(place);
+      if (!(keepsCopies || copied.has(place)) || !existsSync(place)) {
+        await copyDependency(path, place);
+        copied.set(place, randomUUID());
+      }
       filled.copies.push(place);
     } else {
       if (!(await entryAt(place))) await symlink(path, join(madeFolder(dirname(place)), basename(place)));
@@ -162,15 +180,15 @@ function privateFiles(folder: string): string[] {
 /** What the project takes from outside its repository. */
 interface Needs {
   dependencies: string[];
-  /** The places to which dependencies have been copied since they were found. */
-  copied: Set<string>;
+  /** By its place, the id of each copy that has been made since the dependencies were found. */
+  copied: Map<string, string>;
   python: Python | null;
 }
 
-const knownNeeds = new WeakMap<TeamHere, Promise<Needs>>();
+const knownNeeds = new WeakMap<LocalTeam, Promise<Needs>>();
 
 /** Looks once for each runner, and only at the base, so that no agent can open a folder by naming it in a manifest. */
-function needsOf(here: TeamHere): Promise<Needs> {
+function needsOf(here: LocalTeam): Promise<Needs> {
   const { installation, team, result } = here;
   async function look(): Promise<Needs> {
     const repository = result?.repository ?? (await openRepository(team.folder));
@@ -178,7 +196,7 @@ function needsOf(here: TeamHere): Promise<Needs> {
       repository ? pathDependencies(repository, team.base ?? "HEAD") : [],
       result && findPython(installation.env, result.repository),
     ]);
-    return { dependencies, copied: new Set(), python };
+    return { dependencies, copied: new Map(), python };
   }
   const needs = knownNeeds.get(here) ?? look();
   knownNeeds.set(here, needs);

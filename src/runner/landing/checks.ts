@@ -11,12 +11,10 @@ import { checksGivenTo } from "../../model/gates.ts";
 import { KILLS } from "../../model/next-checks.ts";
 import type { Team } from "../../model/team.ts";
 import { awakeNow } from "../../process/clock.ts";
-import { type Executor, openExecutor } from "../commands/executor.ts";
-import { admitOnlooker } from "../commands/onlooker.ts";
-import { type Ran, runAt, runSetup } from "../commands/run.ts";
+import { openExecutor } from "../commands/executor.ts";
+import { type Ran, runLogged, runSetup, setUpWorkspace } from "../commands/run.ts";
 import type { Runner } from "../context.ts";
-import { needRoom } from "../disk.ts";
-import { meetTrouble } from "../trouble.ts";
+import { assertDiskSpace, handleFault } from "../faults.ts";
 
 // Running one check: on the board, then in a workspace of this runner or of another.
 
@@ -102,7 +100,7 @@ export async function runGivenCheck(runner: Runner, id: string): Promise<void> {
     if (found.rewritten) await runner.result?.offer(found.rewritten.commit, check.workspace);
     result = found;
   } catch (error) {
-    if (!signal.aborted) await meetTrouble(runner, error);
+    if (!signal.aborted) await handleFault(runner, error);
   } finally {
     over.abort();
   }
@@ -130,20 +128,29 @@ async function execute(runner: Runner, check: RunningCheck, signal: AbortSignal)
     last = { ...ran, command: runner.redact(line) };
     return ran.passed;
   };
-  await withExecutor(runner, check, "folder" in on ? on.folder : (workspace?.folder ?? ""), async (executor) => {
-    const setUp = async (line: string): Promise<boolean> => note(line, await runSetup(runner, executor, line, signal));
-    if (setup !== null && workspace) await workspace.ensureSetup(setup, () => setUp(setup));
-    else if (setup !== null && command === null) await setUp(setup);
-    await workspace?.scrub();
-    if (!last.passed || command === null) return;
+  const folder = "folder" in on ? on.folder : (workspace?.folder ?? "");
+  // A check runs agents' code, so it has the same sandbox as they have.
+  const who = { name: check.workspace, task: onlyTaskOf(check), mode: runner.settings.permissions };
+  await using executor = await openExecutor(runner, { ...who, folder });
+  const failedSetup =
+    setup !== null && !workspace && command === null
+      ? await runSetup(runner, executor, setup, signal)
+      : await setUpWorkspace(runner, workspace, executor, signal);
+  if (failedSetup) note(setup ?? "", failedSetup);
+  await workspace?.scrub();
+  if (!failedSetup && command !== null) {
     const survived = (): void =>
       runner.background(() => runner.write((tx, team) => assumeGreenBase(tx, team, check.id)));
     const timer = check.purpose === "base" && !check.hasFailed ? setTimeout(survived, SURVIVAL_MS) : undefined;
-    note(command, await runAt(runner, executor, command, timeouts.check, signal).finally(() => clearTimeout(timer)));
-  });
+    note(
+      command,
+      await runLogged(runner, executor, command, timeouts.check, signal).finally(() => clearTimeout(timer)),
+    );
+  }
+  await executor.shell.close();
 
   const { passed, killed, timedOut, ...said } = last;
-  if (!passed) await needRoom(runner);
+  if (!passed) await assertDiskSpace(runner);
   const outcome = passed ? "passed" : timedOut ? "timeout" : killed ? "killed" : "failed";
   const clean = setup === null || !workspace || (await workspace.lastSetup()).commit === commit;
   const result: CheckResult = { ...said, outcome, clean, rewritten: null };
@@ -174,25 +181,6 @@ async function withRewrites(
     return { ...result, outcome: "failed", how: `rewrote protected files (${guarded.slice(0, 10).join(", ")})` };
   const files = (await repository.changedFiles(commit, rewritten)).slice(0, 20).map(({ path }) => path);
   return { ...result, rewritten: { commit: rewritten, files } };
-}
-
-/** A check runs agents' code, so it has the same sandbox as they have. */
-async function withExecutor(
-  runner: Runner,
-  check: RunningCheck,
-  folder: string,
-  work: (executor: Executor) => Promise<void>,
-): Promise<void> {
-  const { token, revoke } = admitOnlooker(runner, folder);
-  const who = { name: check.workspace, task: onlyTaskOf(check), mode: runner.settings.permissions, profile: null };
-  let executor: Executor | undefined;
-  try {
-    executor = await openExecutor(runner, { ...who, folder, borrowed: false, token });
-    await work(executor);
-  } finally {
-    revoke();
-    await executor?.shell.close();
-  }
 }
 
 export function readTeam(runner: Runner): Promise<Team> {

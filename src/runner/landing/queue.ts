@@ -12,7 +12,7 @@ import type { Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/team.ts";
 import { awakeNow } from "../../process/clock.ts";
 import type { Runner } from "../context.ts";
-import { meetTrouble } from "../trouble.ts";
+import { handleFault } from "../faults.ts";
 import { checkBase, prepareBase } from "./base.ts";
 import { type Candidate, Candidates, ownFolderOf } from "./candidates.ts";
 import { readTeam } from "./checks.ts";
@@ -38,7 +38,7 @@ export async function land(runner: Runner, submitting: () => Promise<unknown>[])
     await adoptLocalCommits(runner, team);
     await new Queue(runner, team, submitting).serve();
   } catch (error) {
-    if (!runner.departure) await meetTrouble(runner, error);
+    if (!runner.departure) await handleFault(runner, error);
   }
 }
 

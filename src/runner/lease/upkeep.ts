@@ -3,8 +3,8 @@ import { chargeTime } from "../../board/teams/spending.ts";
 import { awakeNow, awakeTimeout } from "../../process/clock.ts";
 import { endChildrenOf } from "../../process/orphans.ts";
 import type { Runner } from "../context.ts";
+import { pauseIfDiskFull } from "../faults.ts";
 import type { Members } from "../members.ts";
-import { pauseIfDiskFull } from "../trouble.ts";
 
 /** How often working time is booked, and so by how much a budget in minutes can be overshot. */
 const TICK_MS = 1_000;

@@ -11,7 +11,7 @@ import { limits } from "../../model/limits.ts";
 import type { Member } from "../../model/member.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import { fallbackAgents } from "../agent-finder.ts";
-import { meetTrouble, pauseIfDiskFull } from "../trouble.ts";
+import { handleFault, pauseIfDiskFull } from "../faults.ts";
 import type { Halt, Operation } from "./operation.ts";
 import type { MemberSession } from "./session.ts";
 
@@ -47,7 +47,7 @@ export async function settle(session: MemberSession, operation: Operation, endin
     case "withdrawn":
       return giveBack(session, { outcome: "paused", reason: "its attempt was ended" });
     case "trouble": {
-      const again = await meetTrouble(runner, ending.error);
+      const again = await handleFault(runner, ending.error);
       folder.markDamaged();
       return giveBack(session, { outcome: again ? "interrupted" : "paused", reason: "git or the machine failed" });
     }

@@ -15,7 +15,6 @@ import type { PermissionMode, Profile } from "../../model/settings.ts";
 import type { Work } from "../../model/task.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { type Executor, openExecutor } from "../commands/executor.ts";
-import { runSetup } from "../commands/run.ts";
 import type { Runner } from "../context.ts";
 
 /** What a folder needs to know of its member. */
@@ -85,7 +84,7 @@ export class MemberFolder {
   share(caller: MemberFolder): Promise<Executor> {
     const { executor, workspace } = caller;
     this.#sharedFrom = caller.sharedFrom ?? caller;
-    if (executor) return this.enter(executor.folder, executor.task, executor.borrowed);
+    if (executor) return this.enter(executor.folder, executor.task, !!executor.borrowed);
     return this.enter(workspace?.folder ?? caller.path, null, !workspace);
   }
 
@@ -118,20 +117,6 @@ export class MemberFolder {
     const rescue = { member, folder: workspace.folder, ref: reset.rescued, movedTo: reset.kept };
     if (reset.rescued || reset.kept) await runner.write((tx, team) => recordRescue(tx, team.name, rescue));
     return reset;
-  }
-
-  /** Runs the team's `setup` if the workspace needs it. Returns its output if it failed. */
-  async setUp(executor: Executor, signal: AbortSignal): Promise<string | null> {
-    const { runner } = this.#owner;
-    const { setup } = runner.settings;
-    let failure: string | null = null;
-    if (setup === null) return null;
-    await this.#workspace?.ensureSetup(setup, async () => {
-      const { passed, output } = await runSetup(runner, executor, setup, signal);
-      if (!passed) failure = output;
-      return passed;
-    });
-    return failure;
   }
 
   /** Brings the workspace to the tip, with the member's edits. `obstacles` says in words what kept it from moving. */

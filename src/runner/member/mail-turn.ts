@@ -3,6 +3,7 @@ import { getMember } from "../../board/records.ts";
 import type { Member } from "../../model/member.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Executor } from "../commands/executor.ts";
+import { setUpWorkspace } from "../commands/run.ts";
 import { settle } from "./ending.ts";
 import type { Operation } from "./operation.ts";
 import type { MemberSession } from "./session.ts";
@@ -33,7 +34,8 @@ export async function takeMailTurn(
     if (obstacles.length > 0) behind = prompt("notices#behind", { work: quote(obstacles.slice(0, 20).join("; ")) });
     const couldOnlyRead = folder.executor?.mode === "read-only";
     executor = await folder.enter(folder.workspace?.folder ?? session.runner.team.folder, null, !folder.workspace);
-    if ((moved || couldOnlyRead) && executor.mode !== "read-only") await folder.setUp(executor, operation.signal);
+    if ((moved || couldOnlyRead) && executor.mode !== "read-only")
+      await setUpWorkspace(session.runner, folder.workspace, executor, operation.signal);
   }
   const request = { agent, executor, earlier: member.conversation, brief: async () => behind };
   await settle(session, operation, await takeTurn(session, operation, request));

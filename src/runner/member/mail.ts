@@ -36,6 +36,7 @@ export function steer(session: MemberSession): void {
   };
   turn.steering = deliver().finally(() => {
     turn.steering = null;
+    session.runner.wake();
   });
   session.runner.background(async () => turn.steering);
 }

@@ -72,7 +72,6 @@ export class MemberSession {
   readonly inbox = new Inbox();
   readonly watchdog = new Watchdog();
   readonly #isLead: boolean;
-  readonly #revokeToken: () => void;
   readonly #onClaim: (claim: Claim) => HeldAttempt;
   #identity: Identity;
   #attempt: HeldAttempt | null = null;
@@ -88,9 +87,7 @@ export class MemberSession {
     this.#isLead = member.role === "lead";
     this.#onClaim = onClaim;
     this.#identity = { role: member.role, mode: "read-only", profile: null, proposing: false };
-    const access = runner.gateway.admit((name, input, signal) => this.call(name, input, signal));
-    this.token = access.token;
-    this.#revokeToken = access.revoke;
+    this.token = runner.gateway.admit((name, input, signal) => this.call(name, input, signal));
   }
 
   get identity(): Identity {
@@ -135,6 +132,7 @@ export class MemberSession {
         operation.end();
         this.#operation = null;
         this.#idleSince = awakeNow();
+        this.runner.wake();
       }
     });
   }
@@ -160,7 +158,7 @@ export class MemberSession {
     await this.folder.closeShell();
     await this.closeAttempt();
     await this.folder.close();
-    this.#revokeToken();
+    this.runner.gateway.revoke(this.token);
   }
 
   /** One transaction, with the member as it is inside it. Refused if the member is no longer this runner's. */
