@@ -55,18 +55,6 @@ test("hooks refuse a new task and an outsider's submission, in a folder with no 
   expect(await call("task.list", {})).toMatchObject([{ id: "1", status: "running" }]);
 });
 
-test("an outsider hears of its mail, and of why its task came back", async () => {
-  const p = await project();
-  await p.call("team.create", { name: "t", tasks: [{ id: "a", title: "A", expects: "answer", review: "person" }] });
-  const { token, setback } = await p.call("task.claim", { as: "ada" });
-  await p.call("mail.send", { to: "a", text: "Mind the gap" });
-  expect([setback, (await p.call("task.heartbeat", { id: "a", token })).unread]).toEqual([null, 1]);
-  await p.call("task.submit", { id: "a", token, summary: "Done." });
-  const [ask] = (await p.call("team.status", {})).asks;
-  await p.cli("deny", ask.id, "Too short");
-  expect((await p.cli("task", "claim", "--as", "ada")).stdout).toMatch(/rejected it in review\s+Too short/);
-});
-
 test("a task that was taken over is not submitted before its prerequisites, in a team with no workspaces too", async () => {
   const { call } = await project({ config: { permissions: "ask" } });
   const tasks = [

@@ -9,7 +9,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { stringify } from "yaml";
 import { open } from "../../src/app.ts";
 import { selfCommand } from "../../src/process/self.ts";
-import { git, write } from "../support/repo.ts";
+import { git, sharedCompileCache, write } from "../support/repo.ts";
 import { commandOf, kill, processesWith } from "./processes.ts";
 
 /** At the first moment that fits the glob, the process that is there runs the line of shell. See `bin/spring.sh`. */
@@ -59,7 +59,7 @@ export async function openArena(folder: string, config: object = {}, teamwright 
     PATH: [join(import.meta.dirname, "bin"), dirname(process.execPath), "/usr/bin", "/bin"].join(":"),
     HOME: folder,
     TEAMWRIGHT_HOME: home,
-    NODE_COMPILE_CACHE: join(folder, "compiled"),
+    ...sharedCompileCache,
     CHAOS: folder,
     CHAOS_GIT: execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim(),
   };

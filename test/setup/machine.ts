@@ -6,7 +6,7 @@ import { needProgram } from "../../src/guard/programs.ts";
 import { selfCommand } from "../../src/process/self.ts";
 import { say, startModel } from "../support/model.ts";
 import { type ProgramName, programEnv } from "../support/programs.ts";
-import { makeRepo, scratch } from "../support/repo.ts";
+import { makeRepo, scratch, sharedCompileCache } from "../support/repo.ts";
 
 const modules = join(import.meta.dirname, "..", "programs", "node_modules");
 
@@ -30,7 +30,7 @@ export async function machine({
   const bin = join(home, "bin");
   mkdirSync(bin);
   for (const name of ["node", "git", "sh", ...programs]) symlinkSync(pathOf(name), join(bin, name));
-  const env: Record<string, string> = { ...programEnv(home, model.url, logins), PATH: bin };
+  const env: Record<string, string> = { ...programEnv(home, model.url, logins), ...sharedCompileCache, PATH: bin };
 
   function exec([program = "", ...args]: string[], more: Record<string, string> = {}, cwd = repo) {
     return new Promise<{ code: number | null; stdout: string; stderr: string }>((resolve) => {
