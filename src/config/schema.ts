@@ -215,7 +215,7 @@ export const configSchema = z.strictObject({
     .strictObject({ TaskCreated: hookGroups, TaskCompleted: hookGroups, TeammateIdle: hookGroups })
     .partial()
     .default({})
-    .describe("See docs/hooks.md"),
+    .describe("See docs/checks.md#hooks"),
 });
 
 export const planSchema = z.strictObject({

@@ -10,7 +10,7 @@ interface CriterionFlags {
 }
 
 export function declare(program: Command): void {
-  const criterion = group(program, "criterion", "See and change what the result must meet. See docs/criteria.md");
+  const criterion = group(program, "criterion", "See and change what the result must meet. See docs/plans.md#criteria");
   const declareOne = (usage: string, summary: string, isDefault = false): Command =>
     teamCommand(criterion, usage, summary, { isDefault }).option("--task <id>", "of this triage card, not of the team");
 

@@ -19,7 +19,7 @@ export function declare(program: Command): void {
   teamCommand(
     program,
     "watch",
-    "Follow a team live, and steer it with keys. Without a terminal it prints plain lines while the team has a runner, and then its status. See docs/terminal.md",
+    "Follow a team live, and steer it with keys. Without a terminal it prints plain lines while the team has a runner, and then its status. See docs/watching.md",
   ).action(handler(async (cli) => (await import("../looks/watch.ts")).watch(cli)));
 
   teamCommand(program, "why [task]", "Say what a team or a task waits for, and the command that frees it").action(

@@ -17,7 +17,11 @@ export function declare(program: Command): void {
   const run = command(program, "run [goal]", "Make a team, and run it to its end. A planner splits the goal into tasks")
     .option("--team <name>", "a name for the new team")
     .option("--plan <file>", "a plan in YAML or JSON, in place of the planner's. See docs/plans.md", filled)
-    .option("--accept <text>", "a criterion that the result must meet; may be repeated. See docs/criteria.md", criteria)
+    .option(
+      "--accept <text>",
+      "a criterion that the result must meet; may be repeated. See docs/plans.md#criteria",
+      criteria,
+    )
     .option("--issue <number|url>", "take the goal and its criteria from an issue. See docs/forge.md", filled)
     .option("--lead", "let a lead steer the team, in place of a one-off plan. See docs/teams.md");
   withRunner(withPlace(withSettings(run)), "start without asking; it approves no ask").action(

@@ -8,7 +8,7 @@ export function declare(program: Command): void {
   command(
     program,
     "serve",
-    "Serve the web board and the HTTP API, on this machine only. It prints a link with a token, and carries mail to other installations. A signal ends it with status 0. See docs/web.md and docs/machines.md",
+    "Serve the web board and the HTTP API, on this machine only. It prints a link with a token, and carries mail to other installations. A signal ends it with status 0. See docs/watching.md and docs/machines.md",
   )
     .option("--port <n>", "the port; 0 takes any that is free (default: 7420)", wholeNumber(0, 65_535))
     .option("--socket <path>", "a Unix socket, in place of a port", filled)
@@ -26,7 +26,11 @@ export function declare(program: Command): void {
       }),
     );
 
-  command(program, "mcp", "Serve a lead's tools to your own agent, over MCP on stdio. See docs/mcp.md").action(
+  command(
+    program,
+    "mcp",
+    "Serve a lead's tools to your own agent, over MCP on stdio. See docs/teams.md#over-mcp",
+  ).action(
     handler(async ({ open }) => {
       const app = await open();
       await (await import("../../mcp/stdio.ts")).serveMcp(app);
