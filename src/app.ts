@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { type Action, perform } from "./actions/action.ts";
+import { perform } from "./actions/action.ts";
 import { type Actor, type Installation, person } from "./actions/context.ts";
-import { type ActionName, actions, type Call } from "./actions/index.ts";
+import { type ActionName, type Call, loadAction } from "./actions/index.ts";
 import type { Agent } from "./agents/agent.ts";
 import type { Event } from "./model/events.ts";
 import { machineId } from "./process/identity.ts";
@@ -63,7 +63,7 @@ export async function open({ cwd = ".", env = process.env, agents = [], say }: O
   const installation = consulting({ store, home, cwd: resolve(cwd), env, agents });
   function as(actor: Actor, signal = new AbortController().signal): Call {
     const context = { ...installation, actor, signal };
-    return ((name: ActionName, input: unknown) => perform(actions[name] as Action, context, input)) as Call;
+    return (async (name: ActionName, input: unknown) => perform(await loadAction(name), context, input)) as Call;
   }
   const call = as(person);
   return {

@@ -127,7 +127,8 @@ export async function perform<Input extends z.ZodType, Output>(
     throw new Problem("refused", `${who} do this: ${declared.summary.replace(/^./, (first) => first.toLowerCase())}.`);
   }
   requireBounded(input);
-  const parsed = declared.input.safeParse(input ?? {}, { error: lengthFault });
+  // Compiling a schema costs a short command more than it saves.
+  const parsed = declared.input.safeParse(input ?? {}, { error: lengthFault, jitless: true });
   if (parsed.success) return declared.handle(context, parsed.data);
   const faults = parsed.error.issues
     .slice(0, 5)

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import * as z from "zod";
-import { findMember, updateMember } from "../board/records.ts";
+import { countRefusals } from "../board/members/roster.ts";
+import { warn } from "../board/teams/teams.ts";
 import { userCommandEnv } from "../guard/secrets/environment.ts";
 import { secretVariables } from "../guard/secrets/variables.ts";
 import type { HookInput } from "../hooks/run.ts";
@@ -74,10 +75,8 @@ export async function fireHooks(
   });
   const redact = (await teamSecrets(context, team, settings).findFiles()).mask;
   const refusals = await store.write(team.name, async (tx) => {
-    for (const text of warnings)
-      tx.emit({ team: team.name, task: input.task_id }, { type: "notice", level: "warning", text: redact(text) });
-    const member = actor.session && (await findMember(tx, team.name, actor.name));
-    return member ? (await updateMember(tx, member, { refusals: refusal ? member.refusals + 1 : 0 })).refusals : 0;
+    for (const text of warnings) warn(tx, team.name, redact(text), input.task_id);
+    return actor.session ? countRefusals(tx, team.name, actor.name, !!refusal) : 0;
   });
   return refusal ? new HookRefusal(redact(refusal), stop !== undefined || refusals >= limits.hookRefusals) : null;
 }

@@ -1,131 +1,101 @@
 import type * as z from "zod";
-import { askAnswer, askApprove, askDeny, askList, askRespond, askUser } from "./asks/asks.ts";
-import { teamPr } from "./forge/pr.ts";
-import { mailInbox, mailList, mailSend } from "./mail/mail.ts";
-import { delegate } from "./members/delegate.ts";
-import {
-  memberCancel,
-  memberKill,
-  memberList,
-  memberMode,
-  memberRespond,
-  memberShutdown,
-  memberSpawn,
-  proposalSubmit,
-} from "./members/members.ts";
-import { taskClaim } from "./members/outsiders.ts";
-import { profileAdd, profileDescribe, profileList, profileShow } from "./members/profiles.ts";
-import { boardBackup } from "./results/backup.ts";
-import { teamSync } from "./results/bring-in.ts";
-import { teamChanges, teamDiff, teamReview } from "./results/diffs.ts";
-import { teamMerge } from "./results/handover.ts";
-import { eventList, logList } from "./results/history.ts";
-import { teamOpen } from "./results/open.ts";
-import { teamReport, teamTimeline, teamWhy } from "./results/reports.ts";
-import { boardStats } from "./results/stats.ts";
-import { teamClean, teamDelete, teamPrune } from "./results/tidy.ts";
-import { taskDrop } from "./tasks/drop.ts";
-import { taskArchive, taskCancel, taskEdit, taskLink, taskUnblock } from "./tasks/edits.ts";
-import { taskBlock, taskHeartbeat } from "./tasks/holding.ts";
-import { taskRetry } from "./tasks/retry.ts";
-import { taskAskReview, taskSubmit } from "./tasks/submit.ts";
-import { taskRelease, taskTake } from "./tasks/takeover.ts";
-import { taskAdd, taskComment, taskList, taskShow } from "./tasks/tasks.ts";
-import { planSubmit, taskJudge } from "./tasks/verdicts.ts";
-import { teamConfigure } from "./teams/configure.ts";
-import { teamCreate } from "./teams/create.ts";
-import { criterionAdd, criterionEdit, criterionList, criterionWaive, verdictSubmit } from "./teams/criteria.ts";
-import { importClaude } from "./teams/import.ts";
-import { memoryRead, memoryWrite } from "./teams/memory.ts";
-import { boardAttention, boardFolders } from "./teams/overview.ts";
-import { teamRun, teamStop } from "./teams/run.ts";
-import { teamFinish, teamList, teamStatus } from "./teams/teams.ts";
-import { teamWait } from "./teams/wait.ts";
+import type { Action } from "./action.ts";
 
-/** The one list of what can be done. */
-export const actions = {
-  "team.create": teamCreate,
-  "team.import": importClaude,
-  "team.list": teamList,
-  "team.status": teamStatus,
-  "team.configure": teamConfigure,
-  "team.run": teamRun,
-  "team.stop": teamStop,
-  "team.wait": teamWait,
-  "team.finish": teamFinish,
-  "team.why": teamWhy,
-  "team.report": teamReport,
-  "team.timeline": teamTimeline,
-  "team.diff": teamDiff,
-  "team.changes": teamChanges,
-  "team.review": teamReview,
-  "team.open": teamOpen,
-  "team.merge": teamMerge,
-  "team.sync": teamSync,
-  "team.pr": teamPr,
-  "team.clean": teamClean,
-  "team.prune": teamPrune,
-  "team.delete": teamDelete,
-  "plan.submit": planSubmit,
-  "verdict.submit": verdictSubmit,
-  "criterion.list": criterionList,
-  "criterion.add": criterionAdd,
-  "criterion.edit": criterionEdit,
-  "criterion.waive": criterionWaive,
-  "task.submit": taskSubmit,
-  "task.block": taskBlock,
-  "task.review": taskAskReview,
-  "task.judge": taskJudge,
-  "task.add": taskAdd,
-  "task.list": taskList,
-  "task.show": taskShow,
-  "task.edit": taskEdit,
-  "task.link": taskLink,
-  "task.comment": taskComment,
-  "task.claim": taskClaim,
-  "task.take": taskTake,
-  "task.release": taskRelease,
-  "task.heartbeat": taskHeartbeat,
-  "task.unblock": taskUnblock,
-  "task.retry": taskRetry,
-  "task.cancel": taskCancel,
-  "task.drop": taskDrop,
-  "task.archive": taskArchive,
-  "member.spawn": memberSpawn,
-  "member.list": memberList,
-  "member.shutdown": memberShutdown,
-  "member.respond": memberRespond,
-  "member.kill": memberKill,
-  "member.cancel": memberCancel,
-  "member.mode": memberMode,
-  "member.propose": proposalSubmit,
-  "member.delegate": delegate,
-  "mail.send": mailSend,
-  "mail.inbox": mailInbox,
-  "mail.list": mailList,
-  "ask.list": askList,
-  "ask.approve": askApprove,
-  "ask.deny": askDeny,
-  "ask.answer": askAnswer,
-  "ask.respond": askRespond,
-  "ask.user": askUser,
-  "profile.list": profileList,
-  "profile.show": profileShow,
-  "profile.add": profileAdd,
-  "profile.describe": profileDescribe,
-  "memory.read": memoryRead,
-  "memory.write": memoryWrite,
-  "event.list": eventList,
-  "log.list": logList,
-  "board.attention": boardAttention,
-  "board.folders": boardFolders,
-  "board.stats": boardStats,
-  "board.backup": boardBackup,
+/** All that can be done. An action's file is loaded on first use, so a short command loads no code but its own. */
+const loaders = {
+  "team.create": async () => (await import("./teams/create.ts")).teamCreate,
+  "team.import": async () => (await import("./teams/import.ts")).importClaude,
+  "team.list": async () => (await import("./teams/teams.ts")).teamList,
+  "team.status": async () => (await import("./teams/teams.ts")).teamStatus,
+  "team.configure": async () => (await import("./teams/configure.ts")).teamConfigure,
+  "team.run": async () => (await import("./teams/run.ts")).teamRun,
+  "team.stop": async () => (await import("./teams/run.ts")).teamStop,
+  "team.wait": async () => (await import("./teams/wait.ts")).teamWait,
+  "team.finish": async () => (await import("./teams/teams.ts")).teamFinish,
+  "team.why": async () => (await import("./results/reports.ts")).teamWhy,
+  "team.report": async () => (await import("./results/reports.ts")).teamReport,
+  "team.timeline": async () => (await import("./results/reports.ts")).teamTimeline,
+  "team.diff": async () => (await import("./results/diffs.ts")).teamDiff,
+  "team.changes": async () => (await import("./results/diffs.ts")).teamChanges,
+  "team.review": async () => (await import("./results/diffs.ts")).teamReview,
+  "team.open": async () => (await import("./results/open.ts")).teamOpen,
+  "team.merge": async () => (await import("./results/handover.ts")).teamMerge,
+  "team.sync": async () => (await import("./results/bring-in.ts")).teamSync,
+  "team.pr": async () => (await import("./forge/pr.ts")).teamPr,
+  "team.clean": async () => (await import("./results/tidy.ts")).teamClean,
+  "team.prune": async () => (await import("./results/tidy.ts")).teamPrune,
+  "team.delete": async () => (await import("./results/tidy.ts")).teamDelete,
+  "plan.submit": async () => (await import("./tasks/verdicts.ts")).planSubmit,
+  "verdict.submit": async () => (await import("./teams/criteria.ts")).verdictSubmit,
+  "criterion.list": async () => (await import("./teams/criteria.ts")).criterionList,
+  "criterion.add": async () => (await import("./teams/criteria.ts")).criterionAdd,
+  "criterion.edit": async () => (await import("./teams/criteria.ts")).criterionEdit,
+  "criterion.waive": async () => (await import("./teams/criteria.ts")).criterionWaive,
+  "task.submit": async () => (await import("./tasks/submit.ts")).taskSubmit,
+  "task.block": async () => (await import("./tasks/holding.ts")).taskBlock,
+  "task.review": async () => (await import("./tasks/submit.ts")).taskAskReview,
+  "task.judge": async () => (await import("./tasks/verdicts.ts")).taskJudge,
+  "task.add": async () => (await import("./tasks/tasks.ts")).taskAdd,
+  "task.list": async () => (await import("./tasks/tasks.ts")).taskList,
+  "task.show": async () => (await import("./tasks/tasks.ts")).taskShow,
+  "task.edit": async () => (await import("./tasks/edits.ts")).taskEdit,
+  "task.link": async () => (await import("./tasks/edits.ts")).taskLink,
+  "task.comment": async () => (await import("./tasks/tasks.ts")).taskComment,
+  "task.claim": async () => (await import("./members/outsiders.ts")).taskClaim,
+  "task.take": async () => (await import("./tasks/takeover.ts")).taskTake,
+  "task.release": async () => (await import("./tasks/takeover.ts")).taskRelease,
+  "task.heartbeat": async () => (await import("./tasks/holding.ts")).taskHeartbeat,
+  "task.unblock": async () => (await import("./tasks/edits.ts")).taskUnblock,
+  "task.retry": async () => (await import("./tasks/retry.ts")).taskRetry,
+  "task.cancel": async () => (await import("./tasks/edits.ts")).taskCancel,
+  "task.drop": async () => (await import("./tasks/drop.ts")).taskDrop,
+  "task.archive": async () => (await import("./tasks/edits.ts")).taskArchive,
+  "member.spawn": async () => (await import("./members/members.ts")).memberSpawn,
+  "member.list": async () => (await import("./members/members.ts")).memberList,
+  "member.shutdown": async () => (await import("./members/members.ts")).memberShutdown,
+  "member.respond": async () => (await import("./members/members.ts")).memberRespond,
+  "member.kill": async () => (await import("./members/members.ts")).memberKill,
+  "member.cancel": async () => (await import("./members/members.ts")).memberCancel,
+  "member.mode": async () => (await import("./members/members.ts")).memberMode,
+  "member.propose": async () => (await import("./members/members.ts")).proposalSubmit,
+  "member.delegate": async () => (await import("./members/delegate.ts")).delegate,
+  "mail.send": async () => (await import("./mail/mail.ts")).mailSend,
+  "mail.inbox": async () => (await import("./mail/mail.ts")).mailInbox,
+  "mail.list": async () => (await import("./mail/mail.ts")).mailList,
+  "ask.list": async () => (await import("./asks/asks.ts")).askList,
+  "ask.approve": async () => (await import("./asks/asks.ts")).askApprove,
+  "ask.deny": async () => (await import("./asks/asks.ts")).askDeny,
+  "ask.answer": async () => (await import("./asks/asks.ts")).askAnswer,
+  "ask.respond": async () => (await import("./asks/asks.ts")).askRespond,
+  "ask.user": async () => (await import("./asks/asks.ts")).askUser,
+  "profile.list": async () => (await import("./members/profiles.ts")).profileList,
+  "profile.show": async () => (await import("./members/profiles.ts")).profileShow,
+  "profile.add": async () => (await import("./members/profiles.ts")).profileAdd,
+  "profile.describe": async () => (await import("./members/profiles.ts")).profileDescribe,
+  "memory.read": async () => (await import("./teams/memory.ts")).memoryRead,
+  "memory.write": async () => (await import("./teams/memory.ts")).memoryWrite,
+  "event.list": async () => (await import("./results/history.ts")).eventList,
+  "log.list": async () => (await import("./results/history.ts")).logList,
+  "board.attention": async () => (await import("./teams/overview.ts")).boardAttention,
+  "board.folders": async () => (await import("./teams/overview.ts")).boardFolders,
+  "board.stats": async () => (await import("./results/stats.ts")).boardStats,
+  "board.backup": async () => (await import("./results/backup.ts")).boardBackup,
 };
 
-export type ActionName = keyof typeof actions;
-export type InputOf<Name extends ActionName> = z.input<(typeof actions)[Name]["input"]>;
-export type OutputOf<Name extends ActionName> = z.output<(typeof actions)[Name]["output"]>;
+export type ActionName = keyof typeof loaders;
+type Declared<Name extends ActionName> = Awaited<ReturnType<(typeof loaders)[Name]>>;
+export type InputOf<Name extends ActionName> = z.input<Declared<Name>["input"]>;
+export type OutputOf<Name extends ActionName> = z.output<Declared<Name>["output"]>;
 
 /** Calls an action by its name. */
 export type Call = <Name extends ActionName>(name: Name, input: InputOf<Name>) => Promise<OutputOf<Name>>;
+
+export const actionNames = Object.keys(loaders) as ActionName[];
+
+export function loadAction(name: ActionName): Promise<Action> {
+  return loaders[name]() as Promise<Action>;
+}
+
+export function loadAllActions(): Promise<[ActionName, Action][]> {
+  return Promise.all(actionNames.map(async (name) => [name, await loadAction(name)]));
+}

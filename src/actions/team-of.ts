@@ -1,9 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { addMember, moveMember } from "../board/members/members.ts";
-import { findMember, getTeam, updateTeam } from "../board/records.ts";
+import { joinAsOutsideLead } from "../board/members/outsiders.ts";
+import { getTeam } from "../board/records.ts";
 import { Problem } from "../model/errors.ts";
-import { USER } from "../model/names.ts";
 import type { Team } from "../model/team.ts";
 import type { Reader } from "../store/store.ts";
 import type { Context } from "./context.ts";
@@ -54,21 +53,6 @@ async function newestTeam(reader: Reader, cwd: string, neverGuess: boolean): Pro
 }
 
 /** Makes the user's own agent the lead of a team that has none. */
-export async function leadFromOutside({ store, actor }: Context, { name }: Team): Promise<Team> {
-  return store.write(name, async (tx) => {
-    const team = await getTeam(tx, name);
-    const lead = team.lead === null ? undefined : await findMember(tx, name, team.lead);
-    if (lead && !lead.outside)
-      throw new Problem("refused", `team "${name}" has a lead of its own, "${lead.name}". You may only look.`);
-    if (lead?.status === "stopped") await moveMember(tx, lead, "idle");
-    if (lead) return team;
-    const joined = await addMember(tx, team, {
-      name: actor.name,
-      role: "lead",
-      outside: true,
-      status: "idle",
-      createdBy: USER,
-    });
-    return updateTeam(tx, team, { lead: joined.name });
-  });
+export function leadFromOutside({ store, actor }: Context, { name }: Team): Promise<Team> {
+  return store.write(name, async (tx) => joinAsOutsideLead(tx, await getTeam(tx, name), actor.name));
 }

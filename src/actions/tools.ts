@@ -6,7 +6,7 @@ import type { Profile } from "../model/settings.ts";
 import { prompt, quote, quoteJson } from "../prompts/prompt.ts";
 import { type Action, leads, type ToolFace } from "./action.ts";
 import type { Role } from "./context.ts";
-import { type ActionName, actions } from "./index.ts";
+import { type ActionName, loadAllActions } from "./index.ts";
 import { foldedForLead } from "./lead-tools.ts";
 
 export interface Audience {
@@ -18,14 +18,14 @@ export interface Audience {
 }
 
 /** The actions that an audience may use, as tools. A Problem comes back as the tool's error. */
-export function toolsFor(
+export async function toolsFor(
   audience: Audience,
   call: (name: ActionName, input: unknown, signal: AbortSignal) => Promise<unknown>,
-): Tool[] {
+): Promise<Tool[]> {
   const profiles = audience.profiles.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   // An MCP client may parse a result, so what it gets stays JSON.
   const asText = audience.role === "assistant" ? quoteJson : quote;
-  const tools = (Object.entries(actions) as [ActionName, Action][]).flatMap(([name, declared]) => {
+  const tools = (await loadAllActions()).flatMap(([name, declared]) => {
     const { tool, input } = declared;
     if (!tool || !isOffered(declared, audience.role) || isWithheld(declared, audience)) return [];
     if (name === "member.propose" && !audience.proposing) return [];

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { perform } from "../../src/actions/action.ts";
 import { person } from "../../src/actions/context.ts";
-import { actions, type Call } from "../../src/actions/index.ts";
+import { type Call, loadAction } from "../../src/actions/index.ts";
 import { addMember } from "../../src/board/members/members.ts";
 import { findMember, getMember, getTask, getTeam } from "../../src/board/records.ts";
 import { readSnapshot } from "../../src/board/snapshot.ts";
@@ -48,8 +48,8 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
   };
   const as =
     (actor): Call =>
-    (name, given) =>
-      perform(actions[name], { ...context, actor }, given);
+    async (name, given) =>
+      perform(await loadAction(name), { ...context, actor }, given);
   const options = { permissions: "ask", ...input.options };
   const { team } = await as(person)("team.create", { name: "t", worktree: "off", ...input, options });
   const call: Call = (name, given) => as(person)(name, { team, ...given });

@@ -3,7 +3,7 @@ import { type IncomingMessage, type RequestOptions, request } from "node:http";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { actions } from "../../src/actions/index.ts";
+import { loadAllActions } from "../../src/actions/index.ts";
 import { serve } from "../../src/faces/http/serve.ts";
 import { limits } from "../../src/model/limits.ts";
 import { project } from "../support/project.ts";
@@ -92,7 +92,7 @@ test("only the token's holder gets in, and no page from elsewhere", async () => 
 test("the OpenAPI description has every action that a person may call, and no other", async () => {
   const { paths } = (await (await served()).send("GET /api/openapi.json")).body;
   const described = Object.values(paths).flatMap((path) => Object.values(path).map(({ operationId }) => operationId));
-  const mine = Object.entries(actions).filter(([, { who }]) => who.includes("person"));
+  const mine = (await loadAllActions()).filter(([, { who }]) => who.includes("person"));
   expect(described.sort()).toEqual(["event.follow", ...mine.map(([name]) => name)].sort());
   const { get, post } = paths["/teams/{team}/tasks"];
   expect(get.parameters).toContainEqual({ name: "team", in: "path", required: true, schema: { type: "string" } });

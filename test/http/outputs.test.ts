@@ -1,11 +1,11 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
-import { actions } from "../../src/actions/index.ts";
+import { loadAction } from "../../src/actions/index.ts";
 import { endpoints } from "../../src/faces/http/endpoints.ts";
 import { openApi } from "../../src/faces/http/openapi.ts";
 import { project } from "../support/project.ts";
 
-const document = JSON.parse(JSON.stringify(openApi(endpoints())));
+const document = JSON.parse(JSON.stringify(openApi(await endpoints())));
 const ajv = new Ajv2020({ strictSchema: false }).addSchema(document, "api");
 const operations = Object.values(document.paths).flatMap((path) => Object.values(path));
 
@@ -21,7 +21,7 @@ test("the results of a team's whole life fit the OpenAPI document, and have no f
   async function call(name, input = {}) {
     const result = await team.call(name, input);
     expect(faults(name, result), name).toEqual([]);
-    expect(actions[name].output.parse(result), name).toEqual(result);
+    expect((await loadAction(name)).output.parse(result), name).toEqual(result);
     return result;
   }
   await call("team.create", { name: "t", tasks: [{ id: "a", title: "A", run: "echo a > a.txt" }] });

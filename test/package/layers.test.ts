@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packageFile } from "../../src/prompts/prompt.ts";
 import { scratch, write } from "../support/repo.ts";
@@ -7,10 +8,11 @@ import { scratch, write } from "../support/repo.ts";
 /** What the project's linter settings find in these files, as "FILE RULE". */
 function lint(files: Record<string, string>) {
   const cwd = scratch();
-  write(cwd, { ...files, "biome.json": readFileSync(packageFile("biome.json"), "utf8") });
+  write(cwd, files);
+  for (const file of ["biome.json", "scripts/board-writes.grit"]) cpSync(packageFile(file), join(cwd, file));
   const biome = packageFile("node_modules", ".bin", "biome");
   const { stdout } = spawnSync(biome, ["lint", "--reporter=github", "--vcs-enabled=false"], { cwd, encoding: "utf8" });
-  const faults = stdout.matchAll(/^::error title=lint\/\w+\/(\w+),file=[^,]*?(src\/[^,]+)/gm);
+  const faults = stdout.matchAll(/^::error title=(?:lint\/\w+\/)?(\w+),file=[^,]*?(src\/[^,]+)/gm);
   return [...faults].map(([, rule, file]) => `${file} ${rule}`).sort();
 }
 
@@ -35,4 +37,19 @@ test("the linter names files that import each other, if only for types", () => {
     "src/git/b.ts": 'import type { A } from "./a.ts";\nexport type B = { next: A };',
   });
   expect(faults).toEqual(["src/git/a.ts noImportCycles", "src/git/b.ts noImportCycles"]);
+});
+
+test("the linter names each write to the board that goes past its named transactions", () => {
+  const faults = lint({
+    "src/actions/patch.ts": 'export { updateTask } from "../board/records.ts";',
+    "src/runner/event.ts": "export const note = (tx) => tx.emit({}, {});",
+    "src/views/row.ts": 'export const wipe = ({ db }) => db.deleteFrom("tasks").execute();',
+    "src/actions/fine.ts": 'export { getTask } from "../board/records.ts";',
+    "src/board/own.ts": 'export const wipe = ({ db }) => db.deleteFrom("tasks").execute();',
+  });
+  expect(faults).toEqual([
+    "src/actions/patch.ts noRestrictedImports",
+    "src/runner/event.ts plugin",
+    "src/views/row.ts plugin",
+  ]);
 });

@@ -1,12 +1,10 @@
 import * as z from "zod";
 import { checkAddress } from "../../board/mail/bridge-address.ts";
-import { unreadMail } from "../../board/mail/delivery.ts";
+import { receiveMail } from "../../board/mail/delivery.ts";
 import { isRemote, Receipt, sendMail } from "../../board/mail/mail.ts";
-import { moveMessage } from "../../board/mail/post.ts";
 import { findMember, findTask, getMember, settingsOf } from "../../board/records.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import type { Message } from "../../model/message.ts";
 import { nameKey, USER } from "../../model/names.ts";
 import { filledText } from "../../model/plan.ts";
 import { isServed } from "../../views/liveness.ts";
@@ -92,9 +90,7 @@ export const mailInbox = teamAction({
       // A person, an outside worker or a command has no turn that delivers mail, so listing their mail counts as
       // delivery.
       const receives = isUser || (member?.outside && member.role === "worker") || actor.role === "command";
-      const received: Message[] = [];
-      for (const message of receives ? (await unreadMail(tx, box)).slice(0, limit) : [])
-        received.push(await moveMessage(tx, message, "handled", { reader: box.name }));
+      const received = receives ? await receiveMail(tx, box, limit) : [];
       const latest = await latestMailOf(tx, box, limit);
       // Mail that this call has delivered must be shown, even if it is older than the latest `limit` messages.
       const shown = [...new Map([...received, ...latest].map((message) => [message.id, message])).values()];

@@ -1,9 +1,14 @@
 import * as z from "zod";
 import { openAsk } from "../../board/asks/asks.ts";
-import { changeMember } from "../../board/members/members.ts";
-import { killMember, requestShutdown, respondToShutdown, spawnMember } from "../../board/members/roster.ts";
+import {
+  admitMember,
+  killMember,
+  requestCancel,
+  requestShutdown,
+  respondToShutdown,
+  setPermissions,
+} from "../../board/members/roster.ts";
 import { getMember, membersOf, readSettings, settingsOf } from "../../board/records.ts";
-import { changeTeam } from "../../board/teams/teams.ts";
 import { Problem } from "../../model/errors.ts";
 import { permissionModes } from "../../model/keywords.ts";
 import type { Member } from "../../model/member.ts";
@@ -60,10 +65,8 @@ export const memberSpawn = teamAction({
       await pickAgent(context, settings, profile ? findProfile(settings, profile) : {});
     }
     return context.write(async (tx, team) => {
-      if (input.lead && team.lead)
-        throw new Problem("refused", `team "${team.name}" has a lead already: ${team.lead}.`);
       const settings = await settingsOf(tx, team);
-      const member = await spawnMember(tx, team.name, {
+      const member = await admitMember(tx, team, {
         name: input.name,
         role: input.lead ? "lead" : "teammate",
         profile,
@@ -72,10 +75,6 @@ export const memberSpawn = teamAction({
         createdBy: actor.name,
         ceiling: ceilingOf(actor, settings),
       });
-      // A batch ends with its last task, but teammates may need their lead after that. A led team ends when its lead
-      // says so.
-      if (team.mode === "batch" && (input.lead || actor.name === team.lead))
-        await changeTeam(tx, team, { mode: "led" }, "it is a led team now");
       return memberView(settings, member);
     });
   },
@@ -144,12 +143,7 @@ export const memberCancel = teamAction({
   who: ["person"],
   input: { name },
   output: MemberView,
-  handle: (context, { name }) =>
-    onMember(context, name, (tx, _, member) => {
-      if (!member.runner || (member.status !== "working" && member.status !== "waiting"))
-        throw new Problem("refused", `member "${member.name}" is not in a turn.`);
-      return changeMember(tx, member, { wish: member.wish ?? "cancel" }, "its turn is being cancelled");
-    }),
+  handle: (context, { name }) => onMember(context, name, (tx, _, member) => requestCancel(tx, member)),
 });
 
 export const memberMode = teamAction({
@@ -161,9 +155,7 @@ export const memberMode = teamAction({
   async handle(context, { name, mode }) {
     const fault = mode === "sandbox" && (await (await import("../../guard/sandbox/probe.ts")).sandboxFault());
     if (fault) throw new Problem("invalid", `the sandbox does not work here. ${fault}`);
-    return onMember(context, name, (tx, _, member) =>
-      changeMember(tx, member, { permissions: mode }, `its mode is ${mode}`),
-    );
+    return onMember(context, name, (tx, _, member) => setPermissions(tx, member, mode));
   },
 });
 

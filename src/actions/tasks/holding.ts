@@ -2,10 +2,10 @@
 
 import * as z from "zod";
 import { unreadMail } from "../../board/mail/delivery.ts";
-import { changeMember } from "../../board/members/members.ts";
-import { attemptsIn, getMember, getTask, updateAttempt } from "../../board/records.ts";
+import { heartbeat } from "../../board/members/outsiders.ts";
+import { attemptsIn, getTask } from "../../board/records.ts";
 import { blockTask, holdTask } from "../../board/tasks/attempts.ts";
-import { type Claim, heldClaim, OUTSIDE_LEASE_MS, type Ticket } from "../../board/tasks/claims.ts";
+import { type Claim, heldClaim, type Ticket } from "../../board/tasks/claims.ts";
 import { takenClaim } from "../../board/tasks/takeover.ts";
 import type { Result } from "../../git/result/result.ts";
 import { isWithin, realPath } from "../../guard/paths.ts";
@@ -115,10 +115,8 @@ export const taskHeartbeat = teamAction({
   tool: { name: "task_heartbeat", fields: ["note"], kept: true, say: briefly },
   handle: (context, { note, ...given }) =>
     context.write(async (tx, team) => {
-      const { task, attempt } = await heldClaim(tx, ticketFor(context, given));
-      const expiresAt =
-        attempt.expiresAt && (await updateAttempt(tx, attempt, { expiresAt: tx.now + OUTSIDE_LEASE_MS })).expiresAt;
-      if (note) await changeMember(tx, await getMember(tx, team.name, attempt.member), { activity: note }, note);
+      const { task, attempt } = await heartbeat(tx, ticketFor(context, given), note);
+      const { expiresAt } = attempt;
       // Only an outside worker is told of unread mail. A runner delivers the mail of its own members.
       const unread = expiresAt ? await unreadMail(tx, { team: team.name, name: attempt.member, task: task.id }) : [];
       return { id: task.id, status: task.status, expiresAt, member: attempt.member, unread: unread.length };

@@ -6,12 +6,10 @@ import { sendBack } from "../../board/tasks/attempts.ts";
 import { beginAttempt, type Claim, heldClaim, type Ticket, ticketOf } from "../../board/tasks/claims.ts";
 import { addTask, reviewerName } from "../../board/tasks/new-tasks.ts";
 import { type Submission, submit, wholeSummary } from "../../board/tasks/submissions.ts";
-import { addComment } from "../../board/tasks/tasks.ts";
 import { conflictMarkers } from "../../git/inspect/inspect.ts";
 import { isByHand } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import { RUNTIME } from "../../model/names.ts";
 import { filledText } from "../../model/plan.ts";
 import { PERSON } from "../../model/rights.ts";
 import type { Settings } from "../../model/settings.ts";
@@ -150,10 +148,9 @@ async function handIn(
   const saved = await inspect(context, ticket, submission);
   return context.write(async (tx, team) => {
     const claim = await heldClaim(tx, ticket);
-    const [where, reason] = [claim.attempt.folder, omittedOf(ticket.task, saved)];
-    if (where && reason) tx.emit({ team: team.name, task: ticket.task }, { type: "work.kept", where, reason });
-    if (saved.note) await addComment(tx, claim.task, RUNTIME, saved.note);
-    return taskCard(tx, await submit(tx, team, claim, { ...submission, work: saved.work, message: saved.message }));
+    const { work, message, note } = saved;
+    const leftBehind = omittedOf(ticket.task, saved);
+    return taskCard(tx, await submit(tx, team, claim, { ...submission, work, message, note, leftBehind }));
   });
 }
 

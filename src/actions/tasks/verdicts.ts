@@ -1,13 +1,11 @@
 import * as z from "zod";
 import { settingsOf } from "../../board/records.ts";
-import { choicesOf } from "../../board/tasks/choices.ts";
 import { heldClaim } from "../../board/tasks/claims.ts";
-import { endAttempt } from "../../board/tasks/end-attempt.ts";
 import { checkGraph } from "../../board/tasks/new-tasks.ts";
 import { submitPlan, withFreeIds } from "../../board/tasks/planning.ts";
 import { submitRevision } from "../../board/tasks/revising.ts";
 import { isRevision } from "../../board/tasks/revision-requests.ts";
-import { choose, judge } from "../../board/tasks/submissions.ts";
+import { submitReview } from "../../board/tasks/submissions.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { criterionSpecs, filledText, planNotes, taskSpec, text } from "../../model/plan.ts";
@@ -76,24 +74,12 @@ export const taskJudge = teamAction({
     last: true,
     say: () => prompt("replies#submitted"),
   },
-  async handle(context, { approve, comments: text, lines, attempt: number }) {
-    const comments = await withCode(context, context.team, ticketFor(context, {}).task, {
-      text,
-      lines,
-      attempt: number,
-    });
-    return context.write(async (tx, team) => {
-      if (!approve && !comments?.trim()) throw new Problem("invalid", "comments: say what has to change.");
-      const { task: held, attempt } = await heldClaim(tx, ticketFor(context, {}));
-      const choices = await choicesOf(tx, held);
-      if (approve && number === undefined && choices.length > 1)
-        throw new Problem("invalid", "attempt: give the number of the submission that is to land.");
-      const task = number === undefined || choices.length === 0 ? held : await choose(tx, held, number);
-      await endAttempt(tx, attempt, "done", {
-        summary: approve ? "approved" : "sent back",
-        evidence: comments ?? null,
-      });
-      return taskCard(tx, await judge(tx, team, task, { by: attempt.member, approved: approve, comments }));
-    });
+  async handle(context, { approve: approved, comments: text, lines, attempt }) {
+    const ticket = ticketFor(context, {});
+    const comments = await withCode(context, context.team, ticket.task, { text, lines, attempt });
+    if (!approved && !comments?.trim()) throw new Problem("invalid", "comments: say what has to change.");
+    return context.write(async (tx, team) =>
+      taskCard(tx, await submitReview(tx, team, await heldClaim(tx, ticket), { approved, comments, choice: attempt })),
+    );
   },
 });

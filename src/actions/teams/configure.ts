@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { getTeam } from "../../board/records.ts";
 import { liftBudgetPause } from "../../board/teams/spending.ts";
-import { changeSettings, changeTeam, setupOf } from "../../board/teams/teams.ts";
+import { changeSettings, makeStanding, setupOf } from "../../board/teams/teams.ts";
 import { openRepository } from "../../git/repository.ts";
 import type { Settings } from "../../model/settings.ts";
 import { type TeamContext, teamAction } from "../action.ts";
@@ -38,8 +38,7 @@ export const teamConfigure = teamAction({
       const written = await context.write(async (tx, current) => {
         if (current.settingsId !== settingsId) return false;
         const team = changed ? await changeSettings(tx, current, { settings, options }, changed) : current;
-        const stands = input.standing && team.mode !== "standing";
-        await liftBudgetPause(tx, stands ? await changeTeam(tx, team, { mode: "standing" }, "it stands now") : team);
+        await liftBudgetPause(tx, input.standing ? await makeStanding(tx, team) : team);
         return true;
       });
       if (written) return { changes: adopt ? [] : describeChanges(kept, fresh), warnings };

@@ -3,11 +3,9 @@
 import { createReadStream, statSync } from "node:fs";
 import { text as textOf } from "node:stream/consumers";
 import * as z from "zod";
-import { stopRunners } from "../../board/asks/decisions.ts";
 import { getTeam, hasTaskIn, membersOf } from "../../board/records.ts";
 import { addGoal } from "../../board/tasks/new-tasks.ts";
-import { endWatching } from "../../board/teams/forge.ts";
-import { moveTeam } from "../../board/teams/teams.ts";
+import { stopTeam } from "../../board/teams/ending.ts";
 import { waitFor } from "../../board/waiting.ts";
 import { plain } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
@@ -98,11 +96,10 @@ export const teamStop = teamAction({
   output: Status,
   async handle(context): Promise<Status> {
     const { store, home, team } = context;
-    const running = await context.write(async (tx, watched) => {
-      const team = await endWatching(tx, watched);
-      if (await isServed(tx, team.name, home)) return stopRunners(tx, team);
-      if (team.status === "running") await moveTeam(tx, team, "interrupted", "its runner has died");
-      return null;
+    const running = await context.write(async (tx, team) => {
+      const hasRunner = await isServed(tx, team.name, home);
+      await stopTeam(tx, team, hasRunner);
+      return hasRunner;
     });
     const gone = (): Promise<boolean> => store.read(async (reader) => !(await isServed(reader, team.name, home)));
     if (running && !(await waitFor(store, team.name, AbortSignal.timeout(STOP_MS), gone))) {

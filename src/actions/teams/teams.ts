@@ -1,10 +1,8 @@
 import * as z from "zod";
-import { withdrawQuestionsOf } from "../../board/asks/asks.ts";
-import { allTeams, getTeam, membersOf, tasksIn } from "../../board/records.ts";
-import { changeTeam, reopenTeam } from "../../board/teams/teams.ts";
+import { allTeams, getTeam } from "../../board/records.ts";
+import { finishTeam } from "../../board/teams/ending.ts";
 import { Problem } from "../../model/errors.ts";
 import { text } from "../../model/plan.ts";
-import { inWords } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { runningChildTeams } from "../../views/liveness.ts";
 import { Status, statusOf, TeamView, teamView } from "../../views/status.ts";
@@ -90,29 +88,7 @@ export const teamFinish = teamAction({
     if (actor.session?.team === name && (await actor.session.hasEdits()))
       throw new Problem("refused", prompt("replies#unsubmitted-edits"));
     return write(async (tx) => {
-      const team = await reopenTeam(tx, name);
-      if (team.mode === "standing")
-        throw new Problem("refused", "a standing team does not end. Tell the user what you have to report.");
-      const busy = await tasksIn(tx, name, ["triage", "ready", "running", "review", "blocked", "interrupted"]);
-      const working = (await membersOf(tx, name)).filter(
-        (member) =>
-          member.name !== actor.name &&
-          !member.outside &&
-          member.role !== "worker" &&
-          (member.status === "starting" || member.errand),
-      );
-      const left = [
-        ...busy.map(({ id, status }) => `task "${id}" ${inWords(status)}`),
-        ...working.map((member) => `${member.name} is at work`),
-        ...(await runningChildTeams(tx, name, home)).map((other) => `team "${other.name}" is running`),
-      ];
-      if (left.length > 0)
-        throw new Problem(
-          "refused",
-          `${left.slice(0, 10).join(", ")}. Wait for the work, or cancel it, before you finish.`,
-        );
-      if (team.lead) await withdrawQuestionsOf(tx, name, team.lead);
-      await changeTeam(tx, team, { wish: "finish", prose }, `${actor.name} finished it`);
+      await finishTeam(tx, name, { by: actor.name, prose, runningChildren: await runningChildTeams(tx, name, home) });
       return { team: name };
     });
   },

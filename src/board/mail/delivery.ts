@@ -113,3 +113,11 @@ export async function wakeDeferredMail(tx: Tx, team: string): Promise<boolean> {
   if (woken.length > 0) tx.emit({ team }, { type: "team.changed", what: "it has gone quiet" });
   return woken.length > 0;
 }
+
+/** Hands mail to a reader that has no turns, such as a person. It is handled as soon as it is shown. */
+export async function receiveMail(tx: Tx, box: Mailbox, limit: number): Promise<Message[]> {
+  const received: Message[] = [];
+  for (const message of (await unreadMail(tx, box)).slice(0, limit))
+    received.push(await moveMessage(tx, message, "handled", { reader: box.name }));
+  return received;
+}

@@ -4,17 +4,18 @@ import { limits } from "../../model/limits.ts";
 import type { Member } from "../../model/member.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
 import { findProfile } from "../../model/rights.ts";
+import type { PermissionMode } from "../../model/settings.ts";
 import type { Work } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
 import { isPooled, moveMessage, post, tellLead } from "../mail/post.ts";
-import { getMember, membersOf, settingsOf, updateMember, updateTeam } from "../records.ts";
+import { findMember, getMember, membersOf, settingsOf, updateMember, updateTeam } from "../records.ts";
 import { sendBack } from "../tasks/attempts.ts";
 import { claimOf } from "../tasks/claims.ts";
 import { unsubmittedEdits } from "../tasks/kept-work.ts";
-import { pauseTeam, reopenTeam } from "../teams/teams.ts";
+import { changeTeam, pauseTeam, reopenTeam } from "../teams/teams.ts";
 import { addMember, changeMember, type NewMember } from "./members.ts";
 import { KILLED, markStopped, type Stop } from "./stopping.ts";
 
@@ -170,4 +171,32 @@ export async function remindLead(tx: Tx, team: Team, name: string): Promise<void
   }
   const text = `The lead neither gives out work nor finishes the team${lead.reason ? `: ${lead.reason}` : ""}. Write to it with \`teamwright send ${name} TEXT\`, then approve or resume.`;
   await pauseTeam(tx, team.name, { kind: "question", subject: "idle lead", text });
+}
+
+/** Adds a lead or a teammate to a team that exists already. */
+export async function admitMember(tx: Tx, team: Team, made: NewMember): Promise<Member> {
+  const isLead = made.role === "lead";
+  if (isLead && team.lead) throw new Problem("refused", `team "${team.name}" has a lead already: ${team.lead}.`);
+  const member = await spawnMember(tx, team.name, made);
+  // A batch ends with its last task, but teammates may need their lead after that. A led team ends when its lead says so.
+  if (team.mode === "batch" && (isLead || made.createdBy === team.lead))
+    await changeTeam(tx, team, { mode: "led" }, "it is a led team now");
+  return member;
+}
+
+/** Asks the member's runner to end its turn. */
+export function requestCancel(tx: Tx, member: Member): Promise<Member> {
+  if (!member.runner || (member.status !== "working" && member.status !== "waiting"))
+    throw new Problem("refused", `member "${member.name}" is not in a turn.`);
+  return changeMember(tx, member, { wish: member.wish ?? "cancel" }, "its turn is being cancelled");
+}
+
+export function setPermissions(tx: Tx, member: Member, mode: PermissionMode): Promise<Member> {
+  return changeMember(tx, member, { permissions: mode }, `its mode is ${mode}`);
+}
+
+/** Counts a run of hooks that `name` set off. Returns how many runs in a row have now refused that member. */
+export async function countRefusals(tx: Tx, team: string, name: string, refused: boolean): Promise<number> {
+  const member = await findMember(tx, team, name);
+  return member ? (await updateMember(tx, member, { refusals: refused ? member.refusals + 1 : 0 })).refusals : 0;
 }

@@ -1,7 +1,7 @@
 import type { Attempt } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import { USER } from "../../model/names.ts";
+import { RUNTIME, USER } from "../../model/names.ts";
 import { PERSON } from "../../model/rights.ts";
 import type { Task, Work } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
@@ -27,11 +27,18 @@ export interface Submission {
   message?: string | null;
   /** The reviewer that the member itself asks for. */
   review?: string;
+  /** A comment for the task, on the ignored files that will not land. */
+  note?: string | null;
+  /** What only the attempt's folder holds, in words. The report then names that folder. */
+  leftBehind?: string | null;
 }
 
 /** Ends an attempt's work. If a rival's submission is ahead of it, it waits on standby. */
 export async function submit(tx: Tx, team: Team, { task, attempt }: Claim, submission: Submission): Promise<Task> {
-  const { work } = submission;
+  const { work, note, leftBehind } = submission;
+  if (leftBehind && attempt.folder)
+    tx.emit({ team: team.name, task: task.id }, { type: "work.kept", where: attempt.folder, reason: leftBehind });
+  if (note) await addComment(tx, task, RUNTIME, note);
   const summary = wholeSummary(task, submission.summary);
   if (attempt.withdrawn)
     return sendBack(tx, team, { task, attempt }, { outcome: "paused", reason: attempt.withdrawn, work });
@@ -119,4 +126,19 @@ export async function judge(tx: Tx, team: Team, task: Task, verdict: Verdict): P
   }
   await endAttempt(tx, attempt, "done");
   return completeTask(tx, team, task, { caveats });
+}
+
+/** Ends a reviewing agent's attempt with its verdict. In a race, `choice` is the number of the submission to land. */
+export async function submitReview(
+  tx: Tx,
+  team: Team,
+  { task: held, attempt }: Claim,
+  { approved, comments, choice }: Pick<Verdict, "approved" | "comments"> & { choice?: number | undefined },
+): Promise<Task> {
+  const choices = await choicesOf(tx, held);
+  if (approved && choice === undefined && choices.length > 1)
+    throw new Problem("invalid", "attempt: give the number of the submission that is to land.");
+  const task = choice === undefined || choices.length === 0 ? held : await choose(tx, held, choice);
+  await endAttempt(tx, attempt, "done", { summary: approved ? "approved" : "sent back", evidence: comments ?? null });
+  return judge(tx, team, task, { by: attempt.member, approved, comments });
 }

@@ -1,13 +1,16 @@
 import { criteriaOrGoal, unmetCriteria } from "../../model/acceptance.ts";
+import { Problem } from "../../model/errors.ts";
 import { RUNTIME } from "../../model/names.ts";
 import { isOver } from "../../model/scheduler/outlook.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/team.ts";
+import { inWords } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { goalOf } from "../acceptance/criteria.ts";
 import { advanceGoal } from "../acceptance/rounds.ts";
-import { withdrawAsks } from "../asks/asks.ts";
+import { withdrawAsks, withdrawQuestionsOf } from "../asks/asks.ts";
+import { stopRunners } from "../asks/decisions.ts";
 import { tellMember } from "../mail/post.ts";
 import { stopMember } from "../members/roster.ts";
 import { TEAM_ENDED } from "../members/stopping.ts";
@@ -15,8 +18,9 @@ import { findMember, getMember, hasTaskIn, membersOf, tasksIn, updateTeam } from
 import { readSnapshot } from "../snapshot.ts";
 import { hasDroppedTask } from "../tasks/dropping.ts";
 import { prerequisitesOf } from "../tasks/tasks.ts";
+import { endWatching } from "./forge.ts";
 import { spendingOf } from "./spending.ts";
-import { moveTeam } from "./teams.ts";
+import { changeTeam, moveTeam, reopenTeam } from "./teams.ts";
 
 /** Ends a team, as done only if it truly is. Returns false, and changes nothing, if the team still has work. */
 export async function endTeamIfOver(tx: Tx, name: string): Promise<boolean> {
@@ -111,4 +115,37 @@ async function finalStatus(
     return ["cancelled", "its lead was killed before any task was done"];
   if (check !== null && !team.verified) return ["failed", "the check does not pass on the result"];
   return ["done", null];
+}
+
+/** Asks the team's runners to leave, if it has a live one. Otherwise records that its last runner has died. */
+export async function stopTeam(tx: Tx, watched: Team, hasRunner: boolean): Promise<void> {
+  const team = await endWatching(tx, watched);
+  if (hasRunner) await stopRunners(tx, team);
+  else if (team.status === "running") await moveTeam(tx, team, "interrupted", "its runner has died");
+}
+
+/** Lets a led team end, with `prose` as its report. Refused while work is under way, here or in `runningChildren`. */
+export async function finishTeam(
+  tx: Tx,
+  name: string,
+  { by, prose, runningChildren }: { by: string; prose: Team["prose"]; runningChildren: Team[] },
+): Promise<void> {
+  const team = await reopenTeam(tx, name);
+  if (team.mode === "standing")
+    throw new Problem("refused", "a standing team does not end. Tell the user what you have to report.");
+  const busy = await tasksIn(tx, name, ["triage", "ready", "running", "review", "blocked", "interrupted"]);
+  const named = (await membersOf(tx, name)).filter(({ outside, role }) => !outside && role !== "worker");
+  const working = named.filter((member) => member.name !== by && (member.status === "starting" || member.errand));
+  const left = [
+    ...busy.map(({ id, status }) => `task "${id}" ${inWords(status)}`),
+    ...working.map((member) => `${member.name} is at work`),
+    ...runningChildren.map((child) => `team "${child.name}" is running`),
+  ];
+  if (left.length > 0)
+    throw new Problem(
+      "refused",
+      `${left.slice(0, 10).join(", ")}. Wait for the work, or cancel it, before you finish.`,
+    );
+  if (team.lead) await withdrawQuestionsOf(tx, name, team.lead);
+  await changeTeam(tx, team, { wish: "finish", prose }, `${by} finished it`);
 }

@@ -109,8 +109,8 @@ export function changeTeam(tx: Tx, team: Team, patch: Partial<Team>, what: strin
 }
 
 /** Puts a warning in the team's event log. */
-export function warn(tx: Tx, team: string, text: string): void {
-  tx.emit({ team }, { type: "notice", level: "warning", text });
+export function warn(tx: Tx, team: string, text: string, task?: string): void {
+  tx.emit({ team, task }, { type: "notice", level: "warning", text });
 }
 
 export function moveTeam(tx: Tx, team: Team, to: TeamStatus, reason: string | null = null): Promise<Team> {
@@ -171,4 +171,9 @@ export async function deleteTeam(tx: Tx, team: Team): Promise<void> {
   await tx.db.deleteFrom("notes").where("scope", "=", teamMemory(team.name)).execute();
   await tx.db.deleteFrom("teams").where("name", "=", team.name).execute();
   tx.emit({ team: team.name }, { type: "team.deleted" });
+}
+
+/** From now on the team goes on when its tasks have ended. */
+export async function makeStanding(tx: Tx, team: Team): Promise<Team> {
+  return team.mode === "standing" ? team : changeTeam(tx, team, { mode: "standing" }, "it stands now");
 }

@@ -12,9 +12,9 @@ import { answerRepeats } from "./repeats.ts";
 import { eventStream } from "./stream.ts";
 
 /** The routes below `/api`. Whoever has the token or the pass acts as the user. */
-export function apiRoutes(app: Teamwright, { token, pass }: Credentials): Hono {
+export async function apiRoutes(app: Teamwright, { token, pass }: Credentials): Promise<Hono> {
   const api = new Hono();
-  const all = endpoints();
+  const all = await endpoints();
   api.use(
     requireToken(token, pass),
     // The largest valid body is a plan, so the limit is that of a plan file.

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import type { Action } from "../../actions/action.ts";
-import { type ActionName, actions } from "../../actions/index.ts";
+import { type ActionName, loadAllActions } from "../../actions/index.ts";
 
 export type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -17,8 +16,8 @@ export interface Endpoint {
 }
 
 /** The actions that a person may call. */
-export function endpoints(): Endpoint[] {
-  return (Object.entries(actions) as [ActionName, Action][])
+export async function endpoints(): Promise<Endpoint[]> {
+  return (await loadAllActions())
     .filter(([, { who }]) => who.includes("person"))
     .map(([name, { summary, route, input, output }]) => {
       const [method = "", path = ""] = route.split(" ");

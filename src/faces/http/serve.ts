@@ -56,7 +56,7 @@ export async function serve(app: Teamwright, { port, socket }: ServeOptions = {}
     ? listenOnPort(listener, port ?? DEFAULT_PORT)
     : listenOnSocket(listener, path));
   const credentials = await newCredentials(home, token, url);
-  site.resolve(siteOf(app, credentials, path));
+  site.resolve(await siteOf(app, credentials, path));
   if (path !== undefined) await announceSocket(home, path);
   const origin = path === undefined ? url.replace("127.0.0.1", hostOf(credentials.start)) : url;
   return {
@@ -70,7 +70,7 @@ export async function serve(app: Teamwright, { port, socket }: ServeOptions = {}
   };
 }
 
-function siteOf(app: Teamwright, credentials: Credentials, socket: string | undefined): Hono {
+async function siteOf(app: Teamwright, credentials: Credentials, socket: string | undefined): Promise<Hono> {
   const site = new Hono().use(strictHeaders, requireOwnOrigin);
   // Peers have their own authentication, and may come through a proxy, so their routes come before the `Host` check.
   site.route("/peer", peerRoutes(app, socket));
@@ -78,7 +78,7 @@ function siteOf(app: Teamwright, credentials: Credentials, socket: string | unde
   if (socket === undefined) site.use(requireLocalHost);
   return site
     .route("/", sessionRoutes(credentials))
-    .route("/api", apiRoutes(app, credentials))
+    .route("/api", await apiRoutes(app, credentials))
     .route("/", pageRoutes())
     .notFound(({ req }) =>
       failure("unknown", `there is no ${req.method} ${req.path}. /api/openapi.json lists the API.`),

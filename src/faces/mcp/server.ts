@@ -26,11 +26,11 @@ import { Asking } from "./asking.ts";
 import { PROGRESS_KEY, type Progress } from "./progress.ts";
 
 /** The lead's tools and the `team` prompt, for one client. `era` is that of the protocol version which it speaks. */
-export function leadServer(app: Teamwright, profiles: Profile[], era: "legacy" | "modern"): Server {
+export async function leadServer(app: Teamwright, profiles: Profile[], era: "legacy" | "modern"): Promise<Server> {
   const asking = new Asking(app);
   /** What each call to `team_wait` found, by the call's signal. */
   const found = new WeakMap<AbortSignal, News>();
-  const tools = toolsFor({ role: "assistant", profile: null, proposing: false, profiles }, act);
+  const tools = await toolsFor({ role: "assistant", profile: null, proposing: false, profiles }, act);
   const server = mcpServer(tools, prompt("outside#instructions"));
 
   async function act(name: ActionName, input: unknown, signal: AbortSignal): Promise<unknown> {

@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import type { Teamwright } from "../../app.ts";
 import { getTeam, membersOf } from "../../board/records.ts";
+import { warn } from "../../board/teams/teams.ts";
 import { messageOf } from "../../model/errors.ts";
 import { isBoardAway } from "../../store/disconnected.ts";
 import { isServed } from "../../views/liveness.ts";
@@ -36,8 +37,8 @@ export async function openPanes(app: Teamwright, name: string, backend: "tmux" |
   async function giveUp(error: unknown): Promise<void> {
     failed = true;
     const text = `the team goes on without panes. ${messageOf(error)}`;
-    const warn = store.write(team, async (tx) => tx.emit({ team }, { type: "notice", level: "warning", text }));
-    await Promise.allSettled([keeper.remove(), warn]);
+    const warned = store.write(team, async (tx) => warn(tx, team, text));
+    await Promise.allSettled([keeper.remove(), warned]);
   }
 
   async function start(): Promise<void> {

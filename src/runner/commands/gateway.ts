@@ -3,10 +3,9 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import type { Action } from "../../actions/action.ts";
 import { perform } from "../../actions/action.ts";
 import type { Actor, Installation, Session } from "../../actions/context.ts";
-import { type ActionName, actions } from "../../actions/index.ts";
+import { type ActionName, actionNames, loadAction } from "../../actions/index.ts";
 import { isProblem, messageOf, Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { CHECK } from "../../model/names.ts";
@@ -35,9 +34,9 @@ export async function openGateway(installation: Installation, team: Team): Promi
     if (!(Number(request.headers["content-length"]) <= limits.fileBytes)) {
       throw new Problem("invalid", `a request must state its length, which is at most ${limits.fileBytes} bytes.`);
     }
-    const { action, input } = (await json(request)) as { action: string; input: unknown };
-    if (!Object.hasOwn(actions, action)) throw new Problem("unknown", `there is no action "${action}".`);
-    return caller(action as ActionName, input, signal);
+    const { action, input } = (await json(request)) as { action: ActionName; input: unknown };
+    if (!actionNames.includes(action)) throw new Problem("unknown", `there is no action "${action}".`);
+    return caller(action, input, signal);
   }
 
   function admit(caller: Caller): string {
@@ -59,8 +58,8 @@ export async function openGateway(installation: Installation, team: Team): Promi
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     port: (server.address() as AddressInfo).port,
-    readOnlyToken: admit((name, input, signal) =>
-      perform(actions[name] as Action, { ...installation, actor: checkActor(team), signal }, input),
+    readOnlyToken: admit(async (name, input, signal) =>
+      perform(await loadAction(name), { ...installation, actor: checkActor(team), signal }, input),
     ),
     admit,
     revoke: (token) => callers.delete(`Bearer ${token}`),

@@ -60,7 +60,7 @@ export async function openConversation(session: MemberSession, opening: Opening,
     resume: earlier.id,
     resumeFrom: teamPath(runner.installation, runner.team, "state", earlier.member),
   };
-  const options = { ...optionsFor(session, opening), ...stored, signal };
+  const options = { ...(await optionsFor(session, opening)), ...stored, signal };
   const open = await session.conversation.replace(async () => ({
     agent,
     setup,
@@ -69,11 +69,14 @@ export async function openConversation(session: MemberSession, opening: Opening,
   return { open, ref: { ...place, id: open.conversation.id }, fresh: !open.conversation.resumed };
 }
 
-function optionsFor(session: MemberSession, { executor, agent, shared }: Opening): Omit<ConversationOptions, "signal"> {
+async function optionsFor(
+  session: MemberSession,
+  { executor, agent, shared }: Opening,
+): Promise<Omit<ConversationOptions, "signal">> {
   const { runner, identity } = session;
   const { role, profile } = identity;
   const profiles = Object.values(runner.settings.profiles);
-  const tools = toolsFor({ ...identity, profiles }, (name, input, signal) => session.call(name, input, signal));
+  const tools = await toolsFor({ ...identity, profiles }, (name, input, signal) => session.call(name, input, signal));
   return {
     folder: executor.folder,
     stateFolder: executor.stateFolder,

@@ -1,6 +1,6 @@
-import { type Action, perform } from "../../actions/action.ts";
+import { perform } from "../../actions/action.ts";
 import type { Context, Role, Session, SubmittedJudgement, Substantiated } from "../../actions/context.ts";
-import { type ActionName, actions } from "../../actions/index.ts";
+import { type ActionName, loadAction } from "../../actions/index.ts";
 import type { Sent } from "../../actions/mail/mail.ts";
 import { isWithheld } from "../../actions/tools.ts";
 import type { Agent } from "../../agents/agent.ts";
@@ -188,8 +188,8 @@ export class MemberSession {
   /** Does an action as this member, for its agent or for the `teamwright` on its PATH. */
   async call(name: ActionName, input: unknown, signal: AbortSignal): Promise<unknown> {
     const operation = this.#operation;
+    const declared = await loadAction(name);
     if (!operation || operation.signal.aborted) throw new Problem("stale", `the turn of ${this.name} is over.`);
-    const declared = actions[name] as Action;
     const whole = declared.partOf ?? declared;
     if (isWithheld(whole, this.#identity))
       throw new Problem("refused", prompt("replies#withheld", { tool: whole.tool?.name }));
