@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
+import { recordCommands, submitVerdict } from "../../src/board/acceptance/verdicts.ts";
 import { getTask, updateTask, updateTeam } from "../../src/board/records.ts";
 import { blockTask } from "../../src/board/tasks/attempts.ts";
 import { completeTask } from "../../src/board/tasks/endings.ts";
@@ -59,3 +60,48 @@ test.for([false, true])(
     if (dropped) await refused(withSession("lead", "lead")("task.retry", { id: "b" }), "refused", "only a person");
   },
 );
+
+/** A team with a card that a planner has split, whose one part is done, and whose verification is about to begin. */
+async function cardToBeJudged() {
+  const home = scratch();
+  const store = await openStore({ home });
+  onTestFinished(() => store.close());
+  const board = await makeBoard({ store, home }, { standing: true });
+  await board.add("card", { triage: true });
+  const planner = await board.take("planner", "triage");
+  const accept = ["weak", "upheld", "strong"].map((id) => ({ id, text: id, run: `test -f ${id}` }));
+  await planner.call("plan.submit", { rationale: "Small.", accept, tasks: [{ title: "A part", expects: "answer" }] });
+  await (await board.take("worker")).submit();
+  return board;
+}
+
+test("a card whose verification is cancelled ends with no verdict, and one that is cancelled itself stays so", async () => {
+  const { call, task } = await cardToBeJudged();
+  await call("task.cancel", { id: "(verify)" });
+  const verdict = { gap: "its verification was cancelled" };
+  expect(await task("card")).toMatchObject({ status: "done", acceptance: { verdict } });
+
+  const other = await cardToBeJudged();
+  await other.call("task.cancel", { id: "card" });
+  expect([(await other.task("card")).status, (await other.task("(verify)")).status]).toEqual([
+    "cancelled",
+    "cancelled",
+  ]);
+});
+
+test("a criterion whose command proves nothing is announced once, after the verifier has had its say", async () => {
+  const { take, write, store } = await cardToBeJudged();
+  const { ticket } = await take("verifier", "triage");
+  const passes = (id) => ({ id, met: true, evidence: "", command: `test -f ${id}`, passesOnBase: id !== "strong" });
+  await write((tx, team) => recordCommands(tx, team, ticket, ["weak", "upheld", "strong"].map(passes)));
+  await write((tx, team) => submitVerdict(tx, team, ticket, { judgements: [{ ...passes("weak"), met: false }] }));
+
+  const events = await store.read(({ db }) =>
+    db.selectFrom("events").select("data").where("type", "=", "criterion.judged").orderBy("id").execute(),
+  );
+  expect(events.map(({ data }) => `${data.criterion} ${data.met}`)).toEqual([
+    "strong true",
+    "upheld true",
+    "weak false",
+  ]);
+});

@@ -307,3 +307,16 @@ test("the judging and the fix of a card keep to its rights and its workspace", a
   expect(briefsOf(p)[0].text).toContain('Judge each of these:\n<criterion id="1" run="touch x">');
   expect(await p.call("task.show", { id: "card.fix" })).toMatchObject({ workspace: "scratch", expects: "answer" });
 });
+
+test("a card that was split in a named folder is judged in that folder", async () => {
+  const accept = [{ text: "It is made", run: "test -f made" }];
+  const p = await project({
+    config: { fixRounds: 0 },
+    script: () =>
+      call("plan_submit", { rationale: "One part.", accept, tasks: [{ title: "Make it", run: "touch made" }] }),
+  });
+  await p.call("team.create", { name: "t", standing: true });
+  await p.call("task.add", { id: "card", title: "Make it there", triage: true, workspace: scratch() });
+  await p.run("t");
+  expect(await p.call("criterion.list", { task: "card" })).toMatchObject({ accepted: true });
+});

@@ -96,6 +96,8 @@ async function beginJudging(
       profile,
       partOf: card?.id ?? null,
       ceiling: card?.ceiling ?? null,
+      // Parts that worked in a named folder are judged there. Scratch parts each have a folder of their own.
+      workspace: !card || card.workspace === "scratch" ? "repository" : card.workspace,
     },
   );
   return "open";

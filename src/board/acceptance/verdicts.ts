@@ -1,5 +1,7 @@
+import type { Criterion } from "../../model/acceptance.ts";
 import {
   criteriaForVerifier,
+  criteriaOrGoal,
   GOAL_CRITERION,
   goalCriterion,
   type Judgement,
@@ -9,6 +11,7 @@ import {
 } from "../../model/acceptance.ts";
 import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
+import type { Claim } from "../tasks/claims.ts";
 import { heldClaim, type Ticket } from "../tasks/claims.ts";
 import { endAttempt } from "../tasks/end-attempt.ts";
 import { completeTask } from "../tasks/endings.ts";
@@ -20,25 +23,37 @@ type Found = Pick<Verdict, "judgements"> & Partial<Pick<Verdict, "prose" | "scra
 
 /** Keeps what the criteria's own commands showed. Ends the attempt, and returns true, if no verifier is to follow. */
 export async function recordCommands(tx: Tx, team: Team, ticket: Ticket, judgements: Judgement[]): Promise<boolean> {
-  const { task } = await heldClaim(tx, ticket);
-  await addToVerdict(tx, ticket, { judgements });
-  const { criteria, acceptance } = await goalOf(tx, team.name, task.partOf);
-  const open = [
-    ...criteriaForVerifier(criteria, acceptance.verdict),
-    ...unprovenCriteria(criteria, acceptance.verdict),
-  ];
-  if (task.profile !== null && open.length > 0) return false;
-  await finish(tx, team, ticket);
-  return true;
+  const claim = await heldClaim(tx, ticket);
+  const { criteria, verdict } = await addToVerdict(tx, claim, { judgements });
+  const open = [...criteriaForVerifier(criteria, verdict), ...unprovenCriteria(criteria, verdict)];
+  const forVerifier = claim.task.profile === null ? [] : open.map(({ id }) => id);
+  // A command that passed before the work too may yet be overruled, so its criterion is not announced as met.
+  announce(
+    tx,
+    claim,
+    judgements.filter(({ id }) => !forVerifier.includes(id)),
+  );
+  if (forVerifier.length === 0) await finish(tx, team, claim);
+  return forVerifier.length === 0;
 }
 
 export async function submitVerdict(tx: Tx, team: Team, ticket: Ticket, found: Found): Promise<void> {
-  await addToVerdict(tx, ticket, found);
-  await finish(tx, team, ticket);
+  const claim = await heldClaim(tx, ticket);
+  const { criteria, verdict } = await addToVerdict(tx, claim, found);
+  const decided = [...found.judgements, ...unprovenCriteria(criteria, verdict)].map(({ id }) => id);
+  announce(
+    tx,
+    claim,
+    verdict.judgements.filter(({ id }) => decided.includes(id)),
+  );
+  await finish(tx, team, claim);
 }
 
-async function addToVerdict(tx: Tx, ticket: Ticket, found: Found): Promise<void> {
-  const { task, attempt } = await heldClaim(tx, ticket);
+async function addToVerdict(
+  tx: Tx,
+  { task, attempt }: Claim,
+  found: Found,
+): Promise<{ criteria: Criterion[]; verdict: Verdict }> {
   const goal = await goalOf(tx, task.team, task.partOf);
   const { verdict: old } = goal.acceptance;
   if (!old) throw new Error(`the card "${task.id}" has no verdict to add to.`);
@@ -50,13 +65,16 @@ async function addToVerdict(tx: Tx, ticket: Ticket, found: Found): Promise<void>
   const addsGoal = judgementOf(verdict, GOAL_CRITERION) && !goal.criteria.some(({ id }) => id === GOAL_CRITERION);
   const criteria = addsGoal ? [...goal.criteria, goalCriterion(goal.text)] : goal.acceptance.criteria;
   await saveAcceptance(tx, goal, { ...goal.acceptance, criteria, verdict }, "criteria were judged");
+  return { criteria: criteriaOrGoal({ ...goal.acceptance, criteria }, goal.text), verdict };
+}
+
+function announce(tx: Tx, { task, attempt }: Claim, judgements: Judgement[]): void {
   const subject = { team: task.team, task: task.partOf, member: attempt.member };
-  for (const { id, met, evidence } of found.judgements)
+  for (const { id, met, evidence } of judgements)
     tx.emit(subject, { type: "criterion.judged", criterion: id, met, evidence: evidence.slice(0, 500).toWellFormed() });
 }
 
-async function finish(tx: Tx, team: Team, ticket: Ticket): Promise<void> {
-  const { task, attempt } = await heldClaim(tx, ticket);
+async function finish(tx: Tx, team: Team, { task, attempt }: Claim): Promise<void> {
   await endAttempt(tx, attempt, "done");
   await completeTask(tx, team, task);
 }

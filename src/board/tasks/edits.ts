@@ -10,7 +10,7 @@ import { isPooled, post } from "../mail/post.ts";
 import { getMember, getTask, openAttemptsOf, updateTask } from "../records.ts";
 import { reopenTeam } from "../teams/teams.ts";
 import { withdrawDependants } from "./attempts.ts";
-import { endTask, freeTask } from "./endings.ts";
+import { endTask, endVerification, freeTask, noteNoVerdict } from "./endings.ts";
 import { addComment, afresh, changeTask, partsOf, refuseIfSplit, releaseTask } from "./tasks.ts";
 
 const worded = new Set(["title", "body", "activeForm"]);
@@ -88,6 +88,10 @@ export async function cancelTask(tx: Tx, team: Team, task: Task, reason: string)
   }
   if (task.status === "landing") await withdrawDependants(tx, team, task, "was cancelled");
   const cancelled = await endTask(tx, team, task, "cancelled", reason);
+  if (task.kind === "verify") {
+    await noteNoVerdict(tx, team, task, "its verification was cancelled");
+    await endVerification(tx, team, task);
+  }
   for (const { id, status } of await partsOf(tx, task))
     if (!hasEnded(status)) await cancelTask(tx, team, await getTask(tx, team.name, id), reason);
   return cancelled;

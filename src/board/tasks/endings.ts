@@ -31,9 +31,23 @@ export async function completeTask(tx: Tx, team: Team, task: Task, patch: Partia
   for (const dependant of await countDown(tx, team.name, task.id)) {
     if (dependant.unmet === 0 && dependant.status === "todo") await freeTask(tx, team, dependant);
   }
-  const card = task.kind === "verify" && task.partOf !== null && (await getTask(tx, team.name, task.partOf));
-  if (card && card.status === "todo") await freeTask(tx, team, card);
+  if (task.kind === "verify") await endVerification(tx, team, task);
   return done;
+}
+
+/** Lets a card go on after its verification has ended. */
+export async function endVerification(tx: Tx, team: Team, { partOf }: Task): Promise<void> {
+  const card = partOf !== null && (await getTask(tx, team.name, partOf));
+  if (card && card.status === "todo") await freeTask(tx, team, card);
+}
+
+/** Says in the verdict why it is incomplete. */
+export async function noteNoVerdict(tx: Tx, team: Team, { partOf }: Task, gap: string): Promise<void> {
+  const goal = await goalOf(tx, team.name, partOf);
+  if (goal.card?.status === "cancelled") return;
+  const verdict = goal.acceptance.verdict && { ...goal.acceptance.verdict, gap };
+  await saveAcceptance(tx, goal, { ...goal.acceptance, verdict }, "its verifier gave no verdict");
+  warn(tx, team.name, `The verifier gave no verdict on ${partOf ?? "the goal"}: ${gap}`);
 }
 
 /** Puts a task back in line. A task that was split is completed instead, once all its parts are done and accepted. */
@@ -73,10 +87,7 @@ export async function failTask(
 ): Promise<Task> {
   if (task.kind === "verify") {
     // A verifier's failure says nothing against the work, so the goal goes on without its verdict.
-    const goal = await goalOf(tx, team.name, task.partOf);
-    const verdict = goal.acceptance.verdict && { ...goal.acceptance.verdict, gap: reason };
-    await saveAcceptance(tx, goal, { ...goal.acceptance, verdict }, "its verifier gave no verdict");
-    warn(tx, team.name, `The verifier gave no verdict on ${task.partOf ?? "the goal"}: ${reason}`);
+    await noteNoVerdict(tx, team, task, reason);
     // The card may be blocked, as when a person denies it more budget, and a blocked task cannot become done.
     return completeTask(tx, team, await releaseTask(tx, task), patch);
   }

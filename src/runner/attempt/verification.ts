@@ -19,7 +19,7 @@ import type { MemberSession } from "../member/session.ts";
 /** Characters from the end of a command's output that are kept as evidence. */
 const OUTPUT_LENGTH = 3_000;
 
-/** The commits that a verification compares. Both are null in a team that works in its folder. */
+/** The commits that a verification compares. Both are null if the work was done in a plain folder. */
 interface Subject extends Goal {
   claim: Claim;
   result: string | null;
@@ -184,7 +184,7 @@ export class Verification {
       const last = await workspace.lastSetup();
       await workspace.reset(commit, { fresh: last.builds && last.commit !== commit });
     }
-    const folder = workspace?.folder ?? runner.team.folder;
+    const folder = workspace?.folder ?? this.#session.folder.path;
     await using executor = await openExecutor(runner, {
       name,
       task: this.#ticket.task,
@@ -203,7 +203,8 @@ export class Verification {
       const claim = await heldClaim(reader, this.#ticket);
       const goal = await goalOf(reader, claim.task.team, claim.task.partOf);
       const planning = goal.card && (await attemptsOf(reader, goal.card)).findLast(({ job }) => job === "plan");
-      return { ...goal, claim, result: claim.attempt.base, base: planning?.base ?? goal.team.base };
+      const result = claim.attempt.base;
+      return { ...goal, claim, result, base: result && (planning?.base ?? goal.team.base) };
     });
   }
 }

@@ -40,7 +40,10 @@ export const verifyBrief: Brief = async (reader, settings, task, { diff = "", se
     tag("claim", { of: id, title, output }, quote((summary ?? "").slice(0, room))),
   );
   const leadsClaim = !card && team.lead && team.prose && tag("claim", { by: team.lead }, quote(team.prose.summary));
-  const mayWrite = team.branch !== null && strictest(settings.permissions, task.ceiling) === "sandbox";
+  const mayWrite =
+    team.branch !== null &&
+    task.workspace === "repository" &&
+    strictest(settings.permissions, task.ceiling) === "sandbox";
   return prompt("acceptance#verify", {
     card: card && quote(text),
     asked: asked.join("\n"),
