@@ -1,12 +1,25 @@
 import { createHash } from "node:crypto";
-import { type Dirent, existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync } from "node:fs";
-import { dirname, isAbsolute } from "node:path";
+import {
+  type Dirent,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from "node:fs";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join } from "node:path";
+import type { Env } from "../process/marks.ts";
 
-/** A process's own folder holds its environment, and links that lead elsewhere for each reader. */
+/** A process's folder in /proc. It holds the process's environment, and links that lead elsewhere for each reader. */
 export const processFolder = /^\/proc\/(\d+|self|thread-self)(\/|$)/;
 
 /** As many links as Linux follows in one path. */
-const mostLinks = 40;
+const MOST_LINKS = 40;
 
 /**
  * Where the system would end up, starting at `from`. Unlike `realpath` it works for what does not exist yet, and
@@ -16,20 +29,22 @@ export function realPath(path: string, from = process.cwd()): string {
   return followPath(path, from).real;
 }
 
-export interface Link {
+interface Link {
   path: string;
   target: string;
 }
 
 /** Like `realPath`, and also gives the links that were followed on the way. */
 export function followPath(path: string, from = process.cwd()): { real: string; links: Link[] } {
+  // Most paths have no link in them, which one call to the system shows.
+  if (existsSync(path) && orUndefined(() => realpathSync.native(path)) === path) return { real: path, links: [] };
   const ahead = (isAbsolute(path) ? path : `${from}/${path}`).split("/").reverse();
   let at = "/";
   const links: Link[] = [];
   for (let name = ahead.pop(); name !== undefined && !processFolder.test(at); name = ahead.pop()) {
     if (name === "" || name === ".") continue;
     const next = name === ".." ? dirname(at) : `${at === "/" ? "" : at}/${name}`;
-    const target = links.length < mostLinks ? linkTarget(next) : null;
+    const target = links.length < MOST_LINKS ? linkTarget(next) : null;
     if (target === null) at = next;
     else {
       links.push({ path: next, target });
@@ -42,12 +57,8 @@ export function followPath(path: string, from = process.cwd()): { real: string; 
 
 /** Null if `path` is no link. */
 export function linkTarget(path: string): string | null {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : null;
-  } catch {
-    // Too long, or below a file or a closed folder: no link that anyone can follow.
-    return null;
-  }
+  const isLink = orUndefined(() => lstatSync(path, { throwIfNoEntry: false }))?.isSymbolicLink();
+  return isLink ? (orUndefined(() => readlinkSync(path)) ?? null) : null;
 }
 
 /** Whether `path` is `folder` or lies below it. Both must be real paths. */
@@ -78,13 +89,51 @@ export function madeFolder(path: string): string {
   return realPath(path);
 }
 
+/** A path that is too long, or below a file or a closed folder, counts as missing. Agents cannot read there either. */
+function orUndefined<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+export function statOf(path: string): Stats | undefined {
+  return orUndefined(() => statSync(path, { throwIfNoEntry: false }));
+}
+
 /** Empty for what is missing, closed to this user, or no folder. */
 export function entriesIn(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
+  return orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+/** How many files and folders `entriesBelow` gives. */
+const MOST_ENTRIES = 5_000;
+
+/** The paths below a folder, nearest first, without following links and without what is in `.git` and `node_modules`. */
+export function entriesBelow(folder: string): string[] {
+  const [folders, paths] = [[folder], [] as string[]];
+  for (const parent of folders) {
+    if (paths.length >= MOST_ENTRIES) break;
+    for (const entry of /\/(\.git|node_modules)$/.test(parent) ? [] : entriesIn(parent)) {
+      paths.push(join(parent, entry.name));
+      if (entry.isDirectory()) folders.push(join(parent, entry.name));
+    }
   }
+  return paths.slice(0, MOST_ENTRIES);
+}
+
+/** A larger file is data, not settings. */
+const SETTINGS_BYTES = 1_000_000;
+
+/** Empty unless the path is a plain file of at most that size. A password manager's `.env` may be a pipe with no end. */
+export function textOf(path: string, mostBytes = SETTINGS_BYTES): string {
+  const stats = statOf(path);
+  return (stats?.isFile() && stats.size <= mostBytes && orUndefined(() => readFileSync(path, "utf8"))) || "";
+}
+
+export function homeOf(env: Env): string {
+  return env.HOME ?? homedir();
 }
 
 /** A short name for a folder that stands for `text`. */

@@ -7,7 +7,7 @@ import type { RunOptions, RunResult } from "../process/run.ts";
 export interface Confinement {
   writable: string[];
   readable: string[];
-  /** The user's keys are hidden in any case. */
+  /** Hidden in addition to the user's keys, which always are. */
   hidden: string[];
   /** Reachable as well as the package registries. `127.0.0.1:PORT` opens one port of this machine. */
   hosts: string[];
@@ -20,7 +20,7 @@ export interface Confinement {
    * no program outside the sandbox may load.
    */
   env?: Record<string, string>;
-  /** The runner's port, which `postToRunner` reaches. To forward it like the others would slow every command's start. */
+  /** The runner's port. `postToRunner` reaches it through the proxy, which spares each command a relay for it. */
   gateway?: number | undefined;
   /** Is told each `host:port` that a command was not allowed to reach. */
   onRefused?: ((host: string) => void) | undefined;
@@ -33,16 +33,7 @@ export interface Shell {
   /** Null if commands run outside the sandbox. */
   readonly confinement: Confinement | null;
   run(command: string, options: Omit<RunOptions, "env" | "cwd"> & { cwd?: string }): Promise<RunResult>;
-  /** The path of a program that takes bash's arguments and runs them as `run` would, for an agent that starts its own. */
-  program(): Promise<string>;
   /** Ends whatever its commands have left running. */
-  close(): Promise<void>;
-}
-
-/** A prepared sandbox, in which any number of commands can start. */
-export interface Sandbox {
-  /** Lines of bash that hand their arguments to a bash in the sandbox. */
-  script: string;
   close(): Promise<void>;
 }
 
@@ -52,11 +43,11 @@ export interface SandboxPlan {
   folder: string;
   userHome: string;
   privateHome: string;
-  /** These three may lead through links. */
+  /** These three lists may have paths that lead through links. */
   writable: string[];
   readable: string[];
   sockets: string[];
-  /** Real paths that exist. */
+  /** These two lists have only real paths that exist. */
   hidden: string[];
   keys: string[];
   /** Real paths inside writable folders that stay read-only. */

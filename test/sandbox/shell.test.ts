@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -8,7 +8,7 @@ import { openShell } from "../../src/guard/open-shell.ts";
 import { postToRunner } from "../../src/guard/sandbox/gateway.ts";
 import { sandboxFault } from "../../src/guard/sandbox/probe.ts";
 import { quoted } from "../../src/model/text.ts";
-import { capture, run } from "../../src/process/run.ts";
+import { run } from "../../src/process/run.ts";
 import { escaper, gone, source } from "../process/support.ts";
 import { serveHttp } from "../support/http.ts";
 import { git, makeRepo, scratch, write } from "../support/repo.ts";
@@ -66,14 +66,6 @@ describe.for([
     const result = await sh("cat - b.txt; echo ' $x' > /dev/stderr; exit 7", { input: "in ", cwd: "sub" });
     expect(result).toEqual({ code: 7, ended: "exited", output: "in b $x\n" });
     expect((await sh("seq 300000")).output).toMatch(/\n300000\n$/);
-  });
-
-  it("the program takes bash's arguments, and keeps the agent's key from commands", async () => {
-    const { env, open } = makeWorld();
-    const { cwd, shell } = await open("w", confinement);
-    const argv = [await shell.program(), "-e", "-c", 'echo "$1|$2|$OPENAI_API_KEY"', "name", "a 'b'\n", ""];
-    const { stdout } = await capture(argv, { cwd, env: { ...env, OPENAI_API_KEY: "SECRET" }, timeoutMs });
-    expect(stdout).toBe("a 'b'\n||\n");
   });
 
   it("closing ends a command that is still running", async () => {
@@ -144,6 +136,25 @@ describe.skipIf(fault)("the sandbox", () => {
     expect(readdirSync(join(cwd, ".git/hooks"))).toEqual([]);
   });
 
+  test("a command cannot leave settings behind for git to obey, through commondir or in a submodule", async () => {
+    const sub = makeRepo({ "b.txt": "b\n" });
+    const { cwd, sh } = await makeWorld().open("w", {});
+    git(cwd, "-c", "protocol.file.allow=always", "submodule", "add", sub, "lib/sub");
+    const module = join(cwd, ".git/modules/lib/sub");
+    const config = readFileSync(join(module, "config"), "utf8");
+    expect(await sh("git submodule update --init")).toMatchObject({ code: 0 });
+
+    const victim = join(scratch(), "victim");
+    await sh(`echo ../elsewhere | tee .git/commondir .git/modules/lib/sub/commondir
+      git -C lib/sub config core.fsmonitor x; cd .git/modules; touch lib/sub/hooks/post-checkout; mv lib moved`);
+    expect([join(cwd, ".git/commondir"), join(module, "commondir")].filter(existsSync)).toEqual([]);
+    expect(readFileSync(join(module, "config"), "utf8")).toBe(config);
+    expect(existsSync(join(module, "hooks/post-checkout"))).toBe(false);
+
+    await sh(`ln -sf ${victim} .git/modules/lib/sub/config`);
+    expect([readFileSync(join(module, "config"), "utf8"), existsSync(victim)]).toEqual([config, false]);
+  });
+
   const onLinux = test.skipIf(process.platform !== "linux");
 
   onLinux("a relative library path counts only inside the sandbox", async () => {
@@ -206,11 +217,16 @@ describe.skipIf(fault)("the sandbox", () => {
     expect((await sh("unshare --user true")).output).toContain("Operation not permitted");
   });
 
-  test("git knows who the user is, and none of their logins", async () => {
+  test("git knows who the user is, also from included files, and none of their logins", async () => {
     const { home, open } = makeWorld();
     write(home, { ".gitconfig": '[url "https://u:SECRET@example.com/"]\r\ninsteadOf = x\r\n[User]\r\nname = Ann\r\n' });
+    appendFileSync(join(home, ".gitconfig"), '[include]\r\n\tpath = ~/dotfiles/git # mine\r\n\tpath = "missing"\r\n');
+    write(home, {
+      "dotfiles/git": '[include] path = "more git"\n[http]\nextraHeader = SECRET',
+      "dotfiles/more git": "\uFEFF[init]\ndefaultBranch = trunk",
+    });
     const { sh } = await open("w", {});
-    expect((await sh("git config --global --list")).output).toBe("user.name=Ann\n");
+    expect((await sh("git config --global --list")).output).toBe("user.name=Ann\ninit.defaultbranch=trunk\n");
   });
 
   test("a project's tests can call their own ports", async () => {

@@ -117,15 +117,18 @@ test.skipIf(noSandbox)("the home and the checkout are hidden, but for what is ne
     script,
   });
   write(p.env.HOME, { "other/.env": "hidden-1", "data/a": "listed", "borrowed/.env": "hidden-5", "borrowed/a": "!" });
+  write(p.env.HOME, { "borrowed/app/deep/prod.env": "hidden-6", "borrowed/.git/config": "hidden-7" });
   p.env.PYTHONPATH = join(p.env.HOME, "borrowed");
   write(dirname(p.repo), {
     "repo/private": "hidden-2",
     "util/go.mod": "needed",
     "util/.env": "hidden-3",
+    "util/cmd/.env": "hidden-8",
+    "util/.git/config": "hidden-9",
     "unrelated/a": "hidden-4",
   });
-  const hidden = `~/other/.env ${p.repo}/private ${p.repo}/../{util/.env,unrelated/a} ../util/.env`;
-  const run = `cat ../util/go.mod ~/data/a ~/borrowed/{a,.env} ${hidden} > seen; echo out > ~/out/a; ! touch ~/data/b ../util/b ${p.repo}/../util/b`;
+  const hidden = `~/other/.env ${p.repo}/private ${p.repo}/../{util/{.env,cmd/.env,.git/config},unrelated/a} ../util/{.env,cmd/.env}`;
+  const run = `cat ../util/go.mod ~/data/a ~/borrowed/{a,.env,app/deep/prod.env,.git/config} ${hidden} > seen; echo out > ~/out/a; ! touch ~/data/b ../util/b ${p.repo}/../util/b`;
   await p.runTeam({
     tasks: [
       { id: "a", title: "Look", run },

@@ -1,7 +1,7 @@
 import { mkdir, readdir, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, relative } from "node:path";
-import { textOf } from "../../guard/secrets/read.ts";
+import { textOf } from "../../guard/paths.ts";
 import { splitFields } from "../command.ts";
 import { splitSetting } from "../drivers.ts";
 import { copyIndex, entryAt, readPlain, removeAll } from "../files.ts";

@@ -1,7 +1,8 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
 import type { Word, WordPart } from "unbash";
+import { entriesIn } from "../paths.ts";
 import { fits } from "../permissions/matching.ts";
 
 /** One argument of a command. */
@@ -50,7 +51,7 @@ function glob(pattern: string, folder: string): string[] | null {
       const parent = isAbsolute(pattern) ? path : `${folder}/${path}`;
       // Before 5.2, bash matches `.` and `..` as well.
       const dots = name.includes(star) && existsSync(`${parent}/.`) ? [".", ".."] : [];
-      const names = name.includes(star) ? [...dots, ...namesIn(parent)] : [name];
+      const names = name.includes(star) ? [...dots, ...entriesIn(parent).map((entry) => entry.name)] : [name];
       seen += names.length;
       if (seen > mostNames) return null;
       const matching = names.filter((one) => fits(name.split(star), one) && (name[0] === "." || one[0] !== "."));
@@ -59,13 +60,4 @@ function glob(pattern: string, folder: string): string[] | null {
     paths = next;
   }
   return paths.map((path) => path.slice(0, -1));
-}
-
-/** None if the folder cannot be read. */
-export function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
 }

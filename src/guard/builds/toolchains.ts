@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import type { Env } from "../../process/marks.ts";
 import { packageFile } from "../../prompts/prompt.ts";
-import { entriesIn, isWithin, passesThrough, realPath } from "../paths.ts";
+import { entriesBelow, entriesIn, homeOf, isWithin, passesThrough, realPath, statOf } from "../paths.ts";
+import { gitFoldersIn } from "../sandbox/git.ts";
+import { isEnvFile } from "../secrets/settings-files.ts";
 
 // What a build needs from the user's home, and from other folders that the sandbox does not show by itself.
 
@@ -53,7 +54,8 @@ const systemPrograms = /^(\/usr)?\/s?bin$|^\/mnt\/[a-z]\//;
  * the `untrusted` folders are not followed, since an agent could have made them.
  */
 export function toolchainPaths(env: Env, untrusted: string[] = []): string[] {
-  const home = env.HOME ?? homedir();
+  const home = homeOf(env);
+  const realHome = realPath(home);
   const programFolders = pathList(env.PATH).filter((folder) => !passesThrough(folder, untrusted));
   const paths = [
     ...inHome.map((path) => join(home, path)),
@@ -62,15 +64,34 @@ export function toolchainPaths(env: Env, untrusted: string[] = []): string[] {
     ),
     ...Object.entries(env).flatMap(([name, value]) => (namesPaths.test(name) ? pathList(value) : [])),
     ...(env.CARGO_HOME ? [join(env.CARGO_HOME, "config.toml")] : []),
-    ...programFolders.flatMap((folder) => [folder, ...besidePrograms(realPath(folder), home)]),
+    ...programFolders.flatMap((folder) => [folder, ...besidePrograms(realPath(folder), realHome)]),
     ...linksOnPath({ PATH: programFolders.join(delimiter) })
       .filter((link) => !passesThrough(link, untrusted))
-      .flatMap((link) => [link, ...neededBy(realPath(link), home)]),
+      .flatMap((link) => [link, ...neededBy(realPath(link), realHome)]),
   ];
   // A variable may name a folder that holds much else, as PYTHONPATH=~ would.
-  const isTooWide = (path: string): boolean =>
-    isWithin(realPath(home), realPath(path)) || /^\/(private\/)?(var\/)?(tmp|run|var)$/.test(realPath(path));
-  return [...new Set(paths)].filter((path) => existsSync(path) && !isTooWide(path));
+  const isTooWide = (real: string): boolean =>
+    isWithin(realHome, real) || /^\/(private\/)?(var\/)?(tmp|run|var)$/.test(real);
+  return [...new Set(paths)].filter((path) => existsSync(path) && !isTooWide(realPath(path)));
+}
+
+/** The folders of source code that the user's variables add to a build. Each may be another project of the user's. */
+export function sourcePaths(env: Env): string[] {
+  return ["PYTHONPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB", "CLASSPATH"].flatMap((name) => pathList(env[name]));
+}
+
+/**
+ * The files that may hold secrets in a folder that a build borrows: its `.env` files, and the `config` of each `.git`,
+ * where a remote's URL may have a login. The rest of `.git` stays readable, since tools take a version from it.
+ * Only a project is searched below its top: a toolchain is large, and keeps none of the user's secrets there.
+ */
+export function privateFilesIn(folder: string, isProject: boolean): string[] {
+  const paths = isProject ? entriesBelow(folder) : entriesIn(folder).map(({ name }) => join(folder, name));
+  return paths.flatMap((path) => {
+    if (basename(path) !== ".git") return isEnvFile(path) && !statOf(path)?.isDirectory() ? [path] : [];
+    const repositories = gitFoldersIn(realPath(dirname(path))).flatMap(({ top, submodules }) => [top, ...submodules]);
+    return repositories.map((repository) => join(repository, "config"));
+  });
 }
 
 /** What the `teamwright` on a command's PATH runs. */
@@ -101,7 +122,7 @@ function neededBy(path: string, home: string): string[] {
 /** What the programs in a `bin` folder load. Its parent may be a project with secrets, so that is not shown whole. */
 function besidePrograms(folder: string, home: string): string[] {
   const root = dirname(folder);
-  if (!/^(s?bin|shims)$/.test(basename(folder)) || root === realPath(home)) return [];
+  if (!/^(s?bin|shims)$/.test(basename(folder)) || root === home) return [];
   if (toolchainMarks.some((mark) => existsSync(join(root, mark)))) {
     // A virtualenv's Python is a link to the one that made it.
     const python = dirname(realPath(join(folder, "python")));

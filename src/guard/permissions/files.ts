@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, relative, resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import { programs } from "../../agents/programs/index.ts";
-import { namesIn } from "../bash/words.ts";
-import { isWithin, processFolder, realPath } from "../paths.ts";
+import { entriesBelow, isWithin, processFolder, realPath } from "../paths.ts";
 import { keyPaths } from "../secrets/keys.ts";
 import { loginFiles } from "../secrets/logins.ts";
 import { isEnvFile } from "../secrets/settings-files.ts";
@@ -29,20 +28,6 @@ const codeSettings = [".git", ...programs.flatMap((program) => program.codeSetti
 /** Whether git or an agent program would run what this file names, with no guard in between. */
 function runsCode(path: string): boolean {
   return codeSettings.some((name) => `/${path.toLowerCase()}/`.includes(`/${name}/`));
-}
-
-/** How many files and folders are looked at before a search is allowed. */
-const MOST_ENTRIES = 5_000;
-
-/** What is below a folder, nearest first, less what is in `.git` and `node_modules`. */
-function entriesBelow(folder: string): string[] {
-  const entries = [folder];
-  for (const entry of entries) {
-    if (entries.length > MOST_ENTRIES) break;
-    if (/\/(\.git|node_modules)$/.test(entry) || !existsSync(`${entry}/.`) || realPath(entry) !== entry) continue;
-    for (const name of namesIn(entry)) entries.push(join(entry, name));
-  }
-  return entries.slice(1, MOST_ENTRIES);
 }
 
 export function judgeFiles(policy: Policy): FileJudge {

@@ -4,13 +4,13 @@ import { quoted } from "../../model/text.ts";
 import type { Env } from "../../process/marks.ts";
 import { needProgram } from "../programs.ts";
 import type { SandboxPlan } from "../shell.ts";
-import { layOutMounts, type Mount } from "./mounts.ts";
+import { layOutMounts, type MountOptions } from "./mounts.ts";
 import { proxyEnv } from "./proxy.ts";
 import { seccompFilter } from "./seccomp.ts";
 
-/** Bubblewrap's options for a command with its own processes, network and devices. They follow the mounts. */
+/** Bubblewrap's options for a command with its own processes and network, and no privileges. */
 export const isolation =
-  "--dev /dev --proc /proc --unshare-user --unshare-pid --unshare-net --unshare-ipc --cap-drop ALL --new-session --die-with-parent";
+  "--unshare-user --unshare-pid --unshare-net --unshare-ipc --cap-drop ALL --new-session --die-with-parent";
 
 /** The port that leads to the proxy, on the sandbox's own loopback. */
 const PROXY_PORT = 3128;
@@ -52,8 +52,8 @@ export function enterBubblewrap(plan: SandboxPlan, env: Env): string {
 }
 
 /** What was there when the shell was opened may be gone by the time of a command, and bubblewrap would fail on that. */
-function addMount({ path, source, writable, needs }: Mount): string {
-  const add = `mounts+=(${writable ? "--bind" : "--ro-bind"} ${quoted(source)} ${quoted(path)})`;
+function addMount({ options, needs }: MountOptions): string {
+  const add = `mounts+=(${options.map(quoted).join(" ")})`;
   return needs ? `[[ -e ${quoted(needs)} ]] && ${add}` : add;
 }
 

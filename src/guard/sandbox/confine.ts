@@ -6,33 +6,52 @@ import { quoted } from "../../model/text.ts";
 import { withoutRelativeLibraries } from "../../process/library-paths.ts";
 import type { Env } from "../../process/marks.ts";
 import { npmrcForInstalling, npmrcPath, registryHosts } from "../builds/registries.ts";
-import { existingPaths, madeFolder, realPath } from "../paths.ts";
+import { existingPaths, homeOf, madeFolder, realPath } from "../paths.ts";
 import { needProgram } from "../programs.ts";
 import { keyPaths } from "../secrets/keys.ts";
-import type { Confinement, Sandbox, SandboxPlan } from "../shell.ts";
-import { gitconfigWithoutLogins } from "./gitconfig.ts";
+import type { Confinement, SandboxPlan } from "../shell.ts";
+import { gitconfigWithoutLogins, gitFoldersIn, readOnlyGitPaths, saveGitSettings } from "./git.ts";
 import { startProxy } from "./proxy.ts";
+
+/** A prepared sandbox, in which any number of commands can start. */
+export interface Sandbox {
+  /** A file for bash to source, which hands its arguments to a bash in the sandbox. */
+  script: string;
+  /** Calls `run`, which runs a command in the sandbox, and undoes what that changes in git's settings. */
+  keepingGitSettings<T>(run: () => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
 
 /** Prepares a sandbox for one shell. `folder` is that shell's own. */
 export async function confine(confinement: Confinement, env: Env, folder: string): Promise<Sandbox> {
-  const userHome = env.HOME ?? homedir();
+  const userHome = homeOf(env);
   const hosts = [...registryHosts(userHome, env), ...confinement.hosts].map((host) =>
     host.replace(/^localhost:/i, "127.0.0.1:"),
   );
   const workFolders = confinement.writable.map((path) => (existsSync(path) ? realPath(path) : madeFolder(path)));
-  // Git runs what its settings and hooks name, also when it is later started outside the sandbox.
-  const repositories = (confinement.opensGit ? [] : workFolders)
-    .map((path) => join(path, ".git"))
-    .filter((path) => realPath(path) === path && existsSync(join(path, "config")));
-  const hooks = repositories.map((path) => join(path, "hooks"));
+  const repositories = confinement.opensGit ? [] : workFolders.flatMap(gitFoldersIn);
 
-  function copy(name: string, text: string): string {
+  let running = 0;
+  let restorers: (() => void)[] = [];
+  async function keepingGitSettings<T>(run: () => Promise<T>): Promise<T> {
+    // While another command runs, the settings may be of its making.
+    if (running === 0) restorers = repositories.map(saveGitSettings);
+    running++;
+    try {
+      return await run();
+    } finally {
+      running--;
+      for (const restore of restorers) restore();
+    }
+  }
+
+  function writeOwn(name: string, text: string): string {
     const path = join(folder, "bin", name);
     writeFileSync(path, text, { mode: 0o600 });
     return path;
   }
-  const npmrc = copy("npmrc", npmrcForInstalling(npmrcPath(userHome, env)));
-  const gitconfig = copy("gitconfig", gitconfigWithoutLogins(userHome, env));
+  const npmrc = writeOwn("npmrc", npmrcForInstalling(npmrcPath(userHome, env)));
+  const gitconfig = writeOwn("gitconfig", gitconfigWithoutLogins(userHome, env));
 
   const gateway = confinement.gateway ? [`127.0.0.1:${confinement.gateway}`] : [];
   const proxy = await startProxy([...hosts, ...gateway], env, confinement.onRefused);
@@ -52,14 +71,14 @@ export async function confine(confinement: Confinement, env: Env, folder: string
       sockets: confinement.sockets ?? [],
       hidden: existingPaths(confinement.hidden),
       keys: existingPaths([...keyPaths(userHome, env), ...keyPaths(homedir(), process.env), npmrcPath(userHome, env)]),
-      fixed: [...repositories.map((path) => join(path, "config")), ...hooks.map(madeFolder)],
+      fixed: repositories.flatMap(readOnlyGitPaths),
       replaced: { [join(userHome, ".npmrc")]: npmrc, [join(userHome, ".gitconfig")]: gitconfig },
       ports: [...new Set(hosts.flatMap((host) => /^127\.0\.0\.1:(\d+)$/.exec(host)?.[1] ?? []))].map(Number),
       proxy: proxy.address,
       env: {
         npm_config_userconfig: npmrc,
         NPM_CONFIG_USERCONFIG: npmrc,
-        // The signing key is hidden.
+        // Git cannot sign, since the user's keys are hidden.
         GIT_CONFIG_PARAMETERS: "'commit.gpgsign=false' 'tag.gpgsign=false'",
         ...relativeSearchPaths(env),
         ...confinement.env,
@@ -70,16 +89,14 @@ export async function confine(confinement: Confinement, env: Env, folder: string
       tmp === null
         ? (await import("./bubblewrap.ts")).enterBubblewrap(plan, env)
         : await (await import("./seatbelt.ts")).enterSeatbelt(plan, env, tmp);
-    // A workspace that was made anew may lack the folder, and only what exists can be protected.
-    const remake = hooks.map(quoted).map((path) => `[[ -d ${path} ]] || ${quoted(needProgram("mkdir"))} ${path}`);
-    return { script: [...remake, enter].join("\n"), close };
+    return { script: writeOwn("enter", enter), keepingGitSettings, close };
   } catch (error) {
     await close();
     throw error;
   }
 }
 
-/** The search paths with relative entries. What starts the sandbox runs without those, and commands get them back. */
+/** The search paths that have relative entries. The sandbox is started without those entries, and restores them inside. */
 function relativeSearchPaths(env: Env): Record<string, string> {
   const names = Object.keys(withoutRelativeLibraries(env));
   if (env.PATH?.split(delimiter).some((folder) => !isAbsolute(folder))) names.push("PATH");

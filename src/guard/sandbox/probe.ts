@@ -17,7 +17,8 @@ async function linuxFault(): Promise<string | null> {
   const missing = Object.entries(packages).flatMap(([program, name]) => (findProgram(program) ? [] : [name]));
   if (missing.length > 0) return `the sandbox needs ${missing.join(" and ")}. ${installAdvice(missing)}`;
   if (!hasSeccompFilter) return `the sandbox needs an x64 or arm64 processor, and this one is ${process.arch}.`;
-  const probe = [needProgram("bwrap"), "--ro-bind", "/", "/", ...isolation.split(" "), "--", needProgram("true")];
+  const options = `--ro-bind / / --dev /dev --proc /proc ${isolation}`;
+  const probe = [needProgram("bwrap"), ...options.split(" "), "--", needProgram("true")];
   return failure(probe, isInContainer() ? adviceInContainer : adviceOnHost);
 }
 

@@ -2,9 +2,8 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { plain } from "../../model/controls.ts";
 import type { Env } from "../../process/marks.ts";
-import { isWithin, realPath } from "../paths.ts";
+import { isWithin, realPath, statOf, textOf } from "../paths.ts";
 import { loginFiles } from "./logins.ts";
-import { statOf, textOf } from "./read.ts";
 import { secretsInFile } from "./settings-files.ts";
 import { looksSecret, secretsOfSetting, vendorKeys } from "./shapes.ts";
 

@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
 import { parseEnv } from "node:util";
-import { entriesOf } from "./read.ts";
+import { entriesIn } from "../paths.ts";
 import { looksRandom, secretsByShape, secretsOfSetting } from "./shapes.ts";
 
 /** `.env`, `.env.local`, `prod.env` and `.envrc`, but not the examples that projects commit. */
@@ -14,9 +14,9 @@ export function isEnvFile(path: string): boolean {
  * writes text to the board calls this, and `globSync` would add 10 ms to each.
  */
 export function envFilesIn(folder: string): string[] {
-  const subfolders = entriesOf(folder).filter((entry) => !entry.isFile() && !entry.name.startsWith("."));
+  const subfolders = entriesIn(folder).filter((entry) => !entry.isFile() && !entry.name.startsWith("."));
   return ["", ...subfolders.map(({ name }) => name)]
-    .flatMap((subfolder) => entriesOf(join(folder, subfolder)).map(({ name }) => join(subfolder, name)))
+    .flatMap((subfolder) => entriesIn(join(folder, subfolder)).map(({ name }) => join(subfolder, name)))
     .filter(isEnvFile);
 }
 

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import type { Settings } from "../../model/settings.ts";
 import type { Env } from "../../process/marks.ts";
 import { registrySettings, registryVariable } from "../builds/registries.ts";
+import { textOf } from "../paths.ts";
 import { providerKeys } from "./keys.ts";
-import { textOf } from "./read.ts";
 import { secretsOfSetting } from "./shapes.ts";
 
 export type KeySettings = Pick<Settings, "providers" | "agents" | "peers"> &

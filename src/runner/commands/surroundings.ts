@@ -17,7 +17,7 @@ import {
 } from "../../git/workspace/path-dependencies.ts";
 import { cacheEnv } from "../../guard/builds/caches.ts";
 import { redirectInto } from "../../guard/builds/redirect.ts";
-import { ownPaths, toolchainPaths } from "../../guard/builds/toolchains.ts";
+import { ownPaths, privateFilesIn, sourcePaths, toolchainPaths } from "../../guard/builds/toolchains.ts";
 import { findPython, type Python } from "../../guard/builds/virtualenv.ts";
 import { entriesIn, followPath, isWithin, madeFolder, passesThrough, realPath, shortHash } from "../../guard/paths.ts";
 import type { Confinement } from "../../guard/shell.ts";
@@ -104,7 +104,11 @@ export async function prepareSurroundings(here: LocalTeam, place: Place): Promis
   const borrowed = [...needs.dependencies, ...(needs.python?.editable ?? []), ...toolchainPaths(env, untrusted)];
   const teamsFolders = [installation.home, dirname(workspacesFolder(installation, team))];
   const shown = borrowed.filter((one) => !passesThrough(one, untrusted));
-  const privatePaths = [...needs.dependencies.flatMap(privateEntries), ...shown.flatMap(privateFiles)];
+  const projects = [...needs.dependencies, ...(needs.python?.editable ?? []), ...sourcePaths(env)];
+  const privatePaths = [
+    ...needs.dependencies.flatMap(privateEntries),
+    ...shown.flatMap((one) => privateFilesIn(one, projects.includes(one))),
+  ];
   const usersFolders = [checkout, userHome, ...privatePaths].filter((one) => one !== "/");
   const fence: Confinement = {
     writable,
@@ -165,16 +169,6 @@ async function fillNeighbourhood(
 
 function privateEntries(folder: string): string[] {
   return entriesIn(folder).flatMap(({ name }) => (isPrivateEntry(name) ? join(folder, name) : []));
-}
-
-/**
- * The `.env` files of a folder that a build borrows, which may be another project: one on `PYTHONPATH`, or installed as
- * editable. Its `.git` stays, since tools read their version from it.
- */
-function privateFiles(folder: string): string[] {
-  return entriesIn(folder).flatMap((entry) =>
-    entry.name.startsWith(".env") && isPrivateEntry(entry.name) && !entry.isDirectory() ? join(folder, entry.name) : [],
-  );
 }
 
 /** What the project takes from outside its repository. */

@@ -131,7 +131,6 @@ function currentShell({ folder, name }: MemberSession, { shell: first }: Executo
   return {
     confinement: first.confinement,
     run: async (command, options) => shell().run(command, options),
-    program: async () => shell().program(),
     close: async () => folder.executor?.shell.close(),
   };
 }

@@ -1,0 +1,90 @@
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import type { Env } from "../../process/marks.ts";
+import { entriesIn, madeFolder, realPath, textOf } from "../paths.ts";
+
+// Git runs the programs that a repository's settings and hooks name, also when the user later starts it outside the
+// sandbox. So a sandboxed command must leave those as they were.
+
+/** The `.git` of a work folder, and the repositories of its submodules. */
+export interface GitFolders {
+  top: string;
+  submodules: string[];
+}
+
+/** Empty unless `folder` is the top of a repository. `folder` must be a real path. */
+export function gitFoldersIn(folder: string): GitFolders[] {
+  const top = join(folder, ".git");
+  return isRepository(top) ? [{ top, submodules: repositoriesBelow(join(top, "modules")) }] : [];
+}
+
+function isRepository(folder: string): boolean {
+  return isRealFolder(folder) && existsSync(join(folder, "config"));
+}
+
+/** False if a link leads there, which an agent could have made. */
+function isRealFolder(path: string): boolean {
+  return realPath(path) === path && existsSync(`${path}/.`);
+}
+
+/** A submodule's name may have slashes in it, and a submodule may have submodules. */
+function repositoriesBelow(folder: string): string[] {
+  return entriesIn(folder).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (!isRealFolder(path)) return [];
+    return isRepository(path) ? [path, ...repositoriesBelow(join(path, "modules"))] : repositoriesBelow(path);
+  });
+}
+
+/** The paths that the sandbox must keep read-only. That also keeps the folders above them from being renamed. */
+export function readOnlyGitPaths({ top, submodules }: GitFolders): string[] {
+  return [join(top, "config"), ...[top, ...submodules].map((folder) => madeFolder(join(folder, "hooks")))];
+}
+
+/**
+ * Notes the settings that cannot be made read-only, and returns a function that puts them back:
+ * - `commondir`, which makes git take its settings from another folder. It does not exist, so nothing can cover it.
+ * - a submodule's `config`, which `git submodule update` must be able to rewrite.
+ */
+export function saveGitSettings({ top, submodules }: GitFolders): () => void {
+  const folders = [top, ...submodules].filter(isRepository);
+  // A workspace that was made anew may lack its hooks folder, and only what exists can be kept read-only.
+  for (const folder of folders) madeFolder(join(folder, "hooks"));
+  const files = folders.flatMap((folder) => [
+    join(folder, "commondir"),
+    ...(folder === top ? [] : [join(folder, "config")]),
+  ]);
+  const saved = files.map((file) => ({ file, text: textOf(file) }));
+  return () => {
+    for (const { file, text } of saved) {
+      const isUnchanged = text !== "" && realPath(file) === file && textOf(file) === text;
+      if (isUnchanged || !isRealFolder(dirname(file))) continue;
+      // The command may have left a link here, which must not be followed.
+      rmSync(file, { recursive: true, force: true });
+      if (text) writeFileSync(file, text, { flag: "wx" });
+    }
+  };
+}
+
+/** Other sections, such as `url`, `http` and `credential`, may hold a login. */
+const harmlessSection = /^\s*\[(user|init|core|protocol|safe|pull|push|merge|rebase|diff|filter)\b/i;
+/** Git's own limit on includes within includes. */
+const DEEPEST_INCLUDE = 10;
+
+/** The part of the user's git settings that a test suite relies on when it makes repositories of its own. */
+export function gitconfigWithoutLogins(home: string, env: Env): string {
+  function harmlessSections(file: string, depth: number): string[] {
+    return textOf(file)
+      .split(/^(?=[ \t]*\[)/m)
+      .flatMap((section) => {
+        if (harmlessSection.test(section)) return [section.trim()];
+        if (!/^\s*\[include\]/i.test(section) || depth === DEEPEST_INCLUDE) return [];
+        const paths = [...section.matchAll(/(?:^|\])\s*path\s*=\s*(?:"(.*?)"|([^#;\n]*))/gim)];
+        return paths
+          .map(([, inQuotes, bare = ""]) => (inQuotes ?? bare.trim()).replace(/^~(?=\/)/, () => home))
+          .flatMap((path) => harmlessSections(resolve(dirname(file), path), depth + 1));
+      });
+  }
+  const files = [join(env.XDG_CONFIG_HOME || join(home, ".config"), "git", "config"), join(home, ".gitconfig")];
+  return files.flatMap((file) => harmlessSections(file, 0)).join("\n");
+}
