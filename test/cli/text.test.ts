@@ -1,8 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { drawAsk } from "../../src/faces/text/asks.ts";
-import { dollars, table } from "../../src/faces/text/layout.ts";
-import { literal, plain } from "../../src/faces/text/plain.ts";
+import { dollars, literal, plain, table } from "../../src/faces/text/layout.ts";
 import { priceOf } from "../../src/model/budget.ts";
 
 test("no text can steer a terminal, and ordinary text is left alone", async () => {

@@ -1,6 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { wantsTraces } from "../../src/faces/otel/trace.ts";
+import { wantsTraces } from "../../src/faces/otel/wanted.ts";
 import { serveHttp } from "../support/http.ts";
 import { call, say, steps, writeFile } from "../support/model.ts";
 import { project } from "../support/project.ts";

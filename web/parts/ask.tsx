@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { literal } from "../../src/faces/text/plain.ts";
+import { literal } from "../../src/faces/text/layout.ts";
 import { counted } from "../../src/model/text.ts";
 import type { AskView } from "../../src/views/status.ts";
 import { call } from "../data/api.ts";

@@ -1,6 +1,6 @@
 import type { UseQueryResult } from "@tanstack/preact-query";
 import type { ComponentChildren, VNode } from "preact";
-import { plain } from "../../src/faces/text/plain.ts";
+import { plain } from "../../src/faces/text/layout.ts";
 import { formatGauge, WARNING_SHARE } from "../../src/model/budget.ts";
 import type { Gauge } from "../../src/model/schemas.ts";
 import { UNREACHABLE } from "../data/access.ts";

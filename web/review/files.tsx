@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useId, useMemo, useState } from "preact/hooks";
-import { literal } from "../../src/faces/text/plain.ts";
+import { literal } from "../../src/faces/text/layout.ts";
 import type { FileChange } from "../../src/git/inspect/changes.ts";
 import { limits } from "../../src/model/limits.ts";
 import { number } from "../data/format.ts";

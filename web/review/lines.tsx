@@ -1,6 +1,6 @@
 import { Fragment, type VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { literal } from "../../src/faces/text/plain.ts";
+import { literal } from "../../src/faces/text/layout.ts";
 import type { FileChange } from "../../src/git/inspect/changes.ts";
 import { number } from "../data/format.ts";
 import type { Note } from "./draft.ts";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { literal, plain } from "../../src/faces/text/plain.ts";
+import { literal, plain } from "../../src/faces/text/layout.ts";
 import type { AcceptanceView, CriterionView } from "../../src/views/criteria.ts";
 import { cautionOf, outcomeOf } from "../../src/views/criteria-words.ts";
 import { call } from "../data/api.ts";

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import { plain } from "../../src/faces/text/plain.ts";
+import { plain } from "../../src/faces/text/layout.ts";
 import { shellWord } from "../../src/model/text.ts";
 import type { Report } from "../../src/views/report.ts";
 import type { Status } from "../../src/views/status.ts";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { plain } from "../../src/faces/text/plain.ts";
+import { plain } from "../../src/faces/text/layout.ts";
 import { formatGauge } from "../../src/model/budget.ts";
 import { pullInWords } from "../../src/model/forge.ts";
 import { counted } from "../../src/model/text.ts";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useId, useState } from "preact/hooks";
-import { oneLine, plain } from "../../src/faces/text/plain.ts";
+import { oneLine, plain } from "../../src/faces/text/layout.ts";
 import { USER } from "../../src/model/names.ts";
 import type { MessageView } from "../../src/views/mail.ts";
 import type { MemberView, Status } from "../../src/views/status.ts";

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { plain } from "../../src/faces/text/plain.ts";
+import { plain } from "../../src/faces/text/layout.ts";
 import { counted } from "../../src/model/text.ts";
 import { verdictText } from "../../src/views/criteria-words.ts";
 import type { Needs } from "../data/needs.ts";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { literal, plain } from "../../src/faces/text/plain.ts";
+import { literal, plain } from "../../src/faces/text/layout.ts";
 import { counted } from "../../src/model/text.ts";
 import type { TaskView } from "../../src/views/tasks.ts";
 import { readDraft } from "../data/drafts.ts";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { literal } from "../../src/faces/text/plain.ts";
+import { literal } from "../../src/faces/text/layout.ts";
 import type { TeamView } from "../../src/views/status.ts";
 import { call } from "../data/api.ts";
 import { awaitsConfirmation } from "../data/needs.ts";

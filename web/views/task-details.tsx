@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
-import { dollars } from "../../src/faces/text/layout.ts";
-import { literal, plain } from "../../src/faces/text/plain.ts";
+import { dollars, literal, plain } from "../../src/faces/text/layout.ts";
 import { counted } from "../../src/model/text.ts";
 import type { TaskDetail } from "../../src/views/tasks.ts";
 import { call } from "../data/api.ts";

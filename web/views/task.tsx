@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { dollars } from "../../src/faces/text/layout.ts";
-import { plain } from "../../src/faces/text/plain.ts";
+import { dollars, plain } from "../../src/faces/text/layout.ts";
 import { CHECK } from "../../src/model/names.ts";
 import { formatDuration } from "../../src/model/time.ts";
 import type { AskView, Status } from "../../src/views/status.ts";

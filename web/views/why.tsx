@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { literal } from "../../src/faces/text/plain.ts";
+import { literal } from "../../src/faces/text/layout.ts";
 import { counted } from "../../src/model/text.ts";
 import type { TaskView } from "../../src/views/tasks.ts";
 import type { Wait } from "../../src/views/why-wait.ts";

@@ -1,17 +1,15 @@
 import { type Command, type CommandOptions, Option } from "commander";
-import type { Call } from "../../actions/index.ts";
+import type { ActionName, Call, InputOf, OutputOf } from "../../actions/index.ts";
 import type { Teamwright } from "../../app.ts";
 import { Problem, type ProblemCode } from "../../model/errors.ts";
-import { exit } from "./exit.ts";
-import { onTerminal, print, printJson, say } from "./output.ts";
+import { startCommand } from "../../views/command-line.ts";
+import { exit, onTerminal, print, printJson, say } from "./output.ts";
 
-// How a command is declared:
+// Most commands only call an action and draw its result:
 //
-//   teamCommand(task, "show <id>", "Show a task").action(
-//     handler(async ({ call, team, show }, id: string) => show(await call("task.show", { team, id }), drawTask)),
-//   );
+//   teamCommand(tasks, "show [id]", "Show a task").action(calls("task.show", drawTask));
 //
-// Every declaration is loaded at each start, so a handler imports what is heavy when it runs.
+// Every declaration is loaded at each start, so a command that needs more code gets it with `lazyHandler`.
 // The tables of docs/commands.md are made from these texts, by `npm run generate`.
 
 /** Adds a command that takes `--json`. `usage` is its name with its arguments. Lists show the first sentence of `about`. */
@@ -27,7 +25,7 @@ export function teamCommand(parent: Command, usage: string, about: string, how: 
   return command(parent, usage, about, how).option("--team <name>", USUAL_TEAM);
 }
 
-/** Like `teamCommand`, for one that never guesses between several teams. */
+/** Like `teamCommand`, for a command that is hard to undo, and so never guesses between several teams. */
 export function sureTeamCommand(parent: Command, usage: string, about: string): Command {
   return command(parent, usage, about).option("--team <name>", "the team (needed if this folder has several)");
 }
@@ -60,10 +58,13 @@ export interface Invocation<Options = object> {
   show<T>(value: T, draw: (value: T) => string): void;
 }
 
-/** Makes a command's action. `work` may return an exit status, and throws a `Problem` to fail. */
-export function handler<Options = object, Args extends unknown[] = []>(
-  work: (invocation: Invocation<Options>, ...args: Args) => Promise<unknown>,
-): (this: Command) => Promise<void> {
+/** What a command does, given its arguments. It may return an exit status, and throws a `Problem` to fail. */
+type Work<Options = never, Args extends unknown[] = never[]> = (cli: Invocation<Options>, ...args: Args) => unknown;
+
+type Handler = (this: Command) => Promise<void>;
+
+/** Makes the function that commander's `action` takes. */
+export function handler<Options = object, Args extends unknown[] = []>(work: Work<Options, Args>): Handler {
   return async function () {
     const { json = false, team, ...options } = this.optsWithGlobals<{ json?: boolean; team?: string }>();
     const { TEAMWRIGHT_RUNNER: runner, TEAMWRIGHT_TOKEN: token } = process.env;
@@ -80,7 +81,7 @@ export function handler<Options = object, Args extends unknown[] = []>(
       team,
       terminal: !json && onTerminal(),
       member: gateway !== null,
-      call: gateway ?? ((async (name, input) => (await open()).call(name, given(input))) as Call),
+      call: gateway ?? ((async (name, input) => (await open()).call(name, withoutUndefined(input))) as Call),
       open,
       show: (value, draw) => (json ? printJson(value) : print(draw(value))),
     };
@@ -94,13 +95,43 @@ export function handler<Options = object, Args extends unknown[] = []>(
   };
 }
 
-/** `teamwright task add`. */
+/** A handler for the function that a module exports as `name`. The module is loaded only when the command runs. */
+export function lazyHandler<Name extends string>(
+  name: Name,
+  load: () => Promise<Record<NoInfer<Name>, Work>>,
+): Handler {
+  return handler<never, never[]>(async (cli, ...args) => (await load())[name](cli, ...args));
+}
+
+/**
+ * A handler that calls one action and shows its result. Each argument and option of the command becomes the input field
+ * of the same name, which a test checks through `action`.
+ */
+export function calls<Name extends ActionName>(
+  action: Name,
+  draw: (output: OutputOf<Name>) => string,
+  afterwards?: (cli: Invocation, output: OutputOf<Name>) => unknown,
+): Handler & { action: Name } {
+  function run(this: Command): Promise<void> {
+    const args = this.registeredArguments.map((argument, index) => [argument.name(), this.processedArgs[index]]);
+    const takesTeam = this.options.some(({ long }) => long === "--team");
+    return handler(async (cli) => {
+      const input = { ...Object.fromEntries(args), ...cli.options, team: takesTeam ? cli.team : undefined };
+      const output = await cli.call(action, input as InputOf<Name>);
+      cli.show(output, draw);
+      await afterwards?.(cli, output);
+    }).call(this);
+  }
+  return Object.assign(run, { action });
+}
+
+/** A command with its parents, such as `teamwright task add`. */
 export function commandPath(command: Command): string {
   return command.parent ? `${commandPath(command.parent)} ${command.name()}` : command.name();
 }
 
-/** Without the fields that are undefined, as it would be after a trip through JSON. */
-function given<Input>(input: Input): Input {
+/** An input as it would be after a trip through JSON, which is how a member's calls arrive. */
+function withoutUndefined<Input>(input: Input): Input {
   return Object.fromEntries(Object.entries(input ?? {}).filter(([, value]) => value !== undefined)) as Input;
 }
 
@@ -109,6 +140,7 @@ interface Answer {
   error?: { code: ProblemCode; message: string };
 }
 
+/** Inside a member's shell, actions are called through the runner, which knows the member's rights. */
 function callThrough(runner: string, token: string): Call {
   return (async (action: string, input: unknown) => {
     const { postToRunner } = await import("../../guard/sandbox/gateway.ts");
@@ -116,4 +148,14 @@ function callThrough(runner: string, token: string): Call {
     if (error) throw new Problem(error.code, error.message);
     return output;
   }) as Call;
+}
+
+/** If the team has no runner to act on what was just written, says how to start one. */
+export async function sayIfIdle(cli: Invocation, { team = cli.team } = {}): Promise<void> {
+  if (cli.member) return;
+  const { hasRunner, teamContext } = await import("./team-context.ts");
+  const context = await teamContext(await cli.open(), team);
+  const { name, mode } = context.team;
+  if (await hasRunner(context)) return;
+  say(`No runner is at work for team "${name}". To run it: ${startCommand(name, mode === "standing")}`);
 }

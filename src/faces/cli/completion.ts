@@ -2,19 +2,19 @@ import type { Command } from "commander";
 import { commandPath } from "./command.ts";
 
 /** What may be typed after one command. */
-interface Place {
-  /** `teamwright task add`. */
+interface Level {
+  /** Such as `teamwright task add`. */
   path: string;
   /** Subcommands, and the keywords that an argument takes. */
   words: { word: string; about: string }[];
   options: { flag: string; about: string; takesValue: boolean; choices: readonly string[] }[];
 }
 
-function placesOf(command: Command): Place[] {
+function levelsOf(command: Command): Level[] {
   const help = command.createHelp();
   const children = help.visibleCommands(command);
   const keywords = command.registeredArguments.flatMap(({ argChoices = [] }) => argChoices);
-  const place: Place = {
+  const level: Level = {
     path: commandPath(command),
     words: [
       ...children.map((child) => ({ word: child.name(), about: child.summary() || child.description() })),
@@ -27,21 +27,21 @@ function placesOf(command: Command): Place[] {
       choices: argChoices,
     })),
   };
-  return [place, ...children.filter((child) => command.commands.includes(child)).flatMap(placesOf)];
+  return [level, ...children.filter((child) => command.commands.includes(child)).flatMap(levelsOf)];
 }
 
 export function completionScript(program: Command, shell: "bash" | "zsh" | "fish"): string {
-  return { bash, zsh, fish }[shell](placesOf(program));
+  return { bash, zsh, fish }[shell](levelsOf(program));
 }
 
 /** For bash and zsh: sets `offers` from the words typed so far and the one being typed. No offers means files. */
-function offersFunction(places: Place[]): string {
-  const values = places.flatMap(({ path, options }) =>
+function offersFunction(levels: Level[]): string {
+  const values = levels.flatMap(({ path, options }) =>
     options.flatMap(({ flag, takesValue, choices }) =>
       takesValue ? [`    "${path} ${flag}") offers="${choices.join(" ")}"; return ;;`] : [],
     ),
   );
-  const next = places.map(({ path, words, options }) => {
+  const next = levels.map(({ path, words, options }) => {
     const [plain, flags] = [words.map(({ word }) => word), options.map(({ flag }) => flag)];
     return `    "${path}") offers="${plain.join(" ")}" flags="${flags.join(" ")}" ;;`;
   });
@@ -50,7 +50,7 @@ function offersFunction(places: Place[]): string {
   shift
   for word in "$@"; do
     case "$place $word" in
-      ${places.map(({ path }) => `"${path}"`).join("|")}) place="$place $word" ;;
+      ${levels.map(({ path }) => `"${path}"`).join("|")}) place="$place $word" ;;
     esac
     last="$word"
   done
@@ -64,8 +64,8 @@ ${next.join("\n")}
 }`;
 }
 
-function bash(places: Place[]): string {
-  return `${offersFunction(places)}
+function bash(levels: Level[]): string {
+  return `${offersFunction(levels)}
 _teamwright() {
   local offers current="\${COMP_WORDS[COMP_CWORD]}"
   _teamwright_offers "$current" "\${COMP_WORDS[@]:1:COMP_CWORD-1}"
@@ -75,8 +75,8 @@ complete -o default -F _teamwright teamwright
 `;
 }
 
-function zsh(places: Place[]): string {
-  return `${offersFunction(places)}
+function zsh(levels: Level[]): string {
+  return `${offersFunction(levels)}
 _teamwright() {
   local offers
   _teamwright_offers "\${words[CURRENT]}" "\${(@)words[2,CURRENT-1]}"
@@ -86,9 +86,9 @@ compdef _teamwright teamwright
 `;
 }
 
-function fish(places: Place[]): string {
+function fish(levels: Level[]): string {
   const quoted = (text: string): string => `'${text.replace(/['\\]/g, "\\$&")}'`;
-  const lines = places.flatMap(({ path, words, options }) => {
+  const lines = levels.flatMap(({ path, words, options }) => {
     const start = `complete -c teamwright -n '__teamwright_at "${path}"'`;
     return [
       ...words.map(({ word, about }) => `${start} -f -a ${word} -d ${quoted(about)}`),
@@ -101,7 +101,7 @@ function fish(places: Place[]): string {
   return `function __teamwright_at
   set -l place teamwright
   for word in (commandline -opc)[2..-1]
-    if contains -- "$place $word" ${places.map(({ path }) => quoted(path)).join(" ")}
+    if contains -- "$place $word" ${levels.map(({ path }) => quoted(path)).join(" ")}
       set place "$place $word"
     end
   end

@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { type Command, Option } from "commander";
 import { Problem } from "../../model/errors.ts";
-import { exit } from "./exit.ts";
+import { exit } from "./output.ts";
 import { filled } from "./values.ts";
 
 export interface StartFlags {

@@ -1,5 +1,5 @@
-import { leave, outliveReaders } from "./output.ts";
+import { flushAndExit, surviveClosedPipes } from "./output.ts";
 import { runProgram } from "./program.ts";
 
-outliveReaders();
-await leave(await runProgram(process.argv.slice(2)));
+surviveClosedPipes();
+await flushAndExit(await runProgram(process.argv.slice(2)));

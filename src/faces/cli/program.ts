@@ -2,11 +2,8 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { Problem } from "../../model/errors.ts";
 import { packageFile } from "../../prompts/prompt.ts";
-import * as demo from "../demo/command.ts";
-import * as setup from "../setup/command.ts";
 import { passOptionsOn } from "./command.ts";
 import * as asks from "./commands/asks.ts";
-import * as completion from "./commands/completion.ts";
 import * as criterion from "./commands/criterion.ts";
 import * as look from "./commands/look.ts";
 import * as mail from "./commands/mail.ts";
@@ -16,10 +13,10 @@ import * as profile from "./commands/profile.ts";
 import * as result from "./commands/result.ts";
 import * as run from "./commands/run.ts";
 import * as services from "./commands/services.ts";
+import * as setup from "./commands/setup.ts";
 import * as task from "./commands/task.ts";
 import * as team from "./commands/team.ts";
-import { exit, reportError } from "./exit.ts";
-import { print, printJson } from "./output.ts";
+import { exit, print, printJson, reportError } from "./output.ts";
 
 const groups: Record<string, { declare(program: Command): void }[]> = {
   "Run a team:": [run],
@@ -28,7 +25,7 @@ const groups: Record<string, { declare(program: Command): void }[]> = {
   "Take the result:": [result],
   "Change the board:": [team, member, task, criterion, profile, memory],
   "Connect:": [services],
-  "Set up:": [setup, demo, completion],
+  "Set up:": [setup],
 };
 
 const closing = `

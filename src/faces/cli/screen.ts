@@ -12,6 +12,7 @@ export class Screen {
   /** Warnings that came during the live view. They are printed when it closes, since its screen disappears. */
   readonly #missed: string[] = [];
 
+  /** The live view drops the lines that come while it is open, except the `lasting` ones. */
   line(text: string, { lasting = false } = {}): void {
     if (this.#held) this.#held.push(text);
     else if (!this.#viewing) say(text);

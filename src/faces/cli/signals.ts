@@ -1,9 +1,9 @@
-import { exit } from "./exit.ts";
+import { exit } from "./output.ts";
 
-/** A launcher such as npm passes on the Ctrl+C that the terminal has sent to us as well. */
-const ECHO_MS = 100;
+/** Under a launcher such as npm, one Ctrl+C arrives twice: from the terminal, and passed on. They come this close. */
+const SAME_PRESS_MS = 100;
 
-export interface Signals {
+interface Signals {
   interrupted: AbortSignal;
   drained: AbortSignal;
   /** The same as Ctrl+C, for a view that reads the keys itself. */
@@ -26,7 +26,7 @@ export function catchSignals({ drains, insist }: Reactions): Signals {
   const interrupt = (): void => (interrupted.signal.aborted ? insist() : stop());
   const listeners = Object.entries({
     SIGINT(): void {
-      if (performance.now() - lastCaught > ECHO_MS) interrupt();
+      if (performance.now() - lastCaught > SAME_PRESS_MS) interrupt();
       lastCaught = performance.now();
     },
     SIGTERM: drains ? (): void => drained.abort() : stop,
@@ -43,7 +43,7 @@ export function catchSignals({ drains, insist }: Reactions): Signals {
   };
 }
 
-/** For a command that goes on until it is told to stop. */
+/** A signal that aborts at the first Ctrl+C, SIGTERM or SIGHUP. A second Ctrl+C exits. */
 export function untilStopped(): AbortSignal {
   return catchSignals({ insist: () => process.exit(exit.interrupted) }).interrupted;
 }

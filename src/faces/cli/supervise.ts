@@ -1,18 +1,22 @@
+import { flushCompileCache } from "node:module";
+import { setFlagsFromString } from "node:v8";
 import type { Teamwright } from "../../app.ts";
+import { crosses, hasCrossingMail } from "../../board/mail/bridge-out.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Event } from "../../model/events.ts";
+import { hasEnded } from "../../model/transitions.ts";
 import type { RunOptions } from "../../runner/options.ts";
+import { reportMarkdown } from "../../views/report-markdown.ts";
 import type { Status } from "../../views/status.ts";
-import { traceTeam, wantsTraces } from "../otel/trace.ts";
+import type { TaskView } from "../../views/tasks.ts";
+import { wantsTraces } from "../otel/wanted.ts";
 import type { Backend } from "../panes/backend.ts";
 import type { Panes } from "../panes/panes.ts";
 import { asksToGoOn } from "../text/asks.ts";
 import { drawPlan } from "../text/plan.ts";
-import { exit } from "./exit.ts";
-import { keepHeapSmall } from "./heap.ts";
-import { confirm, leave, printJson, say, warn } from "./output.ts";
+import { drawUnfinished } from "../text/why.ts";
+import { confirm, exit, flushAndExit, print, printJson, say, warn } from "./output.ts";
 import { followProgress } from "./progress.ts";
-import { relayOnDemand } from "./relay.ts";
 import { Screen } from "./screen.ts";
 import { catchSignals } from "./signals.ts";
 
@@ -29,10 +33,16 @@ export interface Supervision extends Omit<RunOptions, "signal" | "drain" | "say"
   beside?(signal: AbortSignal): Promise<void>;
 }
 
-export interface Supervised {
+interface Supervised {
   status: Status;
   /** This process was told to stop. */
   interrupted: boolean;
+}
+
+/** Something that goes on beside the runner, and may hear of each of the team's events. */
+interface Companion {
+  onEvent?(event: Event): void;
+  close(): Promise<void>;
 }
 
 /** Runs a team in this process, with all that a person sees of it and can do to it meanwhile. */
@@ -41,6 +51,7 @@ export async function supervise(app: Teamwright, team: string, supervision: Supe
   keepHeapSmall();
   const stay = options.stay || terminal;
   const screen = new Screen();
+  const companions: Companion[] = [];
   let panes: Panes | undefined;
   const signals = catchSignals({ drains: options.joins, insist: () => void leaveAtOnce() });
   const { interrupted, drained } = signals;
@@ -52,27 +63,30 @@ export async function supervise(app: Teamwright, team: string, supervision: Supe
     const message = `left at once. \`teamwright resume --team ${team}\` saves what was under way, and goes on.`;
     say(`error: ${message}`);
     if (json) printJson({ error: { code: "interrupted", message } });
-    await leave(exit.interrupted);
+    await flushAndExit(exit.interrupted);
   }
 
-  const companions: { close(): Promise<void> }[] = [];
+  function show(line: string, event?: Event): void {
+    if (event) for (const companion of companions) companion.onEvent?.(event);
+    // Skip the status changes that the final message reports, and all of them if the runner came for one task only.
+    if (event?.type === "team.moved" && (options.only || event.to === "interrupted")) return;
+    if (event?.type === "team.moved" && event.to === "paused" && !stay) return;
+    screen.line(line, { lasting: event?.type === "notice" && event.level === "warning" });
+  }
+
   let failed = true;
   try {
-    const relay = await relayOnDemand(app, team);
-    companions.push(relay);
-    const show = (event: Event, line: string | null): void => {
-      relay.notice(event);
-      // Skip the status changes that the final message reports, and all of them if the runner came only to plan.
-      if (event.type === "team.moved" && (options.only || event.to === "interrupted")) return;
-      if (event.type === "team.moved" && event.to === "paused" && !stay) return;
-      if (line) screen.line(line, { lasting: event.type === "notice" && event.level === "warning" });
-    };
-    const progress = await followProgress(app, team, say, show, options.joins ? undefined : asksToGoOn);
+    companions.push(await relayOnDemand(app, team));
+    if (wantsTraces(app.installation.env))
+      companions.push(await (await import("../otel/export.ts")).startTrace(app, team));
+    // The runner answers a question whether to go on by starting, so that ask is not shown. A worker answers none.
+    const progress = await followProgress(app, team, show, options.joins ? undefined : asksToGoOn);
+    // It is closed first, so that the others hear of the last events.
     companions.unshift(progress);
-    if (wantsTraces(app.installation.env)) companions.push(await traceTeam(app, team));
     if (backend !== "native") panes = await (await import("../panes/panes.ts")).openPanes(app, team, backend);
     if (panes?.attach) say(`Each member gets a pane: ${panes.attach}`);
 
+    /** Shows the plan, and then the live view. Returns whether the work may start. */
     const begin = async (): Promise<boolean> => {
       if (plan) {
         await progress.catchUp();
@@ -86,12 +100,13 @@ export async function supervise(app: Teamwright, team: string, supervision: Supe
     };
     if (!plan) await begin();
     const over = new AbortController();
-    const besides = beside?.(AbortSignal.any([interrupted, over.signal]));
+    const signal = AbortSignal.any([interrupted, over.signal]);
+    const besides = beside?.(signal);
     besides?.catch(() => over.abort());
     const running = app.run(team, {
       ...options,
       stay,
-      signal: AbortSignal.any([interrupted, over.signal]),
+      signal,
       drain: drained,
       confirm: plan && begin,
       agreed: plan === "show",
@@ -112,4 +127,53 @@ export async function supervise(app: Teamwright, team: string, supervision: Supe
     if (keep && panes?.attach) say(`The panes stay, to be looked at: ${panes.attach}`);
     signals.release();
   }
+}
+
+/** Relays mail to other installations. The relay reads the board at each change, so it starts only if there is any. */
+async function relayOnDemand(app: Teamwright, team: string): Promise<Companion> {
+  const closed = new AbortController();
+  let relaying: Promise<void> | undefined;
+  const relay = async (): Promise<void> => (await import("../bridge/relay.ts")).relayMail(app, team, closed.signal);
+  const start = (): void => {
+    relaying ??= relay().catch((error) => warn([`mail to other installations stays queued: ${messageOf(error)}`]));
+  };
+  if (await app.installation.store.read((reader) => hasCrossingMail(reader, team))) start();
+  return {
+    onEvent(event) {
+      if (event.type === "message.sent" && crosses(event)) start();
+    },
+    async close() {
+      closed.abort();
+      await relaying;
+    },
+  };
+}
+
+/** Has V8 collect garbage sooner. A runner keeps little, and by default its garbage grows to some 50 MB. */
+export function keepHeapSmall(): void {
+  // V8 refuses cached code that was compiled under other flags. So the code that is loaded by now, which every command
+  // needs, goes into the cache before the flag changes.
+  flushCompileCache();
+  setFlagsFromString("--optimize-for-size");
+}
+
+/** Supervises a team, prints its report or what it still waits for, and returns the exit status. */
+export async function runAndReport(app: Teamwright, team: string, supervision: Supervision): Promise<number> {
+  const { status, interrupted } = await supervise(app, team, supervision);
+  const { json } = supervision;
+  if (json) printJson(status);
+  if (!hasEnded(status.status)) (json ? say : print)(drawUnfinished(status, await app.call("team.why", { team })));
+  else if (!json) print(reportMarkdown(await app.call("team.report", { team })));
+  return interrupted && status.status !== "done" ? exit.interrupted : exitStatusOf(status);
+}
+
+export function exitStatusOf({ status, check, verified, accepted }: Status): number {
+  if (status === "done") return (check === null || verified) && accepted !== false ? exit.success : exit.failure;
+  return exitStatusOfUnfinished(status);
+}
+
+/** The exit status for a task or team that is not done. */
+export function exitStatusOfUnfinished(status: TaskView["status"] | Status["status"]): number {
+  if (status === "failed" || status === "cancelled") return exit.failure;
+  return status === "interrupted" ? exit.interrupted : exit.paused;
 }

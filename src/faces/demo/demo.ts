@@ -5,10 +5,9 @@ import type { Options } from "../../actions/teams/settings.ts";
 import { open, type Teamwright } from "../../app.ts";
 import type { Env } from "../../process/marks.ts";
 import type { Invocation } from "../cli/command.ts";
-import { driveTeam } from "../cli/drive.ts";
-import { exit } from "../cli/exit.ts";
-import { say, warn } from "../cli/output.ts";
+import { exit, say, warn } from "../cli/output.ts";
 import { untilStopped } from "../cli/signals.ts";
+import { runAndReport } from "../cli/supervise.ts";
 import { indent, table } from "../text/layout.ts";
 import { drawTerms } from "../text/plan.ts";
 import { type Copy, makeCopy, placeForCopy } from "./copy.ts";
@@ -74,7 +73,7 @@ async function perform(
   const link = `${board?.link}#team=${TEAM}`;
   try {
     if (board) say(`Watch it on the board: ${link}\n`);
-    const status = await driveTeam(app, TEAM, {
+    const status = await runAndReport(app, TEAM, {
       json,
       // The live view would hide the link, and the script is over too soon to be read there.
       terminal: terminal && !scripted && !web,

@@ -2,7 +2,7 @@ import { Graph, layout } from "@dagrejs/dagre";
 import { html } from "hono/html";
 import { chainLengths } from "../../model/graph.ts";
 import type { Timeline } from "../../views/timeline.ts";
-import { oneLine } from "../text/plain.ts";
+import { oneLine } from "../text/layout.ts";
 import type { Markup } from "./markup.ts";
 
 /** Beyond these a drawing is no help, and its layout takes minutes. */

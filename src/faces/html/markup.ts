@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import { plain } from "../text/plain.ts";
+import { plain } from "../text/layout.ts";
 
 /** Made by `html`, which escapes every value that is not markup itself. */
 export type Markup = ReturnType<typeof html>;

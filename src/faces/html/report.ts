@@ -5,7 +5,7 @@ import { cautionOf, outcomeOf, verdictText } from "../../views/criteria-words.ts
 import type { Report } from "../../views/report.ts";
 import { caveatsOf, costText, formatCost } from "../../views/report-markdown.ts";
 import type { Timeline } from "../../views/timeline.ts";
-import { plain } from "../text/plain.ts";
+import { plain } from "../text/layout.ts";
 import { drawGraph } from "./graph.ts";
 import { badge, type Markup, section, words } from "./markup.ts";
 import { style } from "./style.ts";

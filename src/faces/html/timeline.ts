@@ -2,7 +2,7 @@ import { html } from "hono/html";
 import { CHECK } from "../../model/names.ts";
 import { formatDuration } from "../../model/time.ts";
 import type { Span, Timeline } from "../../views/timeline.ts";
-import { oneLine } from "../text/plain.ts";
+import { oneLine } from "../text/layout.ts";
 import type { Markup } from "./markup.ts";
 
 const DRAWN = 4_000;

@@ -6,7 +6,7 @@ import { openAsks } from "../../board/asks/asks.ts";
 import { waitFor } from "../../board/waiting.ts";
 import { type Ask, leadMayDecide } from "../../model/ask.ts";
 import { isProblem, messageOf } from "../../model/errors.ts";
-import { plain } from "../text/plain.ts";
+import { plain } from "../text/layout.ts";
 import { decideByForm, formFor } from "./forms.ts";
 
 const DIALOG_MS = 24 * 3_600_000;

@@ -2,7 +2,7 @@ import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import type { Call } from "../../actions/index.ts";
 import { type Ask, effectsOf } from "../../model/ask.ts";
-import { literal } from "../text/plain.ts";
+import { literal } from "../text/layout.ts";
 
 // An ask as a form for the user. No field has a default, so a client that accepts forms unseen decides nothing.
 

@@ -12,34 +12,28 @@ import {
 } from "@opentelemetry/sdk-trace";
 import type { Teamwright } from "../../app.ts";
 import { messageOf, Problem } from "../../model/errors.ts";
+import type { Event } from "../../model/events.ts";
 import type { Env } from "../../process/marks.ts";
-import { readEvents } from "../../views/events.ts";
 import { Spans } from "./spans.ts";
 
 /** How long a collector may keep us waiting, unless the user gives it longer. */
 const EXPORT_MS = 2_000;
 
-export async function exportSpans(app: Teamwright, team: string): Promise<{ close(): Promise<void> }> {
-  const { store, env } = app.installation;
+interface Trace {
+  onEvent?(event: Event): void;
+  close(): Promise<void>;
+}
+
+/** Sends the events that it is given as one trace. Trouble with tracing stops no work: `close` throws it at the end. */
+export async function startTrace({ installation: { store, env } }: Teamwright, team: string): Promise<Trace> {
   const fault = faultOf(env);
   if (fault) return { close: () => Promise.reject(new Problem("invalid", `no trace was sent: ${fault}`)) };
   const provider = providerOf(env);
   const now = (): Promise<number> => store.read(async (reader) => reader.now);
   const spans = new Spans(provider.getTracer("teamwright"), parentOf(env), team, await now());
-  const closed = new AbortController();
-  let after = await store.horizon();
-  const following = (async () => {
-    for await (const event of app.events({ team, after }, closed.signal)) {
-      spans.add(event);
-      after = event.id;
-    }
-    // If the board was away, `close` reads what was missed.
-  })().catch(() => {});
   return {
+    onEvent: (event) => spans.add(event),
     async close() {
-      closed.abort();
-      await following;
-      for (const event of await readEvents(store, { team, after, limit: Number.MAX_SAFE_INTEGER })) spans.add(event);
       spans.finish(await now());
       await provider.shutdown().catch((error) => {
         const cause = (error as NodeJS.ErrnoException).code ?? messageOf(error);
@@ -49,13 +43,14 @@ export async function exportSpans(app: Teamwright, team: string): Promise<{ clos
   };
 }
 
+/** An OTLP setting: the one for traces, or else the general one. */
 function otlp(env: Env, name: string): string | undefined {
   return env[`OTEL_EXPORTER_OTLP_TRACES_${name}`]?.trim() || env[`OTEL_EXPORTER_OTLP_${name}`]?.trim() || undefined;
 }
 
 function faultOf(env: Env): string | null {
   const endpoint = otlp(env, "ENDPOINT");
-  // The exporter would pass over a bad address in silence, and send to its default.
+  // The exporter would silently ignore a bad address, and send to its default.
   if (endpoint && !(/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint)))
     return "the OTLP endpoint must be a URL that starts with http:// or https://.";
   if (otlp(env, "PROTOCOL")?.toLowerCase() === "grpc")
@@ -83,7 +78,7 @@ function samplerOf({ OTEL_TRACES_SAMPLER, OTEL_TRACES_SAMPLER_ARG }: Env): Sampl
   return name.startsWith("parentbased_") ? new ParentBasedSampler({ root }) : root;
 }
 
-/** The span of whatever started us, such as a CI job, in the form of W3C Trace Context. */
+/** The span of whatever started Teamwright, such as a CI job, in the form of W3C Trace Context. */
 function parentOf({ TRACEPARENT = "", TRACESTATE }: Env): Context {
   const [, traceId, spanId, flags = ""] =
     /^00-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})$/.exec(TRACEPARENT.trim()) ?? [];

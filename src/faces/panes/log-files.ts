@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import type { Installation } from "../../actions/context.ts";
 import { teamPath } from "../../actions/places.ts";
 import { readLogs } from "../../views/events.ts";
-import { drawLogEntry } from "../text/history.ts";
+import { drawLogEntry } from "../text/events.ts";
 
 const PAGE = 500;
 

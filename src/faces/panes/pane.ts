@@ -1,17 +1,18 @@
-import type { Teamwright } from "../../app.ts";
-import { getMember, getTeam } from "../../board/records.ts";
+import { getMember } from "../../board/records.ts";
 import { isProblem } from "../../model/errors.ts";
+import type { Invocation } from "../cli/command.ts";
+import { teamContext } from "../cli/team-context.ts";
 import { display, type View } from "../terminal/display.ts";
 import { Footer } from "../terminal/footer.ts";
 import { addressOf, sendMail } from "../terminal/steer.ts";
 import { TRANSCRIPT_POLL_MS, TranscriptPage } from "../terminal/transcript.ts";
 
 /** Follows one member's transcript and takes lines of mail for it, until Ctrl+C or until its team is deleted. */
-export async function showPane(app: Teamwright, teamName: string, memberName: string): Promise<void> {
-  const { store } = app.installation;
-  const { team, name } = await store.read(async (reader) =>
-    getMember(reader, (await getTeam(reader, teamName)).name, memberName),
-  );
+export async function showPane(cli: Invocation, memberName: string): Promise<void> {
+  const app = await cli.open();
+  const context = await teamContext(app, cli.team);
+  const { store } = context;
+  const { team, name } = await store.read((reader) => getMember(reader, context.team.name, memberName));
   const subject = { kind: "member", id: name } as const;
   const footer = new Footer();
   const desk = { app, team, footer };

@@ -4,7 +4,7 @@ import { Problem } from "../../model/errors.ts";
 import { counted } from "../../model/text.ts";
 import type { AskView } from "../../views/status.ts";
 import { LINE_COMMENT, parseLineComment } from "../text/asks.ts";
-import { literal, oneLine } from "../text/plain.ts";
+import { literal, oneLine } from "../text/layout.ts";
 import { drawPatch } from "./diff.ts";
 import type { Desk, Page } from "./page.ts";
 import { Pager } from "./pager.ts";

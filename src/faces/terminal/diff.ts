@@ -1,4 +1,4 @@
-import { literal } from "../text/plain.ts";
+import { literal } from "../text/layout.ts";
 import { bold, dim, paint, wrap } from "./style.ts";
 
 /** A patch in colour. Each line that the new file has is numbered, so that a comment can name it. */

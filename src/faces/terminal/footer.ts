@@ -1,6 +1,6 @@
 import { Input, matchesKey } from "@earendil-works/pi-tui";
 import { messageOf } from "../../model/errors.ts";
-import { oneLine, plain } from "../text/plain.ts";
+import { oneLine, plain } from "../text/layout.ts";
 import { bold, dim, drawHints, type Hints, paint, wrap } from "./style.ts";
 
 /** Does something to the board, and says what came of it. */

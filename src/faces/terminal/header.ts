@@ -5,8 +5,7 @@ import type { Gauge } from "../../model/schemas.ts";
 import { formatDuration } from "../../model/time.ts";
 import { findingOf, outcomeOf } from "../../views/criteria-words.ts";
 import type { Glance } from "../../views/glance.ts";
-import { dollars } from "../text/layout.ts";
-import { oneLine } from "../text/plain.ts";
+import { dollars, oneLine } from "../text/layout.ts";
 import { bold, dim, paint, spread } from "./style.ts";
 
 const statusColors: Record<string, string> = {

@@ -5,7 +5,7 @@ import { CHECK } from "../../model/names.ts";
 import { formatDuration } from "../../model/time.ts";
 import type { Glance, TaskLine } from "../../views/glance.ts";
 import { shownStatus } from "../../views/tasks.ts";
-import { literal, oneLine } from "../text/plain.ts";
+import { literal, oneLine } from "../text/layout.ts";
 import { inStatus } from "./header.ts";
 import { bold, dim, paint, sized, widest } from "./style.ts";
 

@@ -1,6 +1,6 @@
 import { matchesKey } from "@earendil-works/pi-tui";
 import { Problem } from "../../model/errors.ts";
-import { oneLine } from "../text/plain.ts";
+import { oneLine } from "../text/layout.ts";
 import type { Desk } from "./page.ts";
 import type { Subject } from "./sections.ts";
 import type { Hints } from "./style.ts";

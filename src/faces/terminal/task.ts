@@ -1,4 +1,4 @@
-import { plain } from "../text/plain.ts";
+import { plain } from "../text/layout.ts";
 import { drawTask } from "../text/tasks.ts";
 import type { Desk, Page } from "./page.ts";
 import { Pager } from "./pager.ts";

@@ -4,7 +4,7 @@ import type { Member } from "../../model/member.ts";
 import type { LogEntry } from "../../model/schemas.ts";
 import { counted } from "../../model/text.ts";
 import { readLogs } from "../../views/events.ts";
-import { oneLine, plain } from "../text/plain.ts";
+import { oneLine, plain } from "../text/layout.ts";
 import type { Desk, Page } from "./page.ts";
 import { Pager } from "./pager.ts";
 import { doing, heldTask, type Subject } from "./sections.ts";

@@ -1,8 +1,7 @@
 import type { LineComment } from "../../actions/tasks/reviewing.ts";
 import { RUNTIME } from "../../model/names.ts";
 import type { AskView } from "../../views/status.ts";
-import { indent } from "./layout.ts";
-import { literal } from "./plain.ts";
+import { indent, literal } from "./layout.ts";
 
 /** The runtime's own question about a whole team is only whether to go on, so to resume is to answer it. */
 export function asksToGoOn({ kind, from, task }: Pick<AskView, "kind" | "from" | "task">): boolean {

@@ -1,13 +1,15 @@
 import { GOAL } from "../../board/tasks/new-tasks.ts";
 import { isHiddenCard } from "../../model/acceptance.ts";
+import { priceOf } from "../../model/budget.ts";
 import type { Event } from "../../model/events.ts";
 import { RUNTIME } from "../../model/names.ts";
+import type { LogEntry } from "../../model/schemas.ts";
 import { formatDuration } from "../../model/time.ts";
 import { inWords } from "../../model/transitions.ts";
 import { findingOf } from "../../views/criteria-words.ts";
+import type { Status } from "../../views/status.ts";
 import { howToDecide } from "./asks.ts";
-import { dateAndTime } from "./layout.ts";
-import { literal, oneLine } from "./plain.ts";
+import { dateAndTime, dollars, indent, literal, oneLine, plain, timeOfDay } from "./layout.ts";
 
 /** One plain line, or null for an event that a person who follows the team need not read. */
 export function describeEvent(event: Event): string | null {
@@ -53,7 +55,7 @@ function words(event: Event): string | null {
       return event.to === "undeliverable" ? `message ${event.message} is undeliverable${because(event.reason)}` : null;
     case "ask.opened": {
       const how = howToDecide({ id: String(event.ask), kind: event.kind, from: member ?? "", task });
-      // The runtime's own asks open with their point. A member's may hide a command in any line.
+      // The first line of the runtime's own ask is enough. A member's is shown whole, since any line may hold a command.
       const text = member === RUNTIME && task === null ? event.text.replace(/:?\n.*/s, "") : event.text;
       return `ask ${event.ask} (${event.kind}): ${oneLine(literal(text), 400)} → ${how}`;
     }
@@ -91,4 +93,50 @@ function taskMove({ task, from, to, reason }: Extract<Event, { type: "task.moved
   if (to === "done") return isHiddenCard(task) ? null : `${task} is done`;
   if (to === "failed") return `${task} failed${because(reason)}`;
   return to === "todo" || to === "triage" || to === "running" ? null : `${task} ${inWords(to)}${because(reason)}`;
+}
+
+/** Words the events that follow `start`. It counts tasks and cost from the events, so that no line needs a query. */
+export function progressLines(start: Status): (event: Event) => string {
+  const tasks = new Set(start.tasks.filter(({ status }) => status !== "cancelled").map(({ id }) => id));
+  const done = new Set(start.tasks.filter(({ status }) => status === "done").map(({ id }) => id));
+  const word = start.branch === null ? "done" : "landed";
+  let priced = start.usage.costUsd ?? start.usage.atLeastUsd ?? 0;
+  let whole = start.usage.costUsd !== null;
+  const asked = new Set<string | null>();
+  return (event) => {
+    const { task } = event;
+    if (event.type === "ask.opened") asked.add(event.text);
+    if (event.type === "turn.ended") [priced, whole] = [priced + (event.costUsd ?? 0), whole && event.costUsd !== null];
+    if (task !== null && !isHiddenCard(task) && (event.type === "task.created" || event.type === "task.moved")) {
+      const to = event.type === "task.moved" ? event.to : event.status;
+      if (to === "cancelled") tasks.delete(task);
+      else tasks.add(task);
+      if (to === "done") done.add(task);
+      else done.delete(task);
+    }
+    // A team that pauses for an ask gives the ask's text as its reason, and that has just been shown.
+    const said = event.type === "team.moved" && asked.has(event.reason) ? { ...event, reason: null } : event;
+    // A landing needs no line of its own, since the next one says that the task is done.
+    const line = event.type === "task.landed" ? null : describeEvent(said);
+    const ends = event.type === "task.moved" && event.to === "done";
+    const tally = ends ? ` (${done.size} of ${tasks.size} ${word}, ${dollars(priceOf(priced, whole))})` : "";
+    return line ? `${timeOfDay(event.at)} ${line}${tally}` : "";
+  };
+}
+
+/** An event as `teamwright events` lists it, with all its fields. */
+export function drawEvent({ id, at, team: _team, type, ...rest }: Event): string {
+  const given = Object.entries(rest).filter(([, value]) => value !== null);
+  const details = given.map(([key, value]) => {
+    const text = oneLine(String(value), 300);
+    return `${key}=${/^[^\s"]+$/.test(text) ? text : JSON.stringify(text)}`;
+  });
+  return [id, dateAndTime(at), type, ...details].join(" ");
+}
+
+/** An entry of a transcript. Its text is indented, so that no line of it can be taken for the start of another entry. */
+export function drawLogEntry({ at, member, task, kind, text }: LogEntry): string {
+  const head = `${timeOfDay(at)} ${member}${task ? ` [${task}]` : ""} ${kind}:`;
+  const body = plain(text).trimEnd();
+  return body.includes("\n") ? `${head}\n${indent(body, 4)}` : `${head} ${body}`;
 }

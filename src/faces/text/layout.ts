@@ -1,5 +1,13 @@
 import type { Price } from "../../model/budget.ts";
-import { oneLine, plain } from "./plain.ts";
+import { plain } from "../../model/controls.ts";
+import { clip } from "../../model/text.ts";
+
+export { literal, plain } from "../../model/controls.ts";
+
+/** Plain text on one line, cut to `length` characters. */
+export function oneLine(text: string, length = 200): string {
+  return clip(plain(text).replace(/\s+/g, " ").trim(), length);
+}
 
 type Cell = string | number | null | undefined | false;
 

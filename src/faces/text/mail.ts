@@ -1,7 +1,6 @@
 import type { Sent } from "../../actions/mail/mail.ts";
 import type { MessageView } from "../../views/mail.ts";
-import { dateAndTime, indent, paragraphs } from "./layout.ts";
-import { oneLine } from "./plain.ts";
+import { dateAndTime, indent, oneLine, paragraphs } from "./layout.ts";
 
 export function drawReceipts({ messages }: Sent): string {
   const lines = messages.map(

@@ -1,6 +1,5 @@
 import type { Profile } from "../../model/settings.ts";
-import { fields, paragraphs, table } from "./layout.ts";
-import { oneLine } from "./plain.ts";
+import { fields, oneLine, paragraphs, table } from "./layout.ts";
 
 export function drawProfiles(profiles: readonly Profile[]): string {
   const rows = profiles.map(({ name, source, agent, model, description }) => [

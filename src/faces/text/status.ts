@@ -5,11 +5,11 @@ import type { Outage } from "../../model/schemas.ts";
 import { counted } from "../../model/text.ts";
 import { formatDuration } from "../../model/time.ts";
 import type { CheckView } from "../../views/checks.ts";
+import type { AcceptanceView } from "../../views/criteria.ts";
+import { outcomeOf, verdictText } from "../../views/criteria-words.ts";
 import type { MemberView, Status, TeamView } from "../../views/status.ts";
 import { drawAsk } from "./asks.ts";
-import { drawCriteria } from "./criteria.ts";
-import { dateAndTime, dollars, fields, paragraphs, table } from "./layout.ts";
-import { oneLine } from "./plain.ts";
+import { dateAndTime, dollars, fields, oneLine, paragraphs, table } from "./layout.ts";
 import { drawTasks } from "./tasks.ts";
 
 export function drawStatus(status: Status): string {
@@ -79,4 +79,16 @@ export function drawTeams(teams: readonly TeamView[]): string {
     folder,
   ]);
   return table(["TEAM", "STATUS", "MODE", "TASKS", "ASKS", "COST", "MADE", "FOLDER"], rows);
+}
+
+export function drawCriteria(view: AcceptanceView): string {
+  const verdict = verdictText(view);
+  if (verdict === null) return "No criteria were given, so the goal itself is the criterion.";
+  const rows = view.criteria.map((one) => [
+    one.id,
+    outcomeOf(one),
+    oneLine(one.text, 100),
+    oneLine(one.command ?? "", 60),
+  ]);
+  return `${oneLine(verdict)}\n${table(["CRITERION", "VERDICT", "TEXT", "COMMAND"], rows)}`;
 }

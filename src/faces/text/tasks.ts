@@ -4,8 +4,7 @@ import { formatDuration } from "../../model/time.ts";
 import { inWords } from "../../model/transitions.ts";
 import { commandLine } from "../../views/command-line.ts";
 import type { TaskDetail, TaskView } from "../../views/tasks.ts";
-import { dateAndTime, dollars, fields, indent, paragraphs, table } from "./layout.ts";
-import { oneLine } from "./plain.ts";
+import { dateAndTime, dollars, fields, indent, oneLine, paragraphs, table } from "./layout.ts";
 import { someOf } from "./plan.ts";
 
 /** Why a task stands where it does. */

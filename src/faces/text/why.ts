@@ -5,8 +5,7 @@ import type { Status } from "../../views/status.ts";
 import type { Why } from "../../views/why.ts";
 import type { Wait } from "../../views/why-wait.ts";
 import { drawAsk } from "./asks.ts";
-import { dollars, indent, paragraphs } from "./layout.ts";
-import { literal } from "./plain.ts";
+import { dollars, indent, literal, paragraphs } from "./layout.ts";
 
 const SHOWN_ROOTS = 10;
 /** Of a long chain, this many links are shown at each end. */
@@ -37,7 +36,7 @@ export function drawWhy({ chain, roots }: Why): string {
 }
 
 /** For a team that its runner has left before the end: why, and the way on. */
-export function drawStandstill({ team, status, reason, tasks, asks, usage }: Status, { roots }: Why): string {
+export function drawUnfinished({ team, status, reason, tasks, asks, usage }: Status, { roots }: Why): string {
   const done = tasks.filter((task) => task.status === "done").length;
   const tally = tasks.length > 0 ? `, with ${done} of ${counted(tasks.length, "task")} done` : "";
   return paragraphs(

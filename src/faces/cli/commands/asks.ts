@@ -3,15 +3,12 @@ import type { LineComment } from "../../../actions/tasks/reviewing.ts";
 import type { AskView } from "../../../views/status.ts";
 import { drawAsk, LINE_COMMENT, parseLineComment } from "../../text/asks.ts";
 import { paragraphs } from "../../text/layout.ts";
-import { command, handler, type Invocation, teamCommand } from "../command.ts";
-import { sayIfIdle } from "../idle.ts";
+import { calls, command, sayIfIdle, teamCommand } from "../command.ts";
 import { wholeNumber } from "../values.ts";
 
 export function declare(program: Command): void {
   teamCommand(program, "asks", "List what waits for your decision").action(
-    handler(async ({ call, team, show }) =>
-      show(await call("ask.list", { team }), (asks) => paragraphs(...asks.map(drawAsk)) || "Nothing waits for you."),
-    ),
+    calls("ask.list", (asks) => paragraphs(...asks.map(drawAsk)) || "Nothing waits for you."),
   );
 
   decision(
@@ -23,34 +20,21 @@ export function declare(program: Command): void {
     .option("--attempt <n>", "for a race: the attempt that is to land", wholeNumber(1))
     .option("--commit <id>", "for a review: refuse unless the work is still this commit")
     .addOption(lineOption())
-    .action(
-      handler<Lines & { always?: boolean; attempt?: number; commit?: string }, [string, string?]>(
-        async (cli, id, text) => {
-          const { line: lines, ...rest } = cli.options;
-          await decided(cli, await cli.call("ask.approve", { team: cli.team, id, text, lines, ...rest }));
-        },
-      ),
-    );
+    .action(calls("ask.approve", drawDecided, sayIfIdle));
 
   decision(program, "deny <id> [text]", "Deny an ask, and say why if you like")
     .addOption(lineOption())
-    .action(
-      handler<Lines, [string, string?]>(async (cli, id, text) =>
-        decided(cli, await cli.call("ask.deny", { team: cli.team, id, text, lines: cli.options.line })),
-      ),
-    );
+    .action(calls("ask.deny", drawDecided, sayIfIdle));
 
   decision(program, "answer <id> <text>", "Answer a question. Words never count as an approval").action(
-    handler(async (cli, id: string, text: string) =>
-      decided(cli, await cli.call("ask.answer", { team: cli.team, id, text })),
-    ),
+    calls("ask.answer", drawDecided, sayIfIdle),
   );
 }
 
-type Lines = { line?: LineComment[] };
-
 function lineOption(): Option {
   const option = new Option("--line <comment>", `for a review: "${LINE_COMMENT}"; may be repeated`);
+  // The option is given once for each comment, and the actions take the list as `lines`.
+  option.attributeName = () => "lines";
   return option.argParser((typed, earlier: LineComment[] = []) => {
     const comment = parseLineComment(typed);
     if (!comment) throw new InvalidArgumentError(`Write it as "${LINE_COMMENT}".`);
@@ -62,7 +46,6 @@ function decision(program: Command, usage: string, summary: string): Command {
   return command(program, usage, summary).option("--team <name>", "refuse an ask of any other team");
 }
 
-async function decided(cli: Invocation, ask: AskView): Promise<void> {
-  cli.show(ask, ({ id, status }) => `Ask ${id} was ${status}.`);
-  await sayIfIdle(cli, ask.team);
+function drawDecided({ id, status }: AskView): string {
+  return `Ask ${id} was ${status}.`;
 }

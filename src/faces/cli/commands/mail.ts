@@ -2,10 +2,8 @@ import type { Command } from "commander";
 import type { Sent } from "../../../actions/mail/mail.ts";
 import { USER } from "../../../model/names.ts";
 import { drawMail, drawReceipts } from "../../text/mail.ts";
-import { handler, type Invocation, teamCommand } from "../command.ts";
-import { exit } from "../exit.ts";
-import { sayIfIdle } from "../idle.ts";
-import { say } from "../output.ts";
+import { handler, type Invocation, sayIfIdle, teamCommand } from "../command.ts";
+import { exit, say } from "../output.ts";
 import { wholeNumber } from "../values.ts";
 
 export function declare(program: Command): void {
@@ -34,19 +32,19 @@ export function declare(program: Command): void {
 async function send(cli: Invocation<{ summary?: string }>, to: string, text: string): Promise<number> {
   const queued = await cli.call("mail.send", { team: cli.team, to, text, ...cli.options });
   const remote = (await import("../../../board/mail/mail.ts")).isRemote(to);
-  // A member's mail is carried by its runner.
-  const sent = remote && !cli.member ? await carry(cli, queued) : queued;
+  // Mail from a member is relayed by its runner.
+  const sent = remote && !cli.member ? await relayNow(cli, queued) : queued;
   cli.show(sent, drawReceipts);
   const waits = sent.messages.some(({ status, to }) => status === "queued" && to !== USER);
   if (waits && !sent.running) {
     if (remote) say("It is tried again while `teamwright serve` or the team's runner is running.");
-    else await sayIfIdle(cli, sent.team);
+    else await sayIfIdle(cli, sent);
   }
   return sent.messages.some(({ status }) => status === "undeliverable") ? exit.failure : exit.success;
 }
 
-/** Tries once to reach the other installation, and says how that went. */
-async function carry({ open, call }: Invocation, sent: Sent): Promise<Sent> {
+/** Tries once to reach the other installation, and returns the receipts as they then stand. */
+async function relayNow({ open, call }: Invocation, sent: Sent): Promise<Sent> {
   const { team } = sent;
   await (await import("../../bridge/relay.ts")).flushMail(await open(), team);
   const mail = await call("mail.list", { team, from: USER });

@@ -1,33 +1,25 @@
 import type { Command } from "commander";
 import { Problem } from "../../../model/errors.ts";
 import { limits } from "../../../model/limits.ts";
-import { group, handler, type Invocation, teamCommand } from "../command.ts";
-
-interface MemoryFlags {
-  profile?: string;
-  append?: boolean;
-}
+import { calls, group, handler, teamCommand } from "../command.ts";
 
 export function declare(program: Command): void {
   const memory = group(program, "memory", "Read and write a team's or a profile's notes");
   const noteCommand = (usage: string, summary: string, isDefault = false): Command =>
     teamCommand(memory, usage, summary, { isDefault }).option("--profile <name>", "this profile's, not the team's");
+  const read = calls("memory.read", ({ text }) => text || "There are no notes.");
 
-  noteCommand("index", "Show the index of the notes. `memory` alone does the same", true).action(handler(read));
-  noteCommand("read <path>", "Show a note").action(handler(read));
+  noteCommand("index", "Show the index of the notes. `memory` alone does the same", true).action(read);
+  noteCommand("read <path>", "Show a note").action(read);
   noteCommand("write <path> <text>", 'Write a note. A text of - is read from standard input, and "" removes the note')
     .option("--append", "add to its end")
     .action(
-      handler<MemoryFlags, [string, string]>(async ({ call, team, show, options }, path, given) => {
+      handler<{ append?: boolean }, [string, string]>(async ({ call, team, show, options }, path, given) => {
         const text = given === "-" ? await standardInput() : given;
         const verb = text.trim() === "" && !options.append ? "Removed" : "Wrote";
         show(await call("memory.write", { team, path, text, ...options }), ({ path }) => `${verb} ${path}`);
       }),
     );
-}
-
-async function read({ call, team, show, options }: Invocation<MemoryFlags>, path?: string): Promise<void> {
-  show(await call("memory.read", { team, path, ...options }), ({ text }) => text || "There are no notes.");
 }
 
 async function standardInput(): Promise<string> {

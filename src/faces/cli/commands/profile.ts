@@ -1,8 +1,7 @@
 import type { Command } from "commander";
-import type { InputOf } from "../../../actions/index.ts";
 import { permissionModes } from "../../../model/keywords.ts";
 import { drawProfile, drawProfiles } from "../../text/profiles.ts";
-import { command, group, handler, type Invocation } from "../command.ts";
+import { calls, command, group, handler, type Invocation } from "../command.ts";
 import { confirm, say, warn } from "../output.ts";
 import { filled, idList, keywordOption } from "../values.ts";
 
@@ -17,9 +16,7 @@ export function declare(program: Command): void {
     }),
   );
 
-  command(profiles, "show <name>", "Show a profile").action(
-    handler(async ({ call, show }, name: string) => show(await call("profile.show", { name }), drawProfile)),
-  );
+  command(profiles, "show <name>", "Show a profile").action(calls("profile.show", drawProfile));
 
   command(profiles, "add <name>", "Write a new profile")
     .option("--description <text>", "what it is good at, by which the planner chooses it")
@@ -29,11 +26,7 @@ export function declare(program: Command): void {
     .option("--tools <names>", "the only tools that it has, with commas between them", idList)
     .addOption(keywordOption("--permissions <mode>", "what it may do unasked", permissionModes))
     .option("--home", "for all your repositories, not only this one")
-    .action(
-      handler<Omit<InputOf<"profile.add">, "name">, [string]>(async ({ call, show, options }, name) =>
-        show(await call("profile.add", { name, ...options }), ({ file }) => `Wrote ${file}`),
-      ),
-    );
+    .action(calls("profile.add", ({ file }) => `Wrote ${file}`));
 
   command(
     profiles,
@@ -48,10 +41,8 @@ export function declare(program: Command): void {
 async function describe(cli: Invocation<{ overwrite?: boolean; yes?: boolean }>, name: string): Promise<void> {
   const { call, show, options, terminal } = cli;
   const overwrite = options.overwrite || options.yes || (terminal && (await mayOverwrite(cli, name)));
-  show(
-    await call("profile.describe", { name, overwrite }),
-    ({ file, description }) => `${description}\n\nWrote ${file}`,
-  );
+  const described = await call("profile.describe", { name, overwrite });
+  show(described, ({ file, description }) => `${description}\n\nWrote ${file}`);
 }
 
 async function mayOverwrite({ call }: Invocation, name: string): Promise<boolean> {

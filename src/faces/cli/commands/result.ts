@@ -2,10 +2,10 @@ import { type Command, Option } from "commander";
 import { Problem } from "../../../model/errors.ts";
 import { drawCleaned, drawMerged, drawProposed, drawPruned } from "../../text/result.ts";
 import { drawOpened } from "../../text/takeover.ts";
-import { command, handler, sureTeamCommand, teamCommand } from "../command.ts";
+import { calls, command, handler, lazyHandler, sureTeamCommand, teamCommand } from "../command.ts";
+import type { PrFlags } from "../handlers/forge.ts";
 import { commandToStart, type StartFlags, startIn, withStartFlags } from "../in-folder.ts";
 import { say, warn } from "../output.ts";
-import type { PrFlags } from "../runs/watch-forge.ts";
 import { filled } from "../values.ts";
 
 export function declare(program: Command): void {
@@ -22,18 +22,14 @@ export function declare(program: Command): void {
   );
 
   sureTeamCommand(program, "merge", "Merge the result into the current branch. See docs/results.md").action(
-    handler(async ({ call, team, show }) => {
-      const merged = await call("team.merge", { team });
-      warn(merged.warnings);
-      show(merged, drawMerged);
-    }),
+    calls("team.merge", drawMerged, (_, { warnings }) => warn(warnings)),
   );
 
   teamCommand(
     program,
     "sync",
     "Bring a base that has moved into the result, and check again. If the team has a runner, that one does it",
-  ).action(handler(async (cli) => (await import("../runs/upkeep.ts")).sync(cli)));
+  ).action(lazyHandler("sync", () => import("../handlers/upkeep.ts")));
 
   sureTeamCommand(
     program,
@@ -48,7 +44,7 @@ export function declare(program: Command): void {
     .option("--base <branch>", "the branch that it should go into", filled)
     .action(
       handler<PrFlags, [string?]>(async (cli, task) => {
-        if (cli.options.watch) return (await import("../runs/watch-forge.ts")).watchPullRequest(cli, task);
+        if (cli.options.watch) return (await import("../handlers/forge.ts")).watchPullRequest(cli, task);
         const proposed = await cli.call("team.pr", { team: cli.team, task, ...cli.options });
         warn(proposed.warnings);
         return cli.show(proposed, drawProposed);
@@ -75,8 +71,6 @@ export function declare(program: Command): void {
     );
 
   command(program, "backup <file>", "Copy the whole board to a new file, also while teams run").action(
-    handler(async ({ call, show }, file: string) =>
-      show(await call("board.backup", { file }), (saved) => `The board is saved in ${saved.file}.`),
-    ),
+    calls("board.backup", ({ file }) => `The board is saved in ${file}.`),
   );
 }

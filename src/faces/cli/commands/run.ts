@@ -1,17 +1,10 @@
 import { type Command, Option } from "commander";
 import { drawStatus } from "../../text/status.ts";
-import { command, handler, teamCommand } from "../command.ts";
-import type { PlanFlags } from "../runs/plan.ts";
-import type { ResumeFlags } from "../runs/resume.ts";
-import type { RunFlags } from "../runs/run.ts";
-import type { UpFlags } from "../runs/up.ts";
-import type { WorkerFlags } from "../runs/worker.ts";
+import { calls, command, lazyHandler, teamCommand } from "../command.ts";
 import { withPlace, withRunner, withSettings, workerCount } from "../team-options.ts";
-import { filled, keywordOption } from "../values.ts";
+import { filled, keywordOption, repeated } from "../values.ts";
 
-const adopt = "take changed configuration files without asking; it approves no ask";
-
-const criteria = (text: string, earlier: string[] = []): string[] => [...earlier, filled(text)];
+const yesAdopts = "take changed configuration files without asking; it approves no ask";
 
 export function declare(program: Command): void {
   const run = command(program, "run [goal]", "Make a team, and run it to its end. A planner splits the goal into tasks")
@@ -20,12 +13,12 @@ export function declare(program: Command): void {
     .option(
       "--accept <text>",
       "a criterion that the result must meet; may be repeated. See docs/plans.md#criteria",
-      criteria,
+      repeated,
     )
     .option("--issue <number|url>", "take the goal and its criteria from an issue. See docs/forge.md", filled)
     .option("--lead", "let a lead steer the team, in place of a one-off plan. See docs/teams.md");
   withRunner(withPlace(withSettings(run)), "start without asking; it approves no ask").action(
-    handler<RunFlags, [string?]>(async (cli, goal) => (await import("../runs/run.ts")).run(cli, goal)),
+    lazyHandler("run", () => import("../handlers/start.ts")),
   );
 
   const plan = command(
@@ -40,9 +33,7 @@ export function declare(program: Command): void {
       filled,
     )
     .option("-y, --yes", "replace that file if it exists");
-  withPlace(withSettings(plan)).action(
-    handler<PlanFlags, [string]>(async (cli, goal) => (await import("../runs/plan.ts")).plan(cli, goal)),
-  );
+  withPlace(withSettings(plan)).action(lazyHandler("plan", () => import("../handlers/plan.ts")));
 
   const resume = teamCommand(
     program,
@@ -56,8 +47,8 @@ export function declare(program: Command): void {
   );
   // The web board starts its planning runner with this.
   resume.addOption(new Option("--plan-only").hideHelp());
-  withRunner(withPlace(withSettings(resume)), adopt).action(
-    handler<ResumeFlags>(async (cli) => (await import("../runs/resume.ts")).resume(cli)),
+  withRunner(withPlace(withSettings(resume)), yesAdopts).action(
+    lazyHandler("resume", () => import("../handlers/start.ts")),
   );
 
   const up = command(
@@ -71,15 +62,13 @@ export function declare(program: Command): void {
       "work each issue that has the label, to a pull request of its own. See docs/forge.md",
       filled,
     );
-  withRunner(withPlace(withSettings(up)), adopt).action(
-    handler<UpFlags>(async (cli) => (await import("../runs/up.ts")).up(cli)),
-  );
+  withRunner(withPlace(withSettings(up)), yesAdopts).action(lazyHandler("up", () => import("../handlers/start.ts")));
 
   teamCommand(
     program,
     "stop",
     "Stop a team, and save all its work. This works for any team: its runners save first, and then leave",
-  ).action(handler(async ({ call, team, show }) => show(await call("team.stop", { team }), drawStatus)));
+  ).action(calls("team.stop", drawStatus));
 
   const worker = teamCommand(
     program,
@@ -91,6 +80,6 @@ export function declare(program: Command): void {
     .option("--agent <name>", "the agent, where a profile names none", filled)
     .option("--model <provider/model>", "the model, where a profile names none", filled);
   withRunner(worker, "accepted, though a worker never asks").action(
-    handler<WorkerFlags>(async (cli) => (await import("../runs/worker.ts")).worker(cli)),
+    lazyHandler("worker", () => import("../handlers/start.ts")),
   );
 }

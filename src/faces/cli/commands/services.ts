@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { command, handler, teamCommand } from "../command.ts";
+import { command, handler, lazyHandler, teamCommand } from "../command.ts";
 import { say } from "../output.ts";
 import { untilStopped } from "../signals.ts";
 import { filled, wholeNumber } from "../values.ts";
@@ -30,18 +30,9 @@ export function declare(program: Command): void {
     program,
     "mcp",
     "Serve a lead's tools to your own agent, over MCP on stdio. See docs/teams.md#over-mcp",
-  ).action(
-    handler(async ({ open }) => {
-      const app = await open();
-      await (await import("../../mcp/stdio.ts")).serveMcp(app);
-    }),
-  );
+  ).action(handler(async ({ open }) => (await import("../../mcp/stdio.ts")).serveMcp(await open())));
 
   teamCommand(program, "pane <member>", "Follow one member, inside its pane", { hidden: true }).action(
-    handler(async ({ open, team }, member: string) => {
-      const app = await open();
-      const { teamContext } = await import("../team-context.ts");
-      await (await import("../../panes/pane.ts")).showPane(app, (await teamContext(app, team)).team.name, member);
-    }),
+    lazyHandler("showPane", () => import("../../panes/pane.ts")),
   );
 }

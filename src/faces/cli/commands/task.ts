@@ -2,12 +2,15 @@ import type { Command } from "commander";
 import type { InputOf } from "../../../actions/index.ts";
 import { Problem } from "../../../model/errors.ts";
 import { expectations } from "../../../model/keywords.ts";
+import type { Budget } from "../../../model/settings.ts";
 import { taskStatuses } from "../../../model/transitions.ts";
-import { drawTask, drawTaskState, drawTasks } from "../../text/tasks.ts";
-import { group, handler, teamCommand } from "../command.ts";
+import { dateAndTime } from "../../text/layout.ts";
+import { BY_HAND, drawTaken } from "../../text/takeover.ts";
+import { drawClaim, drawTask, drawTaskState, drawTasks } from "../../text/tasks.ts";
+import { calls, group, handler, type Invocation, lazyHandler, sayIfIdle, teamCommand } from "../command.ts";
+import { commandToStart, type StartFlags, startIn, withStartFlags } from "../in-folder.ts";
 import { type BudgetFlags, budgetOf, withBudget } from "../team-options.ts";
-import { idList, keywordOption, repeated, wholeNumber } from "../values.ts";
-import { declareHolding } from "./task-holding.ts";
+import { idList, jsonObject, keywordOption, repeated, wholeNumber } from "../values.ts";
 
 type Flags<Input> = Omit<Input, "team" | "budget"> & BudgetFlags;
 
@@ -33,9 +36,8 @@ function withFields(command: Command): Command {
   return withBudget(command);
 }
 
-function fieldsOf<Given extends BudgetFlags>(
-  flags: Given,
-): Omit<Given, keyof BudgetFlags> & { budget: ReturnType<typeof budgetOf> } {
+/** Gathers the four `--budget-…` options into the one field that the actions take. */
+function fieldsOf<Given>(flags: Given & BudgetFlags): Omit<Given, keyof BudgetFlags> & { budget: Budget | undefined } {
   const { budgetUsd: _usd, budgetTokens: _tokens, budgetTurns: _turns, budgetMinutes: _minutes, ...fields } = flags;
   return { ...fields, budget: budgetOf(flags) };
 }
@@ -48,34 +50,24 @@ export function declare(program: Command): void {
     .option("--triage", "a rough idea, for the planner to split or sharpen")
     .option("--key <key>", "a second task with this key is not made");
   withFields(add).action(
-    handler<Flags<InputOf<"task.add">>, [string]>(async ({ call, team, show, options }, title) =>
-      show(
-        await call("task.add", { ...fieldsOf(options), team, title }),
-        (task) =>
-          `${task.created ? `Added to team "${task.team}"` : "Nothing added: the key is known"}. ${drawTaskState(task)}`,
-      ),
-    ),
+    handler<Flags<InputOf<"task.add">>, [string]>(async ({ call, team, show, options }, title) => {
+      const task = await call("task.add", { ...fieldsOf(options), team, title });
+      const outcome = task.created ? `Added to team "${task.team}"` : "Nothing added: the key is known";
+      show(task, () => `${outcome}. ${drawTaskState(task)}`);
+    }),
   );
 
   teamCommand(tasks, "list", "List the tasks")
     .addOption(keywordOption("--status <status>", "only these", ["scheduled", ...taskStatuses]))
     .option("--archived", "also those that are archived")
-    .action(
-      handler<{ status?: string; archived?: boolean }>(async ({ call, team, show, options }) =>
-        show(await call("task.list", { team, ...options }), drawTasks),
-      ),
-    );
+    .action(calls("task.list", drawTasks));
 
   teamCommand(tasks, "show [id]", "Show a task with its prerequisites, comments and attempts").action(
-    handler(async ({ call, team, show }, id?: string) => show(await call("task.show", { team, id }), drawTask)),
+    calls("task.show", drawTask),
   );
 
-  withFields(
-    teamCommand(tasks, "edit [id]", "Change a task. --after adds to the prerequisites that it has").option(
-      "--title <text>",
-      "its title",
-    ),
-  ).action(
+  const edit = teamCommand(tasks, "edit [id]", "Change a task. --after adds to the prerequisites that it has");
+  withFields(edit.option("--title <text>", "its title")).action(
     handler<Flags<InputOf<"task.edit">>, [string?]>(async ({ call, team, show, options }, id) => {
       if (Object.keys(options).length === 0)
         throw new Problem("invalid", "say what to change. `teamwright task edit --help` lists the fields.");
@@ -90,25 +82,10 @@ export function declare(program: Command): void {
   )
     .option("--after <ids>", "prerequisites, with commas between them", idList)
     .option("--remove", "take these prerequisites away")
-    .action(
-      handler<{ after?: string[]; remove?: boolean }, [string, string?]>(async (cli, first, next) => {
-        const { after, remove } = cli.options;
-        if ((after === undefined) === (next === undefined))
-          throw new Problem(
-            "invalid",
-            "say which comes after which: task link ID --after A,B, or task link FIRST NEXT.",
-          );
-        cli.show(
-          await cli.call("task.link", { team: cli.team, id: next ?? first, after: after ?? [first], remove }),
-          ({ id, after }) => `Task "${id}" comes after ${after.join(", ") || "no other"}.`,
-        );
-      }),
-    );
+    .action(handler(link));
 
   teamCommand(tasks, "comment <id> <text>", "Comment on a task").action(
-    handler(async ({ call, team, show }, id: string, text: string) =>
-      show(await call("task.comment", { team, id, text }), ({ id }) => `Commented on task "${id}".`),
-    ),
+    calls("task.comment", ({ id }) => `Commented on task "${id}".`),
   );
 
   teamCommand(tasks, "block [id] [reason]", "Set a task aside until a question is answered")
@@ -132,35 +109,90 @@ export function declare(program: Command): void {
     .option("--profile <name>", "another profile to work on it")
     .option("--agent <name>", "another agent, in place of the profile's")
     .option("--model <name>", "another model, in place of the profile's")
-    .action(
-      handler<Omit<InputOf<"task.retry">, "id">, [string]>(async ({ call, team, show, options }, id) =>
-        show(await call("task.retry", { ...options, team, id }), drawTaskState),
-      ),
-    );
+    .action(calls("task.retry", drawTaskState));
 
   teamCommand(tasks, "cancel <id>", "Cancel a task, and keep its work")
     .option("--reason <text>", "why")
-    .action(
-      handler<{ reason?: string }, [string]>(async ({ call, team, show, options }, id) =>
-        show(await call("task.cancel", { team, id, ...options }), drawTaskState),
-      ),
-    );
+    .action(calls("task.cancel", drawTaskState));
 
   teamCommand(tasks, "drop <id>", "Take a landed task out of the result, through the check, and keep its work")
     .option("--with-dependants", "drop the tasks that come after it too")
-    .action(
-      handler<{ withDependants?: boolean }, [string]>(async (cli, id) =>
-        (await import("../runs/upkeep.ts")).drop(cli, id),
-      ),
-    );
+    .action(lazyHandler("drop", () => import("../handlers/upkeep.ts")));
 
   teamCommand(tasks, "archive <id>", "Hide a task that has ended")
     .option("--undo", "show it again")
-    .action(
-      handler<{ undo?: boolean }, [string]>(async ({ call, team, show, options }, id) =>
-        show(await call("task.archive", { team, id, ...options }), drawTaskState),
-      ),
-    );
+    .action(calls("task.archive", drawTaskState));
 
   declareHolding(tasks.commandsGroup("To do a task yourself:"));
+}
+
+async function link(
+  cli: Invocation<{ after?: string[]; remove?: boolean }>,
+  first: string,
+  next?: string,
+): Promise<void> {
+  const { after, remove } = cli.options;
+  if ((after === undefined) === (next === undefined))
+    throw new Problem("invalid", "say which comes after which: task link ID --after A,B, or task link FIRST NEXT.");
+  const task = await cli.call("task.link", { team: cli.team, id: next ?? first, after: after ?? [first], remove });
+  cli.show(task, () => `Task "${task.id}" comes after ${task.after.join(", ") || "no other"}.`);
+}
+
+/** A member needs neither the id nor the token: its runner knows which task it holds. */
+function holderCommand(tasks: Command, name: string, summary: string): Command {
+  return teamCommand(tasks, `${name} [id]`, summary).option("--token <token>", "from `task claim`");
+}
+
+/** The commands with which a person or an outside program does a task. */
+function declareHolding(tasks: Command): void {
+  const take = "Take a task over. Its agent is stopped, and you get a folder with its work so far and `setup` done";
+  withStartFlags(teamCommand(tasks, "take <id>", take)).action(
+    handler<StartFlags, [string]>(async ({ call, team, show, json, options }, id) => {
+      const start = commandToStart(options);
+      const taken = await call("task.take", { team, id });
+      show(taken, drawTaken);
+      return start && startIn(taken.workspace, start, { ...taken, json });
+    }),
+  );
+
+  teamCommand(tasks, "release [id] [note]", "Hand a task that you took over back to the agents, with your work").action(
+    calls("task.release", drawTaskState, sayIfIdle),
+  );
+
+  teamCommand(
+    tasks,
+    "claim",
+    'Take the next ready task, with a workspace and a token. The JSON is `{"task", "token", "workspace"}`, or `{"task": null}`',
+  )
+    .requiredOption("--as <name>", "the name to work under")
+    .action(calls("task.claim", drawClaim));
+
+  holderCommand(tasks, "heartbeat", "Keep your claim on a task")
+    .option("--note <text>", "what you are doing now")
+    .action(
+      calls("task.heartbeat", ({ id, expiresAt, member, unread }) => {
+        const held = `You hold task "${id}"${expiresAt ? ` until ${dateAndTime(expiresAt)}` : ""}.`;
+        return unread > 0 ? `${held} You have mail: teamwright inbox ${member}` : held;
+      }),
+    );
+
+  holderCommand(tasks, "submit", "Say that a task is finished. In the folder of `task take`, it needs no id or token")
+    .option("--summary <text>", "what was done, for those who come after. Only after `task take` may it be left out")
+    .option("--commit <message>", "the commit's message (default: the title and the summary)")
+    .option("--metadata <json>", "an object that later tasks can read", jsonObject)
+    .action(
+      handler<Partial<InputOf<"task.submit">>, [string?]>(async (cli, id) => {
+        const isTaken = !cli.member && cli.options.token === undefined;
+        const summary = cli.options.summary ?? (isTaken ? BY_HAND : undefined);
+        if (summary === undefined) throw new Problem("invalid", "say what was done, with --summary.");
+        const task = await cli.call("task.submit", { team: cli.team, id, ...cli.options, summary });
+        cli.show(task, drawTaskState);
+        if (task.status === "landing") await sayIfIdle(cli, task);
+      }),
+    );
+
+  holderCommand(tasks, "review", "Submit a task, to be reviewed before it lands")
+    .requiredOption("--summary <text>", "what was done, for the reviewer")
+    .option("--reviewer <who>", "a profile (default: person)")
+    .action(calls("task.review", drawTaskState));
 }

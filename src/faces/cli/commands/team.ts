@@ -3,7 +3,7 @@ import { Problem } from "../../../model/errors.ts";
 import { paragraphs } from "../../text/layout.ts";
 import { drawPlan, drawTerms } from "../../text/plan.ts";
 import { drawStatus, drawTeams } from "../../text/status.ts";
-import { command, group, handler, sureTeamCommand, teamCommand } from "../command.ts";
+import { calls, command, group, handler, sureTeamCommand, teamCommand } from "../command.ts";
 import { warn } from "../output.ts";
 import { newTeamOf, type PlaceFlags, type SettingFlags, withPlace, withSettings } from "../team-options.ts";
 import { filled } from "../values.ts";
@@ -42,9 +42,7 @@ export function declare(program: Command): void {
 
   command(teams, "list", "List the teams, newest first")
     .option("--here", "only this folder's")
-    .action(
-      handler<{ here?: boolean }>(async ({ call, show, options }) => show(await call("team.list", options), drawTeams)),
-    );
+    .action(calls("team.list", drawTeams));
 
   teamCommand(teams, "show [name]", "Show a team, as `status` does").action(
     handler(async ({ call, team, show }, name?: string) =>
@@ -64,6 +62,7 @@ export function declare(program: Command): void {
     );
 }
 
+/** A team may be named by the argument or by `--team`. */
 function oneName(argument: string | undefined, option: string | undefined): string | undefined {
   if (argument === undefined || option === undefined || argument === option) return argument ?? option;
   throw new Problem("invalid", `two teams are named, "${argument}" and "${option}". Name one.`);

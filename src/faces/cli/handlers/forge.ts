@@ -6,11 +6,10 @@ import { watchTeam } from "../../../runner/forge/watch.ts";
 import { drawProposed } from "../../text/result.ts";
 import { drawStatus } from "../../text/status.ts";
 import type { Invocation } from "../command.ts";
-import { exit } from "../exit.ts";
-import { keepHeapSmall } from "../heap.ts";
-import { say, warn } from "../output.ts";
+import { exit, say, warn } from "../output.ts";
 import { followProgress } from "../progress.ts";
 import { untilStopped } from "../signals.ts";
+import { keepHeapSmall } from "../supervise.ts";
 import { teamContext } from "../team-context.ts";
 
 export type PrFlags = Omit<InputOf<"team.pr">, "team" | "task">;
@@ -20,7 +19,7 @@ export async function watchPullRequest(cli: Invocation<PrFlags>, task: string | 
   const { watch: _watch, ...options } = cli.options;
   const app = await cli.open();
   let context = await teamContext(app, cli.team, true);
-  // To go on watching is no order to push. The watcher pushes what has passed the check.
+  // A plain `pr --watch` of an open pull request only goes on watching. The watcher pushes what passes the check.
   if (task !== undefined || Object.keys(options).length > 0 || !forgeOf(context.team).pull) {
     const proposed = await cli.call("team.pr", { team: context.team.name, task, ...options });
     warn(proposed.warnings);
@@ -46,8 +45,8 @@ export async function workLabel(app: Teamwright, team: string, signal: AbortSign
   );
 }
 
+/** Prints a team's progress for as long as `work` takes. */
 async function showing(app: Teamwright, team: string, prefix: string, work: () => Promise<void>): Promise<void> {
-  const show = (line: string | null): void => say(line ? prefix + line : "");
-  const progress = await followProgress(app, team, show, (_, line) => show(line));
+  const progress = await followProgress(app, team, (line) => say(line && prefix + line));
   await work().finally(() => progress.close());
 }

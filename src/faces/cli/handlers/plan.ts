@@ -12,30 +12,25 @@ import { taskStatuses } from "../../../model/transitions.ts";
 import type { Status } from "../../../views/status.ts";
 import { drawPlan } from "../../text/plan.ts";
 import type { Invocation } from "../command.ts";
-import { exitStatusOfTask } from "../drive.ts";
-import { exit } from "../exit.ts";
-import { confirm, say, warn } from "../output.ts";
-import { supervise } from "../supervise.ts";
+import { confirm, exit, say, warn } from "../output.ts";
+import { exitStatusOfUnfinished, supervise } from "../supervise.ts";
 import { newTeamOf, type PlaceFlags, type SettingFlags } from "../team-options.ts";
-import { checkGoal } from "./run.ts";
+import { checkGoal } from "./start.ts";
 
-export interface PlanFlags extends SettingFlags, PlaceFlags {
+interface PlanFlags extends SettingFlags, PlaceFlags {
   output?: string;
   yes?: boolean;
 }
 
+/** Makes a team, runs only its planner, writes the tasks out as a plan file, and deletes the team. */
 export async function plan(cli: Invocation<PlanFlags>, goal: string): Promise<number> {
   const { options, json, show } = cli;
   const { output, check, setup, workers } = options;
   const app = await cli.open();
   checkGoal(goal);
   const replace = output !== undefined && (await mayReplace(cli, output));
-  const { team, warnings } = await app.call("team.create", {
-    ...newTeamOf(options),
-    name: cli.team,
-    goal,
-    toRun: true,
-  });
+  const input = { ...newTeamOf(options), name: cli.team, goal, toRun: true };
+  const { team, warnings } = await app.call("team.create", input);
   warn(warnings);
   const only = (task: Task): boolean => task.kind === "goal";
   const { status, interrupted } = await supervise(app, team, { json, terminal: false, only });
@@ -45,7 +40,7 @@ export async function plan(cli: Invocation<PlanFlags>, goal: string): Promise<nu
     say(`There is no plan. ${(await app.call("team.why", { team })).chain.at(-1)?.text}`);
     say(`\`teamwright logs --team ${team}\` shows what happened, and \`teamwright team delete ${team}\` removes that.`);
     say("Mend the cause, and run `teamwright plan` again.");
-    return interrupted ? exit.interrupted : exitStatusOfTask(card.status);
+    return interrupted ? exit.interrupted : exitStatusOfUnfinished(card.status);
   }
 
   const accept = status.criteria.map(({ id, text, run }) => ({ id, text, ...(run && { run }) }));
