@@ -43,11 +43,11 @@ export function homeOf(cwd: string, env: Env): string {
   return resolve(cwd, env.TEAMWRIGHT_HOME || join(env.HOME ?? homedir(), ".teamwright"));
 }
 
-function consulting(parts: Omit<Installation, "consult" | "runFenced">): Installation {
+function consulting(parts: Omit<Installation, "consult" | "runAsMember">): Installation {
   const installation: Installation = {
     ...parts,
     consult: async (consultation) => (await import("./runner/member/consult.ts")).consult(installation, consultation),
-    runFenced: async (place) => (await import("./runner/commands/fenced.ts")).runFenced(installation, place),
+    runAsMember: async (place) => (await import("./runner/commands/as-member.ts")).runAsMember(installation, place),
   };
   return installation;
 }

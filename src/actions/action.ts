@@ -1,13 +1,18 @@
 import * as z from "zod";
+import { joinAsOutsideLead } from "../board/members/outsiders.ts";
 import { getTeam } from "../board/records.ts";
+import type { Origin } from "../board/tasks/new-tasks.ts";
 import { Problem } from "../model/errors.ts";
 import { nameKey } from "../model/names.ts";
+import type { TaskSpec } from "../model/plan.ts";
+import { ceilingFor } from "../model/rights.ts";
+import type { PermissionMode, Settings } from "../model/settings.ts";
 import type { Team } from "../model/team.ts";
 import type { Tx } from "../store/store.ts";
 import { requireBounded } from "./bounds.ts";
-import type { Context, Role } from "./context.ts";
-import { leadFromOutside, teamOf } from "./team-of.ts";
-import { forTheBoard } from "./typed-secrets.ts";
+import type { Actor, Context, Role } from "./context.ts";
+import { maskTyped } from "./secrets.ts";
+import { teamOf } from "./team-of.ts";
 
 export const everyone: Role[] = [
   "person",
@@ -24,7 +29,9 @@ export const everyone: Role[] = [
 ];
 export const leads: Role[] = ["assistant", "lead"];
 /** The roles that can hold a task and work on it. */
-export const doers: Role[] = ["lead", "teammate", "worker", "command"];
+export const holders: Role[] = ["lead", "teammate", "worker", "command"];
+/** The check and `setup` may only read. */
+export const writers = everyone.filter((role) => role !== "check");
 
 /** How an action appears to a model. Its description is the part of `prompts/tools.md` that has the action's name. */
 export interface ToolFace<Output> {
@@ -43,7 +50,7 @@ export interface ToolFace<Output> {
   say?(output: Output): string;
 }
 
-/** One thing that can be done. Each face (a command, a route, a tool, a library call) is made from this. */
+/** One thing that a person or an agent can do. Its command, HTTP route, tool and library call all run this. */
 export interface Action<Input extends z.ZodType = z.ZodType, Output = unknown> {
   summary: string;
   /**
@@ -89,15 +96,11 @@ export function teamAction<Shape extends z.ZodRawShape, Output>(
     input: z.strictObject({ ...declared.input, ...teamField }),
     async handle(context, given) {
       const input = given as z.output<z.ZodObject<Shape>> & { team?: string };
-      const found = await teamOf(context, input.team, declared.neverGuess?.(input) ?? false);
-      const leading = context.actor.role === "assistant" && !declared.route.startsWith("GET");
-      const team = leading ? await leadFromOutside(context, found) : found;
-      const actor = leading ? { ...context.actor, name: team.lead ?? context.actor.name } : context.actor;
-      const isTyped = !actor.session && !declared.route.startsWith("GET");
-      return declared.handle(
-        inTeam({ ...context, actor }, team),
-        isTyped ? await forTheBoard(context, team, input) : input,
-      );
+      const found = await teamOf(context, input.team, declared.neverGuess?.(input));
+      if (declared.route.startsWith("GET")) return declared.handle(inTeam(context, found), input);
+      const acting = await actingIn(context, found);
+      // A runner has already masked what its own members write.
+      return declared.handle(acting, context.actor.session ? input : await maskTyped(context, found, input));
     },
   };
 }
@@ -106,6 +109,26 @@ export function inTeam(context: Context, team: Team): TeamContext {
   const write: TeamContext["write"] = (work) =>
     context.store.write(team.name, async (tx) => work(tx, await getTeam(tx, team.name)));
   return { ...context, team, write };
+}
+
+/** The context in which the caller changes a team. The user's own agent does that as the team's lead, which it becomes. */
+export async function actingIn(context: Context, team: Team): Promise<TeamContext> {
+  const { actor } = context;
+  if (actor.role !== "assistant") return inTeam(context, team);
+  const led = await inTeam(context, team).write((tx, team) => joinAsOutsideLead(tx, team, actor.name));
+  return inTeam({ ...context, actor: { ...actor, name: led.lead ?? actor.name } }, led);
+}
+
+/** The highest permission mode for a task or member that this actor creates. Null means the team's mode. */
+export function ceilingOf({ session }: Actor, settings: Settings): PermissionMode | null {
+  return session ? ceilingFor(settings, session.rights) : null;
+}
+
+/** Marks new tasks as this actor's, and refuses what only a person may write in one. */
+export function originOf(actor: Actor, settings: Settings, specs: readonly TaskSpec[] = []): Origin {
+  if (actor.role !== "person" && specs.some((spec) => spec.budget))
+    throw new Problem("refused", "only a person may set a task's budget.");
+  return { createdBy: actor.name, ceiling: ceilingOf(actor, settings) };
 }
 
 /** One of some keywords, in any letter case. */
@@ -141,4 +164,9 @@ function lengthFault(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.origin !== "string") return undefined;
   if (issue.code === "too_big") return `must be at most ${issue.maximum} characters`;
   return issue.code === "too_small" && issue.minimum === 1 ? "must not be empty" : undefined;
+}
+
+/** Some fields of a result. */
+export function pick<T, Key extends keyof T>(value: T, ...keys: Key[]): Pick<T, Key> {
+  return Object.fromEntries(keys.map((key) => [key, value[key]])) as Pick<T, Key>;
 }

@@ -4,8 +4,8 @@ import { limits } from "../model/limits.ts";
 type Path = (string | number)[];
 
 /**
- * Holds an action's input to the limits of a file, before a schema, a message or `JSON.stringify` has to go through it.
- * NUL is refused since no command, path or database can hold it.
+ * Refuses input that is larger or deeper than a file may be, before a schema or `JSON.stringify` spends time on it. NUL
+ * is refused too, since no command, path or database can hold it.
  */
 export function requireBounded(value: unknown, path: Path = []): void {
   if (typeof value === "string") {

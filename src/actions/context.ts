@@ -23,24 +23,25 @@ export interface Installation {
   agents: readonly Agent[];
   /** The agent or model that this machine uses in place of the team's. One that a profile names still wins. */
   prefers?: Preference | undefined;
-  consult: Consult;
+  /** Puts one question to a model, outside any task. */
+  consult<T>(consultation: Consultation<T>): Promise<T>;
   /** Runs a command in a workspace, with the sandbox and the environment that the team's members have. */
-  runFenced(place: FencedPlace): Promise<FencedRun>;
+  runAsMember(place: MemberCommand): Promise<CommandOutcome>;
 }
 
-export interface FencedPlace {
+export interface MemberCommand {
   team: Team;
   settings: Settings;
   result: Result;
   folder: string;
-  /** Null only makes the folder's surroundings ready. */
+  /** With null nothing runs, but the folder gets its caches and its virtualenv. */
   command: string | null;
-  /** It gets what `setup` gets: the logins to package registries, and more time. */
+  /** The command is `setup`, which gets the logins to package registries, and more time. */
   isSetup?: boolean;
   signal: AbortSignal;
 }
 
-export interface FencedRun {
+export interface CommandOutcome {
   /** Null if it was killed, or ran out of time. */
   code: number | null;
   /** The end of what it printed, without secrets. */
@@ -70,8 +71,6 @@ export interface Consultation<T> {
   signal: AbortSignal;
 }
 
-export type Consult = <T>(consultation: Consultation<T>) => Promise<T>;
-
 /**
  * Who calls an action. `assistant` is the user's own agent, which leads from outside; `command` is a task's `run`
  * line; `check` is the check or `setup`.
@@ -92,16 +91,17 @@ export type Role =
 export interface Actor {
   role: Role;
   name: string;
-  /** Set for whoever a runner runs. */
+  /** Set for a member, a command or a check that a runner has started. */
   session?: Session;
 }
 
 /** What an action needs to know of a member that a runner runs, and can ask of that runner. */
 export interface Session {
   team: string;
-  /** Its mode as of this call, which bounds whatever it creates. */
+  /** The member's permission mode at this call. No task or member that it creates gets more. */
   rights: PermissionMode;
   profile: Profile | null;
+  /** The member may only read until its proposal is approved. */
   proposing: boolean;
   /** The task that it holds. */
   ticket: Ticket | null;
@@ -110,17 +110,17 @@ export interface Session {
   workspace: Workspace | null;
   /** The environment of its commands. */
   env: Record<string, string>;
-  /** The place in a chain of replies that mail from it would have. */
+  /** How many replies in a row lead up to the member's next mail. A limit on this stops endless exchanges. */
   hops: number;
   /** How long its agent waits for a tool. */
   waitMs: number;
   /** Whether its workspace holds changes that belong to no task. */
   hasEdits(): Promise<boolean>;
-  /** Mail as its model is to read it. What it writes next is then a reply. */
+  /** Words mail for the member's model, and counts what the member sends next as a reply to it. */
   readMail(mail: readonly Message[]): string;
   /** The member has claimed a new task in order to submit its edits as that task. */
   submitsAs(claim: Claim): void;
-  /** Runs the commands of its verdict again. Gives nothing unless it is a verifier at work. */
+  /** Runs the commands that a verifier gives as evidence. Returns nothing unless the member is a verifier at work. */
   substantiate?(submitted: SubmittedJudgement[]): Promise<Substantiated | undefined>;
   /** Gives up its worker slot for as long as `work` takes. */
   wait<T>(reason: string, work: () => Promise<T>): Promise<T>;

@@ -29,11 +29,11 @@ class HookRefusal extends Problem {
 
 const verdict = z.strictObject({ ok: z.boolean(), reason: z.string().optional() });
 
-export interface HookCall {
+interface HookCall {
   team: Pick<Team, "name" | "folder" | "base" | "remote">;
   settings: Settings;
   input: HookInput;
-  /** Where the hooks run, if not in the folder of whoever acts. */
+  /** Where the hooks run. Default: the actor's folder. */
   folder?: string;
 }
 
@@ -120,9 +120,8 @@ export async function runTaskCreatedHooks(
 ): Promise<void> {
   for (const spec of specs) {
     const refusal = await fireHooks(context, { team, settings, input: taskInput("TaskCreated", spec) });
-    if (refusal)
-      throw specs.length === 1
-        ? refusal
-        : new HookRefusal(`task "${spec.id ?? spec.title}": ${refusal.message}`, refusal.final);
+    if (!refusal) continue;
+    if (specs.length > 1) refusal.message = `task "${spec.id ?? spec.title}": ${refusal.message}`;
+    throw refusal;
   }
 }

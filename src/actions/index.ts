@@ -76,10 +76,10 @@ const loaders = {
   "memory.write": async () => (await import("./teams/memory.ts")).memoryWrite,
   "event.list": async () => (await import("./results/history.ts")).eventList,
   "log.list": async () => (await import("./results/history.ts")).logList,
-  "board.attention": async () => (await import("./teams/overview.ts")).boardAttention,
-  "board.folders": async () => (await import("./teams/overview.ts")).boardFolders,
-  "board.stats": async () => (await import("./results/stats.ts")).boardStats,
-  "board.backup": async () => (await import("./results/backup.ts")).boardBackup,
+  "board.attention": async () => (await import("./teams/whole-board.ts")).boardAttention,
+  "board.folders": async () => (await import("./teams/whole-board.ts")).boardFolders,
+  "board.stats": async () => (await import("./teams/whole-board.ts")).boardStats,
+  "board.backup": async () => (await import("./teams/whole-board.ts")).boardBackup,
 };
 
 export type ActionName = keyof typeof loaders;

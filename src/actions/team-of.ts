@@ -1,6 +1,5 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { joinAsOutsideLead } from "../board/members/outsiders.ts";
 import { getTeam } from "../board/records.ts";
 import { Problem } from "../model/errors.ts";
 import type { Team } from "../model/team.ts";
@@ -9,7 +8,7 @@ import type { Context } from "./context.ts";
 import { teamOfUsersFolder } from "./places.ts";
 
 /** Finds the team that an action is about. A member may act only on its own team, and on teams that it made. */
-export function teamOf(context: Context, named: string | undefined, neverGuess: boolean): Promise<Team> {
+export function teamOf(context: Context, named: string | undefined, neverGuess = false): Promise<Team> {
   const { store, actor, cwd } = context;
   return store.read(async (reader) => {
     const own = actor.session?.team;
@@ -39,20 +38,9 @@ export async function teamsHere({ db }: Reader, cwd: string): Promise<Team[]> {
 async function newestTeam(reader: Reader, cwd: string, neverGuess: boolean): Promise<Team> {
   // The team that `pr TASK` makes does not take the place of the one that it came from.
   const teams = (await teamsHere(reader, cwd)).filter(({ forge }) => !forge?.takenFrom);
-  if (!teams[0]) {
-    throw new Problem(
-      "unknown",
-      "this folder has no team. Make one with `teamwright run`, `up` or `team create NAME`, or name one with --team.",
-    );
-  }
+  const way = "Make one with `teamwright run`, `up` or `team create NAME`, or name one with --team.";
+  if (!teams[0]) throw new Problem("unknown", `this folder has no team. ${way}`);
   if (!neverGuess || teams.length === 1) return teams[0];
-  throw new Problem(
-    "invalid",
-    `this folder has several teams: ${teams.map(({ name }) => name).join(", ")}. Name one with --team.`,
-  );
-}
-
-/** Makes the user's own agent the lead of a team that has none. */
-export function leadFromOutside({ store, actor }: Context, { name }: Team): Promise<Team> {
-  return store.write(name, async (tx) => joinAsOutsideLead(tx, await getTeam(tx, name), actor.name));
+  const names = teams.map(({ name }) => name).join(", ");
+  throw new Problem("invalid", `this folder has several teams: ${names}. Name one with --team.`);
 }

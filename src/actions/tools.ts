@@ -7,7 +7,6 @@ import { prompt, quote, quoteJson } from "../prompts/prompt.ts";
 import { type Action, leads, type ToolFace } from "./action.ts";
 import type { Role } from "./context.ts";
 import { type ActionName, loadAllActions } from "./index.ts";
-import { foldedForLead } from "./lead-tools.ts";
 
 export interface Audience {
   role: Role;
@@ -33,24 +32,16 @@ export async function toolsFor(
     async function use(given: unknown, signal: AbortSignal): Promise<ToolResult> {
       try {
         const output = await call(name, asMeant(given ?? {}, schema), signal);
-        return {
-          text: (tool?.say?.(output) ?? JSON.stringify(output)).replace(/^[[{].*/s, asText),
-          last: tool?.last,
-        };
+        const text = tool?.say?.(output) ?? JSON.stringify(output);
+        // JSON holds other people's words, which must not pass for the runtime's own tags.
+        return { text: text.replace(/^[[{].*/s, asText), last: tool?.last };
       } catch (error) {
         if (!isProblem(error)) throw error;
         return { text: error.message, error: true, last: error.code === "stale" };
       }
     }
-    return [
-      {
-        name: tool.name,
-        description: prompt(`tools#${name}`, { profiles }),
-        input: schema,
-        last: tool.last,
-        call: use,
-      },
-    ];
+    const description = prompt(`tools#${name}`, { profiles });
+    return { name: tool.name, description, input: schema, last: tool.last, call: use };
   });
   return audience.role === "lead" ? foldedForLead(tools, audience.profile) : tools;
 }
@@ -75,26 +66,49 @@ function fieldsOf({ fields, leadFields = [] }: ToolFace<unknown>, input: z.ZodTy
   return role === "assistant" && "team" in (input as z.ZodObject).shape ? [...shown, "team"] : shown;
 }
 
-/**
- * Keywords that are left out of a tool's schema. They cost tokens in every request, and the action still enforces them.
- */
-const unsaid = new Set([
-  "$schema",
-  "maxLength",
-  "minLength",
-  "maxItems",
-  "maximum",
-  "minimum",
-  "exclusiveMinimum",
-  "pattern",
-  "propertyNames",
-  "additionalProperties",
-  "default",
-]);
+/** Keywords that are left out of a tool's schema. They cost tokens in every request, and the action still enforces them. */
+const unsaid =
+  /^(\$schema|m(ax|in)(Length|imum)|maxItems|exclusiveMinimum|pattern|propertyNames|additionalProperties|default)$/;
 
+/** The JSON Schema that a model is shown, of all the input or only of `fields`. */
 export function schemaOf(input: z.ZodType, fields?: string[]): Record<string, unknown> {
   const mask: Record<string, true> = Object.fromEntries((fields ?? []).map((field) => [field, true]));
   const shown = fields ? (input as z.ZodObject).pick(mask) : input;
   const schema = z.toJSONSchema(shown, { io: "input" });
-  return JSON.parse(JSON.stringify(schema, (key, value) => (unsaid.has(key) ? undefined : value)));
+  return JSON.parse(JSON.stringify(schema, (key, value) => (unsaid.test(key) ? undefined : value)));
+}
+
+/** The tools that a lead needs in most teams. */
+const everyday = "task_create task_submit member_spawn send_message ask_respond ask_user team_wait team_finish".split(
+  " ",
+);
+
+/**
+ * Each of a lead's requests pays for every tool that it lists. So only the everyday ones are listed, with those that its
+ * profile names, and one more tool describes and runs the rest.
+ */
+function foldedForLead(tools: Tool[], profile: Profile | null): Tool[] {
+  const listed = tools.filter(({ name }) => everyday.includes(name) || profile?.tools?.includes(name));
+  const covers = tools.filter((tool) => !listed.includes(tool)).map(({ name }) => name);
+  const names = covers.join(", ");
+  const schema = {
+    type: "object",
+    properties: { tool: { type: "string" }, input: { type: "object" } },
+    required: ["tool"],
+  };
+  const request = z.object({ tool: z.string(), input: z.unknown().optional() });
+  const more: Tool = {
+    name: "more_tools",
+    description: prompt("tools#more_tools", { names }),
+    input: schema,
+    covers,
+    async call(given, signal) {
+      const { tool: name = "", input } = request.safeParse(asMeant(given, schema)).data ?? {};
+      const tool = tools.find((one) => one.name === name);
+      if (!tool) return { text: prompt("replies#which-tool", { name, names }), error: true };
+      if (input !== undefined) return tool.call(input, signal);
+      return { text: `${tool.description}\n${JSON.stringify(tool.input)}` };
+    },
+  };
+  return covers.length > 0 ? [...listed, more] : listed;
 }

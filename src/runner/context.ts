@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import type { Installation } from "../actions/context.ts";
-import { workspaceOf } from "../actions/places.ts";
 import { teamSecrets } from "../actions/secrets.ts";
+import { workspaceOf } from "../actions/work.ts";
 import { getTeam } from "../board/records.ts";
 import type { KeptWork } from "../board/tasks/kept-work.ts";
 import type { Departure } from "../board/teams/leases.ts";

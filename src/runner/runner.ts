@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Installation } from "../actions/context.ts";
-import { resultOf } from "../actions/places.ts";
 import { adoptHandCommits } from "../actions/results/bring-in.ts";
+import { resultOf } from "../actions/work.ts";
 import { getTeam, settingsOf } from "../board/records.ts";
 import { markInterrupted } from "../board/teams/leases.ts";
 import { RENEW_MS, runnersOf } from "../board/teams/runners.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { getAsk, openAsk, openAsks } from "../../board/asks/asks.ts";
 import { type Decision, decideAsk } from "../../board/asks/decisions.ts";
-import { getTask, getTeam } from "../../board/records.ts";
+import { getTask } from "../../board/records.ts";
 import { blockTask } from "../../board/tasks/attempts.ts";
 import { heldClaim } from "../../board/tasks/claims.ts";
 import { choose } from "../../board/tasks/submissions.ts";
@@ -10,11 +10,11 @@ import { Problem } from "../../model/errors.ts";
 import { filledText, text } from "../../model/plan.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { AskView, askView } from "../../views/status.ts";
-import { action, everyone, leads, teamAction } from "../action.ts";
+import { actingIn, action, everyone, leads, teamAction } from "../action.ts";
 import type { Context } from "../context.ts";
+import { maskTyped } from "../secrets.ts";
 import { chosenAttempt, type LineComment, lineComments, withCode } from "../tasks/reviewing.ts";
-import { leadFromOutside, teamOf } from "../team-of.ts";
-import { forTheBoard } from "../typed-secrets.ts";
+import { teamOf } from "../team-of.ts";
 
 const id = z.preprocess(
   (given: string | number) => String(given),
@@ -29,27 +29,26 @@ async function decide(
 ): Promise<AskView> {
   const { store, actor } = context;
   const found = await store.read((reader) => getAsk(reader, Number(input.id)));
-  const asked = await teamOf(context, input.team ?? found.team, false);
+  const asked = await teamOf(context, input.team ?? found.team);
   const { name } = asked;
   if (name !== found.team)
     throw new Problem("unknown", `ask ${found.id} belongs to team "${found.team}", not "${name}".`);
   if (actor.role !== "person" && !leadMayDecide(found))
     throw new Problem("refused", prompt("replies#for-a-person", { id: found.id, kind: found.kind }));
-  const by = (actor.role === "assistant" && (await leadFromOutside(context, asked)).lead) || actor.name;
+  const { write, actor: decider } = await actingIn(context, asked);
   const { lines, attempt } = input;
   if (attempt !== undefined && (found.kind !== "review" || found.topic))
     throw new Problem("invalid", `ask ${found.id} is no choice between a race's submissions, so it takes no attempt.`);
   if (lines?.length && found.kind !== "review")
     throw new Problem("invalid", `ask ${found.id} is no review, so it has no lines to comment on.`);
   const reviewed = found.status === "open" ? found.task : null;
-  const { text: typed } = await forTheBoard(context, asked, { text: decision.text });
+  const { text: typed } = await maskTyped(context, asked, { text: decision.text });
   const text = reviewed ? await withCode(context, asked, reviewed, { text: typed, lines, attempt }) : typed;
-  return store.write(name, async (tx) => {
-    const team = await getTeam(tx, name);
+  return write(async (tx, team) => {
     const ask = await getAsk(tx, found.id);
     if (attempt !== undefined && ask.status === "open")
       await choose(tx, await getTask(tx, name, ask.task ?? ""), attempt);
-    return askView(await decideAsk(tx, team, ask, { ...decision, text, by }));
+    return askView(await decideAsk(tx, team, ask, { ...decision, text, by: decider.name }));
   });
 }
 

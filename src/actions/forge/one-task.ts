@@ -15,10 +15,10 @@ import { inWords } from "../../model/transitions.ts";
 import type { Reader } from "../../store/store.ts";
 import { isServed } from "../../views/liveness.ts";
 import { inTeam, type TeamContext } from "../action.ts";
-import { resultOf } from "../places.ts";
 import { teamDelete } from "../results/tidy.ts";
-import { onBranch } from "../teams/place.ts";
+import { onBranch } from "../teams/new-team.ts";
 import { detach } from "../teams/run.ts";
+import { resultOf } from "../work.ts";
 
 /**
  * The team for a pull request of one task: it has that task and its prerequisites on the base, and a branch of its own.

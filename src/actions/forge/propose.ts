@@ -9,7 +9,7 @@ import { isWatched } from "../../views/pull.ts";
 import { inTeam, type TeamContext } from "../action.ts";
 import { teamPath } from "../places.ts";
 import { landedResult } from "../results/handover.ts";
-import { refuseSecrets } from "../secrets.ts";
+import { refuseSecrets } from "../withheld.ts";
 import { teamForTask } from "./one-task.ts";
 import type { Proposed } from "./proposed.ts";
 import { publish } from "./publish.ts";

@@ -18,7 +18,7 @@ import type { TeamContext } from "../action.ts";
 import { namespaceOf } from "../places.ts";
 import { branchFor, carriedOver, type Landed } from "../results/carry-over.ts";
 import { landedResult } from "../results/handover.ts";
-import { providerKeysOf, refuseSecrets } from "../secrets.ts";
+import { providerKeysOf, refuseSecrets } from "../withheld.ts";
 import type { Proposed } from "./proposed.ts";
 import type { Connection, Site } from "./site.ts";
 

@@ -5,8 +5,8 @@ import { isProblem, orProblem } from "../../model/errors.ts";
 import { forgeOf, type PullChoices } from "../../model/forge.ts";
 import type { ForgeSettings } from "../../model/settings.ts";
 import type { TeamContext } from "../action.ts";
-import { resultOf } from "../places.ts";
 import { type Options, readConfig } from "../teams/settings.ts";
+import { resultOf } from "../work.ts";
 import { type Site, siteOf } from "./site.ts";
 
 /** What the user has chosen for the team's pull request, now or when they last typed `pr`. */

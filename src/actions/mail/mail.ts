@@ -9,8 +9,7 @@ import { nameKey, USER } from "../../model/names.ts";
 import { filledText } from "../../model/plan.ts";
 import { isServed } from "../../views/liveness.ts";
 import { latestMail, latestMailOf, MessageView, messageView } from "../../views/mail.ts";
-import { action, everyone, teamAction } from "../action.ts";
-import { ceilingOf } from "../origin.ts";
+import { action, ceilingOf, everyone, teamAction, writers } from "../action.ts";
 
 export const Sent = z.object({
   recipients: z.array(z.string()),
@@ -24,7 +23,7 @@ export type Sent = z.infer<typeof Sent>;
 const send = teamAction({
   summary: "Send mail to a member, a task or everyone",
   route: "POST /teams/:team/mail",
-  who: everyone.filter((role) => role !== "check"),
+  who: writers,
   input: {
     to: z.string().min(1).max(limits.titleLength),
     text: filledText,
@@ -74,7 +73,7 @@ export const mailSend = action({
 export const mailInbox = teamAction({
   summary: "Show the mail of a member, a task or the user",
   route: "POST /teams/:team/inbox",
-  who: everyone.filter((role) => role !== "check"),
+  who: writers,
   input: { name: z.string().optional(), limit: z.number().int().positive().max(10_000).default(200) },
   output: z.array(MessageView),
   handle: (context, { name = context.actor.name, limit }) =>

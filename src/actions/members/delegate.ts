@@ -9,8 +9,7 @@ import { findProfile } from "../../model/rights.ts";
 import type { Profile, Settings } from "../../model/settings.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { mailForModel } from "../../views/mail.ts";
-import { teamAction } from "../action.ts";
-import { ceilingOf } from "../origin.ts";
+import { ceilingOf, teamAction } from "../action.ts";
 import { pickAgent } from "./agents.ts";
 
 export const Delegated = z.object({

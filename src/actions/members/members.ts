@@ -18,8 +18,7 @@ import type { Team } from "../../model/team.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
 import { MemberView, memberView } from "../../views/status.ts";
-import { everyone, keyword, leads, type TeamContext, teamAction } from "../action.ts";
-import { ceilingOf } from "../origin.ts";
+import { ceilingOf, everyone, keyword, leads, type TeamContext, teamAction } from "../action.ts";
 import { pickAgent } from "./agents.ts";
 
 const name = z.string().min(1);

@@ -8,11 +8,11 @@ import { recordFolder } from "../../board/tasks/kept-work.ts";
 import { copyDependency, pathDependencies, placesBeside } from "../../git/workspace/path-dependencies.ts";
 import { isProblem, messageOf } from "../../model/errors.ts";
 import { validName } from "../../model/names.ts";
-import { isBranchWork, type Task } from "../../model/task.ts";
+import type { Task } from "../../model/task.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { type TeamContext, teamAction } from "../action.ts";
-import { resultOf, roomOf, workspaceName, workspaceOf } from "../places.ts";
-import { plainFolderOf } from "../tasks/work.ts";
+import { enclosingFolder, plainFolderOf, workspaceName } from "../places.ts";
+import { checkOutWork, resultOf, workspaceOf } from "../work.ts";
 
 /** Why the task's last attempt did not finish it. */
 const Setback = z.object({ reason: z.string().nullable(), evidence: z.string().nullable() });
@@ -71,18 +71,13 @@ async function prepareWorkspace(
       await recordFolder(tx, ticket, { folder: workspace.folder, base: team.tip });
       return { workspace, tip: team.tip ?? "" };
     });
-    const carry = claim.task.work?.commit;
-    await result.fetch(carry ? [tip, carry] : [tip]);
-    const { conflicts } = await workspace.reset(tip, { carry, isBranch: isBranchWork(claim.task, carry) });
+    const conflicts = await checkOutWork(workspace, tip, claim.task);
     const { team } = context;
     const { repository } = result;
-    const room = roomOf(context, team, workspace.folder);
+    const room = enclosingFolder(context, team, workspaceName(context, team, workspace.folder));
+    const around = { workspace: workspace.folder, checkout: repository.root, room };
     const dependencies = await pathDependencies(repository, team.base ?? tip);
-    for (const [path, place] of placesBeside(
-      { workspace: workspace.folder, checkout: repository.root, room },
-      dependencies,
-    ))
-      await copyDependency(path, place);
+    for (const [path, place] of placesBeside(around, dependencies)) await copyDependency(path, place);
     return { workspace: workspace.folder, conflicts };
   } catch (error) {
     if (isProblem(error, "unavailable")) {

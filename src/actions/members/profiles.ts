@@ -11,7 +11,7 @@ import { prompt, quote } from "../../prompts/prompt.ts";
 import { tag } from "../../views/mail.ts";
 import { action, keyword } from "../action.ts";
 import type { Context } from "../context.ts";
-import { readConfig, settle } from "../teams/settings.ts";
+import { readConfig, resolveSettings } from "../teams/settings.ts";
 
 async function rootOf({ cwd }: Context): Promise<string> {
   return (await openRepository(cwd))?.root ?? cwd;
@@ -91,7 +91,7 @@ export const profileDescribe = action({
         `${file}: a person wrote the description of "${name}". Pass --overwrite to replace it.`,
       );
     const answer = await context.consult({
-      settings: await settle(config, root, { readOnly: true }),
+      settings: await resolveSettings(config, root, { readOnly: true }),
       team: null,
       name: "describer",
       folder: null,

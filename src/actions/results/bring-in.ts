@@ -11,8 +11,7 @@ import type { Team } from "../../model/team.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import type { Store } from "../../store/store.ts";
 import { type TeamContext, teamAction } from "../action.ts";
-import { resultOf } from "../places.ts";
-import { baseWork } from "../tasks/work.ts";
+import { baseWork, resultOf } from "../work.ts";
 
 // Bringing other people's commits into a result. Each function that queues a task returns it, or null if none is needed.
 

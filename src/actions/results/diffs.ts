@@ -11,10 +11,9 @@ import { text } from "../../model/plan.ts";
 import type { Task } from "../../model/task.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { commandLine } from "../../views/command-line.ts";
-import { everyone, type TeamContext, teamAction } from "../action.ts";
-import { originOf } from "../origin.ts";
-import { resultOf } from "../places.ts";
+import { everyone, originOf, type TeamContext, teamAction } from "../action.ts";
 import { lineComments, quoteCode, rangeBetweenRounds } from "../tasks/reviewing.ts";
+import { resultOf } from "../work.ts";
 
 // Reading a change, as one patch or file by file, and commenting on it.
 

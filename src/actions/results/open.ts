@@ -10,9 +10,9 @@ import { freeName } from "../../model/names.ts";
 import type { Task } from "../../model/task.ts";
 import { inWords } from "../../model/transitions.ts";
 import { type TeamContext, teamAction } from "../action.ts";
-import { resultOf, usersWorkspaceName, workspaceName, workspaceOf } from "../places.ts";
+import { plainFolderOf, usersWorkspaceName, workspaceName } from "../places.ts";
 import { id } from "../tasks/tasks.ts";
-import { plainFolderOf } from "../tasks/work.ts";
+import { resultOf, workspaceOf } from "../work.ts";
 
 /** How a folder of the user's was set up. */
 export const SetUp = z.object({
@@ -30,11 +30,11 @@ export async function setUp(context: TeamContext, workspace: Workspace): Promise
   const { team, store, signal } = context;
   const settings = await readSettings(store, team);
   const place = { team, settings, result: workspace.result, folder: workspace.folder, signal };
-  const { variables } = await context.runFenced({ ...place, command: null });
+  const { variables } = await context.runAsMember({ ...place, command: null });
   let setupFailure: string | null = null;
   if (settings.setup !== null) {
     await workspace.ensureSetup(settings.setup, async () => {
-      const { code, output } = await context.runFenced({ ...place, command: settings.setup, isSetup: true });
+      const { code, output } = await context.runAsMember({ ...place, command: settings.setup, isSetup: true });
       if (code !== 0) setupFailure = output;
       return code === 0;
     });

@@ -13,8 +13,9 @@ import { readTimeline, Timeline } from "../../views/timeline.ts";
 import { explain, readSituation, Why } from "../../views/why.ts";
 import { everyone, type TeamContext, teamAction } from "../action.ts";
 import { agentOfChoice } from "../members/agents.ts";
-import { resultOf } from "../places.ts";
-import { maskProse, mentionedWithheld, teamSecrets } from "../secrets.ts";
+import { maskProse, teamSecrets } from "../secrets.ts";
+import { mentionedWithheld } from "../withheld.ts";
+import { resultOf } from "../work.ts";
 import { handCommitOf } from "./hand-commits.ts";
 
 export const teamWhy = teamAction({

@@ -8,8 +8,8 @@ import { CHECK } from "../../model/names.ts";
 import { firstWorkOf } from "../../model/task.ts";
 import { eventsOf } from "../../views/events.ts";
 import type { TeamContext } from "../action.ts";
-import { teamPath, usersFolder, workspaceFolder, workspaceOf, workspacesFolder } from "../places.ts";
-import { baseWork } from "../tasks/work.ts";
+import { teamPath, usersFolder, workspaceFolder, workspacesFolder } from "../places.ts";
+import { baseWork, workspaceOf } from "../work.ts";
 
 // Telling the work that has not landed from all else that a team leaves behind.
 

@@ -13,8 +13,8 @@ import type { Reader } from "../../store/store.ts";
 import { commandLine } from "../../views/command-line.ts";
 import { liveRunners } from "../../views/liveness.ts";
 import { action, inTeam, leads, type TeamContext, teamAction } from "../action.ts";
-import { repositoryOf, resultOf, teamPath, workspacesFolder } from "../places.ts";
-import { baseWork } from "../tasks/work.ts";
+import { teamPath, workspacesFolder } from "../places.ts";
+import { baseWork, repositoryOf, resultOf } from "../work.ts";
 import { outputsOf, removeFolders, removeSavedWorkspaces, sortRefs, Unlanded, usersFolders } from "./tidy-work.ts";
 
 export const Cleaned = z.object({

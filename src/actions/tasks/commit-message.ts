@@ -75,7 +75,7 @@ export async function throughHook(
     await writeFile(file, withTrailers(team, task, words));
     const command = `${quoted(join(scratch, "hooks", hook.path))} ${quoted(file)}`;
     const opened = { ...settings, writable: [...settings.writable, scratch] };
-    const { code, output } = await context.runFenced({ ...place, team, settings: opened, command, signal });
+    const { code, output } = await context.runAsMember({ ...place, team, settings: opened, command, signal });
     if (code === 0) return (await readPlain(file))?.replace(/^Teamwright-(Team|Task): .*\n?/gm, "").trim() || words;
     const said = output.trim().slice(-2_000);
     // A hook may quote the message, which may itself be about a missing file.

@@ -7,9 +7,8 @@ import type { Task } from "../../model/task.ts";
 import type { Reader } from "../../store/store.ts";
 import { eventsOf } from "../../views/events.ts";
 import { teamAction } from "../action.ts";
-import { resultOf } from "../places.ts";
+import { baseWork, resultOf } from "../work.ts";
 import { id } from "./tasks.ts";
-import { baseWork } from "./work.ts";
 
 export const Dropping = z.object({
   team: z.string(),

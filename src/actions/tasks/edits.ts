@@ -11,9 +11,8 @@ import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { TaskCard } from "../../views/tasks.ts";
-import { doers, keyword, leads, teamAction } from "../action.ts";
+import { ceilingOf, holders, keyword, leads, teamAction } from "../action.ts";
 import type { Actor } from "../context.ts";
-import { ceilingOf } from "../origin.ts";
 import { activeForm, briefly, id, onTask } from "./tasks.ts";
 
 const edits = z.object({
@@ -77,7 +76,7 @@ async function patchOf(
 export const taskEdit = teamAction({
   summary: "Change a task",
   route: "POST /teams/:team/tasks/:id",
-  who: ["person", "assistant", ...doers],
+  who: ["person", "assistant", ...holders],
   input: edits.shape,
   output: TaskCard,
   tool: {
@@ -105,7 +104,7 @@ export const taskEdit = teamAction({
 export const taskLink = teamAction({
   summary: "Make a task come after others",
   route: "POST /teams/:team/tasks/:id/link",
-  who: ["person", "assistant", ...doers],
+  who: ["person", "assistant", ...holders],
   partOf: taskEdit,
   input: { id, after: z.array(id).min(1), remove: z.boolean().optional() },
   output: TaskCard,

@@ -16,10 +16,10 @@ import { filledText } from "../../model/plan.ts";
 import { taskStatuses } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
-import { doers, type TeamContext, teamAction } from "../action.ts";
-import { resultOf, workspaceName, workspaceOf } from "../places.ts";
+import { holders, type TeamContext, teamAction } from "../action.ts";
+import { workspaceName } from "../places.ts";
+import { resultOf, type Saved, saveWork, workspaceOf } from "../work.ts";
 import { briefly, id, onTask } from "./tasks.ts";
-import { type Saved, saveWork } from "./work.ts";
 
 export const holder = { id: id.optional(), token: z.string().optional() };
 
@@ -65,7 +65,7 @@ export async function saveClaim(context: TeamContext, { attempt }: Claim): Promi
 export const taskBlock = teamAction({
   summary: "Set a task aside until a question is answered",
   route: "POST /teams/:team/tasks/:id/block",
-  who: ["person", "planner", "reviewer", ...doers],
+  who: ["person", "planner", "reviewer", ...holders],
   input: { ...holder, reason: filledText, planIsWrong: z.boolean().optional() },
   output: TaskCard,
   tool: {
@@ -103,7 +103,7 @@ export const taskBlock = teamAction({
 export const taskHeartbeat = teamAction({
   summary: "Show that a task is still being worked on",
   route: "POST /teams/:team/tasks/:id/heartbeat",
-  who: ["person", ...doers],
+  who: ["person", ...holders],
   input: { ...holder, note: z.string().max(limits.titleLength).optional() },
   output: z.object({
     id: z.string(),

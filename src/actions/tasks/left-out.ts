@@ -1,8 +1,8 @@
-import { cp } from "node:fs/promises";
+import { cp, lstat, opendir } from "node:fs/promises";
 import { join } from "node:path";
 import { Problem } from "../../model/errors.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import type { Saved } from "./work.ts";
+import type { Saved } from "../work.ts";
 
 // What a submission would leave behind in its workspace. No part of a task's work may be dropped without a word.
 
@@ -41,4 +41,19 @@ export async function noteIgnored({ omissions, workspace }: Saved, keepIn: strin
 function listed(paths: string[]): string {
   const more = paths.length > NAMED ? ` and ${paths.length - NAMED} more` : "";
   return paths.slice(0, NAMED).join(", ") + more;
+}
+
+/** File systems stamp files with a clock that ticks more coarsely than ours. */
+const CLOCK_SLACK_MS = 20;
+
+/** Whether anything in a folder that is no workspace has been written, added or removed since `time`. */
+export async function changedSince(folder: string, time: number): Promise<boolean> {
+  if ((await lstat(folder)).mtimeMs > time + CLOCK_SLACK_MS) return true;
+  for await (const entry of await opendir(folder)) {
+    if (entry.name === ".git") continue;
+    const path = join(folder, entry.name);
+    if (entry.isDirectory() ? await changedSince(path, time) : (await lstat(path)).ctimeMs >= time - CLOCK_SLACK_MS)
+      return true;
+  }
+  return false;
 }

@@ -13,8 +13,8 @@ import type { Team } from "../../model/team.ts";
 import { clip, counted } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Installation } from "../context.ts";
-import { resultOf } from "../places.ts";
-import { forTheBoard } from "../typed-secrets.ts";
+import { maskTyped } from "../secrets.ts";
+import { resultOf } from "../work.ts";
 
 const LineComment = z.strictObject({
   file: filledText.describe("Its path from the repository's root"),
@@ -75,7 +75,7 @@ export async function quoteCode(
   const whole = parts.join("\n\n");
   if (whole.length > limits.textLength)
     throw new Problem("invalid", `with their code, the comments pass ${limits.textLength} characters. Give fewer.`);
-  return (await forTheBoard(installation, team, { text: whole })).text;
+  return (await maskTyped(installation, team, { text: whole })).text;
 }
 
 async function codeAround({ repository }: Result, commit: string, { file, line }: LineComment): Promise<string> {

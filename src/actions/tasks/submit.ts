@@ -17,14 +17,13 @@ import type { Task } from "../../model/task.ts";
 import { firstLine } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { TaskCard, taskCard } from "../../views/tasks.ts";
-import { doers, type TeamContext, teamAction } from "../action.ts";
+import { holders, originOf, type TeamContext, teamAction } from "../action.ts";
 import { fireHooks, taskInput } from "../hooks.ts";
-import { originOf } from "../origin.ts";
 import { teamPath } from "../places.ts";
+import { omittedOf, type Saved } from "../work.ts";
 import { harmless, throughHook, titled } from "./commit-message.ts";
 import { claimTakenOver, type Holder, holder, resultFor, saveClaim, ticketFor } from "./holding.ts";
-import { noteIgnored, refuseHalves } from "./left-out.ts";
-import { changedSince, omittedOf, type Saved } from "./work.ts";
+import { changedSince, noteIgnored, refuseHalves } from "./left-out.ts";
 
 // Submitting a task, and what a submission must pass before the board takes it.
 
@@ -166,7 +165,7 @@ const commit = filledText.optional().describe("The commit's message, for the who
 export const taskSubmit = teamAction({
   summary: "Say that a task is finished",
   route: "POST /teams/:team/tasks/:id/submit",
-  who: ["person", ...doers],
+  who: ["person", ...holders],
   input: {
     ...holder,
     summary: filledText,
@@ -191,7 +190,7 @@ export const taskSubmit = teamAction({
 export const taskAskReview = teamAction({
   summary: "Submit a task, to be reviewed before it lands",
   route: "POST /teams/:team/tasks/:id/review",
-  who: ["person", ...doers],
+  who: ["person", ...holders],
   partOf: taskSubmit,
   input: { ...holder, summary: filledText, reviewer: z.string().optional().describe('A profile. Default: "person"') },
   output: TaskCard,

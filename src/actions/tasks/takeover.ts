@@ -16,11 +16,11 @@ import { machineId } from "../../process/identity.ts";
 import { liveRunners } from "../../views/liveness.ts";
 import { TaskCard, TaskDetail, taskCard, taskDetail } from "../../views/tasks.ts";
 import { type TeamContext, teamAction } from "../action.ts";
-import { resultOf, usersWorkspaceName, workspaceFolder, workspaceName, workspaceOf } from "../places.ts";
+import { plainFolderOf, usersWorkspaceName, workspaceFolder, workspaceName } from "../places.ts";
 import { NO_SETUP, SetUp, setUp } from "../results/open.ts";
+import { resultOf, workspaceOf } from "../work.ts";
 import { claimTakenOver, saveClaim } from "./holding.ts";
 import { id } from "./tasks.ts";
-import { plainFolderOf } from "./work.ts";
 
 /** How long a stopped agent's runner may take to save its work. */
 const STOP_MS = 120_000;

@@ -15,11 +15,8 @@ import { taskStatuses } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { startCommand } from "../../views/command-line.ts";
 import { TaskCard, TaskDetail, TaskView, taskCard, taskDetail, taskViews } from "../../views/tasks.ts";
-import { doers, everyone, keyword, type TeamContext, teamAction } from "../action.ts";
+import { everyone, holders, keyword, originOf, type TeamContext, teamAction } from "../action.ts";
 import type { Actor } from "../context.ts";
-import { runTaskCreatedHooks } from "../hooks.ts";
-import { originOf } from "../origin.ts";
-import { readConfig } from "../teams/settings.ts";
 
 /** A task's id. A model may send the id "3" as the number 3. */
 export const id = z.preprocess(
@@ -54,7 +51,7 @@ export const activeForm = z.string().max(limits.titleLength).optional();
 export const taskAdd = teamAction({
   summary: "Add a task",
   route: "POST /teams/:team/tasks",
-  who: ["person", "assistant", ...doers],
+  who: ["person", "assistant", ...holders],
   input: {
     ...taskSpec.shape,
     after: z.array(id).optional(),
@@ -84,7 +81,7 @@ export const taskAdd = teamAction({
         await checkGraph(reader, team, [spec]);
         return giveIds(reader, team, [spec]);
       });
-      await runTaskCreatedHooks(context, team, settings, fresh);
+      await (await import("../hooks.ts")).runTaskCreatedHooks(context, team, settings, fresh);
     }
     return context.write(async (tx, team) => {
       const origin = originOf(actor, await settingsOf(tx, team), [spec]);
@@ -105,7 +102,9 @@ export const taskAdd = teamAction({
 export async function needCopied(context: TeamContext, settings: Settings, profile: string): Promise<void> {
   const has = ({ profiles }: Pick<Settings, "profiles">): boolean => Object.hasOwn(profiles, nameKey(profile));
   const { team } = context;
-  if (has(settings) || !existsSync(team.folder) || !has((await readConfig(context, team.folder)).config)) return;
+  if (has(settings) || !existsSync(team.folder)) return;
+  const { readConfig } = await import("../teams/settings.ts");
+  if (!has((await readConfig(context, team.folder)).config)) return;
   const way = `${startCommand(team.name, team.mode === "standing")} --yes`;
   throw new Problem(
     "invalid",
@@ -150,7 +149,7 @@ export const taskShow = teamAction({
 export const taskComment = teamAction({
   summary: "Comment on a task",
   route: "POST /teams/:team/tasks/:id/comment",
-  who: ["person", "assistant", "reviewer", "subordinate", ...doers],
+  who: ["person", "assistant", "reviewer", "subordinate", ...holders],
   input: { id: id.optional(), text: filledText },
   output: TaskCard,
   tool: { name: "task_comment", fields: ["id", "text"], kept: true, say: briefly },

@@ -5,11 +5,11 @@ import * as z from "zod";
 import { getTeam } from "../../board/records.ts";
 import { liftBudgetPause } from "../../board/teams/spending.ts";
 import { changeSettings, makeStanding, setupOf } from "../../board/teams/teams.ts";
+import { readCommitStyle } from "../../config/commit-style.ts";
 import { openRepository } from "../../git/repository.ts";
 import type { Settings } from "../../model/settings.ts";
 import { type TeamContext, teamAction } from "../action.ts";
-import { readCommitStyle } from "./commit-style.ts";
-import { applyOptions, mergeOptions, type Options, readConfig, settle, teamOptions } from "./settings.ts";
+import { applyOptions, mergeOptions, type Options, readConfig, resolveSettings, teamOptions } from "./settings.ts";
 
 export const teamConfigure = teamAction({
   summary: "Give a team new options, and say how its files have changed since it copied them",
@@ -61,7 +61,7 @@ async function fromFiles(
   const deletedProfiles = Object.fromEntries(known.filter(([key]) => !Object.hasOwn(config.profiles, key)));
   const repository = context.team.branch === null ? null : await openRepository(folder);
   const commitStyle = repository ? await readCommitStyle(repository, warnings) : kept.commitStyle;
-  return { fresh: { ...(await settle(config, folder, options)), deletedProfiles, commitStyle }, warnings };
+  return { fresh: { ...(await resolveSettings(config, folder, options)), deletedProfiles, commitStyle }, warnings };
 }
 
 /** What differs between two copies of the settings, a line each. */

@@ -4,7 +4,8 @@ import * as z from "zod";
 import { spawnMember } from "../../board/members/roster.ts";
 import { getTeam, readSettings } from "../../board/records.ts";
 import { addGoal, addTasks } from "../../board/tasks/new-tasks.ts";
-import { createTeam, deleteTeam, isTeamName, type NewTeam, type Setup } from "../../board/teams/teams.ts";
+import { isTeamName, type NewTeam, type Setup } from "../../board/teams/teams.ts";
+import { readCommitStyle } from "../../config/commit-style.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
 import { fillVariables } from "../../guard/secrets/environment.ts";
 import { type Criterion, criteriaFrom, unjudged } from "../../model/acceptance.ts";
@@ -15,20 +16,17 @@ import { criterionSpecs, filledText, type Plan, type TaskSpec, taskSpec } from "
 import { findProfile, isFreer, PERSON, profileNames, readerNames } from "../../model/rights.ts";
 import type { PermissionMode, Settings } from "../../model/settings.ts";
 import type { Team } from "../../model/team.ts";
-import { Status, statusOf } from "../../views/status.ts";
-import { action, keyword, leads } from "../action.ts";
+import { Status } from "../../views/status.ts";
+import { actingIn, action, keyword, leads, originOf } from "../action.ts";
 import type { Context } from "../context.ts";
 import type { FromForge } from "../forge/issue.ts";
 import { runTaskCreatedHooks } from "../hooks.ts";
 import { pickAgent } from "../members/agents.ts";
-import { originOf } from "../origin.ts";
-import { resultOf } from "../places.ts";
-import { teamSecrets, withheldNote } from "../secrets.ts";
-import { leadFromOutside } from "../team-of.ts";
-import { withoutSecrets } from "../typed-secrets.ts";
-import { readCommitStyle } from "./commit-style.ts";
-import { inFolder, onBranch } from "./place.ts";
-import { mergeOptions, readConfig, settle, teamOptions } from "./settings.ts";
+import { teamSecrets, withoutSecrets } from "../secrets.ts";
+import { withheldNote } from "../withheld.ts";
+import { inFolder, makeTeam, onBranch, placeOptions } from "./new-team.ts";
+import { mergeOptions, readConfig, resolveSettings, teamOptions } from "./settings.ts";
+import { currentStatus } from "./teams.ts";
 
 const input = z.strictObject({
   name: z.string().optional(),
@@ -41,11 +39,8 @@ const input = z.strictObject({
   issues: filledText.optional().describe("A label. The team stands, and gives each issue that has it a team"),
   lead: z.boolean().optional().describe("A lead steers the team"),
   standing: z.boolean().optional(),
-  base: z.string().optional(),
-  branch: z.string().optional(),
-  includeDirty: z.boolean().optional(),
+  ...placeOptions.shape,
   worktree: keyword(["auto", "on", "off"]).optional(),
-  remote: z.string().optional(),
   options: teamOptions.default({}),
   toRun: z.boolean().optional().describe("Refuse now if an agent that the team needs is missing"),
 });
@@ -74,64 +69,60 @@ export const teamCreate = action({
   async handle(caller, input): Promise<Created> {
     const context = { ...caller, cwd: resolve(caller.cwd, input.folder ?? ".") };
     const { actor, store } = context;
-    const parent = actor.session && (await store.read((reader) => getTeam(reader, actor.session?.team ?? "")));
+    const { session } = actor;
+    const parent = session && (await store.read((reader) => getTeam(reader, session.team)));
     if (actor.role !== "person") refuseRights(input, parent);
     if (input.folder && !statSync(context.cwd, { throwIfNoEntry: false })?.isDirectory())
       throw new Problem("invalid", `there is no folder ${context.cwd}.`);
     const repository = await openRepository(context.cwd);
-    const { setup, plan, warnings } = parent
-      ? await inherit(context, parent)
-      : await configure(context, input, repository?.root ?? context.cwd);
-    const hosted = await fromForge(context, repository, setup, input);
-    warnings.push(...(hosted?.warnings ?? []));
+    const root = repository?.root ?? context.cwd;
+
+    // Its settings.
+    const { setup, plan, warnings } = await (parent ? inherit(context, parent) : configure(context, input, root));
     const { settings } = setup;
-    const here = { folder: repository?.root ?? context.cwd, base: null, remote: null };
-    const secrets = await teamSecrets(context, here, settings).findFiles();
-    const goals = [hosted?.goal, input.goal ?? plan?.goal].filter(Boolean);
-    const typed = { goal: goals.join("\n\n"), specs: [...(plan?.tasks ?? []), ...(input.tasks ?? [])] };
-    const criteria = criteriaFrom(
-      [...(plan?.accept ?? []), ...(input.accept ?? []), ...(hosted?.criteria ?? [])],
-      actor.name,
-    );
-    const { goal, specs, accept, planNotes } = withoutSecrets(
-      { ...typed, accept: criteria, planNotes: plan?.notes, check: settings.check, setup: settings.setup },
-      secrets,
-    );
+    const issue = await fromForge(context, repository, setup, input);
+    warnings.push(...(issue?.warnings ?? []));
+    const notes = [...inferredNotes(settings), ...withheldNote(context, settings)];
+
+    // Its work.
+    const accept = [...(plan?.accept ?? []), ...(input.accept ?? []), ...(issue?.criteria ?? [])];
+    const typed = {
+      goal: [issue?.goal, input.goal ?? plan?.goal].filter(Boolean).join("\n\n"),
+      notes: plan?.notes,
+      tasks: [...(plan?.tasks ?? []), ...(input.tasks ?? [])],
+      criteria: criteriaFrom(accept, actor.name),
+      check: settings.check,
+      setup: settings.setup,
+    };
+    const secrets = await teamSecrets(context, { folder: root, base: null, remote: null }, settings).findFiles();
+    const { goal, notes: planNotes, tasks, criteria } = withoutSecrets(typed, secrets);
     if (input.lead && !goal) throw new Problem("invalid", "a lead needs a goal. Give one, or put `goal:` in the plan.");
     // A lead may want to add the tasks itself, so its goal is planned only later, if `team_run` finds the team empty.
-    const planned = goal !== "" && specs.length === 0 && !input.lead && actor.role === "person";
-    const agents = input.toRun
-      ? await agentsFor(context, settings, { ...input, accept, tasks: specs }, planned || !!input.issues)
-      : [];
-    const notes = Object.entries(settings.inferred).map(
-      ([key, file]) => `The ${key} \`${settings[key as "check"]}\` was inferred from ${file}.`,
-    );
-    notes.push(...withheldNote(context, settings));
+    const planned = goal !== "" && tasks.length === 0 && !input.lead && actor.role === "person";
+    const roles = [...(planned || input.issues ? ["planner"] : []), ...(input.lead ? ["lead"] : [])];
+    const agents = input.toRun ? await agentsFor(context, settings, { tasks, criteria, roles }) : [];
+
+    // Its name and its place.
+    const name = await chooseName(context, input.name, issue?.name || goal || stemOf(input.plan ?? root));
     const inPlace = worksInPlace(input, settings.permissions) || parent?.branch === null;
-    const hint = hosted?.name || goal || basename(input.plan ?? repository?.root ?? context.cwd).replace(/\.\w+$/, "");
-    const name =
-      input.name === undefined
-        ? await freeName(slug(hint, "team"), (name) => store.read((reader) => isTeamName(reader, name)))
-        : validName("team", input.name);
     const place = inPlace
       ? inFolder(parent?.folder ?? context.cwd, repository, input)
       : await onBranch(context, repository, name, { ...input, base: parent?.tip ?? input.base }, notes);
     if (repository && !inPlace && !parent) settings.commitStyle = await readCommitStyle(repository, warnings);
-    const mode = input.standing || input.issues ? "standing" : input.lead ? "led" : "batch";
+
     const made: NewTeam = {
       name,
       goal,
       notes: planNotes,
-      mode,
-      acceptance: { ...unjudged, criteria: accept },
-      forge: hosted?.forge ?? null,
+      mode: input.standing || input.issues ? "standing" : input.lead ? "led" : "batch",
+      acceptance: { ...unjudged, criteria },
+      forge: issue?.forge ?? null,
       creator: parent ? { team: parent.name, member: actor.name } : null,
       ...place,
     };
-    await runTaskCreatedHooks(context, made, settings, specs);
-    let team = await store.write(name, async (tx) => {
-      await createTeam(tx, made, setup);
-      await addTasks(tx, name, specs, originOf(actor, settings, specs));
+    await runTaskCreatedHooks(context, made, settings, tasks);
+    const team = await makeTeam(context, { made, setup, includeDirty: input.includeDirty }, async (tx) => {
+      await addTasks(tx, name, tasks, originOf(actor, settings, tasks));
       if (planned) await addGoal(tx, name, goal, actor.name);
       if (input.lead)
         await spawnMember(tx, name, {
@@ -143,14 +134,24 @@ export const teamCreate = action({
         });
       return getTeam(tx, name);
     });
-    // Make the result's ref now. Otherwise git could prune the commit of the uncommitted files, and other machines
-    // could not fetch the base.
-    if (team.base && (input.includeDirty || team.remote)) await startResult(context, team, team.base);
-    if (actor.role === "person") warnings.push(...freerProfiles(settings, specs));
-    if (actor.role === "assistant") team = await leadFromOutside(context, team);
-    return { ...(await store.read((reader) => statusOf(reader, team, context.home))), notes, warnings, agents };
+    if (actor.role === "person") warnings.push(...freerProfiles(settings, tasks));
+    return { ...(await currentStatus(await actingIn(context, team))), notes, warnings, agents };
   },
 });
+
+async function chooseName({ store }: Context, given: string | undefined, hint: string): Promise<string> {
+  if (given !== undefined) return validName("team", given);
+  return freeName(slug(hint, "team"), (name) => store.read((reader) => isTeamName(reader, name)));
+}
+
+function stemOf(path: string): string {
+  return basename(path).replace(/\.\w+$/, "");
+}
+
+function inferredNotes(settings: Settings): string[] {
+  const inferred = Object.entries(settings.inferred) as ["check" | "setup", string][];
+  return inferred.map(([key, file]) => `The ${key} \`${settings[key]}\` was inferred from ${file}.`);
+}
 
 /** Reads the issue or the label that a team is made for, if any, and adds the forge's token to the keys in `setup`. */
 async function fromForge(
@@ -160,10 +161,8 @@ async function fromForge(
   input: Input,
 ): Promise<FromForge | null> {
   if (input.issue === undefined && input.issues === undefined) return null;
-  if (
-    input.issues &&
-    (input.issue || input.branch || input.includeDirty || worksInPlace(input, settings.permissions))
-  ) {
+  const fixesPlace = input.issue || input.branch || input.includeDirty || worksInPlace(input, settings.permissions);
+  if (input.issues && fixesPlace) {
     const ruledOut = "--issue, --branch, --include-dirty, --worktree off or --read-only";
     throw new Problem("invalid", `--issues gives each issue a branch of its own, so it cannot go with ${ruledOut}.`);
   }
@@ -176,26 +175,14 @@ function worksInPlace({ worktree }: Input, mode: PermissionMode | null): boolean
   return worktree === "off" || (worktree !== "on" && mode === "read-only");
 }
 
+/** A warning for each profile of these tasks that has more rights than the team. */
 function freerProfiles(settings: Settings, specs: TaskSpec[]): string[] {
   const names = specs.flatMap(({ profile, race }) => race ?? profile ?? []);
-  const profiles = new Set(names.map((name) => findProfile(settings, name)));
-  return [...profiles]
+  const profiles = [...new Set(names.map((name) => findProfile(settings, name)))];
+  const way = `--permissions ${settings.permissions} holds it to the team's.`;
+  return profiles
     .filter((profile) => isFreer(settings, profile))
-    .map(
-      ({ name, permissions }) =>
-        `The profile "${name}" runs its tasks in ${permissions} mode. --permissions ${settings.permissions} holds it to the team's.`,
-    );
-}
-
-async function startResult(context: Context, team: Team, base: string): Promise<void> {
-  try {
-    await (await resultOf(context, team)).create(base);
-  } catch (cause) {
-    if (!isProblem(cause)) throw cause;
-    await context.store.write(team.name, (tx) => deleteTeam(tx, team));
-    const way = team.remote ? " Mend that, or name another remote with --remote." : "";
-    throw new Problem(cause.code, `${cause.message}\nNo team was made.${way}`, { cause });
-  }
+    .map(({ name, permissions }) => `The profile "${name}" runs its tasks in ${permissions} mode. ${way}`);
 }
 
 /** Refuses the inputs that only a person may give: permissions, budgets, and commands that run without approval. */
@@ -211,6 +198,7 @@ interface Configured {
   warnings: string[];
 }
 
+/** Reads the configuration and the plan file, and puts the options over them. */
 async function configure(context: Context, input: Input, root: string): Promise<Configured> {
   const file = input.options.config && resolve(context.cwd, input.options.config);
   const { config, warnings } = await readConfig(context, root, file);
@@ -228,32 +216,26 @@ async function configure(context: Context, input: Input, root: string): Promise<
     { check: plan?.check, setup: plan?.setup, workers: plan?.workers },
     { ...input.options, config: file },
   );
-  return { setup: { settings: await settle(config, root, options), options }, plan, warnings };
+  return { setup: { settings: await resolveSettings(config, root, options), options }, plan, warnings };
 }
 
 /** A member's team has its own team's settings, and at most its rights. */
 async function inherit({ store, actor }: Context, parent: Team): Promise<Configured> {
   const settings = await readSettings(store, parent);
   const permissions = actor.session?.rights ?? settings.permissions;
-  return {
-    setup: { settings: { ...settings, permissions, ceiling: permissions }, options: { permissions } },
-    warnings: [],
-  };
+  const setup = { settings: { ...settings, permissions, ceiling: permissions }, options: { permissions } };
+  return { setup, warnings: [] };
 }
 
+/** Describes the agents that a team will need, and refuses one that cannot work here. `roles` names further profiles. */
 async function agentsFor(
   context: Context,
   settings: Settings,
-  { tasks = [], accept, lead }: Omit<Input, "accept"> & { accept: Criterion[] },
-  planned: boolean,
+  { tasks, criteria, roles }: { tasks: TaskSpec[]; criteria: Criterion[]; roles: string[] },
 ): Promise<string[]> {
+  const workers = tasks.filter((task) => !task.run).flatMap((task) => task.race ?? [task.profile]);
   const reviewers = [settings.review, ...tasks.map((task) => task.review)].filter((name) => name && name !== PERSON);
-  const names = new Set([
-    ...tasks.filter((task) => !task.run).flatMap((task) => task.race ?? [task.profile]),
-    ...reviewers,
-  ]);
-  if (planned) names.add("planner");
-  if (lead) names.add("lead");
+  const names = new Set([...workers, ...reviewers, ...roles]);
   const spares: string[] = [];
   // A fallback that cannot work is to be found out now, and not in the middle of the night.
   for (const name of names.size > 0 ? settings.fallback : []) {
@@ -261,7 +243,7 @@ async function agentsFor(
     if (isProblem(found)) throw new Problem("invalid", `the fallback "${name}" has no agent here: ${found.message}`);
     spares.push(`as a fallback: ${found.description}`);
   }
-  if (settings.verify && accept.some(({ run }) => run === null)) names.add(settings.verify);
+  if (settings.verify && criteria.some(({ run }) => run === null)) names.add(settings.verify);
   const agents = new Set<string>();
   for (const name of names) {
     const profile = name ? findProfile(settings, name) : undefined;

@@ -2,27 +2,27 @@ import { relative, resolve } from "node:path";
 import * as z from "zod";
 import { getTeam } from "../../board/records.ts";
 import { Added, importedTasks, importTeam } from "../../board/teams/importing.ts";
-import { createTeam, isTeamName, type NewTeam, type Setup, setupOf } from "../../board/teams/teams.ts";
+import { isTeamName, type NewTeam, type Setup, setupOf } from "../../board/teams/teams.ts";
 import type { ClaudeTeam } from "../../config/claude-team.ts";
+import { readClaudeTeam } from "../../config/claude-team.ts";
+import { readCommitStyle } from "../../config/commit-style.ts";
 import { openRepository } from "../../git/repository.ts";
 import { Problem } from "../../model/errors.ts";
 import { nearestName, validName } from "../../model/names.ts";
 import type { Team } from "../../model/team.ts";
-import type { Reader } from "../../store/store.ts";
+import type { Reader, Tx } from "../../store/store.ts";
 import { Status, statusOf } from "../../views/status.ts";
-import { action } from "../action.ts";
+import { action, inTeam } from "../action.ts";
 import type { Context } from "../context.ts";
 import { runTaskCreatedHooks } from "../hooks.ts";
-import { resultOf } from "../places.ts";
-import { onBranch } from "./place.ts";
-import { readConfig, settle, teamOptions } from "./settings.ts";
+import { maskProse, teamSecrets } from "../secrets.ts";
+import { makeTeam, onBranch, placeOptions } from "./new-team.ts";
+import { readConfig, resolveSettings, teamOptions } from "./settings.ts";
 
 const input = z.strictObject({
   from: z.string().max(1_000).describe("The team's name in Claude Code"),
   name: z.string().optional().describe("Its name here"),
-  base: z.string().optional(),
-  branch: z.string().optional(),
-  includeDirty: z.boolean().optional(),
+  ...placeOptions.omit({ remote: true }).shape,
   options: teamOptions.default({}),
 });
 type Input = z.output<typeof input>;
@@ -52,32 +52,23 @@ export const importClaude = action({
   output: Imported,
   async handle(context, input): Promise<Imported> {
     const { store, env, cwd } = context;
-    const from = await (await import("../../config/claude-team.ts")).readClaudeTeam(input.from, env, cwd);
-    const name = input.name === undefined ? nearestName(from.name, "team") : validName("team", input.name);
-    const earlier = await store.read((reader) => earlierImport(reader, name, from));
+    const found = await readClaudeTeam(input.from, env, cwd);
+    const name = input.name === undefined ? nearestName(found.name, "team") : validName("team", input.name);
+    const earlier = await store.read((reader) => earlierImport(reader, name, found));
     const { made, setup, notes, warnings } = earlier
-      ? { made: earlier.team, setup: earlier.setup, notes: [], warnings: unusedOptions(input) }
-      : await newTeam(context, name, from, input);
+      ? { ...earlier, notes: [], warnings: unusedOptions(input) }
+      : await newTeam(context, name, found, input);
+    const from = maskProse(found, await teamSecrets(context, made, setup.settings).findFiles());
     const known = await store.read((reader) => importedTasks(reader, made.name));
-    await runTaskCreatedHooks(
-      context,
-      made,
-      setup.settings,
-      from.tasks.filter(({ id, done }) => !done && !known.has(id)),
-    );
-    const imported = await store.write(made.name, async (tx) =>
-      importTeam(tx, earlier ? await getTeam(tx, made.name) : await createTeam(tx, made, setup), from),
-    );
-    const team = await store.read((reader) => getTeam(reader, made.name));
-    // Make the result's ref now, or git could prune the commit of the uncommitted files.
-    if (!earlier && input.includeDirty && team.base) await (await resultOf(context, team)).create(team.base);
-    return {
-      ...(await store.read((reader) => statusOf(reader, team, context.home))),
-      created: !earlier,
-      added: imported.added,
-      notes,
-      warnings: [...warnings, ...from.warnings, ...imported.warnings],
-    };
+    const fresh = from.tasks.filter(({ id, done }) => !done && !known.has(id));
+    await runTaskCreatedHooks(context, made, setup.settings, fresh);
+    const fill = (tx: Tx, team: Team): ReturnType<typeof importTeam> => importTeam(tx, team, from);
+    const imported = await (earlier
+      ? inTeam(context, earlier.made).write(fill)
+      : makeTeam(context, { made: { ...made, goal: from.goal }, setup, includeDirty: input.includeDirty }, fill));
+    const status = await store.read(async (reader) => statusOf(reader, await getTeam(reader, made.name), context.home));
+    warnings.push(...from.warnings, ...imported.warnings);
+    return { ...status, created: !earlier, added: imported.added, notes, warnings };
   },
 });
 
@@ -89,13 +80,13 @@ async function earlierImport(
   reader: Reader,
   name: string,
   from: ClaudeTeam,
-): Promise<{ team: Team; setup: Setup } | null> {
+): Promise<{ made: Team; setup: Setup } | null> {
   if (!(await isTeamName(reader, name))) return null;
   const team = await getTeam(reader, name);
   const setup = await setupOf(reader, team);
   const origin = setup.options.imported as ClaudeTeam["origin"] | undefined;
   const { key, createdAt } = from.origin;
-  if (origin?.key === key && (createdAt === null || createdAt === origin.createdAt)) return { team, setup };
+  if (origin?.key === key && (createdAt === null || createdAt === origin.createdAt)) return { made: team, setup };
   const cause = origin?.key === key ? "from an earlier team of that name" : "and it was not imported from this one";
   throw new Problem("refused", `there is a team "${team.name}" already, ${cause}. Choose another name with --team.`);
 }
@@ -116,16 +107,15 @@ async function newTeam(context: Context, name: string, from: ClaudeTeam, input: 
   const { root } = repository;
   const options = { ...input.options, config: input.options.config && resolve(context.cwd, input.options.config) };
   const { config, warnings } = await readConfig(context, root, options.config);
-  const settings = await settle(config, root, options);
-  if (from.folder && relative(root, from.folder).startsWith("..")) {
+  const settings = await resolveSettings(config, root, options);
+  if (from.folder && relative(root, from.folder).startsWith(".."))
     warnings.push(`the team worked in ${from.folder}, and will now work in ${root}.`);
-  }
+  settings.commitStyle = await readCommitStyle(repository, warnings);
   const notes: string[] = [];
   const place = await onBranch(context, repository, name, input, notes);
   // Claude Code's teammates edit the user's own folder, and seldom commit.
-  if (!input.includeDirty && !input.base && (await repository.uncommitted()).length > 0) {
+  if (!input.includeDirty && !input.base && (await repository.uncommitted()).length > 0)
     notes.push("If they are the team's work so far, import it again with that option, and a new name in --team.");
-  }
   const made: NewTeam = { name, goal: from.goal, mode: "batch", creator: null, ...place };
   return { made, setup: { settings, options: { ...options, imported: from.origin } }, notes, warnings };
 }

@@ -4,12 +4,12 @@ import { INDEX, notePath, renderIndex } from "../../memory/notes.ts";
 import { Problem } from "../../model/errors.ts";
 import { asked, nameKey, suggest, validName } from "../../model/names.ts";
 import { text } from "../../model/plan.ts";
+import type { Team } from "../../model/team.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
-import { action, everyone, keyword } from "../action.ts";
+import { action, everyone, keyword, writers } from "../action.ts";
 import type { Context } from "../context.ts";
-import { teamSecrets, usableRepository } from "../secrets.ts";
+import { maskTyped, teamSecrets, usableRepository } from "../secrets.ts";
 import { teamOf } from "../team-of.ts";
-import { forTheBoard } from "../typed-secrets.ts";
 import { readConfig } from "./settings.ts";
 
 const where = {
@@ -18,36 +18,32 @@ const where = {
   profile: z.string().optional().describe("Whose memory, in place of the team's"),
 };
 
-/** A member reaches its team's memory and its own profile's, and no other. */
-async function scopeOf(
+/** The memory that is meant, with its team unless it is a profile's. A member reaches only its team's and its profile's. */
+async function memoryOf(
   context: Context,
-  { team, scope, profile }: z.output<z.ZodObject<typeof where>>,
-): Promise<string> {
-  const { actor } = context;
-  if (scope !== "profile" && profile === undefined) return teamMemory((await teamOf(context, team, false)).name);
-  const name = actor.role === "person" ? profile : actor.session?.profile?.name;
-  if (name === undefined)
-    throw new Problem(
-      "invalid",
-      actor.role === "person" ? "name the profile." : "you have no profile, and so no memory of your own.",
-    );
-  if (nameKey(profile ?? name) !== nameKey(name))
+  input: z.output<z.ZodObject<typeof where>>,
+): Promise<{ scope: string; team?: Team }> {
+  const { role, session } = context.actor;
+  if (input.scope !== "profile" && input.profile === undefined) {
+    const team = await teamOf(context, input.team);
+    return { scope: teamMemory(team.name), team };
+  }
+  const name = role === "person" ? input.profile : session?.profile?.name;
+  const missing = role === "person" ? "name the profile." : "you have no profile, and so no memory of your own.";
+  if (name === undefined) throw new Problem("invalid", missing);
+  if (nameKey(input.profile ?? name) !== nameKey(name))
     throw new Problem("refused", "you may use only your own profile's memory.");
-  return profileMemory(validName("profile", name));
+  return { scope: profileMemory(validName("profile", name)) };
 }
 
 /** A note's text without secrets. A runner has already masked what its own members write. */
-async function masked(
-  context: Context,
-  input: z.output<z.ZodObject<typeof where>> & { text: string },
-): Promise<string> {
-  if (context.actor.session) return input.text;
-  if (input.scope !== "profile" && input.profile === undefined)
-    return (await forTheBoard(context, await teamOf(context, input.team, false), input)).text;
+async function masked(context: Context, team: Team | undefined, text: string): Promise<string> {
+  if (context.actor.session) return text;
+  if (team) return (await maskTyped(context, team, { text })).text;
   // A profile's memory belongs to no team, so its secrets are those of the environment and of the current project.
   const folder = (await usableRepository(context.cwd))?.root ?? context.cwd;
   const { config } = await readConfig(context, folder);
-  return (await teamSecrets(context, { folder, base: null, remote: null }, config).findFiles()).mask(input.text);
+  return (await teamSecrets(context, { folder, base: null, remote: null }, config).findFiles()).mask(text);
 }
 
 export const memoryRead = action({
@@ -67,7 +63,7 @@ export const memoryRead = action({
     say: ({ text }) => quote(text) || prompt("replies#no-notes"),
   },
   async handle(context, input) {
-    const [scope, path] = [await scopeOf(context, input), notePath(input.path)];
+    const [{ scope }, path] = [await memoryOf(context, input), notePath(input.path)];
     const all = await context.store.read((reader) => notesIn(reader, scope));
     const notes = all.map((note) => note.path);
     if (nameKey(path) === nameKey(INDEX)) return { path: INDEX, text: all.length > 0 ? renderIndex(all) : "", notes };
@@ -80,13 +76,13 @@ export const memoryRead = action({
 export const memoryWrite = action({
   summary: "Write a note. An empty text removes it",
   route: "POST /memory",
-  who: everyone.filter((role) => role !== "check"),
+  who: writers,
   input: z.strictObject({ ...where, path: z.string(), text, append: z.boolean().optional() }),
   output: z.object({ path: z.string() }),
   tool: { name: "memory_write", fields: ["path", "text", "scope", "append"], say: () => prompt("replies#noted") },
   async handle(context, input) {
-    const [scope, path] = [await scopeOf(context, input), notePath(input.path)];
-    const note = { scope, path, text: await masked(context, input), author: context.actor.name };
+    const [{ scope, team }, path] = [await memoryOf(context, input), notePath(input.path)];
+    const note = { scope, path, text: await masked(context, team, input.text), author: context.actor.name };
     await context.store.write(scope, (tx) => writeNote(tx, note, !!input.append));
     return { path };
   },

@@ -14,11 +14,12 @@ import { clip } from "../../model/text.ts";
 import { taskStatuses } from "../../model/transitions.ts";
 import { startDetached } from "../../process/orphans.ts";
 import { selfCommand } from "../../process/self.ts";
+import { eventsOf } from "../../views/events.ts";
 import { isServed } from "../../views/liveness.ts";
 import { Status } from "../../views/status.ts";
-import { action, inTeam, leads, type TeamContext, teamAction } from "../action.ts";
+import { actingIn, action, leads, type TeamContext, teamAction } from "../action.ts";
 import { teamPath } from "../places.ts";
-import { leadFromOutside, teamOf } from "../team-of.ts";
+import { teamOf } from "../team-of.ts";
 import { teamCreate } from "./create.ts";
 import { currentStatus } from "./teams.ts";
 
@@ -34,18 +35,10 @@ export async function detach(context: TeamContext, args: string[]): Promise<{ pi
   const logged = statSync(log, { throwIfNoEntry: false })?.size ?? 0;
   const place = { cwd, env: { ...env, TEAMWRIGHT_HOME: env.TEAMWRIGHT_HOME && home } };
   const pid = startDetached(argv, { ...place, logFile: log, onExit: () => exited.abort() });
-  const hasJoined = (): Promise<unknown> =>
-    store.read(({ db }) =>
-      db
-        .selectFrom("events")
-        .select("id")
-        .where("team", "=", team.name)
-        .where("id", ">", cursor)
-        .where("type", "=", "runner.joined")
-        .executeTakeFirst(),
-    );
+  const hasJoined = (): Promise<boolean> =>
+    store.read(async (reader) => (await eventsOf(reader, team.name, ["runner.joined"])).some(({ id }) => id > cursor));
   const patience = AbortSignal.any([exited.signal, AbortSignal.timeout(START_MS)]);
-  // A runner with little to do may join and leave between two looks.
+  // A runner with little to do may join and leave between two reads of the board.
   if (!(await waitFor(store, team.name, patience, hasJoined)) && !(await hasJoined())) {
     const said = plain(await textOf(createReadStream(log, { start: logged })));
     const cause = /^error: (.*)/ms.exec(said)?.[1]?.trim();
@@ -71,18 +64,18 @@ export const teamRun = action({
   tool: { name: "team_run", fields: ["team", "goal"] },
   async handle(outer, { team: named, goal, planOnly }) {
     const name = goal ? (await teamCreate.handle(outer, { name: named, goal, options: {}, toRun: true })).team : named;
-    const found = await teamOf(outer, name, false);
-    const context = inTeam(outer, outer.actor.role === "assistant" ? await leadFromOutside(outer, found) : found);
+    const found = await teamOf(outer, name);
+    const context = await actingIn(outer, found);
     const { actor, home } = context;
-    const idle = await context.write(async (tx, team) => {
+    const needsRunner = await context.write(async (tx, team) => {
       const members = (await membersOf(tx, team.name)).filter(({ outside }) => !outside);
-      const planned = await hasTaskIn(tx, team.name, taskStatuses);
-      if (team.goal && !planned && members.length === 0) await addGoal(tx, team.name, team.goal, actor.name);
+      const hasTasks = await hasTaskIn(tx, team.name, taskStatuses);
+      if (team.goal && !hasTasks && members.length === 0) await addGoal(tx, team.name, team.goal, actor.name);
       return !(await isServed(tx, team.name, home));
     });
     const command = found.mode === "standing" ? "up" : "resume";
-    if (idle) await detach(context, planOnly ? ["resume", "--plan-only"] : [command]);
-    return { team: found.name, branch: found.branch, started: idle };
+    if (needsRunner) await detach(context, planOnly ? ["resume", "--plan-only"] : [command]);
+    return { team: found.name, branch: found.branch, started: needsRunner };
   },
 });
 
@@ -103,10 +96,8 @@ export const teamStop = teamAction({
     });
     const gone = (): Promise<boolean> => store.read(async (reader) => !(await isServed(reader, team.name, home)));
     if (running && !(await waitFor(store, team.name, AbortSignal.timeout(STOP_MS), gone))) {
-      throw new Problem(
-        "unavailable",
-        `team "${team.name}" was asked to stop, and a runner is still at work. \`teamwright status\` shows where.`,
-      );
+      const state = "a runner is still at work. `teamwright status` shows where.";
+      throw new Problem("unavailable", `team "${team.name}" was asked to stop, and ${state}`);
     }
     return currentStatus(context);
   },

@@ -27,6 +27,7 @@ export const teamOptions = z.strictObject({
 /** The options that a team has been given so far, with what `approve --always` and a login to a forge added. */
 export type Options = z.output<typeof teamOptions> & { always?: string[]; forgeTokenEnv?: string | undefined };
 
+/** Later options win. A later mode replaces the earlier one, in whichever of its two forms that was given. */
 export function mergeOptions(earlier: Options, later: Options): Options {
   const given = Object.fromEntries(Object.entries(later).filter(([, value]) => value !== undefined));
   const mode = later.permissions || later.readOnly ? { permissions: undefined, readOnly: undefined } : {};
@@ -43,13 +44,12 @@ export async function readConfig(
 }
 
 /** The settings of a team in `root`: the files, then the options, then what can be inferred for the rest. */
-export async function settle(config: Config, root: string, options: Options): Promise<Settings> {
+export async function resolveSettings(config: Config, root: string, options: Options): Promise<Settings> {
   const settings = await applyOptions({ ...config, ceiling: "bypass", allowRed: false, inferred: {} }, options);
   if (settings.permissions === "read-only")
     return { ...settings, check: options.check ?? null, quickCheck: null, setup: options.setup ?? null };
   if (settings.check !== null && settings.setup !== null) return settings;
-  const { inferCommands } = await import("../../config/infer.ts");
-  const found = await inferCommands(root);
+  const found = await (await import("../../config/infer.ts")).inferCommands(root);
   for (const key of ["check", "setup"] as const) {
     const inferred = found[key];
     if (settings[key] !== null || !inferred) continue;
@@ -59,15 +59,14 @@ export async function settle(config: Config, root: string, options: Options): Pr
   return settings;
 }
 
+/** Puts options over settings, and chooses the permission mode by whether the sandbox works here. */
 export async function applyOptions(
   base: Config & Pick<Settings, "ceiling" | "allowRed" | "inferred">,
   options: Options,
 ): Promise<Settings> {
   if (options.readOnly && options.permissions && options.permissions !== "read-only") {
-    throw new Problem(
-      "invalid",
-      `--read-only and --permissions ${options.permissions} contradict each other. Give one of them.`,
-    );
+    const both = `--read-only and --permissions ${options.permissions}`;
+    throw new Problem("invalid", `${both} contradict each other. Give one of them.`);
   }
   const forced = options.readOnly ? "read-only" : options.permissions;
   const wanted = forced ?? base.permissions;

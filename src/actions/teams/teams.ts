@@ -6,7 +6,7 @@ import { text } from "../../model/plan.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { runningChildTeams } from "../../views/liveness.ts";
 import { Status, statusOf, TeamView, teamView } from "../../views/status.ts";
-import { action, everyone, leads, type TeamContext, teamAction } from "../action.ts";
+import { action, everyone, leads, pick, type TeamContext, teamAction } from "../action.ts";
 import { withHandCommits } from "../results/hand-commits.ts";
 import { teamsHere } from "../team-of.ts";
 
@@ -31,7 +31,7 @@ export const teamList = action({
 export async function currentStatus(context: TeamContext): Promise<Status> {
   const { store, team, home } = context;
   const status = await store.read(async (reader) => statusOf(reader, await getTeam(reader, team.name), home));
-  // The status of a team at work is read many times a second, and calls nothing verified yet.
+  // Asking git is slow, and the status of a team at work is read many times a second. It is not verified then anyway.
   return status.verified || status.runners.length === 0 ? withHandCommits(context, status) : status;
 }
 
@@ -45,30 +45,20 @@ export const teamStatus = teamAction({
   handle: currentStatus,
 });
 
-function briefStatus({ team, status, reason, branch, verified, usage, ...rest }: Status): string {
+/** The part of the status that is worth a lead's tokens. */
+function briefStatus(status: Status): string {
   return JSON.stringify({
-    team,
-    status,
-    reason,
-    branch,
-    verified,
-    accepted: rest.accepted,
-    criteria: rest.criteria.map(({ id, text, met, evidence }) => ({
+    ...pick(status, "team", "status", "reason", "branch", "verified", "accepted"),
+    criteria: status.criteria.map(({ id, text, met, evidence }) => ({
       id,
       text,
       met,
       ...(met === false && { evidence }),
     })),
-    usage,
-    tasks: rest.tasks.slice(-200).map(({ id, title, status, owner, reason }) => ({ id, title, status, owner, reason })),
-    members: rest.members.map(({ name, status, profile, task, activity }) => ({
-      name,
-      status,
-      profile,
-      task,
-      activity,
-    })),
-    asks: rest.asks.map(({ id, kind, from, text }) => ({ id, kind, from, text })),
+    usage: status.usage,
+    tasks: status.tasks.slice(-200).map((task) => pick(task, "id", "title", "status", "owner", "reason")),
+    members: status.members.map((member) => pick(member, "name", "status", "profile", "task", "activity")),
+    asks: status.asks.map((ask) => pick(ask, "id", "kind", "from", "text")),
   });
 }
 
@@ -87,9 +77,9 @@ export const teamFinish = teamAction({
   async handle({ write, actor, home, team: { name } }, prose) {
     if (actor.session?.team === name && (await actor.session.hasEdits()))
       throw new Problem("refused", prompt("replies#unsubmitted-edits"));
-    return write(async (tx) => {
-      await finishTeam(tx, name, { by: actor.name, prose, runningChildren: await runningChildTeams(tx, name, home) });
-      return { team: name };
-    });
+    await write(async (tx) =>
+      finishTeam(tx, name, { by: actor.name, prose, runningChildren: await runningChildTeams(tx, name, home) }),
+    );
+    return { team: name };
   },
 });

@@ -12,7 +12,7 @@ import type { Reader } from "../../store/store.ts";
 import { isServed, runningChildTeams } from "../../views/liveness.ts";
 import { mailForModel } from "../../views/mail.ts";
 import { AskView, TeamView, teamView } from "../../views/status.ts";
-import { leads, type TeamContext, teamAction } from "../action.ts";
+import { leads, pick, type TeamContext, teamAction } from "../action.ts";
 import { withHandCommits } from "../results/hand-commits.ts";
 
 /** How long a call waits at most. It is below the shortest timeout that MCP clients put on a tool call. */
@@ -64,26 +64,17 @@ export const teamWait = teamAction({
     const state = (await look()) ?? (await (session ? session.wait("for its team", watch) : watch())) ?? "pending";
     context.signal.throwIfAborted();
     const mail = await store.write(box.team, (tx) => takeMail(tx, box));
-    const { status, reason, branch, verified, usage, asks } = await withHandCommits(
-      context,
-      await store.read(async (reader) => teamView(reader, await getTeam(reader, team.name), home)),
-    );
-    const latest = Math.max(cursor ?? 0, ...asks.map(({ id }) => Number(id)));
+    const view = await store.read(async (reader) => teamView(reader, await getTeam(reader, team.name), home));
     return {
-      team: team.name,
+      ...pick(await withHandCommits(context, view), "team", "status", "reason", "branch", "verified", "usage", "asks"),
       state,
-      status,
-      reason,
-      branch,
-      verified,
-      usage,
-      asks,
       mail: session ? session.readMail(mail) : mailForModel(mail),
-      cursor: latest,
+      cursor: Math.max(cursor ?? 0, ...view.asks.map(({ id }) => Number(id))),
     };
   },
 });
 
+/** Why a wait on the team should end now, apart from mail. Undefined if it should go on. */
 async function stateOf(
   { team: { name }, actor, home }: TeamContext,
   reader: Reader,
@@ -94,12 +85,13 @@ async function stateOf(
   // An ask ends the wait only for an outside lead, which can put it to the user.
   if (!actor.session && (await openAsks(reader, name)).some(({ id }) => id > cursor)) return "news";
   if (!(await isServed(reader, name, home))) return "no-runner";
-  if (team.mode === "batch" || team.wish !== null || !(await isQuiet(reader, team, actor.name))) return undefined;
+  if (team.mode === "batch" || team.wish !== null || !(await waitsOnlyForLead(reader, team, actor.name)))
+    return undefined;
   return (await runningChildTeams(reader, name, home)).length === 0 ? "quiet" : undefined;
 }
 
-/** Whether nothing is under way but the lead's own turn, and what waits for the lead. */
-async function isQuiet(reader: Reader, team: Team, lead: string): Promise<boolean> {
+/** Whether nothing will happen until the lead acts: all other members are idle, or wait for the lead's approval. */
+async function waitsOnlyForLead(reader: Reader, team: Team, lead: string): Promise<boolean> {
   const others = (await membersOf(reader, team.name)).filter(({ name, outside }) => name !== lead && !outside);
   const asks = (await openAsks(reader, team.name)).filter((ask) => !isAboutOverage(ask));
   if (asks.some((ask) => ask.kind === "permission" || ask.kind === "review" || ask.pauses)) return false;
@@ -108,9 +100,9 @@ async function isQuiet(reader: Reader, team: Team, lead: string): Promise<boolea
   if (busy.some(({ name, status }) => status !== "waiting" || !proposers.includes(name))) return false;
   const tasks = reader.db.selectFrom("tasks").select(["status", "assignee", "owner"]).where("team", "=", team.name);
   const open = tasks.where("status", "in", ["triage", "ready", "running", "review", "landing"]);
-  const stalled = [lead, ...proposers];
+  const waiting = [lead, ...proposers];
   for (const { status, assignee, owner } of await open.execute()) {
-    if (!stalled.includes((status === "ready" ? assignee : status === "running" ? owner : null) ?? "")) return false;
+    if (!waiting.includes((status === "ready" ? assignee : status === "running" ? owner : null) ?? "")) return false;
   }
   return !(await wakingMail(reader, team.name)).some(({ to }) => others.some(({ name }) => name === to));
 }

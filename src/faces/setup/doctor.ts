@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { readConfig, settle } from "../../actions/teams/settings.ts";
+import { readConfig, resolveSettings } from "../../actions/teams/settings.ts";
 import { homeOf } from "../../app.ts";
 import { findConfigFile } from "../../config/load.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
@@ -72,7 +72,7 @@ async function tryConfig(root: string, file: string | undefined): Promise<{ conf
 async function tryCheck(config: Config, repository: Repository | null, options: DoctorOptions): Promise<Finding> {
   const name = "check";
   const [cwd, { env }] = [process.cwd(), process];
-  const settings = await settle(config, repository?.root ?? cwd, {});
+  const settings = await resolveSettings(config, repository?.root ?? cwd, {});
   const { check, setup, inferred } = settings;
   const none = "None was found, so work would land unverified. Set `check` in teamwright.yaml.";
   const found: Finding = check

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { stringify } from "yaml";
-import { teamSecrets, withheldHint } from "../../actions/secrets.ts";
+import { teamSecrets } from "../../actions/secrets.ts";
+import { withheldHint } from "../../actions/withheld.ts";
 import type { Settings } from "../../model/settings.ts";
 import { guessOpenings, openingKeys, withOpenings } from "./openings.ts";
 import { type Failure, type Trial, type TrialPlace, withTrials } from "./trial.ts";

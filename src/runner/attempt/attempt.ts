@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { fireHooks, taskInput } from "../../actions/hooks.ts";
+import { plainFolderOf } from "../../actions/places.ts";
 import { diffBetweenRounds } from "../../actions/tasks/reviewing.ts";
-import { omittedOf, plainFolderOf, saveWork } from "../../actions/tasks/work.ts";
+import { omittedOf, saveWork } from "../../actions/work.ts";
 import type { Agent } from "../../agents/agent.ts";
 import { recordCommands } from "../../board/acceptance/verdicts.ts";
 import { attemptsOf } from "../../board/records.ts";

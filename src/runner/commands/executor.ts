@@ -1,8 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { delimiter, dirname } from "node:path";
-import { teamPath } from "../../actions/places.ts";
-import { checkoutOf } from "../../actions/secrets.ts";
+import { checkoutOf, teamPath } from "../../actions/places.ts";
 import type { Agent } from "../../agents/agent.ts";
 import { pathFrom } from "../../git/command.ts";
 import { openShell } from "../../guard/open-shell.ts";

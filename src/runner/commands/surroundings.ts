@@ -4,7 +4,7 @@ import { symlink } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Installation } from "../../actions/context.ts";
-import { roomOf, teamPath, workspaceName, workspacesFolder } from "../../actions/places.ts";
+import { enclosingFolder, teamPath, workspaceName, workspacesFolder } from "../../actions/places.ts";
 import { entryAt } from "../../git/files.ts";
 import type { Repository } from "../../git/repository.ts";
 import { openRepository } from "../../git/repository.ts";
@@ -75,7 +75,11 @@ export async function prepareSurroundings(here: LocalTeam, place: Place): Promis
 
   const listed = listedPaths(settings, checkout, userHome, agentsFolders);
   const isWorkspace = result !== null && workspaceName(installation, team, folder) !== "..";
-  const neighbourhood = { workspace: folder, checkout, room: roomOf(installation, team, folder) };
+  const neighbourhood = {
+    workspace: folder,
+    checkout,
+    room: enclosingFolder(installation, team, workspaceName(installation, team, folder)),
+  };
   const beside = isWorkspace
     ? await fillNeighbourhood(neighbourhood, needs, [...listed.readable, ...listed.writable], here.keepsCopies)
     : { copies: [], links: [] };

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import type { TeamContext } from "../../actions/action.ts";
 import { type Connection, fetchBase } from "../../actions/forge/site.ts";
-import { resultOf } from "../../actions/places.ts";
+import { resultOf } from "../../actions/work.ts";
 import { getTask, hasTaskIn } from "../../board/records.ts";
 import { decisionOn } from "../../board/teams/forge.ts";
 import type { Job, Pull } from "../../forge/forge.ts";

@@ -1,7 +1,7 @@
 import { inTeam, type TeamContext } from "../../actions/action.ts";
 import { takeIssue } from "../../actions/forge/issue.ts";
 import { type Connection, fetchBase } from "../../actions/forge/site.ts";
-import { onBranch } from "../../actions/teams/place.ts";
+import { onBranch } from "../../actions/teams/new-team.ts";
 import { allTeams, getTeam, readSettings } from "../../board/records.ts";
 import { createIssueTeam, takeUpAgain } from "../../board/teams/forge.ts";
 import { isTeamName, warn } from "../../board/teams/teams.ts";

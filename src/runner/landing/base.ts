@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { withheldHint } from "../../actions/secrets.ts";
+import { withheldHint } from "../../actions/withheld.ts";
 import { type BaseOutcome, isKnownGreen, recordBase } from "../../board/teams/verification.ts";
 import type { Repository } from "../../git/repository.ts";
 import { shortHash } from "../../guard/paths.ts";

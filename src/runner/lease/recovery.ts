@@ -1,4 +1,4 @@
-import { saveWork } from "../../actions/tasks/work.ts";
+import { saveWork } from "../../actions/work.ts";
 import { attemptsIn, membersOf } from "../../board/records.ts";
 import { recordWork } from "../../board/tasks/kept-work.ts";
 import { beginRecovery, endRecovery } from "../../board/teams/leases.ts";

@@ -1,4 +1,4 @@
-import { checkoutOf } from "../../actions/secrets.ts";
+import { checkoutOf } from "../../actions/places.ts";
 import { getAsk } from "../../board/asks/asks.ts";
 import { askPermission, closePermission } from "../../board/turns/permissions.ts";
 import { waitFor } from "../../board/waiting.ts";

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { FencedPlace, FencedRun, Installation } from "../../actions/context.ts";
+import type { CommandOutcome, Installation, MemberCommand } from "../../actions/context.ts";
 import { teamSecrets } from "../../actions/secrets.ts";
 import { maskTail } from "../../agents/masked.ts";
 import { removeAll } from "../../git/files.ts";
@@ -7,11 +7,11 @@ import type { ExecutorHost } from "./executor.ts";
 import { openExecutor, openForSetup } from "./executor.ts";
 
 /** Runs a command for an action, with no runner, in the same sandbox and environment as a member would have there. */
-export async function runFenced(installation: Installation, place: FencedPlace): Promise<FencedRun> {
+export async function runAsMember(installation: Installation, place: MemberCommand): Promise<CommandOutcome> {
   const { team, settings, result, folder, command, isSetup, signal } = place;
   const host: ExecutorHost = { installation, team, settings, result, keepsCopies: true };
   // The name is that of its folder of temporary files. Other processes run such commands too, so each has its own.
-  const name = `_fenced-${randomUUID().slice(0, 8)}`;
+  const name = `_action-${randomUUID().slice(0, 8)}`;
   const executor = await openExecutor(host, { name, folder, mode: settings.permissions });
   const variables = executor.changes;
   try {

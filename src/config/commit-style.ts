@@ -1,9 +1,10 @@
 import { access, constants, readdir, readFile, stat } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
-import type { Repository } from "../../git/repository.ts";
-import type { CommitStyle } from "../../model/commit-style.ts";
-import { limits } from "../../model/limits.ts";
-import { clip } from "../../model/text.ts";
+import type { Repository } from "../git/repository.ts";
+import type { CommitStyle } from "../model/commit-style.ts";
+import { limits } from "../model/limits.ts";
+import { clip } from "../model/text.ts";
+import { holdsSecret } from "./secrets.ts";
 
 const HOOK = "commit-msg";
 const SUBJECTS = 8;
@@ -32,7 +33,6 @@ async function copyHook(hooks: string, warnings: string[]): Promise<CommitStyle[
   const root = basename(hooks) === "_" ? dirname(hooks) : hooks;
   if (!isActive || !(await stat(join(root, HOOK)).catch(() => null))) return null;
 
-  const { holdsSecret } = await import("../../config/secrets.ts");
   const around = await filesAround(root);
   const files: Record<string, string> = {};
   let size = 0;
