@@ -19,7 +19,7 @@ export interface GitOptions {
 /** Of git's variables, these say who the user is and how to reach remotes. The rest could point at another repository. */
 const harmless = /^GIT_(CONFIG_(?!PARAMETERS)|AUTHOR_[NE]|COMMITTER_[NE]|SSH|SSL_|ASKPASS|EXEC_PATH|PROXY_|HTTP_|LFS_)/;
 
-const runnerSettings = [
+const runnerSettings = configFlags([
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",
   "core.untrackedCache=false",
@@ -34,7 +34,7 @@ const runnerSettings = [
   "http.lowSpeedLimit=1",
   "http.lowSpeedTime=60",
   "i18n.commitEncoding=UTF-8",
-].flatMap((setting) => ["-c", setting]);
+]);
 
 /** Runs git in one folder, shielded from the hooks, signers and variables around it. */
 export class Git {
@@ -124,6 +124,11 @@ export function wordsOf({ ended, stderr, output }: Captured): string {
   const words = (stderr.trim() || output.trim()).slice(-2_000).replace(/(:\/\/)[^/@\s]+@/g, "$1");
   if (ended === "exited") return words;
   return `${ended === "timeout" ? "it ran out of time" : "it was killed"}. ${words}`.trim();
+}
+
+/** The flags that give git these `key=value` settings. */
+export function configFlags(settings: string[]): string[] {
+  return settings.flatMap((setting) => ["-c", setting]);
 }
 
 export function splitFields(text: string): string[] {

@@ -2,13 +2,30 @@ import { realpath } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { Problem } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
-import { Git, splitFields } from "./command.ts";
-import { type Drivers, mergeSettings, readDrivers } from "./drivers.ts";
+import { configFlags, Git, splitFields } from "./command.ts";
+import { UserConfig } from "./config.ts";
 import { entryAt } from "./files.ts";
 
+/** A path that differs between two trees. On the side that lacks it, its mode and its blob's id are all zeros. */
 export interface ChangedFile {
   path: string;
-  status: "added" | "modified" | "deleted";
+  /** Differs from `path` only if git was asked to find renames. */
+  oldPath: string;
+  status: "added" | "deleted" | "renamed" | "modified";
+  mode: string;
+  oldMode: string;
+  blob: string;
+  oldBlob: string;
+}
+
+export interface Commit {
+  id: string;
+  tree: string;
+  parents: string[];
+  /** The variables that give a copy the same author. Dates are in git's raw form: seconds, and a time zone. */
+  author: { GIT_AUTHOR_NAME: string; GIT_AUTHOR_EMAIL: string; GIT_AUTHOR_DATE: string };
+  committedAt: string;
+  message: string;
 }
 
 export interface Merged {
@@ -20,12 +37,8 @@ export interface Merged {
   text: string;
 }
 
-interface Layout {
-  root: string;
-  gitFolder: string;
-  commonFolder: string;
-  objects: string[];
-}
+/** How many commits a repository remembers the tree and the parents of. */
+const REMEMBERED_COMMITS = 1_000;
 
 /** `version` is what `git version` printed. */
 export function refuseOldGit(version: string): void {
@@ -35,25 +48,24 @@ export function refuseOldGit(version: string): void {
   }
 }
 
+let gitVersion: string | undefined;
+
 /** The repository that holds `folder`, or null if there is none. */
 export async function openRepository(folder: string): Promise<Repository | null> {
   if (!(await entryAt(folder))) return null;
   const git = new Git(folder);
   const args = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
-  const [found, version, counts] = await Promise.all([
-    git.attempt(args),
-    git.line(["version"]),
-    git.attempt(["-c", "core.quotePath=false", "count-objects", "--verbose"]),
-  ]);
+  const [found, version] = await Promise.all([git.attempt(args), gitVersion ?? git.line(["version"])]);
+  gitVersion = version;
   if (/not a git repository|must be run in a work tree/.test(found.stderr)) return null;
   refuseOldGit(version);
   if (found.code !== 0) throw git.failure(args, found);
-  if (counts.code === null) throw git.failure(["count-objects"], counts);
   const [root = "", gitFolder = "", commonFolder = ""] = found.stdout.split("\n");
-  const borrowed = [...counts.stdout.matchAll(/^alternate: (.+)$/gm)].map(([, path = ""]) => resolve(root, path));
   const own = await realpath(join(commonFolder, "objects"));
-  const objects = [own, ...borrowed, join(commonFolder, "lfs", "objects")];
-  return new Repository({ root, gitFolder, commonFolder, objects });
+  const borrows = await entryAt(join(own, "info", "alternates"));
+  const counts = borrows ? await git.text(["-c", "core.quotePath=false", "count-objects", "--verbose"]) : "";
+  const borrowed = [...counts.matchAll(/^alternate: (.+)$/gm)].map(([, path = ""]) => resolve(root, path));
+  return new Repository(root, gitFolder, commonFolder, [own, ...borrowed, join(commonFolder, "lfs", "objects")]);
 }
 
 /** The user's repository. Nothing here changes their files, index, configuration or branches. */
@@ -66,35 +78,44 @@ export class Repository {
   /** The folders that a workspace's clone reads from, git's own objects first. That of LFS may not exist. */
   readonly objects: string[];
   readonly git: Git;
-  /** The user's filters and merge drivers, as of the last `refreshDrivers`. */
-  drivers: Drivers = { filters: [], merges: [] };
-  readonly #answers = new Map<string, string>();
+  readonly config: UserConfig;
+  /** By id. The queue, the check and every member ask about the same few commits, most of which were made here. */
+  readonly #known = new Map<string, Pick<Commit, "tree" | "parents">>();
   #identity: Record<string, string> | undefined;
 
-  constructor(layout: Layout) {
-    this.root = layout.root;
-    this.gitFolder = layout.gitFolder;
-    this.commonFolder = layout.commonFolder;
-    this.objects = layout.objects;
-    this.git = new Git(layout.root);
+  constructor(root: string, gitFolder: string, commonFolder: string, objects: string[]) {
+    this.root = root;
+    this.gitFolder = gitFolder;
+    this.commonFolder = commonFolder;
+    this.objects = objects;
+    this.git = new Git(root);
+    this.config = new UserConfig(this.git, gitFolder, commonFolder);
   }
 
-  async refreshDrivers(): Promise<void> {
-    this.drivers = await readDrivers(this.git);
+  /** The id of the commit that a revision names, or null if it names none. */
+  resolve(revision: string): Promise<string | null> {
+    return this.git.answer(["rev-parse", "--quiet", "--verify", "--end-of-options", `${revision}^{commit}`]);
   }
 
-  resolve(rev: string): Promise<string | null> {
-    return this.git.answer(["rev-parse", "--quiet", "--verify", "--end-of-options", `${rev}^{commit}`]);
+  async treeOf(commit: string): Promise<string> {
+    return (await this.#lookUp(commit)).tree;
   }
 
-  treeOf(commit: string): Promise<string> {
-    return this.#about(commit, treeQuestion(commit));
+  /** The commits that `git log` lists for these arguments. */
+  async log(args: string[]): Promise<Commit[]> {
+    const format = ["--format=%H%n%T%n%P%n%an%n%ae%n%ad%n%cd%n%B", "--date=raw", "--encoding=UTF-8"];
+    return (await this.git.fields(["log", "-z", "--no-show-signature", ...format, ...args, "--"])).map((entry) => {
+      const [id = "", tree = "", parents = "", name = "", email = "", date = "", committedAt = "", ...lines] =
+        entry.split("\n");
+      const author = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date };
+      return { id, tree, parents: parents.split(" ").filter(Boolean), author, committedAt, message: lines.join("\n") };
+    });
   }
 
-  /** The id of one of the files at a tree's root that decide how it is checked out. Empty if it has none. */
-  async checkoutFile(tree: string, name: ".gitmodules" | ".gitattributes"): Promise<string> {
-    const entries = await this.#about(tree, ["ls-tree", tree, ".gitmodules", ".gitattributes"]);
-    return new RegExp(`(\\w+)\t\\${name}$`, "m").exec(entries)?.[1] ?? "";
+  /** The id that each matching ref holds, by the ref's full name. */
+  async refs(...patterns: string[]): Promise<Map<string, string>> {
+    const rows = await this.git.lines(["for-each-ref", "--format=%(refname) %(objectname)", ...patterns]);
+    return new Map(rows.map((row) => row.split(" ") as [string, string]));
   }
 
   /** Null on a detached head. */
@@ -110,9 +131,8 @@ export class Repository {
   /** Why no branch of this name can be made, or null if one can. */
   async branchFault(name: string): Promise<string | null> {
     const quoted = JSON.stringify(name);
-    const ref = `refs/heads/${name}`;
     const odd = /^(-|HEAD$|@$)|\0/.test(name) || name.split("/").some((part) => Buffer.byteLength(part) > 250);
-    if (odd || (await this.git.answer(["check-ref-format", ref])) === null) {
+    if (odd || (await this.git.answer(["check-ref-format", `refs/heads/${name}`])) === null) {
       return `${quoted} is not a valid name for a branch`;
     }
     const branches = await this.git.lines(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]);
@@ -125,7 +145,7 @@ export class Repository {
     return (await this.git.answer(["merge-base", "--is-ancestor", "--end-of-options", ancestor, commit])) !== null;
   }
 
-  /** Where the history of HEAD begins, which all full clones of one project share. */
+  /** The commits at which the history of HEAD begins. All full clones of one project share them. */
   async firstCommits(): Promise<string[]> {
     return (await this.git.attempt(["rev-list", "--max-parents=0", "HEAD"])).stdout.split("\n").filter(Boolean);
   }
@@ -134,10 +154,10 @@ export class Repository {
     return (await this.git.lines(["remote"])).includes(name);
   }
 
-  /** A renamed file is one deleted and one added. */
+  /** A renamed file is listed as one deleted and one added. */
   async changedFiles(from: string, to: string): Promise<ChangedFile[]> {
-    const args = ["diff-tree", "-r", "-z", "--name-status", "--ignore-submodules=none", "--end-of-options", from, to];
-    return parseChanges(await this.git.text(args));
+    const args = ["diff-tree", "-r", "-z", "--ignore-submodules=none", "--end-of-options", from, to];
+    return parseRawDiff(await this.git.text(args));
   }
 
   /** With `folded`, a file that is too large to be source code counts as binary, so that its lines are not read. */
@@ -159,8 +179,8 @@ export class Repository {
 
   /** Merges two commits without any working files. A merge driver that drops an edit gives a conflict. */
   async merge(ours: string, theirs: string): Promise<Merged> {
-    await this.refreshDrivers();
-    const flags = mergeSettings(this.drivers).flatMap((setting) => ["-c", setting]);
+    await this.config.refresh();
+    const flags = configFlags(this.config.mergeSettings());
     const args = [...flags, "merge-tree", "--write-tree", "--name-only", "-z", "--end-of-options", ours, theirs];
     const outcome = await this.git.attempt(args);
     const [tree, ...rest] = splitFields(outcome.stdout);
@@ -172,12 +192,23 @@ export class Repository {
   }
 
   /**
-   * Merges into `onto` only what the one commit `work` changed, as a cherry-pick does. Work may have been begun on a
-   * commit that never lands as such, and whose changes must not come along.
+   * Merges into `onto` only what the one commit `work` changed, as a cherry-pick does. A plain merge could bring more:
+   * the work may have been begun on a commit that never lands as such.
    */
   async apply(onto: string, work: string): Promise<Merged> {
-    // `merge-tree` takes a merge base only from git 2.40 on, so a stand-in for `onto` is given the work's own parent.
-    return this.merge(await this.commit(await this.treeOf(onto), [`${work}^`], "Stand-in\n"), work);
+    const { tree, parents } = await this.#lookUp(work);
+    const start = parents.length === 1 ? parents[0] : undefined;
+    if (start === onto) return { tree, clean: true, conflicts: [], text: "" };
+    // If `onto` is known to follow the work's start in a straight line, git finds that merge base by itself.
+    let at = this.#known.get(onto)?.parents;
+    while (at?.length === 1 && at[0] !== start && at[0] !== work) at = this.#known.get(at[0] ?? "")?.parents;
+    const isStraight = at?.length === 1 && at[0] === start && onto !== work;
+    return this.merge(isStraight ? onto : await this.standIn(onto, [`${work}^`]), work);
+  }
+
+  /** A commit with the files of `commit` and these parents. It chooses a merge's base, which git before 2.40 cannot be told. */
+  async standIn(commit: string, parents: string[]): Promise<string> {
+    return this.commit(await this.treeOf(commit), parents, "Stand-in\n");
   }
 
   /** Writes a commit in the user's name, or in Teamwright's where git knows no user. */
@@ -187,58 +218,53 @@ export class Repository {
     message: string,
     { sign = false, env = {} }: { sign?: boolean; env?: Record<string, string> } = {},
   ): Promise<string> {
-    this.#identity ??= await this.#missingIdentity();
+    this.#identity ??= Object.assign({}, ...(await Promise.all(ROLES.map((role) => this.#identityIfMissing(role)))));
     const links = parents.flatMap((parent) => ["-p", parent]);
     const commit = await this.git.line(["commit-tree", sign ? "--gpg-sign" : "--no-gpg-sign", ...links, tree], {
       input: message.replaceAll("\0", ""),
       env: { ...this.#identity, ...env },
     });
-    this.#answers.set(treeQuestion(commit).join(), tree);
+    if ([tree, ...parents].every((name) => /^[0-9a-f]{40,}$/.test(name))) this.#remember(commit, { tree, parents });
     return commit;
   }
 
-  /** The check and every member ask the same of each new tip, and what an id stands for never changes. */
-  async #about(object: string, args: string[]): Promise<string> {
-    if (!isObjectId(object)) return this.git.line(args);
-    if (this.#answers.size > 100) this.#answers.clear();
-    const answer = this.#answers.get(args.join()) ?? (await this.git.line(args));
-    this.#answers.set(args.join(), answer);
-    return answer;
+  async #lookUp(revision: string): Promise<Pick<Commit, "tree" | "parents">> {
+    const known = this.#known.get(revision);
+    if (known) return known;
+    const [{ id, tree, parents }] = (await this.log(["--max-count=1", "--end-of-options", revision])) as [Commit];
+    this.#remember(id, { tree, parents });
+    return { tree, parents };
   }
 
-  async #missingIdentity(): Promise<Record<string, string>> {
-    const fallback: Record<string, string> = {};
-    for (const role of ["GIT_AUTHOR", "GIT_COMMITTER"]) {
-      const known = await this.git.attempt(["var", `${role}_IDENT`]);
-      if (known.code === null) throw this.git.failure(["var"], known);
-      if (known.code === 0) continue;
-      fallback[`${role}_NAME`] = "Teamwright";
-      fallback[`${role}_EMAIL`] = "teamwright@localhost";
-    }
-    return fallback;
+  #remember(id: string, commit: Pick<Commit, "tree" | "parents">): void {
+    if (this.#known.size >= REMEMBERED_COMMITS) this.#known.clear();
+    this.#known.set(id, commit);
+  }
+
+  async #identityIfMissing(role: string): Promise<Record<string, string>> {
+    const known = await this.git.attempt(["var", `${role}_IDENT`]);
+    if (known.code === null) throw this.git.failure(["var"], known);
+    return known.code === 0 ? {} : { [`${role}_NAME`]: "Teamwright", [`${role}_EMAIL`]: "teamwright@localhost" };
   }
 
   #diff(range: string[], { stat = false, folded = false } = {}): Promise<string> {
-    const settings = ["core.quotePath=false", ...(folded ? [`core.bigFileThreshold=${limits.foldedBytes}`] : [])];
-    const flags = settings.flatMap((setting) => ["-c", setting]);
+    const flags = configFlags([
+      "core.quotePath=false",
+      ...(folded ? [`core.bigFileThreshold=${limits.foldedBytes}`] : []),
+    ]);
     const plain = ["--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"];
     const form = stat ? "--stat=120" : "--patch";
     return this.git.text([...flags, "diff", ...plain, form, "--end-of-options", ...range, "--"]);
   }
 }
 
-function treeQuestion(commit: string): string[] {
-  return ["rev-parse", "--verify", "--end-of-options", `${commit}^{tree}`];
-}
+const ROLES = ["GIT_AUTHOR", "GIT_COMMITTER"];
 
-function isObjectId(revision: string): boolean {
-  return /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(revision);
-}
-
-/** Reads the output of `--name-status -z`. */
-export function parseChanges(output: string): ChangedFile[] {
-  return [...output.matchAll(/(.)\0([^\0]+)\0/g)].map(([, letter, path = ""]) => ({
-    path,
-    status: letter === "A" ? "added" : letter === "D" ? "deleted" : "modified",
-  }));
+/** Reads the output of a diff command with `--raw -z`, which is the default form of `diff-tree -z` and `diff-files -z`. */
+export function parseRawDiff(output: string): ChangedFile[] {
+  const entries = output.matchAll(/:(\d{6}) (\d{6}) (\w+) (\w+) (?:R\d+\0([^\0]+)|(\w))\0([^\0]+)\0/g);
+  return [...entries].map(([, oldMode = "", mode = "", oldBlob = "", blob = "", oldPath, letter, path = ""]) => {
+    const status = oldPath ? "renamed" : letter === "A" ? "added" : letter === "D" ? "deleted" : "modified";
+    return { path, oldPath: oldPath ?? path, status, mode, oldMode, blob, oldBlob };
+  });
 }

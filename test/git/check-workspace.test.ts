@@ -72,7 +72,7 @@ test("what a check rewrites in tracked files is seen, and nothing else", async (
   expect(await workspace.rewrittenTree()).toBeNull();
   write(workspace.folder, { a: "fixed" });
   rmSync(join(workspace.folder, "b"));
-  expect(await repository.changedFiles(base, await workspace.rewrittenTree())).toEqual([
+  expect(await repository.changedFiles(base, await workspace.rewrittenTree())).toMatchObject([
     { path: "a", status: "modified" },
     { path: "b", status: "deleted" },
   ]);

@@ -25,6 +25,18 @@ test("inherited GIT_ variables do not lead to another repository", async () => {
   expect(await (await openRepository(root)).resolve("HEAD")).toBe(base);
 });
 
+test("a change to any file of the user's configuration is noticed, even to one that did not exist", async () => {
+  const { root, home, repository } = await team();
+  const valueNow = () => repository.config.refresh().then(() => repository.config.values.get("my.key"));
+  expect(await valueNow()).toBeUndefined();
+  write(home, { ".gitconfig": "[my]\nkey = global\n[include]\npath = more\n" });
+  expect([await valueNow(), await valueNow()]).toEqual(["global", "global"]);
+  write(home, { more: "[my]\nkey = included\n" });
+  expect(await valueNow()).toBe("included");
+  git(root, "config", "my.key", "local");
+  expect(await valueNow()).toBe("local");
+});
+
 test("uncommitted files are taken without touching anything of the user's", async () => {
   const { root, repository, base } = await team({ "a.txt": "1", "b.txt": "1", ".gitignore": ".env\n" });
   expect(await commitUncommitted(repository)).toBe(base);
@@ -35,7 +47,7 @@ test("uncommitted files are taken without touching anything of the user's", asyn
   const before = belongings(root);
 
   expect(await repository.uncommitted()).toEqual(["a.txt", "b.txt", "nested/", "새 파일"]);
-  expect(await repository.changedFiles(base, await commitUncommitted(repository))).toEqual([
+  expect(await repository.changedFiles(base, await commitUncommitted(repository))).toMatchObject([
     { path: "a.txt", status: "modified" },
     { path: "b.txt", status: "deleted" },
     { path: "새 파일", status: "added" },

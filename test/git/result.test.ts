@@ -33,7 +33,7 @@ test("a conflict names its files, and a missing commit is no conflict", async ()
     files: ["한 글.txt"],
     text: "CONFLICT (content): Merge conflict in 한 글.txt",
   });
-  await expect(result.combine({ onto, commit: "1".repeat(40), message: "m" })).rejects.toThrow(/commit-tree failed/);
+  await expect(result.combine({ onto, commit: "1".repeat(40), message: "m" })).rejects.toThrow(/git log failed/);
 });
 
 test("a base that moved becomes a second parent, even if it brings nothing new", async () => {

@@ -1,6 +1,8 @@
+import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { conflictMarkers } from "../../src/git/inspect/inspect.ts";
 import { git, makeRepo, scratch, write } from "../support/repo.ts";
 import { belongings, cloneOf, commit, read, script, team, teamIn } from "./fixture.ts";
@@ -118,6 +120,32 @@ test("LFS files are whole in a workspace, and pointers in a commit", async () =>
   expect(git(root, "show", `${tip}:b.bin`)).toMatch(/^version https:\/\/git-lfs/);
   git(root, "merge", tip);
   expect(read(root, "b.bin")).toBe("larger");
+});
+
+test("an LFS file that a task has made longer is stored whole", async () => {
+  const root = makeRepo({ ".gitattributes": "*.bin filter=lfs -text\n" });
+  git(root, "lfs", "install", "--local");
+  commit(root, { "a.bin": "short" });
+  const tip = await (await teamIn(root)).land({ "a.bin": "x".repeat(100_000) });
+  expect(git(root, "show", `${tip}:a.bin`)).toMatch(/^size 100000$/m);
+});
+
+test("the runner's LFS asks the server of the user's .lfsconfig, and never that of an agent's", async () => {
+  const asked = new Set();
+  const server = createServer((request, response) => {
+    asked.add(request.url);
+    response.writeHead(404).end();
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const lfsconfig = (name) => `[lfs]\nurl = http://127.0.0.1:${server.address().port}/${name}\n`;
+  const root = makeRepo({ ".gitattributes": "*.bin filter=lfs -text\n", ".lfsconfig": lfsconfig("user") });
+  git(root, "lfs", "install", "--local");
+  const { land, workspace } = await teamIn(root);
+  const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${"a".repeat(64)}\nsize 5\n`;
+  const tip = await land({ ".lfsconfig": lfsconfig("agent"), "missing.bin": pointer });
+  await expect(workspace().reset(tip)).rejects.toThrow("missing.bin");
+  expect([...asked]).toEqual(["/user/objects/batch"]);
 });
 
 test("submodules come from the user's copies, follow the commit, and never lose work or run their config", async () => {

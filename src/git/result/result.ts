@@ -66,15 +66,13 @@ export class Result {
     await this.publish(tip);
   }
 
-  /** Makes these commits present, with all that they need. */
+  /** Gets these commits from the team's remote, unless they are here. A team with no remote has all its commits here. */
   async fetch(commits: string[]): Promise<void> {
-    if (commits.length === 0) return;
+    if (!this.#remote || commits.length === 0) return;
     // A killed fetch can leave a commit without its files, so its mere presence proves nothing.
     const args = ["rev-list", "--quiet", "--objects", "--missing=allow-promisor", "--stdin", "--not", "--all"];
     const walk = (): Promise<Captured> => this.repository.git.attempt(args, { input: `${commits.join("\n")}\n` });
-    const whole = await walk();
-    if (whole.code === 0) return;
-    if (!this.#remote) throw this.repository.git.failure(args, whole);
+    if ((await walk()).code === 0) return;
     try {
       await this.#remote.fetch(commits.map((commit, n) => `+${commit}:${this.#namespace}fetched/${n}`));
     } catch (error) {
@@ -89,7 +87,7 @@ export class Result {
       await this.fetch([commit]);
       return true;
     } catch (error) {
-      if (!this.#remote || isRemoteAway(error) || (await this.#remote.list(ref)).get(ref) === commit) throw error;
+      if (isRemoteAway(error) || (await this.#remote?.list(ref))?.get(ref) === commit) throw error;
       return false;
     }
   }
@@ -158,8 +156,11 @@ export class Result {
   /** Every work ref, here or on the remote. Their commits are present. */
   async keptRefs(): Promise<KeptRef[]> {
     const prefix = `${this.#namespace}work/`;
-    const kept = new Map([...((await this.#remote?.list(`${prefix}*`)) ?? []), ...(await this.#list(prefix))]);
-    if (this.#remote) await this.fetch([...kept.values()]);
+    const kept = new Map([
+      ...((await this.#remote?.list(`${prefix}*`)) ?? []),
+      ...(await this.repository.refs(prefix)),
+    ]);
+    await this.fetch([...kept.values()]);
     return [...kept].map(([ref, commit]) => ({ ref, commit }));
   }
 
@@ -172,7 +173,7 @@ export class Result {
 
   /** Deletes every private ref. The public branch stays. */
   async dropAll(): Promise<void> {
-    const deletions = [...(await this.#list(this.#namespace)).keys()].map((ref) => `delete ${ref}`);
+    const deletions = [...(await this.repository.refs(this.#namespace)).keys()].map((ref) => `delete ${ref}`);
     await updateRefs(this.repository.git, deletions);
     await this.#remote?.delete([...(await this.#remote.list(`${this.#namespace}*`)).keys()]);
   }
@@ -200,11 +201,6 @@ export class Result {
       if ((await this.tip()) === from) throw error;
       return false;
     }
-  }
-
-  async #list(prefix: string): Promise<Map<string, string>> {
-    const rows = await this.repository.git.lines(["for-each-ref", "--format=%(refname) %(objectname)", prefix]);
-    return new Map(rows.map((row) => row.split(" ") as [string, string]));
   }
 
   #own(ref: string): string {

@@ -1,11 +1,11 @@
 import { createHash, randomUUID } from "node:crypto";
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Drivers } from "../drivers.ts";
+import type { UserConfig } from "../config.ts";
 import { entryAt, removeAll } from "../files.ts";
-import type { Place } from "./site.ts";
-import type { Target } from "./state.ts";
-import { Worktree } from "./worktree.ts";
+import { parseRawDiff } from "../repository.ts";
+import type { Target, WorkspaceParts } from "./state.ts";
+import { isRegularFile, Worktree } from "./worktree.ts";
 
 // A filter such as git-crypt's needs the user's key, so an agent's git cannot have it. With no filter at all,
 // `git checkout -- FILE` would write the encrypted blob, and the next snapshot would encrypt that again.
@@ -41,16 +41,16 @@ interface Version {
   blob: string;
 }
 
-/** The filters under which a working file differs from its blob. One that only cleans needs no replacement. */
-function smudgingFilters({ filters }: Drivers): string[] {
-  const smudging = filters.filter(({ kind, command }) => kind !== "clean" && command !== "cat");
+/** The filters under which a working file differs from its blob. LFS needs no key, so the clone has the real one. */
+function smudgingFilters({ filters }: UserConfig): string[] {
+  const smudging = filters.filter(({ name, kind, command }) => name !== "lfs" && kind !== "clean" && command !== "cat");
   return [...new Set(smudging.map(({ name }) => name))];
 }
 
 /** The settings that give the clone the look-up filter under the names of the user's filters. */
-export function cloneFilterSettings(drivers: Drivers): [key: string, value: string][] {
+export function cloneFilterSettings(config: UserConfig): [key: string, value: string][] {
   const run = (script: string): string => `sh "$(git rev-parse --git-common-dir)/filtered/${script}" %f`;
-  return smudgingFilters(drivers).flatMap((name): [string, string][] => [
+  return smudgingFilters(config).flatMap((name): [string, string][] => [
     [`filter.${name}.clean`, run("clean")],
     [`filter.${name}.smudge`, run("smudge")],
     [`filter.${name}.required`, "true"],
@@ -60,17 +60,17 @@ export function cloneFilterSettings(drivers: Drivers): [key: string, value: stri
 }
 
 /** Writes the look-up filter and its table into a `.git` that has just been made. */
-export async function writeCloneFilter(place: Place, target: Target): Promise<void> {
-  const names = smudgingFilters(place.repository.drivers);
+export async function writeCloneFilter(parts: WorkspaceParts, target: Target): Promise<void> {
+  const names = smudgingFilters(parts.repository.config);
   if (names.length === 0) return;
-  const table = join(place.files.folder, ".git", "filtered");
-  const cache = join(place.sharedFolder, "_smudged");
+  const table = join(parts.files.folder, ".git", "filtered");
+  const cache = join(parts.sharedFolder, "_smudged");
   for (const folder of [join(table, "smudged"), join(table, "cleaned"), cache])
     await mkdir(folder, { recursive: true });
   for (const [name, text] of Object.entries(scripts)) await writeFile(join(table, name), text);
 
-  const versions = await versionsOf(place, target, names);
-  await smudgeInto(cache, place, versions);
+  const versions = await versionsOf(parts, target, names);
+  await smudgeInto(cache, parts, versions);
   for (const { blob } of versions) {
     if (!(await entryAt(join(cache, blob)))) continue;
     const content = await readFile(join(cache, blob));
@@ -81,14 +81,14 @@ export async function writeCloneFilter(place: Place, target: Target): Promise<vo
 }
 
 /** The versions of the filtered files. The present ones come last, since two blobs may stand for the same content. */
-async function versionsOf({ repository, files }: Place, target: Target, names: string[]): Promise<Version[]> {
+async function versionsOf({ repository, files }: WorkspaceParts, target: Target, names: string[]): Promise<Version[]> {
   const pathspecs = names.map((name) => `:(attr:filter=${name})`);
   const present: Version[] = [];
   for (const tree of new Set([target.start.tree, target.indexTree])) {
     await files.withCopy(async (copy) => {
       await copy.git.text(["read-tree", tree]);
       for (const [path, { mode, id }] of await copy.entries(pathspecs))
-        if (mode.startsWith("100")) present.push({ path, blob: id });
+        if (isRegularFile(mode)) present.push({ path, blob: id });
     });
   }
   if (present.length === 0) return [];
@@ -96,17 +96,15 @@ async function versionsOf({ repository, files }: Place, target: Target, names: s
   const recent = ["rev-list", `--max-count=${RECENT_COMMITS}`, target.start.commit, "--branches", "--remotes"];
   const input = await repository.git.text(recent);
   const changes = await repository.git.text(["diff-tree", "--stdin", "-r", "-m", "-z", "--no-commit-id"], { input });
-  const earlier = [...changes.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)].flatMap(
-    ([, oldMode, newMode, oldBlob = "", newBlob = "", path = ""]) => [
-      ...(oldMode?.startsWith("100") ? [{ path, blob: oldBlob }] : []),
-      ...(newMode?.startsWith("100") ? [{ path, blob: newBlob }] : []),
-    ],
-  );
+  const earlier = parseRawDiff(changes).flatMap(({ path, oldMode, oldBlob, mode, blob }) => [
+    ...(isRegularFile(oldMode) ? [{ path, blob: oldBlob }] : []),
+    ...(isRegularFile(mode) ? [{ path, blob }] : []),
+  ]);
   return [...earlier.filter(({ path }) => paths.has(path)), ...present];
 }
 
 /** Runs the user's filter on each version that the cache lacks. A version that the filter refuses is left out. */
-async function smudgeInto(cache: string, { repository, files }: Place, versions: Version[]): Promise<void> {
+async function smudgeInto(cache: string, { repository, files }: WorkspaceParts, versions: Version[]): Promise<void> {
   const wanted = new Map<string, string>();
   for (const { path, blob } of versions) if (!(await entryAt(join(cache, blob)))) wanted.set(blob, path);
   while (wanted.size > 0) {

@@ -1,23 +1,21 @@
-import { mkdir, readdir, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
+import { mkdir, readdir, stat, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { textOf } from "../../guard/paths.ts";
-import { splitFields } from "../command.ts";
-import { splitSetting } from "../drivers.ts";
+import { expandHome } from "../config.ts";
 import { copyIndex, entryAt, readPlain, removeAll } from "../files.ts";
 import type { Repository } from "../repository.ts";
 import { cloneFilterSettings, writeCloneFilter } from "./clone-filter.ts";
-import type { Place, Site } from "./site.ts";
-import type { CloneTemplate, Target } from "./state.ts";
+import type { CloneTemplate, ReadyWorkspace, Target, WorkspaceParts } from "./state.ts";
+
+// The `.git` inside a workspace, which is there for the agent's own git commands. The runner writes it at each reset, and
+// afterwards reads it only as data: its settings and hooks are the agent's.
 
 const ALTERNATES = "objects/info/alternates";
 
 /** The user's settings that say who commits and how files are stored. Remotes, credentials and hooks stay behind. */
 const inherited =
-  "^(user\\.(name|email)|core\\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)|filter\\.lfs\\..*|extensions\\.objectformat)$";
+  /^(user\.(name|email)|core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)|filter\.lfs\..*|extensions\.objectformat)$/;
 
-const GLOBAL_IGNORES = "core.excludesfile";
-const GLOBAL_ATTRIBUTES = "core.attributesfile";
 /** The clone's copy of the user's global attributes. In `info/attributes` they would overrule the project's. */
 const ATTRIBUTES_COPY = "info/global-attributes";
 
@@ -31,53 +29,47 @@ const defaults = {
   "user.email": "teamwright@localhost",
 };
 
-export async function cloneTemplate(repository: Repository): Promise<CloneTemplate> {
-  // Builds take their version from `git describe`, and checks compare with `main` or `origin/main`.
-  const namespaces = ["refs/heads", "refs/remotes", "refs/tags"];
-  const [answer, refs] = await Promise.all([
-    repository.git.answer(["config", "-z", "--get-regexp", `${inherited}|^${GLOBAL_IGNORES}$|^${GLOBAL_ATTRIBUTES}$`]),
-    repository.git.lines(["for-each-ref", "--format=%(objectname) %(refname) %(symref)", ...namespaces]),
-  ]);
-  const settings = splitFields(answer ?? "").map(splitSetting);
-  const attributes = textOf(join(repository.commonFolder, "info", "attributes"));
-  const globalAttributes = rulesIn(new Map(settings).get(GLOBAL_ATTRIBUTES));
-  const config = [
+export async function cloneTemplate({ git, config, commonFolder, objects }: Repository): Promise<CloneTemplate> {
+  const attributes = rulesIn(join(commonFolder, "info", "attributes"));
+  const globalAttributes = rulesIn(config.values.get("core.attributesfile"));
+  // The sandbox hides the user's global ignore file, so an agent's `git add --all` would stage what it ignores.
+  const ignoreFiles = [config.values.get("core.excludesfile"), join(commonFolder, "info", "exclude")];
+  const settings = [
     ...Object.entries(defaults),
-    ...settings.filter(([key]) => key !== GLOBAL_IGNORES && key !== GLOBAL_ATTRIBUTES),
-    ...Object.entries(globalAttributes ? { [GLOBAL_ATTRIBUTES]: `.git/${ATTRIBUTES_COPY}` } : {}),
-    ...cloneFilterSettings(repository.drivers),
+    ...[...config.values].filter(([key]) => inherited.test(key)),
+    ...Object.entries(globalAttributes ? { "core.attributesfile": `.git/${ATTRIBUTES_COPY}` } : {}),
+    ...cloneFilterSettings(config),
   ].map(([key, value]) => {
     const [, section, subsection, name] = /^(\w+)\.(?:(.+)\.)?([\w-]+)$/.exec(key) ?? [];
     return `[${section}${subsection ? ` ${JSON.stringify(subsection)}` : ""}]\n\t${name} = ${JSON.stringify(value)}\n`;
   });
-  const template = {
-    config: config.join(""),
+  const template: CloneTemplate = {
+    config: settings.join(""),
     "packed-refs": "",
-    "info/exclude": untrackedIgnoreRules(repository, new Map(settings).get(GLOBAL_IGNORES)),
+    "info/exclude": ignoreFiles.map(rulesIn).filter(Boolean).join("\n"),
     ...(attributes && { "info/attributes": attributes }),
     ...(globalAttributes && { [ATTRIBUTES_COPY]: globalAttributes }),
-    [ALTERNATES]: `${repository.objects[0]}\n`,
+    [ALTERNATES]: `${objects[0]}\n`,
   };
-  const links: CloneTemplate = {};
-  for (const [id, ref = "", pointsTo] of refs.map((row) => row.split(" "))) {
+  // Builds take their version from `git describe`, and checks compare with `main` or `origin/main`.
+  const list = [
+    "for-each-ref",
+    "--format=%(objectname) %(refname) %(symref)",
+    "refs/heads",
+    "refs/remotes",
+    "refs/tags",
+  ];
+  for (const [id, ref = "", pointsTo] of (await git.lines(list)).map((row) => row.split(" "))) {
     // A symbolic ref such as `origin/HEAD` cannot be packed.
-    if (pointsTo) links[ref] = `ref: ${pointsTo}\n`;
+    if (pointsTo) template[ref] = `ref: ${pointsTo}\n`;
     else template["packed-refs"] += `${id} ${ref}\n`;
   }
-  return { ...template, ...links };
+  return template;
 }
 
-/**
- * The rules of the user's global ignore file, then those of `.git/info/exclude`, which overrule them. The sandbox hides
- * the global file, so an agent's `git add --all` would otherwise stage what it ignores, and that would land.
- */
-function untrackedIgnoreRules({ commonFolder }: Repository, globalFile = ""): string {
-  return [rulesIn(globalFile), rulesIn(join(commonFolder, "info", "exclude"))].filter(Boolean).join("\n");
-}
-
-/** The text of a file that git's settings name. It is empty if there is no such file, or if the path is relative. */
+/** The text of a file of ignore rules or attributes. It is empty if there is no such file, or if the path is relative. */
 function rulesIn(path = ""): string {
-  const file = path.replace(/^~(?=\/)/, homedir);
+  const file = expandHome(path);
   return isAbsolute(file) ? textOf(file).replace(/^\uFEFF/, "") : "";
 }
 
@@ -89,7 +81,7 @@ export async function renewedTemplate(repository: Repository, old: CloneTemplate
   return { ...now, config: old.config };
 }
 
-/** False if its `.git` has been replaced, as by `git init`. */
+/** False if the folder's `.git` has been replaced, as by `git init`. */
 export async function isOwnClone(folder: string): Promise<boolean> {
   return (await entryAt(join(folder, ".git", ALTERNATES))) !== null;
 }
@@ -97,9 +89,10 @@ export async function isOwnClone(folder: string): Promise<boolean> {
 /**
  * Gives the folder a new `.git` that borrows the user's objects, as `git clone --shared` would. Writing its few files
  * starts no process, works for shallow and partial clones too, and leaves nothing that the last agent put there.
+ * Returns the time by the file system's clock, which lags ours, for comparing with the times of files written later.
  */
-export async function writeClone(place: Place, template: CloneTemplate, target: Target): Promise<void> {
-  const { repository, files } = place;
+export async function writeClone(parts: WorkspaceParts, template: CloneTemplate, target: Target): Promise<number> {
+  const { repository, files } = parts;
   const gitFolder = join(files.folder, ".git");
   if ((await entryAt(gitFolder))?.isDirectory()) {
     // Submodules keep their own repositories in `modules`.
@@ -117,7 +110,8 @@ export async function writeClone(place: Place, template: CloneTemplate, target: 
     }),
   );
   await copyIndex(files.index, join(gitFolder, "index"));
-  await writeCloneFilter(place, target);
+  await writeCloneFilter(parts, target);
+  return (await stat(join(gitFolder, "HEAD"))).ctimeMs;
 }
 
 /** The clone's own branch is `work`, unless the user has a branch that it would hide or clash with. */
@@ -129,17 +123,17 @@ function freeBranch(template: CloneTemplate): string {
 }
 
 /** Takes out whatever has been added to the clone's settings and hooks. */
-export async function restoreSettings(site: Site): Promise<void> {
-  const { files, state } = site;
+export async function restoreSettings(workspace: ReadyWorkspace): Promise<void> {
+  const { files, state } = workspace;
   const gitFolder = join(files.folder, ".git");
-  if (!(await entryAt(gitFolder))?.isDirectory()) return writeClone(site, state.template, state);
+  if (!(await entryAt(gitFolder))?.isDirectory()) await writeClone(workspace, state.template, state);
   // A `commondir` file would make git take its settings and hooks from another folder.
   for (const name of ["config", "hooks", "commondir"]) await removeAll(join(gitFolder, name));
   await writeFile(join(gitFolder, "config"), state.template.config ?? "");
 }
 
 /** Work that is in the folder's `.git` and not in its files: a stash, and commits on branches that were left. */
-export async function workInClone({ repository, files, state }: Site): Promise<string[]> {
+export async function workInClone({ repository, files, state }: ReadyWorkspace): Promise<string[]> {
   const gitFolder = join(files.folder, ".git");
   const start = state.start.commit;
   const copied = packedRefs(state.template["packed-refs"]);
@@ -160,7 +154,7 @@ function packedRefs(text: string | null | undefined): Map<string, string> {
   return new Map([...(text ?? "").matchAll(/^([0-9a-f]+) (.+)$/gm)].map(([, commit = "", ref = ""]) => [ref, commit]));
 }
 
-/** Reads the files, since git would obey the configuration beside them. */
+/** Reads a clone's refs from their files, since git would obey the agent's configuration beside them. */
 async function readRefs(gitFolder: string): Promise<Map<string, string>> {
   const refs = packedRefs(await readPlain(join(gitFolder, "packed-refs")));
   const loose = join(gitFolder, "refs");

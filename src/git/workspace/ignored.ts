@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { entryAt, foldersAbove } from "../files.ts";
-import type { Site } from "./site.ts";
-import { readInventory, untrackedPaths } from "./untracked.ts";
+import { providedPaths, type ReadyWorkspace } from "./state.ts";
+import { listInSubmodules } from "./submodules.ts";
 
 /** The ignored files that a task has written, and that will not land. */
 export interface IgnoredFiles {
@@ -11,8 +11,9 @@ export interface IgnoredFiles {
 }
 
 /** Installed packages and tools' caches, which are nobody's work. */
-const toolFolder =
-  /(^|\/)(\.git|node_modules|\.?venv|__pycache__|\.tox|\.gradle|\.turbo|\.next|\.cache|\.\w+_cache|[^/]+\.egg-info)$/;
+const toolFolders = "node_modules venv .venv __pycache__ .tox .gradle .turbo .next .cache .*_cache *.egg-info".split(
+  " ",
+);
 
 const code =
   /\.([cm]?[jt]sx?|vue|svelte|astro|s?css|less|html|py|rb|php|go|rs|java|kts?|scala|groovy|clj|swift|mm?|cs|fs|[ch](pp|xx)?|cc|hh|zig|dart|exs?|erl|hs|ml|lua|pl|r|jl|sh|bash|ps1|sql|proto|graphql|tf)$/i;
@@ -24,15 +25,20 @@ const outputFolder = /^(dist|_?build|out|target|obj|coverage|htmlcov|_?site|vend
 const manifest =
   /^(package\.json|pyproject\.toml|setup\.py|Cargo\.toml|go\.mod|pom\.xml|build\.gradle(\.kts)?|.+\.csproj)$/;
 
-/** `site.files` must have the index of the latest snapshot, so that what is untracked is what that left out. */
-export async function newIgnoredFiles(site: Site): Promise<IgnoredFiles> {
-  const { files, atReset, state } = site;
-  const untracked = await untrackedPaths(site, (folder) => !toolFolder.test(folder));
-  const provided = new Set(untracked.length > 0 ? [...state.included, ...(await readInventory(site))] : []);
+/** `workspace.files` must have the index of the latest snapshot, so that what is untracked is what that left out. */
+export async function newIgnoredFiles(workspace: ReadyWorkspace): Promise<IgnoredFiles> {
+  const { files, atReset, state } = workspace;
+  const flags = ["--others", ...toolFolders.map((name) => `--exclude=${name}/`)];
+  const untracked = [
+    ...(await files.git.fields(["ls-files", "-z", ...flags])),
+    ...(await listInSubmodules(workspace, flags)),
+  ];
+  const provided = untracked.length > 0 ? await providedPaths(workspace) : new Set();
   const written: string[] = [];
-  for (const path of untracked.filter((path) => !provided.has(path)).sort()) {
+  // Git ends the name of a nested repository in a slash.
+  for (const path of untracked.filter((path) => !provided.has(path.replace(/\/$/, ""))).sort()) {
     const entry = await entryAt(posix.join(files.folder, path));
-    if (entry && !entry.isDirectory() && entry.ctimeMs >= (state.workBegan ?? 0)) written.push(path);
+    if (entry && entry.ctimeMs >= (state.workBegan ?? 0)) written.push(path);
   }
   if (written.length === 0) return { sources: [], others: [] };
 

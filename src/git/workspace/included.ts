@@ -4,7 +4,7 @@ import { pathReplacer } from "../../guard/paths.ts";
 import { Problem } from "../../model/errors.ts";
 import { entryAt, entryWithin, isWayClear, readPlain, removeAll } from "../files.ts";
 import type { Repository } from "../repository.ts";
-import type { Site } from "./site.ts";
+import type { ReadyWorkspace } from "./state.ts";
 import { Worktree } from "./worktree.ts";
 
 const LIST = ".worktreeinclude";
@@ -60,7 +60,7 @@ async function linkInWorkspace(root: string, path: string): Promise<string> {
 }
 
 /** The included files that differ from the user's, because one of the two has been written to since the copy. */
-export async function changedCopies({ repository: { root }, files, state }: Site): Promise<string[]> {
+export async function changedCopies({ repository: { root }, files, state }: ReadyWorkspace): Promise<string[]> {
   if (state.included.length === 0) return [];
   const tracked = new Set(await files.tracked());
   const changed: string[] = [];
@@ -78,7 +78,8 @@ export async function changedCopies({ repository: { root }, files, state }: Site
 }
 
 /** Makes way for new copies. What setup has made of an included file stays. */
-export async function removeChangedCopies(site: Site): Promise<void> {
-  const bySetup = new Set(site.state.setup.data?.here.map(([path]) => path));
-  for (const path of await changedCopies(site)) if (!bySetup.has(path)) await removeAll(join(site.files.folder, path));
+export async function removeChangedCopies(workspace: ReadyWorkspace): Promise<void> {
+  const bySetup = new Set(workspace.state.setup.data?.here.map(([path]) => path));
+  for (const path of await changedCopies(workspace))
+    if (!bySetup.has(path)) await removeAll(join(workspace.files.folder, path));
 }

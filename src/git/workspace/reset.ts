@@ -1,92 +1,89 @@
-import { mkdir, readdir, rename, rm, stat } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import { isDeepStrictEqual } from "node:util";
-import { readPlain, removeAll } from "../files.ts";
-import type { Repository } from "../repository.ts";
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { entryAt, readPlain, removeAll } from "../files.ts";
+import { type ChangedFile, parseRawDiff } from "../repository.ts";
 import { cloneTemplate, renewedTemplate, writeClone } from "./clone.ts";
 import { copyIncluded, includedFiles, removeChangedCopies } from "./included.ts";
 import { undoChangedData } from "./setup.ts";
-import type { Place, Site } from "./site.ts";
-import { intactStamps } from "./stamps.ts";
-import type { Target, WorkspaceState } from "./state.ts";
-import { movedHeads } from "./submodule-moves.ts";
-import { fillSubmodules, submodulesIn } from "./submodules.ts";
-import { survey } from "./survey.ts";
+import { intactStamps, type ReadyWorkspace, type Target, type WorkspaceParts, type WorkspaceState } from "./state.ts";
+import { fillSubmodules, movedHeads } from "./submodules.ts";
+import { findWork } from "./work.ts";
+import { SUBMODULE } from "./worktree.ts";
 
-export interface Carried {
-  /** A commit whose changes are merged into the files. */
-  carry?: string | undefined;
-  /** `carry` is the head of a branch, and brings along all that the branch has gained. */
-  isBranch?: boolean;
-}
-
-/** Works out what a reset must put in the folder, before anything there is touched. */
-export async function aim(
-  repository: Repository,
-  commit: string,
-  { carry, isBranch }: Carried,
-): Promise<Target & { conflicts: string[] }> {
-  const tree = await repository.treeOf(commit);
-  const merged = carry ? await (isBranch ? repository.merge(commit, carry) : repository.apply(commit, carry)) : null;
-  const indexTree = merged?.tree ?? tree;
-  const submodules = await submodulesIn(repository, indexTree);
-  const attributes = await repository.checkoutFile(indexTree, ".gitattributes");
-  return { start: { commit, tree }, indexTree, submodules, attributes, conflicts: merged?.conflicts ?? [] };
-}
+// The two ways to put a folder at a commit. The caller has saved the folder's work by now.
 
 /**
  * Moves a used folder to the target, and rewrites only the files that differ. The index of `old.files` becomes the
  * workspace's own. Returns null if the folder must be made anew.
  */
-export async function reuseFolder(old: Site, target: Target): Promise<WorkspaceState | null> {
+export async function reuseFolder(old: ReadyWorkspace, target: Target): Promise<WorkspaceState | null> {
   const { repository, atReset: files } = old;
-  if (old.state.setup.running || old.state.attributes !== target.attributes) return null;
-  if (!isDeepStrictEqual(old.state.submodules, target.submodules) || (await movedHeads(old)).size > 0) return null;
-  const [template, listed] = await Promise.all([
+  const [changes, template, listed, moved] = await Promise.all([
+    changesOnTheWay(old, target),
     renewedTemplate(repository, old.state.template),
     includedFiles(repository),
+    movedHeads(old),
   ]);
-  if (!template) return null;
+  // A checkout neither converts unchanged files under new attributes nor fills a submodule.
+  const needsNewFolder = ({ path, mode, oldMode }: ChangedFile): boolean =>
+    /^\.git(attributes|modules)$/.test(path) || mode === SUBMODULE || oldMode === SUBMODULE;
+  if (old.state.setup.running || !template || moved.size > 0 || changes.some(needsNewFolder)) return null;
+
   await old.files.checkOut(target.indexTree);
   const stamps = await intactStamps(files.folder, old.state.setup.stamps);
   // The checkout has undone what setup did to tracked files.
-  const key = stamps.length < old.state.setup.stamps.length ? null : old.state.setup.key;
+  const undidSetup = stamps.length < old.state.setup.stamps.length;
   const state: WorkspaceState = {
     ...old.state,
     ...target,
     template,
     included: [...new Set([...old.state.included, ...listed])],
-    setup: { ...old.state.setup, key, stamps },
+    setup: { ...old.state.setup, key: undidSetup ? null : old.state.setup.key, stamps },
     saved: { tree: target.indexTree, commit: null },
     queried: undefined,
   };
-  const site = { ...old, state };
-
-  // What only the last task's rules ignored would now pass for the next task's work.
-  const untracked = await old.files.untracked();
-  const { written, beyondReach } = await survey(site, { modified: [], deleted: [], untracked });
-  if (beyondReach.length > 0) return null;
+  // The checkout has removed the last task's new files. But what only its ignore rules hid would now pass for the next
+  // task's work, and what a check wrote was never recorded in the index.
+  const mayHaveLeftovers =
+    state.disposable || undidSetup || changes.some(({ path }) => basename(path) === ".gitignore");
   try {
-    for (const path of written) await rm(join(files.folder, path), { force: true });
+    if (mayHaveLeftovers && !(await removeLeftovers({ ...old, state }))) return null;
     // What one check wrote to a file such as `dev.db` must not decide the next.
     if (state.disposable) {
-      state.setup = await undoChangedData(site);
-      await removeChangedCopies(site);
+      state.setup = await undoChangedData({ ...old, state });
+      await removeChangedCopies({ ...old, state });
     }
   } catch {
-    // A folder that was made read-only, for one.
+    // Something cannot be removed, such as a file in a folder that was made read-only.
     return null;
   }
 
   await rename(old.files.index, files.index);
-  await writeClone({ ...old, files }, template, target);
+  const workBegan = await writeClone({ ...old, files }, template, target);
   await copyIncluded(repository, files.folder, state.included);
-  return { ...state, workBegan: await timeOfClone(files.folder) };
+  return { ...state, workBegan };
+}
+
+/** How the target differs from the tree of the last reset, and from the files as they are now. */
+async function changesOnTheWay(old: ReadyWorkspace, { indexTree }: Target): Promise<ChangedFile[]> {
+  const trees = [...new Set([old.state.indexTree, old.filesTree])].filter((tree) => tree !== indexTree);
+  if (trees.length === 0) return [];
+  const input = trees.map((tree) => `${tree} ${indexTree}\n`).join("");
+  const diff = ["diff-tree", "--stdin", "-r", "-z", "--ignore-submodules=none"];
+  return parseRawDiff(await old.repository.git.text(diff, { input }));
+}
+
+/** Removes the untracked files that a snapshot would take for work. False if something else is there, such as a repository. */
+async function removeLeftovers(workspace: ReadyWorkspace): Promise<boolean> {
+  const untracked = await workspace.files.untracked();
+  const { written, uncapturable } = await findWork(workspace, { modified: [], deleted: [], untracked });
+  for (const path of written) await rm(join(workspace.files.folder, path), { force: true });
+  return uncapturable.length === 0;
 }
 
 /** Makes the folder from nothing, whatever an earlier try left. */
-export async function makeFolder(place: Place, target: Target): Promise<WorkspaceState> {
-  const { repository, files } = place;
+export async function makeFolder(parts: WorkspaceParts, target: Target): Promise<WorkspaceState> {
+  const { repository, files } = parts;
   const stateFolder = dirname(files.index);
   const leftovers = (await readdir(stateFolder)).filter((name) => /^(index|setup|state\.json\.)/.test(name));
   for (const name of leftovers) await removeAll(join(stateFolder, name));
@@ -95,8 +92,10 @@ export async function makeFolder(place: Place, target: Target): Promise<Workspac
 
   const [template, included] = await Promise.all([cloneTemplate(repository), includedFiles(repository)]);
   await files.checkOut(target.indexTree);
-  await writeClone(place, template, target);
-  const submoduleUrls = Object.keys(target.submodules).length > 0 ? await fillSubmodules(place) : {};
+  const workBegan = await writeClone(parts, template, target);
+  const entries = (await entryAt(join(files.folder, ".gitmodules"))) ? [...(await files.entries())] : [];
+  const submodules = entries.filter(([, { mode }]) => mode === SUBMODULE).map(([path, { id }]) => [path, id]);
+  const submoduleUrls = submodules.length > 0 ? await fillSubmodules(parts) : {};
   // The configuration names the submodules now, so that `git submodule update --init` has nothing to write there.
   template.config = (await readPlain(join(files.folder, ".git", "config"))) ?? "";
   await copyIncluded(repository, files.folder, included);
@@ -104,16 +103,12 @@ export async function makeFolder(place: Place, target: Target): Promise<Workspac
     ...target,
     saved: { tree: target.indexTree, commit: null },
     template,
+    submodules: Object.fromEntries(submodules),
     filled: Object.keys(submoduleUrls),
     submoduleUrls,
     included,
     setup: { key: null, roots: [], stamps: [] },
-    workBegan: await timeOfClone(files.folder),
+    workBegan,
     disposable: false,
   };
-}
-
-/** Files are dated by a clock that lags ours, so their times can only be compared with that of another file. */
-async function timeOfClone(folder: string): Promise<number> {
-  return (await stat(join(folder, ".git", "HEAD"))).ctimeMs;
 }

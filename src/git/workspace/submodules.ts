@@ -1,11 +1,13 @@
+import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { Git, pathFrom, splitFields } from "../command.ts";
-import { splitSetting } from "../drivers.ts";
+import { limits } from "../../model/limits.ts";
+import { Git, joinFields, pathFrom, splitFields } from "../command.ts";
+import { splitSetting } from "../config.ts";
 import { copyIndex, entryAt } from "../files.ts";
 import { refPart } from "../refs.ts";
 import { openRepository, type Repository } from "../repository.ts";
-import type { Place, Site } from "./site.ts";
+import type { ReadyWorkspace, WorkspaceParts } from "./state.ts";
 import { SUBMODULE, Worktree } from "./worktree.ts";
 
 /** A submodule that a task has moved to another commit. */
@@ -16,17 +18,8 @@ export interface SubmoduleMove {
   checkedOut: boolean;
 }
 
-/** The submodules that a tree asks for: the commit of each, by path. */
-export async function submodulesIn(repository: Repository, tree: string): Promise<Record<string, string>> {
-  if (!(await repository.checkoutFile(tree, ".gitmodules"))) return {};
-  const entries = await repository.git.text(["ls-tree", "-r", "-z", tree]);
-  return Object.fromEntries(
-    [...entries.matchAll(/(?:^|\0)160000 commit (\w+)\t([^\0]+)/g)].map(([, id, at]) => [at, id]),
-  );
-}
-
 /** The team's bare copy of a submodule's remote. It exists once a task has moved that submodule. */
-export function mirrorOf({ sharedFolder }: Place, path: string): string {
+function mirrorOf({ sharedFolder }: WorkspaceParts, path: string): string {
   return join(sharedFolder, "_submodules", refPart(path));
 }
 
@@ -34,8 +27,8 @@ export function mirrorOf({ sharedFolder }: Place, path: string): string {
  * Checks out the submodules of a clone that no agent has touched yet, nested ones included, and returns the URL of
  * each by its path. A submodule comes from a copy on this machine if one has the commit, which needs no network or login.
  */
-export async function fillSubmodules(place: Place): Promise<Record<string, string>> {
-  const { repository, files } = place;
+export async function fillSubmodules(parts: WorkspaceParts): Promise<Record<string, string>> {
+  const { repository, files } = parts;
   const urls: Record<string, string> = {};
   const gitIn = (folder: string): Git => new Git(folder, pathFrom(repository.root));
 
@@ -48,27 +41,20 @@ export async function fillSubmodules(place: Place): Promise<Record<string, strin
     const relativeTo = (url: string): string[] => ["-c", `remote.origin.url=${url}`];
     for (const [key, name] of declared) {
       const [path, pathspec, urlKey] = [join(prefix, name), `:(literal)${name}`, key.replace(/path$/, "url")];
-      const commit = new RegExp(`^${SUBMODULE} (\\w+)`).exec(
-        await git.line(["ls-files", "--stage", "--", pathspec]),
-      )?.[1];
-      if (!commit) continue;
+      const [mode, commit] = (await git.line(["ls-files", "--stage", "--", pathspec])).split(" ");
+      if (mode !== SUBMODULE || !commit) continue;
       const theirs = join(repository.root, path);
       const copy = (await entryAt(join(theirs, ".git"))) ? await openRepository(theirs) : null;
-      const atHand = await firstThatHas(commit, [...(copy ? [theirs] : []), mirrorOf(place, path)]);
+      const atHand = await firstThatHas(commit, [...(copy ? [theirs] : []), mirrorOf(parts, path)]);
       // Cloned by URL: from a path, git would hand agents hard links to the user's objects.
       if (atHand) await git.text(["config", urlKey, `${pathToFileURL(atHand)}`]);
       const flags = atHand ? ["-c", "protocol.file.allow=always"] : relativeTo(origin);
       await git.text([...flags, "submodule", "update", "--init", "--", pathspec]);
       // From here on its remote is the real one, without the user's login, and not a way into the user's checkout.
-      await git.text([
-        ...relativeTo(origin.replace(/^(https?:\/\/)[^/]*@/, "$1")),
-        "submodule",
-        "sync",
-        "--",
-        pathspec,
-      ]);
+      const withoutLogin = origin.replace(/^(https?:\/\/)[^/]*@/, "$1");
+      await git.text([...relativeTo(withoutLogin), "submodule", "sync", "--", pathspec]);
 
-      const inner = submoduleFiles(place, path);
+      const inner = submoduleFiles(parts, path);
       // `update = none` leaves a submodule empty.
       if (!(await entryAt(join(inner.folder, ".git")))) continue;
       const index = await gitIn(inner.folder).line(["rev-parse", "--path-format=absolute", "--git-path", "index"]);
@@ -90,15 +76,19 @@ async function firstThatHas(commit: string, repositories: string[]): Promise<str
 }
 
 /** Runs `ls-files` with these flags in each submodule that is still there. Returns paths from the workspace's root. */
-export async function listInSubmodules(site: Site, flags: string[], moves: SubmoduleMove[] = []): Promise<string[]> {
-  const lists = site.state.filled.map(async (path) => {
-    const inner = submoduleFiles(site, path);
+export async function listInSubmodules(
+  workspace: ReadyWorkspace,
+  flags: string[],
+  moves: SubmoduleMove[] = [],
+): Promise<string[]> {
+  const lists = workspace.state.filled.map(async (path) => {
+    const inner = submoduleFiles(workspace, path);
     if (!(await entryAt(inner.folder))?.isDirectory()) return [];
     const list = ["ls-files", "-z", ...flags];
     const move = moves.find((move) => move.path === path && move.checkedOut);
     const files = move
       ? await inner.withCopy(async ({ git }) => {
-          const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(mirrorOf(site, path), "objects")) };
+          const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(mirrorOf(workspace, path), "objects")) };
           await git.text(["read-tree", move.commit], { env });
           return git.fields(list, { env });
         })
@@ -109,6 +99,49 @@ export async function listInSubmodules(site: Site, flags: string[], moves: Submo
 }
 
 /** A submodule has one index, whichever copy of the workspace's own index `files` has. */
-function submoduleFiles({ repository, files }: Place, path: string): Worktree {
+function submoduleFiles({ repository, files }: WorkspaceParts, path: string): Worktree {
   return new Worktree(repository, join(files.folder, path), join(dirname(files.index), `index-${refPart(path)}`));
+}
+
+/** The commit that each submodule has checked out, for those that are no longer at the commit of the last reset. */
+export async function movedHeads({ atReset, state }: ReadyWorkspace): Promise<Map<string, string>> {
+  const paths = Object.keys(state.submodules);
+  if (paths.length === 0) return new Map();
+  // This reads each submodule's HEAD without starting git inside it, which would obey an agent's configuration.
+  const entries = await atReset.withCopy(async (copy) => {
+    await copy.git.attempt(["update-index", "--remove", "-z", "--stdin"], { input: joinFields(paths) });
+    return copy.entries(paths.map((path) => `:(literal)${path}`));
+  });
+  const moved = [...entries].filter(([path, { mode, id }]) => mode === SUBMODULE && id !== state.submodules[path]);
+  return new Map(moved.map(([path, { id }]) => [path, id]));
+}
+
+/** The moves that can land, because the submodule's remote has the new commit. `staged` is from the clone's index. */
+export async function publishedMoves(workspace: ReadyWorkspace, staged: Map<string, string>): Promise<SubmoduleMove[]> {
+  const heads = await movedHeads(workspace);
+  const moves: SubmoduleMove[] = [];
+  for (const [path, before] of Object.entries(workspace.state.submodules)) {
+    const commit = heads.get(path) ?? staged.get(path) ?? before;
+    if (commit !== before && (await isOnRemote(workspace, path, commit)))
+      moves.push({ path, commit, checkedOut: heads.has(path) });
+  }
+  return moves;
+}
+
+/** Asks the remote that the submodule had when the workspace was made, and never one that an agent has named since. */
+async function isOnRemote(workspace: ReadyWorkspace, path: string, commit: string): Promise<boolean> {
+  const url = workspace.state.submoduleUrls?.[path];
+  if (!url) return false;
+  const mirror = mirrorOf(workspace, path);
+  const git = new Git(workspace.repository.root, { GIT_DIR: mirror });
+  const isReachable = async (): Promise<boolean> =>
+    (await git.attempt(["for-each-ref", "--count=1", `--contains=${commit}`])).stdout !== "";
+  if (await isReachable()) return true;
+  await mkdir(mirror, { recursive: true });
+  await git.text(["init", "--quiet", "--bare", `--object-format=${commit.length === 40 ? "sha1" : "sha256"}`]);
+  const refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+  await git.attempt(["fetch", "--quiet", "--prune", "--", url, ...refspecs], {
+    signal: AbortSignal.timeout(limits.gitMs),
+  });
+  return isReachable();
 }

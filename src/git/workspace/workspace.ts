@@ -6,11 +6,10 @@ import type { Result } from "../result/result.ts";
 import { type Captured, captureFiles, captureTracked, type Omissions } from "./capture.ts";
 import { restoreSettings } from "./clone.ts";
 import { type IgnoredFiles, newIgnoredFiles } from "./ignored.ts";
-import { aim, type Carried, makeFolder, reuseFolder } from "./reset.ts";
-import { afterSetup, beforeSetup, isBuildFolder, isSetupIntact, scrubFolder, setupKey } from "./setup.ts";
-import type { Place, Site } from "./site.ts";
-import type { WorkspaceState } from "./state.ts";
-import { ignoreRulesOf, Worktree } from "./worktree.ts";
+import { makeFolder, reuseFolder } from "./reset.ts";
+import { afterSetup, beforeSetup, isSetupIntact, scrubFolder, setupKey } from "./setup.ts";
+import type { ReadyWorkspace, WorkspaceParts, WorkspaceState } from "./state.ts";
+import { Worktree } from "./worktree.ts";
 
 export interface WorkspaceOptions {
   result: Result;
@@ -27,6 +26,13 @@ export interface Snapshot extends Omissions {
   changed: boolean;
 }
 
+export interface Carried {
+  /** A commit whose changes are merged into the files. */
+  carry?: string | undefined;
+  /** `carry` is the head of a branch, and brings along all that the branch has gained. */
+  isBranch?: boolean;
+}
+
 export interface Reset {
   conflicts: string[];
   /** Where the old folder was moved to, if it held what no snapshot can capture. */
@@ -35,47 +41,55 @@ export interface Reset {
   rescued?: string;
 }
 
-/** Stands in for the state while the folder is being changed: its work is saved, and its files mean nothing. */
-const unsettled = "null";
+/** What the state file holds during a reset or a removal: the folder's work is saved, and its files mean nothing. */
+const BEING_REWRITTEN = "null";
 
 /** A private clone in which one member, or the check, works. Any method may be killed and called again. */
 export class Workspace {
   readonly folder: string;
   readonly result: Result;
-  readonly #options: WorkspaceOptions;
-  readonly #files: Worktree;
+  readonly #stateFolder: string;
   readonly #stateFile: string;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #base: string;
+  readonly #parts: WorkspaceParts;
+  #lastCall: Promise<unknown> = Promise.resolve();
 
-  constructor(options: WorkspaceOptions) {
-    this.folder = options.folder;
-    this.result = options.result;
-    this.#options = options;
-    this.#files = new Worktree(options.result.repository, options.folder, join(options.stateFolder, "index"));
-    this.#stateFile = join(options.stateFolder, "state.json");
+  constructor({ result, folder, stateFolder, base }: WorkspaceOptions) {
+    const { repository } = result;
+    this.folder = folder;
+    this.result = result;
+    this.#stateFolder = stateFolder;
+    this.#stateFile = join(stateFolder, "state.json");
+    this.#base = base;
+    const files = new Worktree(repository, folder, join(stateFolder, "index"));
+    this.#parts = { repository, files, sharedFolder: result.stateFolder };
   }
 
   /**
-   * Puts the folder at the id `commit`, with the changes of `carry` merged into its files. Ignored files stay, but a
-   * workspace that has been scrubbed for a check gets the user's version of each included file again.
+   * Puts the folder at the id `commit`, with the changes of `carry` merged into its files. Ignored files stay unless it
+   * is made `fresh`, but a workspace that has been scrubbed for a check gets the user's version of each included file again.
    */
-  reset(commit: string, { fresh = false, ...work }: Carried & { fresh?: boolean } = {}): Promise<Reset> {
-    return this.#inTurn(async () => {
+  reset(commit: string, { fresh, carry, isBranch }: Carried & { fresh?: boolean } = {}): Promise<Reset> {
+    return this.#exclusively(async (ready) => {
       const { repository } = this.result;
-      const { conflicts, ...target } = await aim(repository, commit, work);
-      const old = await this.#siteAsSaved();
-      await mkdir(this.#options.stateFolder, { recursive: true });
-      return (old?.files ?? this.#files).withCopy(async (files) => {
-        const { safe, rescued } = await this.#secure(old && { ...old, files });
+      const tree = await repository.treeOf(commit);
+      const merged = carry
+        ? await (isBranch ? repository.merge(commit, carry) : repository.apply(commit, carry))
+        : null;
+      const target = { start: { commit, tree }, indexTree: merged?.tree ?? tree };
+      const old = ready && (await this.#asLastSaved(ready));
+      await mkdir(this.#stateFolder, { recursive: true });
+      return (old ?? this.#parts).files.withCopy(async (files) => {
+        const { safe, rescued, filesTree } = await this.#rescue(old && { ...old, files });
         const kept = safe ? undefined : await this.#moveAside();
-        await writeWhole(this.#stateFile, unsettled);
-        if (old) await removeAll(this.#savedFiles(old.state.saved.tree).index);
-        const reused = old && safe && !fresh && (await reuseFolder({ ...old, files }, target));
-        // The task that was here last goes on, so the ignored files that it wrote are still its own.
-        const goesOn = reused && work.carry === old.state.saved.commit;
-        const carried = goesOn ? { workBegan: old.state.workBegan, queried: old.state.queried } : {};
-        await this.#save(reused ? { ...reused, ...carried } : await makeFolder(this.#place(), target));
-        return { conflicts, ...(kept && { kept }), ...(rescued && { rescued }) };
+        await writeWhole(this.#stateFile, BEING_REWRITTEN);
+        if (old) await removeAll(this.#savedIndex(old.state.saved.tree));
+        const reused = old && filesTree && safe && !fresh && (await reuseFolder({ ...old, files, filesTree }, target));
+        // If the task that was here last goes on, the ignored files that it wrote are still its own.
+        if (reused && carry === old.state.saved.commit)
+          await this.#save({ ...reused, workBegan: old.state.workBegan, queried: old.state.queried });
+        else await this.#save(reused || (await makeFolder(this.#parts, target)));
+        return { conflicts: merged?.conflicts ?? [], ...(kept && { kept }), ...(rescued && { rescued }) };
       });
     });
   }
@@ -85,20 +99,19 @@ export class Workspace {
     return (await this.#state())?.start.commit ?? null;
   }
 
-  /** Saves the files as a commit on top of `startedFrom`. Touches nothing in the folder. */
+  /** Saves the files as a commit on top of `startedFrom`, on `ref`. Touches nothing in the folder. */
   snapshot(ref: string, message: string): Promise<Snapshot> {
-    return this.#inTurn(async () => {
-      const site = await this.#site();
-      if (!site) {
-        const commit = (await this.startedFrom()) ?? this.#options.base;
+    return this.#exclusively(async (ready) => {
+      if (!ready) {
+        const commit = (await this.startedFrom()) ?? this.#base;
         return { commit, changed: false, uncaptured: [], inSubmodules: [], nested: [], leftOut: [] };
       }
-      const { start } = site.state;
-      const { tree, ...rest } = await this.#captureAsSaved(site);
+      const { start } = ready.state;
+      const { tree, ...omissions } = await this.#capture(ready, { keepIndex: true });
       const changed = tree !== start.tree;
-      const commit = changed ? await this.#keep(site, tree, ref, message) : start.commit;
-      await this.#save({ ...site.state, saved: { tree, commit } });
-      return { commit, changed, ...rest };
+      const commit = changed ? await this.#commit(ready, tree, ref, message) : start.commit;
+      await this.#save({ ...ready.state, saved: { tree, commit } });
+      return { commit, changed, ...omissions };
     });
   }
 
@@ -107,38 +120,35 @@ export class Workspace {
    * so another process may call it while a runner uses the workspace. Null if nothing has changed.
    */
   peek(time: number): Promise<string | null> {
-    return this.#inTurn(async () => {
-      const site = await this.#site();
-      const tree = site && (await this.#capture(site)).tree;
-      if (!site || !tree || tree === site.state.start.tree) return null;
+    return this.#exclusively(async (ready) => {
+      if (!ready) return null;
+      const { start } = ready.state;
+      const { tree } = await this.#capture(ready);
       const date = new Date(time).toISOString();
       const env = { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
-      return site.repository.commit(tree, [site.state.start.commit], "Work in progress\n", { env });
+      return tree === start.tree ? null : ready.repository.commit(tree, [start.commit], "Work in progress\n", { env });
     });
   }
 
   /** Marks the changes since the reset as worthless, so that the next reset overwrites them and saves nothing. */
   forgetChanges(): Promise<void> {
-    return this.#inTurn(async () => {
-      const site = await this.#site();
-      if (!site) return;
-      const { tree } = await this.#captureAsSaved(site);
-      await this.#save({ ...site.state, saved: { tree, commit: null } });
+    return this.#exclusively(async (ready) => {
+      if (!ready) return;
+      const { tree } = await this.#capture(ready, { keepIndex: true });
+      await this.#save({ ...ready.state, saved: { tree, commit: null } });
     });
   }
 
   /** The ignored files that were written since the reset, and that the latest snapshot does not hold. */
   ignoredFiles(): Promise<IgnoredFiles> {
-    return this.#inTurn(async () => {
-      const site = await this.#siteAsSaved();
-      return site ? newIgnoredFiles(site) : { sources: [], others: [] };
-    });
+    return this.#exclusively(async (ready) =>
+      ready ? newIgnoredFiles(await this.#asLastSaved(ready)) : { sources: [], others: [] },
+    );
   }
 
-  /** Notes that the task is asked about these ignored files. Returns those that it has not been asked about before. */
+  /** Notes that the task is being asked about these ignored files. Returns those that it has not been asked about before. */
   query(paths: string[]): Promise<string[]> {
-    return this.#inTurn(async () => {
-      const { state } = await this.#readySite();
+    return this.#whenReady(async ({ state }) => {
       const asked = new Set(state.queried);
       await this.#save({ ...state, queried: [...asked.union(new Set(paths))] });
       return paths.filter((path) => !asked.has(path));
@@ -147,126 +157,127 @@ export class Workspace {
 
   /** The tree with the changes that were made to tracked files since the reset, less setup's. Null if there are none. */
   rewrittenTree(): Promise<string | null> {
-    return this.#inTurn(async () => captureTracked(await this.#readySite()));
+    return this.#whenReady(captureTracked);
   }
 
   /** Whether the files differ from the last snapshot or reset. */
   isDirty(): Promise<boolean> {
-    return this.#inTurn(async () => {
-      const site = await this.#site();
-      return site !== null && (await this.#capture(site)).tree !== site.state.saved.tree;
-    });
+    return this.#exclusively(async (ready) => !!ready && (await this.#capture(ready)).tree !== ready.state.saved.tree);
   }
 
-  /** What a reset would have to move aside, in words. */
+  /** What a reset would have to move the folder aside for, in words. */
   uncaptured(): Promise<string[]> {
-    return this.#inTurn(async () => {
-      const site = await this.#site();
-      return site ? (await this.#capture(site)).uncaptured : [];
-    });
+    return this.#exclusively(async (ready) => (ready ? (await this.#capture(ready)).uncaptured : []));
   }
 
   /** Calls `runSetup` unless it has succeeded here with this command and these manifests, and its files are there. */
   ensureSetup(command: string, runSetup: () => Promise<boolean>): Promise<boolean> {
-    return this.#inTurn(async () => {
-      const site = await this.#readySite();
-      const key = await setupKey(site, command);
-      if (site.state.setup.key === key && (await isSetupIntact(site))) return true;
-      if (site.state.disposable) await scrubFolder(site);
-      const state = { ...site.state, setup: await beforeSetup(site) };
+    return this.#whenReady(async (ready) => {
+      const key = await setupKey(ready, command);
+      if (ready.state.setup.key === key && (await isSetupIntact(ready))) return true;
+      if (ready.state.disposable) await scrubFolder(ready);
+      const state = { ...ready.state, setup: await beforeSetup(ready) };
       await this.#save(state);
       let passed = false;
       try {
         passed = await runSetup();
       } finally {
-        await restoreSettings(site);
-        await this.#save({ ...state, setup: await afterSetup({ ...site, state }, passed ? key : null) });
+        await restoreSettings(ready);
+        await this.#save({ ...state, setup: await afterSetup({ ...ready, state }, passed ? key : null) });
       }
       return passed;
     });
   }
 
-  /** Where setup last ran, and whether it made what looks like a build of that commit's code. */
+  /** The commit at which setup last succeeded, and whether it made what looks like a build of that commit's code. */
   async lastSetup(): Promise<{ commit: string | undefined; builds: boolean }> {
-    const setup = (await this.#state())?.setup;
-    return { commit: setup?.commit, builds: setup?.roots.some(isBuildFolder) ?? false };
+    const { commit, roots = [] } = (await this.#state())?.setup ?? {};
+    return { commit, builds: roots.some((path) => /(^|\/)(dist|build|lib|out|gen|generated)$/.test(path)) };
   }
 
-  /** For the check's workspace: removes all that is untracked, but build caches and what setup and `.worktreeinclude` brought. */
+  /** For the check's workspace: removes all that is untracked, except build caches and what setup or `.worktreeinclude` brought. */
   scrub(): Promise<void> {
-    return this.#inTurn(async () => {
-      const site = await this.#readySite();
-      if (!site.state.disposable) await this.#save({ ...site.state, disposable: true });
-      await scrubFolder(site);
+    return this.#whenReady(async (ready) => {
+      if (!ready.state.disposable) await this.#save({ ...ready.state, disposable: true });
+      await scrubFolder(ready);
     });
   }
 
   /** Without `discard`, a folder that holds work which no snapshot has saved stays where it is. */
   remove({ discard }: { discard: boolean }): Promise<{ kept: string | null }> {
-    return this.#inTurn(async () => {
-      if (!discard && (await this.#holdsWork())) return { kept: this.folder };
-      if (await entryAt(this.#options.stateFolder)) await writeWhole(this.#stateFile, unsettled);
+    return this.#exclusively(async (ready) => {
+      if (!discard && (await this.#holdsUnsavedWork(ready))) return { kept: this.folder };
+      if (await entryAt(this.#stateFolder)) await writeWhole(this.#stateFile, BEING_REWRITTEN);
       await removeAll(this.folder);
-      await removeAll(this.#options.stateFolder);
+      await removeAll(this.#stateFolder);
       return { kept: null };
     });
   }
 
-  /** Captures the files, and keeps the index of that capture as the one that a later reset starts from. */
-  #captureAsSaved(site: Site): ReturnType<typeof captureFiles> {
-    return this.#capture(site, async (files, tree) => {
-      await removeAll(this.#savedFiles(site.state.saved.tree).index);
-      await rename(files.index, this.#savedFiles(tree).index);
-    });
-  }
-
-  /** Saves what is unsaved. The folder is `safe` to overwrite if nothing of worth is left in it alone. */
-  async #secure(site: Site | null): Promise<{ safe: boolean; rescued?: string }> {
-    if (!site) return { safe: !(await this.#isForeign()) };
-    if (site.state.disposable) return { safe: true };
-    const captured = await captureFiles(site).catch(() => null);
+  /** Before a reset, saves what no snapshot has. The folder is `safe` to overwrite if nothing of worth is left only there. */
+  async #rescue(ready: ReadyWorkspace | null): Promise<{ safe: boolean; rescued?: string; filesTree?: string }> {
+    if (!ready) return { safe: !(await this.#holdsUnknownFiles()) };
+    const { state } = ready;
+    if (state.disposable) return { safe: true, filesTree: ready.filesTree };
+    const captured = await captureFiles(ready).catch(() => null);
     if (!captured) return { safe: false };
-    const safe = captured.uncaptured.length === 0;
-    if (captured.tree === site.state.saved.tree || captured.tree === site.state.start.tree) return { safe };
-    const name = basename(this.#options.stateFolder);
+    const found = { safe: captured.uncaptured.length === 0, filesTree: captured.tree };
+    if (captured.tree === state.saved.tree || captured.tree === state.start.tree) return found;
+    const name = basename(this.#stateFolder);
     const rescued = this.result.workRef("member", name, Date.now());
-    await this.#keep(site, captured.tree, rescued, `Save what was left in ${name}\n`);
-    return { safe, rescued };
+    await this.#commit(ready, captured.tree, rescued, `Save what was left in ${name}\n`);
+    return { ...found, rescued };
   }
 
-  async #keep({ repository, state }: Site, tree: string, ref: string, message: string): Promise<string> {
+  async #commit({ repository, state }: ReadyWorkspace, tree: string, ref: string, message: string): Promise<string> {
     const known = tree === state.saved.tree ? state.saved.commit : null;
     const commit = known ?? (await repository.commit(tree, [state.start.commit], message));
     await this.result.keep(ref, commit);
     return commit;
   }
 
-  /** Always starts from the index of the reset, so a file that has since become ignored drops out again. */
-  #capture(site: Site, then?: (files: Worktree, tree: string) => Promise<void>): Promise<Captured> {
-    return this.#files
-      .withCopy(async (files) => {
-        const captured = await captureFiles({ ...site, files });
-        await then?.(files, captured.tree);
+  /**
+   * Always starts from the index of the reset, so that a file which has become ignored since the last snapshot drops out
+   * again. With `keepIndex`, the index of this capture is kept for `#asLastSaved`.
+   */
+  async #capture(ready: ReadyWorkspace, { keepIndex = false } = {}): Promise<Captured> {
+    try {
+      return await ready.atReset.withCopy(async (files) => {
+        const captured = await captureFiles({ ...ready, files });
+        if (keepIndex) {
+          await removeAll(this.#savedIndex(ready.state.saved.tree));
+          await rename(files.index, this.#savedIndex(captured.tree));
+        }
         return captured;
-      })
-      .catch((cause: unknown) => {
-        const message = `No snapshot could be made, so the work is only in ${this.folder}. ${messageOf(cause)}`;
-        throw new Problem("unavailable", message, { cause });
       });
+    } catch (cause) {
+      const message = `No snapshot could be made, so the work is only in ${this.folder}. ${messageOf(cause)}`;
+      throw new Problem("unavailable", message, { cause });
+    }
   }
 
-  async #holdsWork(): Promise<boolean> {
-    const site = await this.#site();
-    if (!site) return this.#isForeign();
-    if (site.state.disposable) return false;
-    const captured = await this.#capture(site).catch(() => null);
-    return !captured || captured.uncaptured.length > 0 || captured.tree !== site.state.saved.tree;
+  /** The workspace with the index of the last snapshot, if that is still there, so that no file is read twice. */
+  async #asLastSaved(ready: ReadyWorkspace): Promise<ReadyWorkspace> {
+    const filesTree = ready.state.saved.tree;
+    const files = new Worktree(ready.repository, this.folder, this.#savedIndex(filesTree));
+    return (await entryAt(files.index)) ? { ...ready, files, filesTree } : ready;
   }
 
-  /** Whether something is at the path of which the runner has no record. */
-  async #isForeign(): Promise<boolean> {
+  #savedIndex(tree: string): string {
+    return `${this.#parts.files.index}.of-${tree}`;
+  }
+
+  async #holdsUnsavedWork(ready: ReadyWorkspace | null): Promise<boolean> {
+    if (!ready) return this.#holdsUnknownFiles();
+    if (ready.state.disposable) return false;
+    const captured = await this.#capture(ready).catch(() => null);
+    return !captured || captured.uncaptured.length > 0 || captured.tree !== ready.state.saved.tree;
+  }
+
+  /** Whether something is at the workspace's path of which the runner has no record. */
+  async #holdsUnknownFiles(): Promise<boolean> {
     const entry = await entryAt(this.folder);
-    if (!entry || (await readPlain(this.#stateFile)) === unsettled) return false;
+    if (!entry || (await readPlain(this.#stateFile)) === BEING_REWRITTEN) return false;
     return !entry.isDirectory() || (await readdir(this.folder)).length > 0;
   }
 
@@ -277,49 +288,38 @@ export class Workspace {
     return `${this.folder}.kept-${n}`;
   }
 
-  /** Null unless a finished reset left a folder that is still there. */
-  async #site(): Promise<Site | null> {
-    const { result, base } = this.#options;
-    const state = await this.#state();
-    if (!state || !(await entryAt(this.folder))?.isDirectory() || !(await entryAt(this.#files.index))) return null;
-    const baseRules = await ignoreRulesOf(result.repository, base, result.stateFolder);
-    return { ...this.#place(), atReset: this.#files, baseRules, state };
-  }
-
-  #place(): Place {
-    return { repository: this.result.repository, files: this.#files, sharedFolder: this.result.stateFolder };
-  }
-
-  /** Seen through the index of the last snapshot, if that is still there, so that no file is recorded twice. */
-  async #siteAsSaved(): Promise<Site | null> {
-    const site = await this.#site();
-    const files = site && this.#savedFiles(site.state.saved.tree);
-    if (!site || !files || !(await entryAt(files.index))) return site;
-    return { ...site, files, state: { ...site.state, indexTree: site.state.saved.tree } };
-  }
-
-  #savedFiles(tree: string): Worktree {
-    return new Worktree(this.result.repository, this.folder, `${this.#files.index}.of-${tree}`);
-  }
-
-  async #readySite(): Promise<Site> {
-    const site = await this.#site();
-    if (!site) throw new Problem("unavailable", `The workspace ${this.folder} is missing or was only half made.`);
-    return site;
-  }
-
   async #state(): Promise<WorkspaceState | null> {
-    return JSON.parse((await readPlain(this.#stateFile)) ?? unsettled);
+    return JSON.parse((await readPlain(this.#stateFile)) ?? "null");
   }
 
   #save(state: WorkspaceState): Promise<void> {
     return writeWhole(this.#stateFile, JSON.stringify(state));
   }
 
-  /** A periodic snapshot may come at any moment, so calls wait for one another. */
-  #inTurn<T>(step: () => Promise<T>): Promise<T> {
-    const done = this.#queue.then(() => this.result.repository.refreshDrivers()).then(step);
-    this.#queue = done.catch(() => {});
-    return done;
+  /**
+   * Runs `step` once all earlier calls have ended, since a periodic snapshot may come at any moment. It gets null unless
+   * a finished reset left a folder that is still there.
+   */
+  #exclusively<T>(step: (ready: ReadyWorkspace | null) => Promise<T>): Promise<T> {
+    const { repository, files } = this.#parts;
+    const call = this.#lastCall.then(async () => {
+      const [state, folder, index] = await Promise.all([
+        this.#state(),
+        entryAt(this.folder),
+        entryAt(files.index),
+        repository.config.refresh(),
+      ]);
+      if (!state || !folder?.isDirectory() || !index) return step(null);
+      return step({ ...this.#parts, filesTree: state.indexTree, atReset: files, base: this.#base, state });
+    });
+    this.#lastCall = call.catch(() => {});
+    return call;
+  }
+
+  #whenReady<T>(step: (ready: ReadyWorkspace) => Promise<T>): Promise<T> {
+    return this.#exclusively((ready) => {
+      if (!ready) throw new Problem("unavailable", `The workspace ${this.folder} is missing or was only half made.`);
+      return step(ready);
+    });
   }
 }

@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { Git, joinFields, pathFrom, splitFields } from "../command.ts";
-import { filterSettings } from "../drivers.ts";
+import { configFlags, Git, joinFields, pathFrom, splitFields } from "../command.ts";
 import { copyIndex, entryAt, removeAll } from "../files.ts";
-import { parseChanges, type Repository } from "../repository.ts";
+import { parseRawDiff, type Repository } from "../repository.ts";
 
 /** How a folder differs from its index. A nested repository is one untracked path that ends in a slash. */
 export interface Differences {
@@ -21,6 +20,11 @@ export interface Entry {
 
 /** The mode of a submodule's entry. */
 export const SUBMODULE = "160000";
+
+/** Whether a mode is that of a file, executable or not, rather than a link's or a submodule's. */
+export function isRegularFile(mode: string): boolean {
+  return mode.startsWith("100");
+}
 
 const listUntracked = ["ls-files", "-z", "--others", "--exclude-standard"];
 
@@ -40,10 +44,10 @@ export class Worktree {
   }
 
   get git(): Git {
-    const { gitFolder, root, drivers } = this.#repository;
+    const { gitFolder, root, config } = this.#repository;
     const env = { GIT_DIR: gitFolder, GIT_WORK_TREE: this.folder, GIT_INDEX_FILE: this.index };
     const whole = ["core.sparseCheckout=false", "index.sparse=false", "core.ignoreStat=false"];
-    const flags = [...whole, ...filterSettings(drivers, root, this.folder)].flatMap((setting) => ["-c", setting]);
+    const flags = configFlags([...whole, ...config.filterSettings(this.folder)]);
     return new Git(this.folder, { ...env, ...pathFrom(root) }, flags);
   }
 
@@ -70,9 +74,7 @@ export class Worktree {
 
   /** May list a file that was only touched as modified. */
   async trackedChanges(): Promise<Omit<Differences, "untracked">> {
-    const changes = parseChanges(
-      await this.git.text(["diff-files", "-z", "--name-status", "--ignore-submodules=dirty"]),
-    );
+    const changes = parseRawDiff(await this.git.text(["diff-files", "-z", "--ignore-submodules=dirty"]));
     const modified = changes.filter(({ status }) => status !== "deleted").map(({ path }) => path);
     const deleted = changes.filter(({ status }) => status === "deleted").map(({ path }) => path);
     return { modified, deleted };
@@ -110,7 +112,7 @@ export class Worktree {
   }
 
   /** Brings these paths into the index. Those to be `converted` are stored anew, under the current attributes. */
-  async record(written: string[], deleted: string[], converted: string[]): Promise<void> {
+  async record(written: string[], deleted: string[], converted: string[] = []): Promise<void> {
     const update = (flags: string[], paths: string[]): Promise<string> =>
       this.git.text(["update-index", ...flags, "-z", "--stdin"], { input: joinFields(paths) });
     if (deleted.length > 0) await update(["--force-remove"], deleted);
@@ -131,7 +133,7 @@ export class Worktree {
   }
 }
 
-/** A folder with only the `.gitignore` files of a commit, made on first use. */
+/** A folder with only the `.gitignore` files of a commit, to ask what that commit ignores. It is made on first use. */
 export async function ignoreRulesOf(repository: Repository, commit: string, stateFolder: string): Promise<Worktree> {
   const folder = join(stateFolder, `ignore-${commit}`);
   if (!(await entryAt(folder))) {

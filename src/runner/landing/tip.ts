@@ -32,7 +32,7 @@ export async function finishMove(runner: Runner, intent: LandingIntent): Promise
 /** `pr` may be run where a secret's variable is not set, so the board remembers which landed files hold one. */
 async function noteLeaks(runner: Runner, { from, to }: LandingIntent): Promise<void> {
   const { result, team, secrets } = runner;
-  if (!result) return;
+  if (!result || secrets.spellings().length === 0) return;
   const added = await versionsAdded(result.repository, from, to);
   const leaks = await holdingSecrets(result.repository, added, secrets.spellings(), team.base ?? from);
   if (leaks.length > 0) await runner.write(async (tx) => recordLeaks(tx, team.name, leaks));

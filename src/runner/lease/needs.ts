@@ -19,7 +19,7 @@ export async function needCode({ team, result, options }: Runner): Promise<void>
     throw new Problem("unavailable", `team "${team.name}" works in ${team.folder} as it is, and that is not here.`);
   }
   if (!result || team.tip === null || options.mode === "mark-interrupted") return;
-  await result.fetch([team.tip]).catch((cause) => {
+  await (team.remote ? result.fetch([team.tip]) : result.repository.treeOf(team.tip)).catch((cause) => {
     if (isRemoteAway(cause) || wasKilled(cause)) throw cause;
     const way = team.remote
       ? `Run this in a clone whose remote "${team.remote}" is the team's.`

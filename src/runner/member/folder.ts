@@ -7,8 +7,7 @@ import {
   unsubmittedEdits,
 } from "../../board/tasks/kept-work.ts";
 import { isRemoteAway } from "../../git/remote.ts";
-import type { Carried } from "../../git/workspace/reset.ts";
-import type { Reset, Workspace } from "../../git/workspace/workspace.ts";
+import type { Carried, Reset, Workspace } from "../../git/workspace/workspace.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Member } from "../../model/member.ts";
 import type { PermissionMode, Profile } from "../../model/settings.ts";
