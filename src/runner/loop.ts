@@ -1,5 +1,4 @@
 import { wakeDeferredMail } from "../board/mail/delivery.ts";
-import { remindLead } from "../board/members/roster.ts";
 import { closeRace } from "../board/tasks/advance.ts";
 import { giveUpQueue, takeQueue } from "../board/tasks/landings.ts";
 import { addIdleWorker, beginScheduled } from "../board/tasks/starts.ts";
@@ -68,24 +67,8 @@ async function runOnce(
 /** Starts what a decision calls for. Only changes to the board are waited for: all else goes on beside the loop. */
 function carryOut(runner: Runner, members: Members, snapshot: Snapshot, decision: Decision): unknown {
   if (runner.departure) return;
+  if ("member" in decision) return members.carryOut(decision);
   switch (decision.kind) {
-    case "turn":
-      return members.startTurn(decision.member, runner.agents.agentOf(decision.choice));
-    case "stop":
-      return members.stop(decision.member);
-    case "halt":
-      return members.halt(decision.member.name, decision.why);
-    case "rest":
-    case "release":
-    case "withdraw":
-    case "cancel":
-    case "steer":
-      return members[decision.kind](decision.member.name);
-    case "remind":
-      members.remind(decision.member.name);
-      return runner.wake();
-    case "remind-lead":
-      return runner.write((tx, team) => remindLead(tx, team, decision.member.name));
     case "find-agent":
       return void findAgent(runner, decision.choice);
     case "warm-up":
@@ -128,8 +111,7 @@ async function startAttempts(runner: Runner, members: Members, depth: number): P
   const begun = await runner.write(async (tx, team) =>
     beginScheduled(tx, team, runner, schedule(await read(tx), tx.now).starts),
   );
-  for (const { choice, ...assignment } of begun)
-    members.startAttempt({ ...assignment, agent: choice && runner.agents.agentOf(choice) });
+  for (const attempt of begun) members.startAttempt(attempt);
 }
 
 async function findAgent(runner: Runner, choice: AgentChoice): Promise<void> {

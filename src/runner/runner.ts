@@ -147,7 +147,7 @@ async function serve(runner: Runner): Promise<boolean> {
     const departure = await runLoop(runner, members);
     members.haltAll();
     await runner.finishJobs();
-    await members.releaseAll();
+    await members.closeAll();
     const shown = departure.why !== "lost" && (await showResult(runner));
     await runner.finishJobs();
     // A team that others have ended is not handed over until its result is here.

@@ -16,18 +16,17 @@ import { taskDetail } from "../../views/tasks.ts";
 /** Characters of a brief that a task's prerequisites, its comments, or a diff may each take. `task_show` has the rest. */
 export const SECTION_LENGTH = 60_000;
 
-/** Of a check that passed, a planner needs only the totals at the end. */
-const PASSED_LINES = 12;
-
 /** What came up while an attempt's folder was made ready. */
 export interface Preparation {
+  /** The commit that the workspace was reset to. */
+  base?: string;
   /** The commit of the earlier work that was applied. */
   carried?: string | undefined;
   /** The commit of the edits that a named member had to give up for the task. */
   setAside?: string | undefined;
   conflicts?: string[];
   /** The output of a `setup` that failed. */
-  setupFailure?: string | null;
+  setupFailure?: string;
   /** The change that a reviewer or a verifier is to judge. */
   diff?: string;
   /** In a later round of review: what has changed since the submission that was sent back. */
@@ -63,30 +62,6 @@ export const workBrief: Brief = async (
     setAside,
     conflicts: quote(conflicts.join(", ")),
     setupFailure: quote(setupFailure ?? ""),
-  });
-};
-
-export const planBrief: Brief = async (reader, settings, task) => {
-  const profiles = Object.values(settings.profiles).filter(
-    ({ name }) => !["lead", "planner", "verifier"].includes(name),
-  );
-  const { workspace, profile, check, touches } = task;
-  const terms = { workspace: workspace !== "repository" && workspace, profile, check, touches: touches.join(", ") };
-  const { acceptance, baseCheck, branch } = await getTeam(reader, task.team);
-  const output = baseCheck?.output.trimEnd() ?? "";
-  return prompt("briefs#plan", {
-    baseCheck: quote(baseCheck?.command ?? ""),
-    baseOutcome: baseCheck?.passed ? "passed" : "failed",
-    baseOutput: quote(baseCheck?.passed ? output.split("\n").slice(-PASSED_LINES).join("\n") : output),
-    setup: branch !== null && quote(settings.setup ?? ""),
-    criteria: task.kind === "goal" && showCriteria(acceptance.criteria),
-    task: await cardOf(reader, task),
-    card: task.kind === "task",
-    terms: Object.entries(terms)
-      .flatMap(([name, value]) => (value ? `- ${name}: ${quote(value)}` : []))
-      .join("\n"),
-    workers: settings.workers,
-    profiles: profiles.map(({ name, description }) => `- ${name}: ${quote(description)}`).join("\n"),
   });
 };
 
@@ -126,7 +101,7 @@ export const reviewBrief: Brief = async (
 };
 
 /** The task with all that bears on it: related tasks, comments, earlier mail, and why earlier attempts ended. */
-async function cardOf(reader: Reader, task: Task, racer: string | null = null): Promise<string> {
+export async function cardOf(reader: Reader, task: Task, racer: string | null = null): Promise<string> {
   const { prerequisites, comments, history: all } = await taskDetail(reader, task);
   const history = withoutRivals(task, all, racer);
   const related = async (name: string, id: string | null): Promise<string[]> => {

@@ -11,7 +11,7 @@ import type { Executor } from "../commands/executor.ts";
 import { runLogged } from "../commands/run.ts";
 import type { Ending } from "../member/ending.ts";
 import type { Operation } from "../member/operation.ts";
-import { permit } from "../member/permit.ts";
+import { permitCommand } from "../member/permit.ts";
 import type { MemberSession } from "../member/session.ts";
 import type { Preparation } from "./brief.ts";
 
@@ -21,25 +21,23 @@ const SUMMARY_LENGTH = 4_000;
 const COMMAND_LENGTH = 1_000;
 
 /**
- * Passes the commands that an agent wrote into a task through the guard, with the rights of their writer. A person's
- * command goes through it only where nothing else would keep a read-only team from changing the user's files.
- * Returns null if all may run.
+ * Asks the guard about the commands that an agent wrote into a task, with the rights of their writer. A person's
+ * command is judged only where nothing else would keep a read-only team from changing the user's files.
+ * Returns the attempt's ending if a command may not run.
  */
-export async function vetCommands(
+export async function refuseForbiddenCommands(
   session: MemberSession,
   executor: Executor,
   task: Task,
   signal: AbortSignal,
 ): Promise<Ending | null> {
   const { settings } = session.runner;
-  const confined = settings.sandboxed && !!executor.shell.confinement;
-  const exposed = settings.permissions === "read-only" && executor.borrowed && !confined;
+  const exposed = settings.permissions === "read-only" && executor.borrowed && !session.folder.isSandboxed;
   if (task.vetted && !exposed) return null;
   const mode = strictest(settings.permissions, task.ceiling);
   for (const command of task.vetted ? [task.run] : [task.run, task.check]) {
     if (command === null) continue;
-    const verdict = await permit(session, { kind: "command", command, confined }, mode);
-    signal.throwIfAborted();
+    const verdict = await permitCommand(session, command, mode, signal);
     if (!verdict.allowed) return failure({ reason: "its command was refused", evidence: verdict.reason, final: true });
   }
   await session.write((tx) => markCommandsAllowed(tx, task));
@@ -55,7 +53,7 @@ export async function runCommand(
   { setupFailure }: Preparation,
 ): Promise<Ending> {
   const { runner } = session;
-  if (typeof setupFailure === "string" && runner.team.gated)
+  if (setupFailure !== undefined && runner.team.gated)
     return failure({ reason: "setup failed", evidence: setupFailure });
   const ran = await runLogged(runner, executor, task.run ?? "", runner.settings.timeouts.command, operation.signal);
   const { killed, output: evidence } = ran;
@@ -67,8 +65,8 @@ export async function runCommand(
   try {
     const said = prompt("briefs#ran", { command: clip(task.run?.trim() ?? "", COMMAND_LENGTH) });
     const summary = evidence.slice(-SUMMARY_LENGTH).toWellFormed().trim() || said;
-    const given = await runner.read((reader) => givenMessage(reader, task));
-    const commit = given ?? titled(runner.team, runner.settings, task, said);
+    const given = runner.settings.commitStyle?.hook && (await runner.read((reader) => givenMessage(reader, task)));
+    const commit = given || titled(runner.team, runner.settings, task, said);
     await session.call("task.submit", { summary, commit }, operation.signal);
     return { stop: "handed-in" };
   } catch (error) {

@@ -7,13 +7,13 @@ import { addedFiles, commitWith, isScratchTest } from "../../git/inspect/scratch
 import type { Judgement } from "../../model/acceptance.ts";
 import { Problem } from "../../model/errors.ts";
 import { CHECK, USER } from "../../model/names.ts";
-import { type Permission, strictest } from "../../model/rights.ts";
+import { strictest } from "../../model/rights.ts";
 import type { PermissionMode } from "../../model/settings.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import { openExecutor } from "../commands/executor.ts";
 import type { Ran } from "../commands/run.ts";
 import { runLogged, setUpWorkspace } from "../commands/run.ts";
-import { permit } from "../member/permit.ts";
+import { permitCommand } from "../member/permit.ts";
 import type { MemberSession } from "../member/session.ts";
 
 /** Characters from the end of a command's output that are kept as evidence. */
@@ -28,12 +28,12 @@ interface Subject extends Goal {
 }
 
 /** The commits on which a verdict's commands run. */
-interface TestBed extends Pick<Subject, "result" | "base">, Pick<Substantiated, "scratchTests"> {
+interface TestedCommits extends Pick<Subject, "result" | "base">, Pick<Substantiated, "scratchTests"> {
   /** Some of the verifier's new files that do not count as scratch tests. */
   leftOut: string[];
 }
 
-/** The runner's own part in one attempt on a verification card: every command that a verdict rests on runs here. */
+/** The runner's part in a verification: it runs every command that a verdict rests on, so no verifier can fake one. */
 export class Verification {
   readonly #session: MemberSession;
   readonly #ticket: Ticket;
@@ -66,8 +66,7 @@ export class Verification {
     const judgements: Judgement[] = [];
     for (const { id, run, createdBy, waiver } of criteria) {
       if (run === null || waiver) continue;
-      const permission = createdBy === USER ? null : await this.#permit(run, permissions);
-      signal.throwIfAborted();
+      const permission = createdBy === USER ? null : await permitCommand(this.#session, run, permissions, signal);
       if (permission?.allowed === false) {
         runner.warn(`The command of criterion ${id} was not run: ${permission.reason}`);
         continue;
@@ -96,8 +95,7 @@ export class Verification {
       const judgement = { id, met, evidence, command, passesOnBase: false };
       judgements.push(judgement);
       if (command === null) continue;
-      const permission = await this.#permit(command);
-      signal.throwIfAborted();
+      const permission = await permitCommand(this.#session, command, null, signal);
       if (!permission.allowed) {
         faults.push(prompt("acceptance#command-refused", { id: quote(id), reason: permission.reason }));
         continue;
@@ -123,7 +121,10 @@ export class Verification {
   }
 
   /** Adds the verifier's scratch tests to the result and to the base. Its other files and its edits are left behind. */
-  async #withScratchTests({ claim, result, base, text, criteria }: Subject, commands: string[]): Promise<TestBed> {
+  async #withScratchTests(
+    { claim, result, base, text, criteria }: Subject,
+    commands: string[],
+  ): Promise<TestedCommits> {
     const { workspace } = this.#session.folder;
     if (!workspace || !result || !base || commands.length === 0)
       return { result, base, scratchTests: null, leftOut: [] };
@@ -158,19 +159,14 @@ export class Verification {
     return judgements.map((one) => ({ ...one, passesOnBase: one.met && passing.has(one.command) }));
   }
 
-  /** With no `mode`, the command needs the rights that the verifier itself has. */
-  #permit(command: string, mode?: PermissionMode): Promise<Permission> {
-    const { runner, folder } = this.#session;
-    const confined = runner.settings.sandboxed && !!folder.executor?.shell.confinement;
-    return permit(this.#session, { kind: "command", command, confined }, mode);
-  }
-
   /** A kill says nothing of the code, so the command gets a second try. */
   async #run(command: string, commit: string | null, mode: PermissionMode, signal: AbortSignal): Promise<Ran> {
-    const ran = await this.#runOnCleanCopy(command, commit, mode, signal);
-    return ran.killed ? this.#runOnCleanCopy(command, commit, mode, signal) : ran;
+    const run = (): Promise<Ran> => this.#runOnCleanCopy(command, commit, mode, signal);
+    const ran = await run();
+    return ran.killed ? run() : ran;
   }
 
+  /** The copy holds the commit and what `setup` makes of it, and the verifier cannot write to it. */
   async #runOnCleanCopy(
     command: string,
     commit: string | null,
@@ -185,13 +181,8 @@ export class Verification {
       await workspace.reset(commit, { fresh: last.builds && last.commit !== commit });
     }
     const folder = workspace?.folder ?? this.#session.folder.path;
-    await using executor = await openExecutor(runner, {
-      name,
-      task: this.#ticket.task,
-      folder,
-      borrowed: !workspace,
-      mode,
-    });
+    const occupant = { name, task: this.#ticket.task, folder, borrowed: !workspace, mode };
+    await using executor = await openExecutor(runner, occupant);
     const failure = await setUpWorkspace(runner, workspace, executor, signal);
     await workspace?.scrub();
     if (failure) return { ...failure, how: `could not start, since \`setup\` ${failure.how}` };

@@ -24,7 +24,7 @@ export const verifyBrief: Brief = async (reader, settings, task, { diff = "", se
     const { evidence = "", command } = judgementOf(sentBack, id) ?? {};
     return tag("earlier-finding", { id, command }, quote(evidence.slice(0, room)));
   });
-  const settled = criteria.flatMap((criterion) => {
+  const decided = criteria.flatMap((criterion) => {
     const judgement = judgementOf(acceptance.verdict, criterion.id);
     if (own.includes(criterion) || unproven.includes(criterion) || (!judgement && !criterion.waiver)) return [];
     const outcome = criterion.waiver ? "waived" : judgement?.met ? "met" : "unmet";
@@ -52,7 +52,7 @@ export const verifyBrief: Brief = async (reader, settings, task, { diff = "", se
     mayAddGoal: !criteria.some(({ id }) => id === GOAL_CRITERION),
     findings: findings.join("\n"),
     earlierScratch: mayWrite && sentBack?.scratchTests?.commit,
-    settled: settled.join("\n"),
+    settled: decided.join("\n"),
     claims: [...claims, leadsClaim].filter(Boolean).join("\n"),
     weakenings: quote(weakeningsIn(diff).slice(0, 100).map(showWeakening).join("\n")),
     diff: quote(diff.slice(0, SECTION_LENGTH).toWellFormed()),

@@ -8,7 +8,7 @@ import type { Work } from "../../model/task.ts";
 import type { RunnerLease } from "../../model/team.ts";
 import { endChildrenOf } from "../../process/orphans.ts";
 import type { Runner } from "../context.ts";
-import { twice } from "../member/folder.ts";
+import { retryOnce } from "../member/folder.ts";
 import { disown, holderOf } from "./lease.ts";
 
 /** Takes up what a dead runner held. On its own machine, that begins with its processes and its workspaces. */
@@ -31,7 +31,7 @@ async function takeUp(runner: Runner, dead: RunnerLease, hold: boolean): Promise
     await endChildrenOf(dead.id);
     const members = await store.read((reader) => membersOf(reader, name));
     for (const member of members.filter(({ runner: holder }) => holder === dead.id)) {
-      await twice(() => salvage(runner, member)).catch((error) => warnings.push(messageOf(error)));
+      await retryOnce(() => salvage(runner, member)).catch((error) => warnings.push(messageOf(error)));
     }
   }
   await store.write(name, (tx) => endRecovery(tx, dead, hold, warnings));

@@ -4,6 +4,7 @@ import { awakeNow, awakeTimeout } from "../../process/clock.ts";
 import { endChildrenOf } from "../../process/orphans.ts";
 import type { Runner } from "../context.ts";
 import { pauseIfDiskFull } from "../faults.ts";
+import type { Operation } from "../member/operation.ts";
 import type { Members } from "../members.ts";
 
 /** How often working time is booked, and so by how much a budget in minutes can be overshot. */
@@ -38,18 +39,19 @@ export function startUpkeep(runner: Runner, members: Members): () => void {
     if (runner.isDoing("time")) return;
     const elapsed = Math.round(awakeNow() - ticked);
     ticked += elapsed;
-    const active = runner.isDoing("landing") || runner.othersWork || members.working().length > 0;
+    const active = runner.isDoing("landing") || runner.othersWork || atWork(members).length > 0;
     if (!active || runner.departure) return;
     runner.job("time", () => bookTime(runner, members, elapsed));
     if (runner.team.status === "running") runner.job("disk", () => pauseIfDiskFull(runner));
+  }
+  async function checkpoint(): Promise<void> {
+    for (const { attempt } of members.all) await attempt?.checkpoint();
   }
   arm(awakeNow());
   const timers = [
     setInterval(() => runner.job("lease", renew), RENEW_MS),
     setInterval(tick, TICK_MS),
-    ...(runner.team.remote
-      ? [setInterval(() => runner.job("checkpoints", () => members.checkpointAll()), CHECKPOINT_MS)]
-      : []),
+    ...(runner.team.remote ? [setInterval(() => runner.job("checkpoints", () => checkpoint()), CHECKPOINT_MS)] : []),
   ];
   return () => {
     for (const timer of timers) clearInterval(timer);
@@ -57,12 +59,19 @@ export function startUpkeep(runner: Runner, members: Members): () => void {
   };
 }
 
+/** The members whose time counts towards a budget now. */
+function atWork(members: Members): { name: string; operation: Operation }[] {
+  return members.all.flatMap(({ name, operation }) =>
+    operation && !operation.isWaiting && !operation.signal.aborted ? { name, operation } : [],
+  );
+}
+
 /** Charges the time that has passed, and halts the members whose budget has run out. */
 async function bookTime(runner: Runner, members: Members, elapsed: number): Promise<void> {
-  const working = members.working().map((member) => ({ ...member, activeMs: member.takeTime() }));
+  const working = atWork(members).map((member) => ({ ...member, activeMs: member.operation.takeTime() }));
   const overruns = await runner.write((tx, team) => chargeTime(tx, team, runner.id, elapsed, working));
-  for (const { name, halt } of working) {
+  for (const { name, operation } of working) {
     const overrun = overruns.get(name);
-    if (overrun) halt(overrun);
+    if (overrun) operation.halt({ stop: "overrun", overrun });
   }
 }

@@ -1,4 +1,4 @@
-import { fireHooks } from "../../actions/hooks.ts";
+import { fireHooks, taskInput } from "../../actions/hooks.ts";
 import type { TurnEnd } from "../../agents/agent.ts";
 import { askAboutOverage } from "../../board/asks/overage.ts";
 import { finishMail, takeMail } from "../../board/mail/delivery.ts";
@@ -6,6 +6,7 @@ import type { Answer } from "../../board/members/delegation.ts";
 import type { Setback } from "../../board/tasks/attempts.ts";
 import { type Aftermath, aftermathOf, completeTurn, goIdle } from "../../board/turns/completion.ts";
 import { cancelTurn, cancelWork, setBack, stopForBudget, waitForProvider } from "../../board/turns/setbacks.ts";
+import type { HookInput } from "../../hooks/run.ts";
 import { isProblem, Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import type { Member } from "../../model/member.ts";
@@ -29,7 +30,7 @@ export type Ending =
   | { stop: "setback"; setback: Setback };
 
 /** Does what follows from an ending: saves the member's work if that is over, and tells the board. */
-export async function settle(session: MemberSession, operation: Operation, ending: Ending): Promise<void> {
+export async function handleEnding(session: MemberSession, operation: Operation, ending: Ending): Promise<void> {
   const { runner, folder } = session;
   switch (ending.stop) {
     case "finished":
@@ -57,15 +58,15 @@ export async function settle(session: MemberSession, operation: Operation, endin
       if ((await session.write(cancelTurn)) === "goes-idle") await saveThen(session, cancelWork);
       return;
     case "unavailable":
-      return sitOutOutage(session, ending);
+      return waitOutOutage(session, ending);
     case "silent":
-      return breakSilence(session);
+      return handleSilence(session);
     case "repeating":
-      if (!session.watchdog.isStuck) return session.inbox.remind(prompt("notices#repeating"));
+      if (!session.watchdog.isStuck) return session.remind(prompt("notices#repeating"));
       return giveBack(session, { outcome: "failed", reason: "its agent kept repeating the same tool calls" });
     case "leaving":
     case "killed":
-      // The runner's leaving, or its next look at the board, saves the member's work and gives back what it holds.
+      // The member's work is saved, and what it holds is given back, when the runner leaves or stops the member.
       return;
   }
 }
@@ -77,15 +78,15 @@ export async function endingOfError(session: MemberSession, operation: Operation
   if (operation.halted) return operation.halted;
   if (isProblem(error, "stale")) return { stop: "withdrawn" };
   if (!isProblem(error) || error.code === "unavailable") return { stop: "trouble", error };
-  // The member or its task is wrongly set up. Its mail must count that as a try, or it would come for ever.
+  // The member or its task is wrongly set up. This counts as a try at its mail, which would otherwise come for ever.
   await session.write((tx) => takeMail(tx, session.mailbox));
   return { stop: "setback", setback: { outcome: "failed", reason: session.runner.redact(error.message) } };
 }
 
-/** The work is saved first, so that whoever takes the task next finds it. */
+/** Saves the member's work before the transaction that ends it, so that whoever takes the task next finds it. */
 async function saveThen(session: MemberSession, transaction: Parameters<MemberSession["write"]>[0]): Promise<void> {
   await session.saveWork();
-  session.inbox.remind(null);
+  session.reminder = null;
   session.watchdog.reset();
   await session.write(transaction);
 }
@@ -98,43 +99,43 @@ async function giveBack(session: MemberSession, given: Setback): Promise<void> {
 }
 
 /** The member keeps its task and its mail, and takes its turn again after the provider's pause or with a fallback. */
-async function sitOutOutage(session: MemberSession, outage: Outage): Promise<void> {
+async function waitOutOutage(session: MemberSession, outage: Outage): Promise<void> {
   const { runner } = session;
   const { cause, provider, message } = outage;
-  session.inbox.remind(outage.retryWith);
+  session.remind(outage.retryWith);
   if (outage.overage) await session.write((tx, team) => askAboutOverage(tx, team, message));
   // A program reads its login only as it starts.
-  if (cause === "login") await session.conversation.close();
+  if (cause === "login") await session.closeConversation();
   // A login is one machine's own, and the other machines must not pause for it.
   if (cause === "login" && runner.options.joins) {
     const text = `the provider "${provider}" refuses this machine: ${message}\nMend its login, and start the worker again.`;
     return runner.depart({ why: "crashed", error: new Problem("unavailable", text) });
   }
-  const spares = (await fallbackAgents(runner.installation, runner.settings)).map((agent) => agent.provider);
-  await session.write((tx, team, member) => waitForProvider(tx, team, member, outage, spares));
+  const fallbacks = (await fallbackAgents(runner.installation, runner.settings)).map((agent) => agent.provider);
+  await session.write((tx, team, member) => waitForProvider(tx, team, member, outage, fallbacks));
 }
 
 /** A silent agent is nudged, then restarted, and only then given up on. */
-async function breakSilence(session: MemberSession): Promise<void> {
+async function handleSilence(session: MemberSession): Promise<void> {
   const { runner, folder } = session;
   const { silence: minutes } = runner.settings.timeouts;
   const { silentTurns } = session.watchdog;
   const reason = `its agent gave no sign of life for ${minutes} minutes`;
   if (silentTurns > 1) {
-    await session.conversation.close();
+    await session.closeConversation();
     await folder.closeShell();
   }
   if (silentTurns > 2) {
     folder.markDamaged();
     return giveBack(session, { outcome: "failed", reason });
   }
-  session.inbox.remind(prompt("notices#silent", { minutes }));
+  session.remind(prompt("notices#silent", { minutes }));
   runner.warn(`${session.name}: ${reason}, so it is ${silentTurns > 1 ? "restarted" : "nudged"}.`);
 }
 
 /** What follows a turn that has ended by itself, with `text` as the model's last words. */
 async function finishTurn(session: MemberSession, { recipients }: Operation, text: string): Promise<void> {
-  const { attempt, inbox } = session;
+  const { attempt } = session;
   const aftermath = await session.runner.read((reader) => aftermathOf(reader, session.mailbox));
   const { member, claim, next } = aftermath;
   if (next === "give-up") {
@@ -146,17 +147,18 @@ async function finishTurn(session: MemberSession, { recipients }: Operation, tex
   const reminder = await reminderFor(session, aftermath);
   if (!claim) await session.saveWork();
   // A member that has written to someone may be waiting for the reply, and a reminder now would waste a turn.
-  inbox.remind(reminder, { held: claim !== null && recipients.size > 0 });
+  session.reminder =
+    reminder === null ? null : { text: reminder, state: claim && recipients.size > 0 ? "held" : "due" };
   const said = text.slice(0, limits.textLength).toWellFormed();
   const completion = {
     ...aftermath,
     said,
     recipients,
-    reminded: inbox.dueReminder !== null,
+    reminded: session.reminder?.state === "due",
     finishedTask: attempt !== null && !claim,
     answer: next === "answer" ? await answerOf(session, member, said) : null,
     edits: session.folder.edits,
-    hops: inbox.hops,
+    hops: session.hops,
   };
   await session.write((tx, team, current) => completeTurn(tx, team, current, completion));
 }
@@ -164,17 +166,27 @@ async function finishTurn(session: MemberSession, { recipients }: Operation, tex
 /** A reminder to submit or to answer, or what a hook has against the member going idle. */
 async function reminderFor(session: MemberSession, { member, claim, next }: Aftermath): Promise<string | null> {
   const { team, settings, signal } = session.runner;
-  if (claim && next === "remind") return session.attempt?.reminder(claim) ?? null;
+  const fire = (input: HookInput): ReturnType<typeof fireHooks> =>
+    fireHooks(session.context(signal), { team, settings, input });
+  if (claim && session.attempt && next === "remind") {
+    const refusal = claim.attempt.job === "work" ? await fire(taskInput("TaskCompleted", claim.task)) : null;
+    const values = {
+      id: quote(claim.task.id),
+      tool: session.attempt.submitTool,
+      refusal: quote(refusal?.message ?? ""),
+    };
+    return prompt("notices#unsubmitted", values);
+  }
   if (next === "go-on" && member.errand) return prompt("notices#unanswered");
   if (next !== "idle" || member.role !== "teammate") return null;
-  const input = { hook_event_name: "TeammateIdle" } as const;
-  const refusal = await fireHooks(session.context(signal), { team, settings, input });
+  const refusal = await fire({ hook_event_name: "TeammateIdle" });
   if (refusal?.final) session.runner.warn(`${session.name} goes idle, though a hook refuses that: ${refusal.message}`);
   return refusal && !refusal.final ? quote(refusal.message) : null;
 }
 
 /** A subordinate's answer. An isolated one's changes go up as a branch, and a copy in which nothing changed is removed. */
-async function answerOf({ folder, conversation }: MemberSession, member: Member, text: string): Promise<Answer> {
+async function answerOf(session: MemberSession, member: Member, text: string): Promise<Answer> {
+  const { folder } = session;
   const { edits, workspace } = folder;
   if (!member.isolated || !workspace) return { status: "completed", text };
   if (edits) {
@@ -182,7 +194,7 @@ async function answerOf({ folder, conversation }: MemberSession, member: Member,
     return { status: "completed", text: `${text}\n\n${howToTake}`, branch: edits.ref, folder: workspace.folder };
   }
   // An agent's program would go on standing in the folder that has been removed.
-  await conversation.close();
+  await session.closeConversation();
   await folder.remove();
   return { status: "completed", text };
 }

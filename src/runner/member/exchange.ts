@@ -5,7 +5,7 @@ import type { Operation } from "./operation.ts";
 import type { Transcript } from "./transcript.ts";
 import type { Watchdog } from "./watchdog.ts";
 
-export interface Exchange {
+interface Exchange {
   conversation: Conversation;
   text: string;
   transcript: Transcript | null;
@@ -59,29 +59,24 @@ export async function sendPrompt(exchange: Exchange): Promise<TurnOutcome> {
     return exchange.charge({ ...cost, toolUses: uses });
   }
 
-  async function onUsage({
-    tokens,
-    costUsd,
-    estimate,
-    before,
-    submitsWith,
-  }: AgentEvent & { type: "usage" }): Promise<void> {
+  async function onUsage(usage: AgentEvent & { type: "usage" }): Promise<void> {
+    const { tokens, costUsd, estimate, before, submitsWith } = usage;
     const cost = { tokens, usd: costUsd ?? 0, unpriced: costUsd === null ? Math.max(tokens, 1) : 0 };
     for (const measure of measures) {
-      // A real count replaces the estimates. An agent counts little of a reply that was cut, so then they are a floor.
+      // The real count replaces the estimates. An agent under-counts a reply that was cut, so then nothing is refunded.
       if (!estimate) cost[measure] = Math.max(cost[measure] - estimated[measure], cut ? 0 : -estimated[measure]);
       estimated[measure] = estimate ? estimated[measure] + cost[measure] : 0;
       spent[measure] += cost[measure];
     }
     const overrun = await charge(cost);
     if (!overrun) return;
-    // The request is paid for, and a submission in its reply that was cut would have to be paid for again.
+    // This request is paid for. If its reply hands in the work, cutting it now would only mean paying for that again.
     const maySubmit = submitsWith || (before && !cut);
     if (!maySubmit) return stop({ stop: "overrun", overrun });
     nextCallDecides = before === "calls";
     cut ??= { stop: "overrun", overrun };
     finalTool = submitsWith;
-    operation?.ignoreBudgets();
+    if (operation) operation.ignoresBudgets = true;
   }
 
   async function onEvent(event: AgentEvent): Promise<void> {
@@ -105,7 +100,7 @@ export async function sendPrompt(exchange: Exchange): Promise<TurnOutcome> {
     }
   }
 
-  const listening = setInterval(
+  const silenceTimer = setInterval(
     () => {
       if (operation && (operation.isWaiting || operation.calls.size > 0)) heardAt = awakeNow();
       if (awakeNow() - heardAt >= silenceMs) stop({ stop: "silent" });
@@ -121,6 +116,6 @@ export async function sendPrompt(exchange: Exchange): Promise<TurnOutcome> {
     const outcome = end.stop === "finished" ? end : (cut ?? end);
     return { ...outcome, tokens: spent.tokens, costUsd: spent.unpriced > 0 ? null : spent.usd };
   } finally {
-    clearInterval(listening);
+    clearInterval(silenceTimer);
   }
 }

@@ -11,7 +11,7 @@ import type { Carried, Reset, Workspace } from "../../git/workspace/workspace.ts
 import { messageOf } from "../../model/errors.ts";
 import type { Member } from "../../model/member.ts";
 import type { PermissionMode, Profile } from "../../model/settings.ts";
-import type { Work } from "../../model/task.ts";
+import type { Task, Work } from "../../model/task.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { type Executor, openExecutor } from "../commands/executor.ts";
 import type { Runner } from "../context.ts";
@@ -30,14 +30,17 @@ interface Owner {
  * No work is destroyed: whatever the workspace holds goes to a ref before a reset, and the board is told which.
  */
 export class MemberFolder {
+  /** Null unless the member works in a workspace of its own. */
+  workspace: Workspace | null = null;
+  executor: Executor | null = null;
+  /** For a subordinate, the folder of the caller in whose workspace it works. */
+  sharedFrom: MemberFolder | null = null;
+  /** Saved edits that belong to no task, and that the workspace still holds. */
+  edits: Work | null = null;
   readonly #owner: Owner;
-  #workspace: Workspace | null = null;
-  #executor: Executor | null = null;
-  #sharedFrom: MemberFolder | null = null;
   /** The tip at which the workspace stands. Null if it may hold an attempt's work. */
   #atTip: string | null = null;
   #damaged = false;
-  #edits: Work | null = null;
   /** The commit of the edits that an isolated subordinate last gave its caller. */
   #handedUp: string | null = null;
 
@@ -45,62 +48,46 @@ export class MemberFolder {
     this.#owner = owner;
   }
 
-  /** Null unless the member works in a workspace of its own. */
-  get workspace(): Workspace | null {
-    return this.#workspace;
-  }
-
-  get executor(): Executor | null {
-    return this.#executor;
-  }
-
   get path(): string {
-    return this.#executor?.folder ?? this.#owner.runner.team.folder;
+    return this.executor?.folder ?? this.#owner.runner.team.folder;
   }
 
-  /** For a subordinate, the folder of the caller in whose workspace it works. */
-  get sharedFrom(): MemberFolder | null {
-    return this.#sharedFrom;
+  get isSandboxed(): boolean {
+    return this.#owner.runner.settings.sandboxed && !!this.executor?.shell.confinement;
   }
 
-  /** Saved edits that belong to no task, and that the workspace still holds. */
-  get edits(): Work | null {
-    return this.#edits;
-  }
-
-  /** Opens a shell in `folder`, unless the one that is open will do. A `borrowed` folder is no copy, but the user's own. */
-  async enter(folder: string, task: string | null, borrowed: boolean): Promise<Executor> {
-    const { runner, name, token, identity } = this.#owner;
-    const { mode, profile } = identity;
-    const open = this.#executor;
-    if (open?.folder === folder && open.task === task && open.mode === mode) return open;
-    await this.closeShell();
-    this.#executor = await openExecutor(runner, { name, task, folder, borrowed, mode, profile, token });
-    return this.#executor;
+  /** Opens a shell in `folder`, to work on `task` or on none. */
+  enter(folder: string, task: Task | null): Promise<Executor> {
+    return this.#open({ folder, task: task?.id ?? null, borrowed: !this.workspace && task?.workspace !== "scratch" });
   }
 
   /** Opens a shell where `caller` works, and on its task. */
   share(caller: MemberFolder): Promise<Executor> {
-    const { executor, workspace } = caller;
-    this.#sharedFrom = caller.sharedFrom ?? caller;
-    if (executor) return this.enter(executor.folder, executor.task, !!executor.borrowed);
-    return this.enter(workspace?.folder ?? caller.path, null, !workspace);
+    const { executor, workspace, path } = caller;
+    this.sharedFrom = caller.sharedFrom ?? caller;
+    return this.#open(executor ?? { folder: workspace?.folder ?? path, task: null, borrowed: !workspace });
+  }
+
+  /** Keeps the shell that is open, if that will do. */
+  async #open({ folder, task, borrowed }: Pick<Executor, "folder" | "task" | "borrowed">): Promise<Executor> {
+    const { runner, name, token, identity } = this.#owner;
+    const { mode, profile } = identity;
+    const open = this.executor;
+    if (open?.folder === folder && open.task === task && open.mode === mode) return open;
+    await this.closeShell();
+    this.executor = await openExecutor(runner, { name, task, folder, borrowed, mode, profile, token });
+    return this.executor;
   }
 
   async closeShell(): Promise<void> {
-    const open = this.#executor;
-    this.#executor = null;
+    const open = this.executor;
+    this.executor = null;
     await open?.shell.close();
   }
 
   /** Has the workspace made anew before its next use, since a process that died or hung may have left it half done. */
   markDamaged(): void {
     this.#damaged = true;
-  }
-
-  /** Works in `workspace` from now on, or in a plain folder if that is null. */
-  use(workspace: Workspace | null): void {
-    this.#workspace = workspace;
   }
 
   /** The workspace's files are an attempt's, and no longer the tip with the member's own edits. */
@@ -122,7 +109,7 @@ export class MemberFolder {
   async followTip(member: Member): Promise<{ moved: boolean; obstacles: string[] }> {
     const { runner } = this.#owner;
     const { tip } = runner.team;
-    const workspace = this.#workspace;
+    const workspace = this.workspace;
     const stays = { moved: false, obstacles: [] };
     if (!workspace || tip === null) return stays;
     if (this.#damaged) {
@@ -131,7 +118,7 @@ export class MemberFolder {
       if (this.#atTip === tip) return stays;
       await this.saveEdits();
       // What an isolated subordinate hands up must hold nothing but its own changes.
-      if (this.#edits && member.isolated) return stays;
+      if (this.edits && member.isolated) return stays;
       const obstacles = await this.#obstacles(workspace, tip);
       if (obstacles.length > 0) return { moved: false, obstacles };
     } else {
@@ -143,26 +130,27 @@ export class MemberFolder {
         return stays;
       }
     }
-    if (this.#atTip === null) this.#edits ??= await this.keptEdits();
-    const carry = this.#edits?.commit;
+    if (this.#atTip === null) this.edits ??= await this.recordedEdits();
+    const carry = this.edits?.commit;
     if (runner.team.remote) await runner.result?.fetch(carry ? [tip, carry] : [tip]);
     await this.reset(workspace, tip, { carry });
     this.#atTip = tip;
     return { moved: true, obstacles: [] };
   }
 
+  /** What a move to `tip` would lose: files that no snapshot can take, and edits that conflict with it. */
   async #obstacles(workspace: Workspace, tip: string): Promise<string[]> {
     const { result } = workspace;
     const uncaptured = await workspace.uncaptured();
-    if (!this.#edits || uncaptured.length > 0) return uncaptured;
+    if (!this.edits || uncaptured.length > 0) return uncaptured;
     if (this.#owner.runner.team.remote) await result.fetch([tip]);
-    const { tree, conflicts } = await result.repository.apply(tip, this.#edits.commit);
+    const { tree, conflicts } = await result.repository.apply(tip, this.edits.commit);
     if (tree === (await result.repository.treeOf(tip))) await this.releaseEdits();
     return conflicts.map((path) => `a conflicting edit in ${path}`);
   }
 
   /** The edits that the board has on record for the member since its last task. */
-  async keptEdits(): Promise<Work | null> {
+  async recordedEdits(): Promise<Work | null> {
     const { runner, name } = this.#owner;
     const ref = await runner.read((reader) => unsubmittedEdits(reader, runner.team.name, name));
     const commit = ref && (await runner.result?.repository.resolve(ref));
@@ -177,32 +165,32 @@ export class MemberFolder {
 
   async snapshotEdits(): Promise<void> {
     const { runner, name } = this.#owner;
-    const workspace = this.#workspace;
+    const workspace = this.workspace;
     if (!workspace) return;
-    const ref = this.#edits?.ref ?? workspace.result.workRef("member", name, Date.now());
+    const ref = this.edits?.ref ?? workspace.result.workRef("member", name, Date.now());
     try {
       if (!(await workspace.isDirty())) return;
       const { commit, changed } = await workspace.snapshot(ref, `Edits by ${name}\n`);
-      if (changed) this.#edits = { commit, ref };
+      if (changed) this.edits = { commit, ref };
       else await this.releaseEdits();
     } catch (error) {
-      this.#edits = (await keptLocally(runner, ref, error)) ?? this.#edits;
+      this.edits = (await workAfterFailedSave(runner, ref, error)) ?? this.edits;
     }
   }
 
   /** The member moves on from edits that it never submitted, and the board is told where they are. */
   async abandonEdits(): Promise<void> {
-    const work = this.#edits;
-    this.#edits = null;
-    if (work) await record(this.#owner.runner, { work, member: this.#owner.name, attempt: null });
+    const work = this.edits;
+    this.edits = null;
+    if (work) await recordKeptWork(this.#owner.runner, { work, member: this.#owner.name, attempt: null });
   }
 
   /** The edits have been submitted or undone, so their ref can go. */
   async releaseEdits(): Promise<void> {
     const { runner, name } = this.#owner;
-    const ref = this.#edits?.ref;
+    const ref = this.edits?.ref;
     if (!ref) return;
-    this.#edits = null;
+    this.edits = null;
     // A ref that stays behind does no harm.
     await runner
       .write((tx, team) => releaseEdits(tx, team.name, name, ref))
@@ -212,7 +200,7 @@ export class MemberFolder {
 
   /** Records an isolated subordinate's edits for its caller. Returns the words that tell the caller how to take them. */
   async handUp(work: Work): Promise<string> {
-    await record(this.#owner.runner, { work, member: this.#owner.name, attempt: null });
+    await recordKeptWork(this.#owner.runner, { work, member: this.#owner.name, attempt: null });
     const earlier = this.#handedUp;
     this.#handedUp = work.commit;
     return prompt("briefs#isolated", { commit: work.commit, earlier });
@@ -220,7 +208,7 @@ export class MemberFolder {
 
   async remove(): Promise<void> {
     await this.closeShell();
-    await this.#workspace?.remove({ discard: false });
+    await this.workspace?.remove({ discard: false });
     this.#atTip = null;
   }
 
@@ -232,20 +220,20 @@ export class MemberFolder {
 }
 
 /** Tells the board of saved work. If that fails, the runner tries again when it has joined anew. */
-export async function record(runner: Runner, kept: KeptWork): Promise<void> {
-  const later = (): void => void runner.unrecorded.set(kept.work.ref, kept);
+export async function recordKeptWork(runner: Runner, kept: KeptWork): Promise<void> {
+  const later = (): void => void runner.run.unrecorded.set(kept.work.ref, kept);
   // The work may not have reached the remote either.
   if (runner.departure?.why === "lost") return later();
   await runner.write((tx, team) => recordWork(tx, team.name, kept)).catch(later);
 }
 
 /** Tries once more if `save` fails. Work that is not saved is paid for again, so one killed git must not decide that. */
-export function twice<T>(save: () => Promise<T>): Promise<T> {
+export function retryOnce<T>(save: () => Promise<T>): Promise<T> {
   return save().catch((error) => (isRemoteAway(error) ? Promise.reject(error) : save()));
 }
 
-/** What is left after a snapshot has failed. One that was made but could not be pushed is on its ref in this clone. */
-export async function keptLocally(runner: Runner, ref: string, error: unknown): Promise<Work | null> {
+/** Warns of a failed save. If only the push failed, the work is on its ref in this clone, and is returned. */
+export async function workAfterFailedSave(runner: Runner, ref: string, error: unknown): Promise<Work | null> {
   runner.warn(messageOf(error));
   const commit = await runner.result?.repository.resolve(ref).catch(() => null);
   return commit ? { commit, ref } : null;

@@ -1,6 +1,8 @@
-import type { Tool } from "../../agents/agent.ts";
+import type { Conversation, Tool } from "../../agents/agent.ts";
 import { putBackUnread, takeMail, unreadMail } from "../../board/mail/delivery.ts";
+import type { Operation, Steering } from "./operation.ts";
 import type { MemberSession } from "./session.ts";
+import type { Transcript } from "./transcript.ts";
 
 // The two ways in which mail reaches a member in the middle of a turn.
 
@@ -10,33 +12,47 @@ export function withMail(session: MemberSession, tool: Tool): Tool {
     ...tool,
     async call(input, signal) {
       const result = await tool.call(input, signal);
-      if (result.last || signal.aborted || !session.operation?.turn || session.attempt?.handingIn) return result;
+      if (result.last || signal.aborted || !session.operation?.steering || session.attempt?.handingIn) return result;
       const unread = await session.runner.read((reader) => unreadMail(reader, session.mailbox));
       if (unread.length === 0) return result;
       const mail = await session.write((tx) => takeMail(tx, session.mailbox));
-      return { ...result, text: `${result.text}\n${session.inbox.read(mail)}` };
+      return { ...result, text: `${result.text}\n${session.readMail(mail)}` };
     },
   };
 }
 
-/** Passes mail into the running turn, if the agent can take it there. What the agent does not read is queued again. */
-export function steer(session: MemberSession): void {
-  const { operation } = session;
-  const turn = operation?.turn;
-  const conversation = session.conversation.current?.conversation;
-  if (!operation || !turn?.steerable || !conversation?.steer) return;
-  if (turn.steering || operation.calls.size > 0 || operation.isWaiting || session.attempt?.handingIn) return;
-  const deliver = async (): Promise<void> => {
+/** Passes mail straight into the running turn, if the agent can take it there. What it does not read is queued again. */
+export function steeringFor(
+  session: MemberSession,
+  operation: Operation,
+  conversation: Conversation,
+  transcript: Transcript,
+): Steering {
+  let isRefused = false;
+  async function deliver(): Promise<void> {
     const mail = await session.write((tx) => takeMail(tx, session.mailbox));
     if (mail.length === 0) return;
-    const text = session.inbox.read(mail);
-    if (await conversation.steer?.(text).catch(() => false)) return turn.transcript.add("prompt", text);
-    turn.steerable = false;
+    const text = session.readMail(mail);
+    if (await conversation.steer?.(text).catch(() => false)) return transcript.add("prompt", text);
+    isRefused = true;
     await session.write((tx) => putBackUnread(tx, mail));
+  }
+  const steering: Steering = {
+    underWay: null,
+    start() {
+      // While one of Teamwright's tools runs, mail comes with that tool's result instead.
+      const isInTool = operation.calls.size > 0 || operation.isWaiting || session.attempt?.handingIn;
+      if (!conversation.steer || isRefused || isInTool || steering.underWay) return;
+      const delivery = deliver();
+      steering.underWay = delivery;
+      session.runner.background(
+        () => delivery,
+        () => {
+          steering.underWay = null;
+          session.runner.wake();
+        },
+      );
+    },
   };
-  turn.steering = deliver().finally(() => {
-    turn.steering = null;
-    session.runner.wake();
-  });
-  session.runner.background(async () => turn.steering);
+  return steering;
 }

@@ -1,7 +1,6 @@
 import type { Overrun } from "../../board/teams/spending.ts";
 import { awakeNow } from "../../process/clock.ts";
 import type { Slots } from "../slots.ts";
-import type { Transcript } from "./transcript.ts";
 
 /** Why the runner cuts an operation short. */
 export type Halt =
@@ -13,13 +12,11 @@ export type Halt =
   /** Git or the machine has failed. */
   | { stop: "trouble"; error: unknown };
 
-/** The part of an operation during which the agent is answering a prompt, so that mail can reach it. */
-export interface LiveTurn {
-  transcript: Transcript;
-  /** Mail that is being passed into the turn, and that the model may not have read yet. */
-  steering: Promise<void> | null;
-  /** False once the agent has refused mail in this turn. */
-  steerable: boolean;
+/** Passes mail into a turn while the agent is answering its prompt. */
+export interface Steering {
+  start(): void;
+  /** Mail that is being passed in, and that the model may not have read yet. */
+  underWay: Promise<void> | null;
 }
 
 /**
@@ -27,7 +24,14 @@ export interface LiveTurn {
  * It holds the member's worker slot, and gives the slot up while it waits.
  */
 export class Operation {
-  turn: LiveTurn | null = null;
+  /** Set while the agent is answering a prompt. */
+  steering: Steering | null = null;
+  /** Why it was cut short, if it was. */
+  halted: Halt | null = null;
+  /** The total length of its waits that have ended. */
+  waitedMs = 0;
+  /** Set by a turn that has seen its budget run out, and will stop by itself as soon as it has submitted. */
+  ignoresBudgets = false;
   /** The permission asks that it waits for. */
   readonly asks = new Set<number>();
   /** The calls of Teamwright's actions, and the requests for permission, that are under way. */
@@ -36,14 +40,11 @@ export class Operation {
   readonly recipients = new Set<string>();
   readonly #slots: Slots | null;
   readonly #abort = new AbortController();
-  #halted: Halt | null = null;
   #waits = 0;
-  #waitedMs = 0;
   #needsSlotBack = false;
-  #ignoresBudgets = false;
   #timeTakenAt = awakeNow();
 
-  /** Takes one of `slots`, unless that is null. */
+  /** Takes one of `slots`. A clean-up, and a lead's turn, need none. */
   constructor(slots: Slots | null) {
     this.#slots = slots;
     slots?.take(this);
@@ -53,18 +54,9 @@ export class Operation {
     return this.#abort.signal;
   }
 
-  get halted(): Halt | null {
-    return this.#halted;
-  }
-
   /** While it waits it has no slot, spends no time, and does not count as silent. */
   get isWaiting(): boolean {
     return this.#waits > 0;
-  }
-
-  /** The total length of the waits that have ended. */
-  get waitedMs(): number {
-    return this.#waitedMs;
   }
 
   /** It waits for a person or another member, and not merely for a slot. */
@@ -72,17 +64,12 @@ export class Operation {
     return this.isWaiting && !this.#needsSlotBack && !this.signal.aborted;
   }
 
-  /** The first reason stands. Without a reason, this only ends the calls that an agent has left hanging. */
+  /** Aborts `signal`. The first reason stands. Without a reason, this only ends the calls that an agent has left hanging. */
   halt(halt: Halt | null): void {
-    if (halt?.stop === "overrun" && this.#ignoresBudgets) return;
-    if (!this.signal.aborted) this.#halted = halt;
+    if (halt?.stop === "overrun" && this.ignoresBudgets) return;
+    if (!this.signal.aborted) this.halted = halt;
     this.#abort.abort();
     if (this.#needsSlotBack) this.#slots?.release(this);
-  }
-
-  /** For a turn that has seen its budget run out, and will stop by itself as soon as it has submitted. */
-  ignoreBudgets(): void {
-    this.#ignoresBudgets = true;
   }
 
   end(): void {
@@ -106,7 +93,7 @@ export class Operation {
       }
       return await work();
     } finally {
-      this.#waitedMs += awakeNow() - began;
+      this.waitedMs += awakeNow() - began;
       if (this.#waits === 1 && !this.signal.aborted) {
         this.#needsSlotBack = true;
         await this.#slots?.regain(this);

@@ -11,19 +11,18 @@ import { jobOf } from "../../model/task.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Executor } from "../commands/executor.ts";
 import type { Operation } from "./operation.ts";
-import type { Rights } from "./rights.ts";
-import type { MemberSession } from "./session.ts";
+import type { MemberSession, Rights } from "./session.ts";
 
 type Asking = Extract<Verdict, { kind: "ask" }>;
 type Ruling = Exclude<Verdict, Asking>;
 
 const turnOver = (): Extract<Ruling, { kind: "deny" }> => ({ kind: "deny", reason: prompt("replies#turn-over") });
 
-/** Judges what a member wants to do, and asks a person where the guard says so. `mode` replaces the member's. */
+/** Judges what a member wants to do, and asks a person where the guard says so. A `mode` replaces the member's own. */
 export async function permit(
   session: MemberSession,
   request: PermissionRequest,
-  mode?: PermissionMode,
+  mode: PermissionMode | null = null,
 ): Promise<Permission> {
   const { operation } = session;
   const { executor } = session.folder;
@@ -34,8 +33,20 @@ export async function permit(
   const ruling =
     verdict.kind === "ask" ? await operation.track(askPerson(session, operation, verdict, judge)) : verdict;
   if (ruling.kind === "deny") return { allowed: false, reason: ruling.reason };
-  if (request.kind === "edit" || request.kind === "command") session.inbox.endChain();
+  if (request.kind === "edit" || request.kind === "command") session.hops = 0;
   return { allowed: true };
+}
+
+/** Judges a command that the runner is to run for an agent. Throws if `signal` has ended the wait for a person. */
+export async function permitCommand(
+  session: MemberSession,
+  command: string,
+  mode: PermissionMode | null,
+  signal: AbortSignal,
+): Promise<Permission> {
+  const permission = await permit(session, { kind: "command", command, confined: session.folder.isSandboxed }, mode);
+  signal.throwIfAborted();
+  return permission;
 }
 
 /** Whether a member only plans or judges, in a sandboxed copy of its own, in a team whose workers may do as much. */
@@ -48,7 +59,7 @@ export function mayExperiment({ folder }: MemberSession, { settings, member, tas
 async function policyOf(
   session: MemberSession,
   { folder, fence, borrowed }: Executor,
-  mode?: PermissionMode,
+  mode: PermissionMode | null,
 ): Promise<Policy> {
   const rights = await session.rights();
   const { settings, task, mode: own } = rights;

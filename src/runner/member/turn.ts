@@ -4,14 +4,16 @@ import { type BegunTurn, beginTurn, chargeMember, recordTurn } from "../../board
 import { renderIndex } from "../../memory/notes.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Reader } from "../../store/store.ts";
+import type { Opened, Opening } from "./conversation.ts";
+import { openConversation } from "./conversation.ts";
 import type { Ending } from "./ending.ts";
 import { sendPrompt, type TurnOutcome } from "./exchange.ts";
-import { type Opened, type Opening, openConversation } from "./open.ts";
-import type { LiveTurn, Operation } from "./operation.ts";
+import { steeringFor } from "./mail.ts";
+import type { Operation } from "./operation.ts";
 import { mayExperiment } from "./permit.ts";
 import type { MemberSession } from "./session.ts";
 
-export interface TurnRequest extends Opening {
+interface TurnRequest extends Opening {
   /** What the turn is about, besides its mail. `fresh` says that the model knows nothing yet. */
   brief(reader: Reader, fresh: boolean): Promise<string | null>;
 }
@@ -32,19 +34,22 @@ export async function takeTurn(session: MemberSession, operation: Operation, req
     model: agent.model ?? null,
     fallback: agent.fallback ?? null,
   };
+  // This charges the turn to the budgets, and takes the member's mail.
   const begun = await session.write((tx, team, member) => beginTurn(tx, team, member, start));
   if ("overrun" in begun) return operation.halted ?? { stop: "overrun", overrun: begun.overrun };
   const text = await writePrompt(session, request, opened, begun);
 
   const transcript = runner.transcript(session.name, executor.task);
-  const turn: LiveTurn = { transcript, steering: null, steerable: true };
-  operation.turn = turn;
+  const { conversation } = opened.open;
+  const steering = steeringFor(session, operation, conversation, transcript);
+  operation.steering = steering;
+  // Mail may have come since the turn began, and the loop can pass it in now.
   runner.wake();
   let outcome: TurnOutcome = { stop: "cancelled", tokens: 0, costUsd: 0 };
   let toolCalls = 0;
   try {
     outcome = await sendPrompt({
-      conversation: opened.open.conversation,
+      conversation,
       text,
       transcript,
       operation,
@@ -57,20 +62,32 @@ export async function takeTurn(session: MemberSession, operation: Operation, req
         return session.attempt?.allowsToolCall() ?? true;
       },
     });
-    if ("message" in outcome) outcome.message = runner.redact(outcome.message);
-    if ("message" in outcome) transcript.add("note", outcome.message);
+    if ("message" in outcome) {
+      outcome.message = runner.redact(outcome.message);
+      transcript.add("note", outcome.message);
+    }
   } finally {
-    operation.turn = null;
+    operation.steering = null;
+    // This ends the tool calls that the agent has left hanging.
     operation.halt(null);
-    await Promise.allSettled([...operation.calls, turn.steering, transcript.close()]);
+    await Promise.allSettled([...operation.calls, steering.underWay, transcript.close()]);
     const record = { ...outcome, task, toolCalls, provider: agent.provider, activeMs: operation.takeTime() };
     await runner.write((tx, team) => recordTurn(tx, team, session.name, record));
   }
   session.watchdog.sawTurnEnd(outcome.stop);
-  if (outcome.stop === "died") await session.conversation.close();
+  if (outcome.stop === "died") await session.closeConversation();
+  return endingOf(session, operation, outcome, { provider: agent.provider, text });
+}
 
+/** Weighs how the agent says that its turn ended against what the runner knows. `sent` is the turn's prompt. */
+function endingOf(
+  { runner, attempt }: MemberSession,
+  operation: Operation,
+  outcome: TurnOutcome,
+  sent: { provider: string; text: string },
+): Ending {
   // Once the attempt is handed in, nothing that befalls the rest of the turn can undo that.
-  const handedIn = session.attempt?.handingIn;
+  const handedIn = attempt?.handingIn;
   if (operation.halted?.stop === "trouble" && !handedIn) return operation.halted;
   if (outcome.stop === "finished" || handedIn) {
     runner.troubles = 0;
@@ -80,17 +97,18 @@ export async function takeTurn(session: MemberSession, operation: Operation, req
   // Some agents end their turn as "cancelled" when they are refused something.
   if (outcome.stop === "cancelled") return { stop: "finished", text: "" };
   if (outcome.stop !== "unavailable") return outcome;
-  return { ...outcome, provider: agent.provider, retryWith: outcome.tokens > 0 ? prompt("notices#go-on") : text };
+  // If the provider answered none of the turn, the model has not seen its prompt, which is then sent again.
+  return { ...outcome, provider: sent.provider, retryWith: outcome.tokens > 0 ? prompt("notices#go-on") : sent.text };
 }
 
-/** Runs after the transaction that began the turn: that may be tried again, and this notes what the model was told. */
+/** This notes what the model has been told, so it must not run inside a transaction, which may be tried again. */
 async function writePrompt(
   session: MemberSession,
   { brief, earlier }: TurnRequest,
   { open, fresh, ref }: Opened,
   begun: BegunTurn,
 ): Promise<string> {
-  const { runner, inbox } = session;
+  const { runner, reminder } = session;
   const { member, mail, delegates, report } = begun;
   const rights = await session.rights();
   const readOnly = !member.proposing && rights.mode === "read-only";
@@ -98,8 +116,8 @@ async function writePrompt(
   // Not every agent takes new instructions for a conversation that it loads, so a new role is told in the prompt too.
   const hasNewRole = !fresh && (earlier?.role ?? ref.role) !== ref.role;
   const hasMoved = !fresh && earlier && earlier.folder !== ref.folder;
-  // A conversation that has just been loaded may have been told either, if a person has set the member's mode.
-  const told = fresh || hasNewRole ? false : (open.toldReadOnly ?? (member.permissions ? null : false));
+  // Null if unknown: the conversation has just been loaded, and a person may have changed the member's mode.
+  const toldReadOnly = fresh || hasNewRole ? false : (open.toldReadOnly ?? (member.permissions ? null : false));
   const parts = [
     hasNewRole &&
       prompt("notices#new-role", {
@@ -108,17 +126,17 @@ async function writePrompt(
       }),
     hasMoved && prompt("notices#moved", { folder: ref.folder, earlier: earlier.folder }),
     (fresh || hasNewRole || hasMoved) && (await runner.read((reader) => introduction(reader, session, begun))),
-    told !== readOnly && !member.proposing && prompt(readOnly ? limit : "notices#may-write"),
+    toldReadOnly !== readOnly && !member.proposing && prompt(readOnly ? limit : "notices#may-write"),
     await runner.read((reader) => brief(reader, fresh)),
     fresh && earlier && earlier.agent !== ref.agent && prompt("notices#taken-over"),
-    !fresh && inbox.dueReminder,
+    !fresh && reminder?.state === "due" && reminder.text,
     // The call that delegated may have been cut short, and the agent would then take the job for lost.
     delegates.length > 0 && prompt("notices#delegated", { names: delegates.join(", ") }),
-    inbox.read(mail),
+    session.readMail(mail),
     report && prompt(report === "stands" ? "notices#finished-already" : "notices#unfinished"),
   ];
   open.toldReadOnly = readOnly;
-  inbox.remind(null);
+  session.reminder = null;
   return parts.filter(Boolean).join("\n\n");
 }
 
