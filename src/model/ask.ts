@@ -3,6 +3,18 @@ import { RUNTIME } from "./names.ts";
 export const askKinds = ["permission", "proposal", "question", "review", "budget"] as const;
 export const askStatuses = ["open", "approved", "denied", "answered", "withdrawn"] as const;
 
+/** What an ask is about, where code has to act on that. */
+type AskTopic =
+  // The check fails before any work; git or the machine keeps failing; a submission changes protected files.
+  | { kind: "red-base" | "machine-trouble" | "protected-files" }
+  // The `commit-msg` hook refuses a command's message; a person has set a command aside.
+  | { kind: "commit-message" | "held-command" }
+  // The watcher of a pull request may not push a change to CI's definition, or start another round, by itself.
+  | { kind: "ci-change" | "more-rounds" }
+  // The budget of this account has run out.
+  | { kind: "account"; team: string; scope: string };
+
+/** Something that a person, or in some cases the lead, has to decide. */
 export interface Ask {
   id: number;
   team: string;
@@ -12,16 +24,7 @@ export interface Ask {
   text: string;
   /** A key that is only ever compared with other keys, so that the same thing is not asked twice. */
   subject: string | null;
-  /** What it is about, where code has to act on that. */
-  topic: /** The check fails before any work; git or the machine keeps failing; a submission changes protected files. */
-    | { kind: "red-base" | "machine-trouble" | "protected-files" }
-    /** The `commit-msg` hook refuses a command's message; a person has set a command aside. */
-    | { kind: "commit-message" | "held-command" }
-    /** A watcher may not push a change to CI's definition, or start another round, by itself. */
-    | { kind: "ci-change" | "more-rounds" }
-    /** The budget of this account has run out. */
-    | { kind: "account"; team: string; scope: string }
-    | null;
+  topic: AskTopic | null;
   /** The rules that `approve --always` would add. */
   rules: string[];
   /** The team stands still until it is decided. */
@@ -55,7 +58,7 @@ export function isAboutOverage({ from, rules }: Pick<Ask, "from" | "rules">): bo
 }
 
 /** What each way of deciding an ask will do, in a sentence for the person who decides. */
-export interface AskEffects {
+interface AskEffects {
   approve: string;
   deny: string;
   /** Null if words cannot decide it. They never count as a yes. */

@@ -21,6 +21,7 @@ export type Outcome = (typeof outcomes)[number];
 
 export const attemptStatuses = ["running", "submitted", "standby", "ended"] as const;
 
+/** One try at a task, by one member, from one base commit. */
 export interface Attempt {
   id: number;
   team: string;
@@ -32,8 +33,9 @@ export interface Attempt {
   /** The agent and the model of its latest turn. The model is null where the agent chose one itself. */
   agent: string | null;
   model: string | null;
+  /** Proves that a caller holds the attempt. */
   token: string;
-  /** The runner whose lease covers it. An outsider's attempt has none, and lasts until `expiresAt`. */
+  /** The runner whose lease covers it. An outside worker's attempt has none, and lasts until `expiresAt`. */
   runner: string | null;
   expiresAt: number | null;
   /** A task has at most one `submitted` attempt. A rival that submits after it is on `standby`, in case that one fails. */

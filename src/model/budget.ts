@@ -36,17 +36,16 @@ export interface Tally {
   firstTry: number;
 }
 
-export type Measure = keyof Budget;
-
+/** The share of a budget at which the user is warned. */
 export const WARNING_SHARE = 0.8;
 
 export function gauges(spent: Spending, budget: Budget): Gauge[] {
   const used = { usd: spent.usd, tokens: spent.tokens, turns: spent.turns, minutes: spent.activeMs / 60_000 };
-  const named = (Object.keys(used) as Measure[]).flatMap((measure) => {
+  const named = (Object.keys(used) as (keyof Budget)[]).flatMap((measure) => {
     const limit = budget[measure];
     return limit === undefined ? [] : [{ measure, used: used[measure], limit: limit * (spent.grants + 1) }];
   });
-  // Dollars cannot bind what has no price, and a loop must stop all the same.
+  // A limit in dollars cannot stop a model whose price is not known, so its tokens get a limit in proportion.
   if (budget.usd === undefined || budget.tokens !== undefined || spent.unpriced === 0) return named;
   const limit = Math.ceil(budget.usd * limits.unpricedTokens) * (spent.grants + 1);
   return [...named, { measure: "tokens", used: spent.unpriced, limit, unpriced: true }];

@@ -5,7 +5,7 @@ import { messageKinds } from "./message.ts";
 import { jobs } from "./task.ts";
 import { memberStatuses, messageStatuses, taskStatuses, teamStatuses } from "./transitions.ts";
 
-/** All that can happen. Every view is drawn from state and these. It is lazy, since only the OpenAPI document needs it built. */
+/** Every kind of event. The schema is lazy, since only the OpenAPI document needs it built. */
 export const EventData = z.lazy(() =>
   z.union([
     z.object({ type: z.literal("team.created"), goal: z.string() }),
@@ -93,8 +93,8 @@ export const EventData = z.lazy(() =>
     z.object({ type: z.literal("provider.resumed"), provider: z.string() }),
     /** Work that belongs to no task was saved, on a ref or in a folder. `edits` marks what its member may go on from. */
     z.object({ type: z.literal("work.kept"), where: z.string(), reason: z.string(), edits: z.boolean().optional() }),
-    /** Edits that were kept have been submitted or undone since. */
     z.object({ type: z.literal("secret.landed"), files: z.array(z.object({ path: z.string(), blob: z.string() })) }),
+    /** Edits that were kept have been submitted or undone since. */
     z.object({ type: z.literal("work.released"), where: z.string() }),
     z.object({
       type: z.literal("notice"),

@@ -18,7 +18,7 @@ export function gateOf({ gated }: Team, { check, quickCheck }: Commands): string
   return gated ? (quickCheck ?? check) : (check ?? quickCheck);
 }
 
-/** Agents may work on the guess that the base is green, since what they do stays in their workspaces. */
+/** Agents may start while the base is still being checked, since what they do stays in their workspaces. */
 export function agentsMayStart({ prepared, assumedBase }: Team): boolean {
   return prepared || assumedBase === "surviving";
 }

@@ -4,7 +4,7 @@ import { raceObstacle } from "./races.ts";
 import { PERSON } from "./rights.ts";
 
 /** What is wrong with a list of tasks, and where, so that a plan file can name the line. */
-export interface GraphFault {
+interface GraphFault {
   /** The task's index, then the way to the value inside it. */
   path: (string | number)[];
   message: string;
@@ -95,24 +95,24 @@ export function chainLengths(graph: Graph): Map<string, number> {
   const waiting = new Map<string, number>();
   for (const after of graph.values()) for (const id of after) waiting.set(id, (waiting.get(id) ?? 0) + 1);
   const longest = new Map<string, number>();
-  const settled = new Map([...graph.keys()].filter((id) => !waiting.has(id)).map((id) => [id, 0]));
+  const lengths = new Map([...graph.keys()].filter((id) => !waiting.has(id)).map((id) => [id, 0]));
   // A Map's iterator also visits the entries that are added on the way.
-  for (const [id, length] of settled) {
+  for (const [id, length] of lengths) {
     for (const prerequisite of graph.get(id) ?? []) {
       const best = Math.max(longest.get(prerequisite) ?? 0, length + 1);
       const left = (waiting.get(prerequisite) ?? 0) - 1;
       longest.set(prerequisite, best);
       waiting.set(prerequisite, left);
-      if (left === 0 && graph.has(prerequisite)) settled.set(prerequisite, best);
+      if (left === 0 && graph.has(prerequisite)) lengths.set(prerequisite, best);
     }
   }
-  return settled;
+  return lengths;
 }
 
 /** A cycle, with its first id repeated at the end, or null. */
 export function findCycle(graph: Graph): string[] | null {
   const free = chainLengths(graph);
-  // Whatever is not free has a dependant that is not free either, so following those must come round.
+  // A task that `chainLengths` leaves out has a dependant that it leaves out too, so following those leads into a cycle.
   const dependant = new Map<string, string>();
   for (const [id, after] of graph) {
     if (!free.has(id)) for (const prerequisite of after) dependant.set(prerequisite, id);

@@ -22,8 +22,9 @@ export const limits = {
   planLength: 128 * 1024 * 1024,
   /** Tasks in one plan file, after `foreach`. */
   planTasks: 20_000,
-  /** Tasks in one graph from the planner. */
+  /** Criteria of one goal. */
   criteria: 100,
+  /** Tasks in one graph from the planner. */
   plannerTasks: 100,
   /** Times that a planner is asked to revise one plan. */
   revisions: 2,
@@ -74,6 +75,7 @@ export const limits = {
   setbacks: 20,
   /** Setbacks after which no other task starts while this one is being worked on. */
   setbacksToRunAlone: 6,
+  /** Failed turns that may read one message, before it is undeliverable. */
   deliveries: 3,
   /** Refusals in a row by one hook of the same thing. */
   hookRefusals: 5,

@@ -5,6 +5,7 @@ import type { MemberStatus } from "./transitions.ts";
 
 export const roles = ["lead", "teammate", "worker", "subordinate"] as const;
 
+/** An agent, a person or a program in a team. */
 export interface Member {
   team: string;
   name: string;
@@ -33,7 +34,9 @@ export interface Member {
   prompt: string | null;
   /** The task that it holds, or held last. */
   task: string | null;
+  /** The member that delegated to it, if it is a subordinate. */
   caller: string | null;
+  /** How many callers are above it. */
   depth: number;
   /** The job that a subordinate has been given and not yet answered. */
   errand: { message: number; background: boolean; startedAt: number } | null;
@@ -43,7 +46,7 @@ export interface Member {
   stopCause: "killed" | "shutdown" | "idle" | "runner-left" | "team-ended" | null;
   /** Who has asked it to shut down. */
   shutdownBy: string | null;
-  /** `cancel` ends its turn, `leave` stops it after its turn, and `kill` stops it now. */
+  /** A request to its runner: `cancel` ends its turn, `leave` stops it after its turn, and `kill` stops it now. */
   wish: "cancel" | "leave" | "kill" | null;
   /** Reminders since it last made progress. */
   nudges: number;
@@ -75,31 +78,31 @@ export interface ConversationRef {
 }
 
 /** What is true of a member between turns. */
-export interface Standing {
+interface BetweenTurns {
   holdsTask: boolean;
   /** It has mail that is worth a turn. */
   hasMail: boolean;
-  /** A turn of its was put off until a person grants a permission. */
+  /** One of its turns was put off until a person grants a permission. */
   awaitsPermission: boolean;
   /** It has had nothing to do for longer than the team allows. */
   longIdle: boolean;
 }
 
-export type Step = "stop" | "read-mail" | "take-task" | "rest" | "wait";
+type Step = "stop" | "read-mail" | "take-task" | "rest" | "wait";
 
 /** What a member that is not in a turn does next. To rest is to close its agent until there is work again. */
-export function nextStep(member: Member, standing: Standing): Step {
+export function nextStep(member: Member, facts: BetweenTurns): Step {
   const pooled = member.role === "worker";
-  if (isLeaving(member, standing.holdsTask)) return "stop";
-  if (standing.awaitsPermission) return "wait";
-  if (standing.hasMail) return "read-mail";
-  if (standing.holdsTask) return "wait";
-  if (standing.longIdle) return pooled ? "stop" : "rest";
+  if (isLeaving(member, facts.holdsTask)) return "stop";
+  if (facts.awaitsPermission) return "wait";
+  if (facts.hasMail) return "read-mail";
+  if (facts.holdsTask) return "wait";
+  if (facts.longIdle) return pooled ? "stop" : "rest";
   return pooled || member.role === "subordinate" ? "wait" : "take-task";
 }
 
 /** What is true of a member whose turn has ended by itself. */
-export interface Aftermath {
+interface TurnFacts {
   holdsTask: boolean;
   hasMail: boolean;
   /** A subordinate or a decision on its proposal is still to come. */
@@ -108,10 +111,11 @@ export interface Aftermath {
 
 export type AfterTurn = "go-on" | "wait" | "remind" | "give-up" | "answer" | "idle";
 
-export function afterTurn(member: Member, aftermath: Aftermath): AfterTurn {
-  if (aftermath.hasMail || isLeaving(member, aftermath.holdsTask)) return "go-on";
-  if (aftermath.awaitsAnswer) return "wait";
-  if (aftermath.holdsTask) return member.nudges < limits.reminders ? "remind" : "give-up";
+/** What a member does next whose turn has ended by itself. */
+export function afterTurn(member: Member, facts: TurnFacts): AfterTurn {
+  if (facts.hasMail || isLeaving(member, facts.holdsTask)) return "go-on";
+  if (facts.awaitsAnswer) return "wait";
+  if (facts.holdsTask) return member.nudges < limits.reminders ? "remind" : "give-up";
   return member.role === "subordinate" ? "answer" : "idle";
 }
 

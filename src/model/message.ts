@@ -8,6 +8,7 @@ export const messageKinds = [
   /** An ask that the recipient may decide, or the decision on its own. */
   "ask",
   "decision",
+  /** A job for a subordinate, and its answer. */
   "errand",
   "answer",
   "idle",
@@ -29,7 +30,7 @@ export interface Message {
   summary: string | null;
   /** The typed fields of control mail. */
   data: Record<string, string | number> | null;
-  /** When it is worth a turn of its own: at once, once the team has gone quiet, or never. */
+  /** When it is worth a turn of its own: at once, only once the team has nothing else to do (`quiet`), or never. */
   wakes: "now" | "quiet" | "never";
   status: MessageStatus;
   reason: string | null;

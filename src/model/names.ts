@@ -46,12 +46,12 @@ function isName(normal: string): boolean {
 export function slug(text: string, fallback: string): string {
   const words = nameKey(text.slice(0, 200)).match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu) ?? [];
   const start = words.slice(0, 4).join("-");
-  const phrase = words.length > 4 ? start.replace(danglers, "") : start;
+  const phrase = words.length > 4 ? start.replace(trailingFillers, "") : start;
   return [...phrase].slice(0, 40).join("").replace(/-$/, "") || fallback;
 }
 
-/** Words that a cut would leave hanging at the end. */
-const danglers = /(-(an?|and|as|at|by|for|from|in|into|of|on|or|that|the|to|with))+$/;
+/** Small words on which a shortened name should not end. */
+const trailingFillers = /(-(an?|and|as|at|by|for|from|in|into|of|on|or|that|the|to|with))+$/;
 
 /** `name`, or the first of `name-2`, `name-3`… that is free. */
 export async function freeName(name: string, taken: (name: string) => boolean | Promise<boolean>): Promise<string> {
@@ -60,7 +60,7 @@ export async function freeName(name: string, taken: (name: string) => boolean | 
   return candidate;
 }
 
-/** A name that was asked for in vain, as an error repeats it. */
+/** A name that was not found, quoted and shortened for the error. */
 export function asked(name: string): string {
   return `"${clip(name, limits.idLength)}"`;
 }
@@ -73,7 +73,7 @@ export function suggest(wanted: string, names: Iterable<string>): string {
   return all.length > 0 && all.length <= 12 ? ` Known: ${all.join(", ")}.` : "";
 }
 
-/** The name of which `wanted` is most likely a slip, if any. */
+/** The name of which `wanted` is most likely a misspelling, if any. */
 export function nearest(wanted: string, names: readonly string[]): string | undefined {
   const key = nameKey(wanted.slice(0, limits.idLength));
   let best: string | undefined;

@@ -1,4 +1,6 @@
 // What the landing queue does next, as a pure function of its candidates and of the checks that have been run on them.
+// All waiting changes are checked together as one batch. If that fails, smaller batches are checked until the failure is
+// traced to one candidate, which is sent back. The others land as soon as a batch that holds them has passed.
 
 /** A submission that merges cleanly onto those before it in the queue. */
 export interface Candidate {
@@ -21,6 +23,7 @@ export interface Question {
   clean?: boolean;
 }
 
+/** One run of such a check, under way or ended. */
 export interface Trial extends Question {
   /** `ending` has been told to stop. `unmergeable` never ran, since these candidates do not merge without the others. */
   state: "running" | "ending" | "passed" | "failed" | "timeout" | "killed" | "unmergeable";
@@ -30,7 +33,7 @@ export interface Trial extends Question {
   overtaken?: boolean;
 }
 
-export interface QueueState<T extends Trial = Trial> {
+interface QueueState<T extends Trial = Trial> {
   /** In the order of the queue. */
   candidates: Candidate[];
   trials: T[];
@@ -42,7 +45,7 @@ export interface QueueState<T extends Trial = Trial> {
   last: boolean;
 }
 
-export type Step<T extends Trial = Trial> =
+type Step<T extends Trial = Trial> =
   /** `trial` is the run of the team's check on exactly these candidates, if they need one. */
   | { do: "land"; candidates: number[]; trial: T | null }
   | { do: "sendBack"; candidate: number; trial: T }
@@ -59,24 +62,26 @@ export function nextStep<T extends Trial>(whole: QueueState<T>): Step<T> {
   const decided = toSendBack(state) ?? toLand(state);
   if (decided) return decided;
 
-  const line = lineOf(state);
-  const wanted = distinct(questionsFor(state, line).filter((one) => isOpen(state, one) && !isDoomed(state, one)));
+  const batch = landable(state);
+  const wanted = distinct(
+    wantedChecks(state, batch).filter((one) => needsRun(state, one) && !includesKnownFailure(state, one)),
+  );
   const busy = whole.trials.filter((trial) => trial.state === "running" || trial.state === "ending");
   // The last candidate's check gives the result, so nothing that is under way may keep it waiting.
-  const isFinal = state.last && !smallestRed(state, line) && wanted.some((one) => isSame(one, teamOn(line)));
-  const useful = [line, ...spreadOver(line, state.workers)].map(teamOn);
+  const isFinal = state.last && !smallestRed(state, batch) && wanted.some((one) => isSame(one, teamCheckOf(batch)));
+  const useful = [batch, ...evenPrefixes(batch, state.workers)].map(teamCheckOf);
   const isNeedless = (trial: T): boolean =>
     !state.trials.includes(trial) ||
-    isDoomed(state, trial) ||
+    includesKnownFailure(state, trial) ||
     (isFinal && trial.kind === "team" && !trial.repeats && !useful.some((one) => isSame(one, trial)));
   const end = busy.filter((trial) => trial.state === "running" && isNeedless(trial));
   if (end.length > 0 || busy.some((trial) => trial.state === "ending")) return { do: "check", start: [], end };
   if (wanted.length > 0 || busy.length > 0)
     return { do: "check", start: wanted.slice(0, Math.max(0, state.workers - busy.length)), end };
   // All that was worth trying has failed to merge. The first candidate always merges.
-  const first = line.slice(0, 1);
-  const alone = [...ownChecksOf(state, first), ...(first.length > 0 ? [teamOn(first)] : [])];
-  return { do: "check", start: alone.filter((question) => isOpen(state, question)).slice(0, 1), end };
+  const first = batch.slice(0, 1);
+  const alone = [...ownChecksOf(state, first), ...(first.length > 0 ? [teamCheckOf(first)] : [])];
+  return { do: "check", start: alone.filter((question) => needsRun(state, question)).slice(0, 1), end };
 }
 
 /**
@@ -95,7 +100,7 @@ export function afterLanding(trial: Trial, landed: number[]): Pick<Trial, "candi
 function toSendBack<T extends Trial>(state: QueueState<T>): Step<T> | null {
   for (const trial of state.trials) {
     const [candidate, ...others] = trial.candidates;
-    if (candidate === undefined || others.length > 0 || !isStandingRed(state, trial)) continue;
+    if (candidate === undefined || others.length > 0 || !isStillRed(state, trial)) continue;
     const kills = state.trials.filter(
       ({ kind, state, candidates }) =>
         state === "killed" &&
@@ -121,7 +126,7 @@ function toLand<T extends Trial>(state: QueueState<T>): Step<T> | null {
     const candidates = stop < 0 ? queue : queue.slice(0, stop);
     return candidates.length > 0 ? { do: "land", candidates, trial: null } : null;
   }
-  // A move of the tip ends the run that decides about a suspect. In a busy team that must not go on for ever.
+  // A landing would end the run that decides whether a suspect is to blame. Once that has happened, landings wait for it.
   const deciding = state.trials.filter((trial) => trial.state === "running" && trial.repeats);
   if (deciding.some((trial) => runsOf(state, trial).some(({ overtaken }) => overtaken))) return null;
   const trial = accepted(state).find(({ candidates }) => passOwnChecks(candidates));
@@ -129,40 +134,40 @@ function toLand<T extends Trial>(state: QueueState<T>): Step<T> | null {
 }
 
 /** All that is worth running, the most useful first. */
-function questionsFor(state: QueueState, line: number[]): Question[] {
-  const ownReds = state.trials.filter((trial) => trial.kind === "own" && isStandingRed(state, trial));
+function wantedChecks(state: QueueState, batch: number[]): Question[] {
+  const ownReds = state.trials.filter((trial) => trial.kind === "own" && isStillRed(state, trial));
   const unchanging = state.candidates.filter(({ changes }) => !changes);
-  const greens = accepted(state).filter(({ candidates }) => isSubset(candidates, line));
+  const greens = accepted(state).filter(({ candidates }) => isSubset(candidates, batch));
   return [
     ...ownReds.filter(({ candidates }) => candidates.length === 1).map((red) => repeatOf(state, red)),
     ...unchanging.flatMap(({ id }) => ownChecksOf(state, [id])),
     ...greens.flatMap(({ candidates }) => ownChecksOf(state, candidates)),
-    ...search(state, line),
+    ...search(state, batch),
   ];
 }
 
-/** The checks that land `line` if it is good, and otherwise narrow down which of its candidates is bad. */
-function search(state: QueueState, line: number[]): Question[] {
-  const own = ownChecksOf(state, line);
-  if (line.length === 0 || state.teamCheck === "none") return own;
-  const red = smallestRed(state, line);
+/** The checks that land `batch` if it is good, and otherwise narrow down which of its candidates is bad. */
+function search(state: QueueState, batch: number[]): Question[] {
+  const own = ownChecksOf(state, batch);
+  if (batch.length === 0 || state.teamCheck === "none") return own;
+  const red = smallestRed(state, batch);
   if (!red) {
-    const all = { ...teamOn(line), clean: state.last && line.length === changing(state).length };
+    const all = { ...teamCheckOf(batch), clean: state.last && batch.length === changing(state).length };
     const isAlone = !state.trials.some((trial) => trial.kind === "team" && trial.state === "running");
     // Workers that would stand idle search for a culprit before it is known that there is one.
-    const ahead = isOpen(state, all) && (state.last || isAlone) ? spreadOver(line, state.workers) : [];
-    return state.workers > 1 ? [all, ...own, ...ahead.map(teamOn)] : [...own, all];
+    const ahead = needsRun(state, all) && (state.last || isAlone) ? evenPrefixes(batch, state.workers) : [];
+    return state.workers > 1 ? [all, ...own, ...ahead.map(teamCheckOf)] : [...own, all];
   }
   const suspects = red.candidates;
-  const without = (ids: number[]): number[] => leaveOut(state, line, ids);
+  const without = (ids: number[]): number[] => leaveOut(state, batch, ids);
   if (suspects.length === 1) return [repeatOf(state, red), ...search(state, without(suspects))];
   if (red.state === "killed" && runsOf(state, red).filter(isRed).length === 1) return [repeatOf(state, red)];
   // Each further check that holds the culprit would hang again, so the suspects are tried one at a time.
-  if (red.state !== "failed") return [teamOn(suspects.slice(0, 1))];
+  if (red.state !== "failed") return [teamCheckOf(suspects.slice(0, 1))];
   const likely = likeliest(state, suspects);
   const each = suspects.length <= state.workers ? suspects.map((id) => [id]) : [];
   const guesses = [...(likely.length > 0 ? [likely] : []), ...each].map(without).filter(({ length }) => length > 0);
-  return [...own, ...[...guesses, ...spreadOver(suspects, state.workers + 1)].map(teamOn)];
+  return [...own, ...[...guesses, ...evenPrefixes(suspects, state.workers + 1)].map(teamCheckOf)];
 }
 
 /** The suspects whose files a failure names or else, where most have passed a check of their own, the rest. */
@@ -173,7 +178,7 @@ function likeliest({ trials, candidates }: QueueState, suspects: number[]): numb
 }
 
 /** The beginnings of `ids` that cut it into this many even parts. */
-function spreadOver(ids: number[], parts: number): number[][] {
+function evenPrefixes(ids: number[], parts: number): number[][] {
   const lengths = Array.from({ length: parts - 1 }, (_, cut) => Math.floor(((cut + 1) * ids.length) / parts));
   return [...new Set(lengths)].filter((length) => length > 0).map((length) => ids.slice(0, length));
 }
@@ -183,8 +188,8 @@ function changing({ candidates }: QueueState): number[] {
 }
 
 /** The changes that may land together. One whose own check is red stands aside until it has been judged on the tip. */
-function lineOf(state: QueueState): number[] {
-  const ownReds = state.trials.filter((trial) => trial.kind === "own" && isStandingRed(state, trial));
+function landable(state: QueueState): number[] {
+  const ownReds = state.trials.filter((trial) => trial.kind === "own" && isStillRed(state, trial));
   return leaveOut(
     state,
     changing(state),
@@ -192,11 +197,11 @@ function lineOf(state: QueueState): number[] {
   );
 }
 
-/** `line` without these candidates, and without those that were made from them. */
-function leaveOut({ candidates }: QueueState, line: number[], ids: number[]): number[] {
+/** `batch` without these candidates, and without those that were made from them. */
+function leaveOut({ candidates }: QueueState, batch: number[], ids: number[]): number[] {
   const out = new Set(ids);
   for (const { id, after } of candidates) if (after.some((earlier) => out.has(earlier))) out.add(id);
-  return line.filter((id) => !out.has(id));
+  return batch.filter((id) => !out.has(id));
 }
 
 /** The runs of the team's check that let their candidates land, the largest first. */
@@ -208,14 +213,14 @@ function accepted<T extends Trial>({ trials, teamCheck }: QueueState<T>): T[] {
     .sort((a, b) => b.candidates.length - a.candidates.length);
 }
 
-function smallestRed(state: QueueState, line: number[]): Trial | undefined {
+function smallestRed(state: QueueState, batch: number[]): Trial | undefined {
   return state.trials
-    .filter((trial) => trial.kind === "team" && isStandingRed(state, trial) && isSubset(trial.candidates, line))
+    .filter((trial) => trial.kind === "team" && isStillRed(state, trial) && isSubset(trial.candidates, batch))
     .sort((a, b) => a.candidates.length - b.candidates.length)[0];
 }
 
-/** Whether a check of the team would hold all the candidates of a red one, and more. */
-function isDoomed(state: QueueState, { kind, candidates, repeats }: Question): boolean {
+/** Whether a run of the team's check is pointless, as it holds all the candidates of a red run, and more. */
+function includesKnownFailure(state: QueueState, { kind, candidates, repeats }: Question): boolean {
   const red = kind === "team" && !repeats ? smallestRed(state, candidates) : undefined;
   return red !== undefined && red.candidates.length < candidates.length;
 }
@@ -229,7 +234,7 @@ function ownChecksOf({ candidates }: QueueState, ids: number[]): Question[] {
   );
 }
 
-function teamOn(candidates: number[]): Question {
+function teamCheckOf(candidates: number[]): Question {
   return { kind: "team", candidates };
 }
 
@@ -239,7 +244,7 @@ function repeatOf(state: QueueState, red: Trial): Question {
 }
 
 /** Whether a question is neither being answered nor, unless it is meant as a repeat, answered already. */
-function isOpen(state: QueueState, question: Question): boolean {
+function needsRun(state: QueueState, question: Question): boolean {
   return runsOf(state, question).every((run) => question.repeats && isRed(run));
 }
 
@@ -248,7 +253,7 @@ function hasPassed(state: QueueState, question: Question): boolean {
 }
 
 /** Whether a trial is red, counts, and has not passed when it was run again. */
-function isStandingRed(state: QueueState, trial: Trial): boolean {
+function isStillRed(state: QueueState, trial: Trial): boolean {
   return isRed(trial) && (trial.kind === "own" || state.teamCheck === "required") && !hasPassed(state, trial);
 }
 

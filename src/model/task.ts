@@ -5,8 +5,12 @@ import type { AgentOverride, Pane } from "./schemas.ts";
 import type { Budget, PermissionMode } from "./settings.ts";
 import type { TaskStatus } from "./transitions.ts";
 
+/**
+ * A unit of work, as the board stores it. A task that is planned and not worked on directly is called a card. Here and in
+ * every record, times are milliseconds since 1970, by the database's clock.
+ */
 export interface Task {
-  /** Rises with age, across all teams. */
+  /** Rises with each new task, across all teams. */
   seq: number;
   team: string;
   id: string;
@@ -15,19 +19,21 @@ export interface Task {
    * one on which criteria are judged: those of the card that it is `partOf`, or else the team's.
    */
   kind: "task" | "goal" | "verify";
+  createdBy: string;
+  createdAt: number;
+  updatedAt: number;
+
+  // What its writer chose. `taskSpec` describes most of these.
   title: string;
   body: string;
   /** What to show while it runs: "Writing the parser". */
   activeForm: string | null;
-  status: TaskStatus;
-  reason: string | null;
   profile: string | null;
-  /** What `task retry` named to work on it. Its planner and its reviewer keep their own agents. */
+  /** The agent or model that `task retry` named for the work. Its planner and its reviewer keep their own. */
   override: AgentOverride | null;
   /** The profiles that each attempt it, side by side. `profile` is then that of the leading submission. */
   race: string[] | null;
-  /** Those of them that have yet to start in this round. Null if all have started, or no round is under way. */
-  entrants: string[] | null;
+  assignee: string | null;
   run: string | null;
   check: string | null;
   expects: (typeof expectations)[number];
@@ -36,55 +42,81 @@ export interface Task {
   workspace: string;
   /** `person`, or the profile that reviews it. */
   review: string | null;
-  /** Whose review it waits for now. */
-  reviewer: string | null;
-  /** It is a triage card that has yet to be planned. */
-  rough: boolean;
   priority: number;
-  /** The length of the longest chain of tasks that come after it. */
-  rank: number;
-  /** How many of its prerequisites are not done. A task that is under way with any has started on a guess. */
-  unmet: number;
-  /** An attempt from its prerequisites' submissions has failed, so the next waits until they have landed. */
-  guessFailed: boolean;
+  maxAttempts: number;
+  budget: Budget | null;
   notBefore: number | null;
   /** `notBefore` was given as a delay, and so moves if the clock is set back. */
   delayed: boolean;
+  /** Adding another task with this key returns this one. */
+  key: string | null;
+  /** The rights of the member that made it, where they are fewer than the team's. */
+  ceiling: PermissionMode | null;
+  /** Its `run` and `check` may be run: a person wrote them, or the guard has allowed them. */
+  vetted: boolean;
+
+  // Its place among the other tasks.
+  /** The length of the longest chain of tasks that come after it. */
+  rank: number;
+  /** How many of its prerequisites are not done. It may start from their submissions, on the guess that they will land. */
+  unmet: number;
+  /** An attempt that started on that guess has failed, so the next waits until the prerequisites have landed. */
+  guessFailed: boolean;
+  /** The card that was split into this task and others. */
   partOf: string | null;
-  /** The id of the card whose planner wrote this task. Null if no planner did. */
+  /** The card whose planner wrote this task. Null if no planner did. */
   plan: string | null;
-  /** On a card that has been planned: what its planner tells every worker. */
+  /** The task that this one follows up. A follow-up of a follow-up names the original task. */
+  follows: string | null;
+
+  // Cards only.
+  /** It has yet to be planned. */
+  rough: boolean;
+  /** What its planner tells every worker. */
   notes: string | null;
-  /** The reservations of those who let it through, for the report. */
-  caveats: { by: string; text: string }[];
   /** It was split into parts, and is done when they are. */
   split: boolean;
   /** It was split, but has a check of its own. Its `run` does nothing, and is there so that the check is run. */
   checksParts: boolean;
-  /** The criteria of a triage card that was split, and the verdict on them. */
+  /** The criteria of a card that was split, and the verdict on them. */
   acceptance: Acceptance | null;
-  /** The task that this one follows up. In a line of follow-ups, each names the task that began it. */
-  follows: string | null;
-  /** A commit of the base, or one by hand, that this task brings into the result's history. */
+
+  // Merges and reverts only.
+  /** The commit, of the base or of a person's own, that this task brings into the result's history. */
   merges: string | null;
   /** Null for ordinary work, and for a sync that format 1 stored, which has only `merges`. */
   upkeep: Upkeep | null;
-  /** It was cancelled by `task drop`, so the result does not count as lacking it. */
-  dropped: boolean;
-  assignee: string | null;
-  owner: string | null;
+
+  // How far it has come.
+  status: TaskStatus;
+  /** Why it has that status, in words. */
+  reason: string | null;
   /**
    * The attempt that plans, works on or reviews it now. Where several attempts work at once, this field, `owner`,
    * `status` and `work` describe the leading one: the first that has submitted or, until one has, the oldest.
    */
   attempt: number | null;
+  /** The member that works on it, or did so last. */
+  owner: string | null;
+  /** Whose review it waits for now. */
+  reviewer: string | null;
+  /** The profiles of its race that have yet to start in this round. Null if all have started, or no round is under way. */
+  entrants: string[] | null;
   /** Attempts at the work itself, so far. Attempts that run side by side count as one. */
   attempts: number;
-  maxAttempts: number;
+  /** The attempts that failed, which count against `maxAttempts`. */
   failures: number;
+  /** Its conflicts, interruptions and rejections, which count against `limits.setbacks`. */
   setbacks: number;
-  /** What its last failure has in common with others of the same cause. */
+  /** The text of its last failure without ids, numbers and paths, by which failures with one cause are matched. */
   signature: string | null;
+  conversation: ConversationRef | null;
+  pane: Pane | null;
+  /** It was cancelled by `task drop`, so the result does not count as lacking it. */
+  dropped: boolean;
+  archived: boolean;
+
+  // What it has produced.
   summary: string | null;
   metadata: Record<string, unknown> | null;
   work: Work | null;
@@ -92,20 +124,11 @@ export interface Task {
   commit: string | null;
   /** The folder that holds a scratch task's files. */
   output: string | null;
-  conversation: ConversationRef | null;
-  budget: Budget | null;
-  createdBy: string;
-  /** The rights of the member that made it, where they are fewer than the team's. */
-  ceiling: PermissionMode | null;
-  /** Its `run` and `check` were written by a person, or have passed the guard. */
-  vetted: boolean;
-  key: string | null;
-  pane: Pane | null;
-  archived: boolean;
-  createdAt: number;
-  updatedAt: number;
+  /** The reservations of its reviewers and its planner, for the report. */
+  caveats: { by: string; text: string }[];
 }
 
+/** Says that `task` starts only when `after` is done. */
 export interface Link {
   team: string;
   task: string;
@@ -137,10 +160,10 @@ export function jobOf(task: Task): Job {
   return task.status === "review" ? "review" : "work";
 }
 
-/** What a task does that merges commits or drops a task. `work` is the commit that its first attempt starts with. */
+/** The merge or the revert that a task is to land. `work` is the commit that git has made for it. */
 export type Upkeep =
   | {
-      /** `sync` brings in the base, and `adopt` commits by hand. `Intake` explains how. */
+      /** `sync` brings in the base, and `adopt` what a person has committed on the result branch. See `Intake`. */
       kind: "sync" | "adopt";
       work: string;
       commit: string;
@@ -156,7 +179,7 @@ export type Upkeep =
       tasks: { id: string; work: Work | null }[];
     };
 
-/** The commit that an upkeep task starts from. Without it the task would land as if it had been done, and change nothing. */
+/** The commit that a merge or a revert starts from. Unlike other work it is never discarded, or the task would land empty. */
 export function firstWorkOf({ upkeep, merges }: Pick<Task, "upkeep" | "merges">): string | null {
   return upkeep?.work ?? merges;
 }

@@ -5,6 +5,7 @@ import type { TeamStatus } from "./transitions.ts";
 
 export const teamModes = ["batch", "led", "standing"] as const;
 
+/** A team, as the board stores it. */
 export interface Team {
   name: string;
   goal: string;
@@ -23,7 +24,9 @@ export interface Team {
   branch: string | null;
   /** The branch or other name that the base was taken from, which `sync` follows. */
   baseRef: string | null;
+  /** The commit that the result builds on. */
   base: string | null;
+  /** The commit that holds all that has landed. */
   tip: string | null;
   /** The git remote through which code travels between machines. */
   remote: string | null;
@@ -34,12 +37,13 @@ export interface Team {
   /** The check passed on the result as it is now. */
   verified: boolean;
   /**
-   * Why the base is taken for green although its check has not passed for this team: that check is still running and
-   * did not fail at once, or it has passed for another team.
+   * Why the base is assumed to be green before its check has passed for this team. `surviving`: that check is still
+   * running, and did not fail at once. `remembered`: it has passed for another team.
    */
   assumedBase: "surviving" | "remembered" | null;
-  /** The latest commit on which the whole check passed, and the latest on which it failed under the present lander. */
+  /** The latest commit on which the whole check passed. */
   lastPassed: PassedCommit | null;
+  /** The latest commit on which it failed, since the present lander took the queue. */
   lastFailed: string | null;
   /** The check that ran on the base, with the end of its output. Null until one has ended. */
   baseCheck: { command: string; passed: boolean; output: string } | null;
@@ -49,11 +53,12 @@ export interface Team {
   mendTask: string | null;
   /** When a standing team last looked at its base, and the `seq` of its newest task before that look. */
   baseSeen: { at: number; seq: number } | null;
+  /** The checks that are under way. */
   checks: RunningCheck[];
   /** The runner that holds the landing queue. */
   lander: string | null;
   intent: LandingIntent | null;
-  /** Someone asked its runners to stop, or to wait until its plan is confirmed, or its lead to finish it. */
+  /** A request to its runners: to stop, to wait until the plan is confirmed, or to end the team as its lead has said. */
   wish: "stop" | "confirm" | "finish" | null;
   /** The goal's criteria, and the verdict on them. */
   acceptance: Acceptance;
@@ -68,7 +73,7 @@ export interface Team {
   endedAt: number | null;
 }
 
-/** Written before the result's ref moves, so that a crash on either side of the move can be told apart. */
+/** A landing that is about to happen. It is stored before the result's ref moves, so that it can be finished after a crash. */
 export interface LandingIntent {
   from: string;
   to: string;
