@@ -1,11 +1,22 @@
-// An outside program that claims and submits the tasks of team "t" until none is left, and prints their ids.
-import { open } from "../../src/app.ts";
+// An outside worker that waits for its input to close, and then claims and submits the tasks of team "t" until none is
+// left. It prints "ready", and then their ids.
+import { text } from "node:stream/consumers";
+import { claimAsOutsider } from "../../src/board/members/outsiders.ts";
+import { getTeam } from "../../src/board/records.ts";
+import { heldClaim, ticketOf } from "../../src/board/tasks/claims.ts";
+import { submit } from "../../src/board/tasks/submissions.ts";
+import { openStore } from "../../src/store/open.ts";
 
-const { call, close } = await open();
+const [home = "", url] = process.argv.slice(2);
+const store = await openStore({ home, url });
+const write = (work) => store.write("t", async (tx) => work(tx, await getTeam(tx, "t")));
+console.log("ready");
+await text(process.stdin);
 for (;;) {
-  const claim = await call("task.claim", { team: "t", as: `claimant-${process.pid}` });
-  if (!claim.task) break;
+  const claim = await write((tx, team) => claimAsOutsider(tx, team, `claimant-${process.pid}`, () => null));
+  if (!claim) break;
   console.log(claim.task.id);
-  await call("task.submit", { team: "t", id: claim.task.id, token: claim.token, summary: "Done." });
+  const ticket = ticketOf(claim.attempt);
+  await write(async (tx, team) => submit(tx, team, await heldClaim(tx, ticket), { summary: "Done.", work: null }));
 }
-await close();
+await store.close();

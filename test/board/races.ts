@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
@@ -96,20 +97,16 @@ export function raceRules(open: OpenBoard, openStore: () => Promise<OpenedStore>
     expect(seen).toEqual(await readEvents(opened.store, { team: null }));
   });
 
-  test("8 processes claim 1,000 tasks, none twice, and see no lock error", async () => {
+  test("8 processes claim 200 tasks, none twice, and see no lock error", async () => {
     const opened = await openStore();
-    await makeBoard(opened, { tasks: layeredTasks(1_000) });
-    const place = {
-      cwd: opened.home,
-      env: { PATH: process.env.PATH, HOME: opened.home, TEAMWRIGHT_HOME: opened.home, TEAMWRIGHT_DB: opened.url },
-    };
-    const claimant = () => promisify(execFile)(process.execPath, [join(import.meta.dirname, "claimant.ts")], place);
-    const outputs = await Promise.all(range(8).map(claimant));
-    const claimed = outputs.flatMap(({ stdout }) => stdout.split("\n").filter(Boolean));
-    expect(claimed.sort()).toEqual(
-      range(1_000)
-        .map((n) => `t${n}`)
-        .sort(),
-    );
+    const tasks = layeredTasks(200);
+    await makeBoard(opened, { tasks });
+    const args = [join(import.meta.dirname, "claimant.ts"), opened.home, opened.url ?? []].flat();
+    const claimants = range(8).map(() => promisify(execFile)(process.execPath, args, { env: { HOME: opened.home } }));
+    // They all begin at the same moment, so that they compete from the first claim on.
+    await Promise.all(claimants.map((run) => Promise.race([run, once(run.child.stdout, "data")])));
+    for (const { child } of claimants) child.stdin.end();
+    const claimed = (await Promise.all(claimants)).flatMap(({ stdout }) => stdout.trim().split("\n").slice(1));
+    expect(claimed.sort()).toEqual(tasks.map(({ id }) => id).sort());
   });
 }

@@ -1,5 +1,5 @@
-import type { Criterion } from "../../model/acceptance.ts";
 import {
+  type Criterion,
   criteriaForVerifier,
   criteriaOrGoal,
   GOAL_CRITERION,
@@ -11,8 +11,7 @@ import {
 } from "../../model/acceptance.ts";
 import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
-import type { Claim } from "../tasks/claims.ts";
-import { heldClaim, type Ticket } from "../tasks/claims.ts";
+import { type Claim, heldClaim, type Ticket } from "../tasks/claims.ts";
 import { endAttempt } from "../tasks/end-attempt.ts";
 import { completeTask } from "../tasks/endings.ts";
 import { goalOf, saveAcceptance } from "./criteria.ts";
