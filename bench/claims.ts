@@ -1,22 +1,21 @@
 import assert from "node:assert/strict";
 import { open, type Teamwright } from "../src/app.ts";
 import { batches, getTeam } from "../src/board/records.ts";
-import { readSnapshot } from "../src/board/snapshot.ts";
+import { lastEventOf, readSnapshot } from "../src/board/snapshot.ts";
 import { heldClaim, ticketOf } from "../src/board/tasks/claims.ts";
 import { addTasks } from "../src/board/tasks/new-tasks.ts";
 import { beginScheduled } from "../src/board/tasks/starts.ts";
 import { submit } from "../src/board/tasks/submissions.ts";
-import { addRunner, heldLease } from "../src/board/teams/runners.ts";
+import { addRunner, leasedTeam } from "../src/board/teams/runners.ts";
 import { changeTeam, moveTeam } from "../src/board/teams/teams.ts";
 import { goIdle } from "../src/board/turns/completion.ts";
 import type { Agent } from "../src/index.ts";
 import { limits } from "../src/model/limits.ts";
 import { USER } from "../src/model/names.ts";
-import type { Start } from "../src/model/scheduler/decisions.ts";
 import { schedule } from "../src/model/scheduler/schedule.ts";
 import { allRunners } from "../src/model/snapshot.ts";
 import type { Team } from "../src/model/team.ts";
-import type { Reader, Tx } from "../src/store/store.ts";
+import type { Tx } from "../src/store/store.ts";
 import { startPostgres } from "../test/support/postgres.ts";
 import { clock, median, type Row, shown } from "./figures.ts";
 import { layeredTasks } from "./graphs.ts";
@@ -80,8 +79,8 @@ export async function tasksPerSecond(way: Way, tasks: number, url: string | unde
 }
 
 /**
- * The steps of `runner/loop.ts` and of a submission, with no turn between them. One worker is free at a time, which is
- * the worst case: each claim then pays for two snapshots of its own.
+ * The steps of `runner/loop.ts` and of a submission, with no turn between them. One worker is free at a time, so that
+ * each claim pays for a snapshot of its own.
  */
 export const claimsAlone: Way = async ({ installation: { store } }, finished) => {
   const lease = { id: "runner", team: "t", machine: "", host: "", pid: 0, started: "", workers: 1 };
@@ -90,17 +89,14 @@ export const claimsAlone: Way = async ({ installation: { store } }, finished) =>
     await moveTeam(tx, await changeTeam(tx, await getTeam(tx, "t"), { prepared: true }, "ready"), "running");
   });
   const write = <T>(work: (tx: Tx, team: Team) => Promise<T>): Promise<T> =>
-    store.write("t", async (tx) => {
-      await heldLease(tx, lease.id);
-      return work(tx, await getTeam(tx, "t"));
-    });
-  async function starts(reader: Reader): Promise<Start[]> {
-    const board = await readSnapshot(reader, "t", 2);
-    return schedule({ ...board, runner: { ...allRunners(board, new Map()), id: lease.id } }, reader.now).starts;
-  }
+    store.write("t", async (tx) => work(tx, await leasedTeam(tx, lease.id)));
   do {
-    assert.equal((await store.read(starts)).length, 1);
-    const [begun] = await write(async (tx, team) => beginScheduled(tx, team, lease, await starts(tx)));
+    const board = await store.read((reader) => readSnapshot(reader, "t", 2));
+    const { starts } = schedule({ ...board, runner: { ...allRunners(board, new Map()), id: lease.id } }, board.readAt);
+    const [begun] = await write(async (tx, team) => {
+      assert.equal(await lastEventOf(tx, team.name), board.lastEvent);
+      return beginScheduled(tx, team, lease, starts);
+    });
     assert(begun);
     const ticket = ticketOf(begun.claim.attempt);
     await write(async (tx, team) => submit(tx, team, await heldClaim(tx, ticket), { summary: "Done.", work: null }));

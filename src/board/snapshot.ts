@@ -1,104 +1,154 @@
+import type { SelectQueryBuilder } from "kysely";
 import type { Attempt } from "../model/attempt.ts";
 import { type Guesser, isOnlyChecked, mayGuess } from "../model/gates.ts";
 import { PERSON } from "../model/rights.ts";
 import type { BoardSnapshot } from "../model/snapshot.ts";
 import type { Task } from "../model/task.ts";
 import { type TaskStatus, taskStatuses } from "../model/transitions.ts";
-import type { Reader } from "../store/store.ts";
+import type { Db, Reader } from "../store/store.ts";
+import type { Tables } from "../store/tables.ts";
 import { openAsks } from "./asks/asks.ts";
-import { attemptsIn, batches, getTask, getTeam, membersOf, settingsOf, tasksIn } from "./records.ts";
+import { batches, getTeam, membersOf, settingsOf, tasksIn } from "./records.ts";
 import { GOAL } from "./tasks/new-tasks.ts";
-import { nextDue } from "./tasks/tasks.ts";
 import { currentOutages } from "./teams/outages.ts";
 import { runnersOf } from "./teams/runners.ts";
 
 /** The statuses from which an attempt starts. Work that is furthest along goes first. */
 const STARTABLE: TaskStatus[] = ["review", "triage", "ready"];
 const OPEN: TaskStatus[] = [...STARTABLE, "running", "landing", "blocked", "interrupted"];
+const UNFINISHED = taskStatuses.filter((status) => status !== "done");
 
 /**
  * Reads what the scheduler needs to know of a team. `depth` is how many of the tasks that are waiting to start it
  * includes, so the cost does not grow with the board. With "all" it includes every task that is not done.
  */
 export async function readSnapshot(reader: Reader, name: string, depth: number | "all"): Promise<BoardSnapshot> {
-  const { db } = reader;
-  const team = await getTeam(reader, name);
-  const ofTeam = db.selectFrom("tasks").where("team", "=", name);
-  const openTask = await ofTeam
-    .select(["id", "status", "assignee"])
-    .where("status", "in", OPEN)
-    .limit(1)
-    .executeTakeFirst();
-  const attempts = await attemptsIn(reader, name, "running");
-  const active = await activeTasks(reader, name, attempts);
+  // These need nothing of each other, so PostgreSQL gets them in one round trip.
+  const [team, summary, members, runners, asks, mail, outages, begun, active, revisions, line] = await Promise.all([
+    getTeam(reader, name),
+    summaryOf(reader, name),
+    membersOf(reader, name),
+    runnersOf(reader, name),
+    openAsks(reader, name),
+    mailWorthATurn(reader, name),
+    currentOutages(reader),
+    runningOrOnStandby(reader, name),
+    activeTasks(reader, name),
+    revisionsOf(reader, name),
+    depth === "all" ? tasksIn(reader, name, UNFINISHED) : frontOfLine(reader, name, depth),
+  ]);
+  const settings = await settingsOf(reader, team);
+
   const queue = active.some(({ status }) => status === "landing") ? await submissionsOf(reader, name) : [];
   const landing = queue.filter((one) => !isOnlyChecked(one)).map(({ task }) => task);
-  const settings = await settingsOf(reader, team);
   const dependants = await dependantsOf(reader, name, depth === 0 ? [] : landing);
   const upcoming = [...dependants.values()]
     .filter((task) => isUpcoming(task, reader.now))
     .sort(inLine)
-    .map((task) => {
-      const { id, priority, rank, after } = task;
-      return { id, priority, rank, after, guesses: mayGuess(team, settings, task) };
-    });
-  const guessing = upcoming.filter(({ guesses }) => guesses).map(({ id }) => id);
-  const tasks = depth === "all" ? await unfinished(reader, name) : await firstInLine(reader, name, depth, guessing);
-  const queued = db.selectFrom("messages").where("team", "=", name).where("status", "=", "queued");
+    .map((task) => ({ ...task, guesses: mayGuess(team, settings, task) }));
+
+  let [tasks, truncated] = [line.sort(inLine), false];
+  if (depth !== "all") {
+    const guessing = await tasksAmong(reader, name, upcoming.filter(({ guesses }) => guesses).slice(0, depth));
+    const front = [...line, ...guessing].sort(inLine).slice(0, depth);
+    // A running race that a profile has yet to join goes before any task that has not begun.
+    const openRaces = active.filter(({ status, entrants }) => depth > 0 && status === "running" && entrants);
+    tasks = [...(await tasksAmong(reader, name, openRaces)), ...front];
+    truncated = front.length === depth;
+  }
+
+  const passed = begun.filter(({ status, passed }) => status === "standby" && passed).map(({ task }) => ({ id: task }));
+  const races = await tasksAmong(reader, name, passed);
   return {
+    ...summary,
     readAt: reader.now,
     team,
     settings,
-    members: await membersOf(reader, name),
-    runners: await runnersOf(reader, name),
-    asks: await openAsks(reader, name),
-    attempts,
-    mail: await queued
-      .where("wakes", "!=", "never")
-      .select(["to", "task", "kind", "wakes", "reader"])
-      .distinct()
-      .execute(),
-    outages: await currentOutages(reader),
-    tasks: depth === "all" || depth === 0 ? tasks : [...(await openRaces(reader, name, active)), ...tasks],
-    truncated: tasks.length === depth,
+    members,
+    runners,
+    asks,
+    mail,
+    outages,
+    attempts: begun.filter(({ status }) => status === "running"),
+    tasks,
+    truncated,
     active,
-    waitingRaces: await waitingRaces(reader, name),
-    submissions: queue.map(({ task, startedAt, submittedAt }) => ({
-      task,
-      startedAt,
-      submittedAt,
-      after: dependants.get(task)?.after ?? [],
-    })),
+    waitingRaces: races.filter(({ status }) => status === "running" || status === "ready"),
+    submissions: queue.map((submission) => ({ ...submission, after: dependants.get(submission.task)?.after ?? [] })),
     upcoming,
-    openTask: openTask ?? null,
-    goal: (await ofTeam.select("status").where("id", "=", GOAL).executeTakeFirst())?.status ?? null,
-    revisions: await ofTeam
-      .select(["id", "plan"])
-      .where("status", "in", ["triage", "blocked"])
-      .where("kind", "=", "goal")
-      .execute(),
-    due: await nextDue(reader, name),
+    openTask: active[0] ?? line.find(({ status }) => OPEN.includes(status)) ?? (await anyOpenTask(reader, name)),
+    revisions,
   };
 }
 
-/** The first tasks that may start. `guessing` names those that may although their prerequisites are still landing. */
-async function firstInLine({ db }: Reader, team: string, depth: number, guessing: string[]): Promise<Task[]> {
-  const ofTeam = db.selectFrom("tasks").selectAll().where("team", "=", team);
-  let tasks: Task[] = [];
-  for (const status of STARTABLE) {
-    if (tasks.length === depth) break;
-    const line = ofTeam.where("status", "=", status);
-    const forAgents = status === "review" ? line.where("reviewer", "is distinct from", PERSON) : line;
-    const ordered = forAgents.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq");
-    tasks = tasks.concat(await ordered.limit(depth - tasks.length).execute());
-  }
-  for (const ids of batches(guessing.slice(0, depth))) tasks.push(...(await ofTeam.where("id", "in", ids).execute()));
-  return tasks.sort(inLine).slice(0, depth);
+/** Each change that matters to the scheduler writes an event, so a snapshot is current while this stays the same. */
+export async function lastEventOf({ db }: Reader, team: string): Promise<number | null> {
+  return (await lastEvent(db, team).executeTakeFirst())?.id ?? null;
 }
 
-async function unfinished(reader: Reader, team: string): Promise<Task[]> {
-  const statuses = taskStatuses.filter((status) => status !== "done");
-  return (await tasksIn(reader, team, statuses)).sort(inLine);
+function lastEvent(db: Db, team: string): SelectQueryBuilder<Tables, "events", { id: number }> {
+  return db.selectFrom("events").select("id").where("team", "=", team).orderBy("id", "desc").limit(1);
+}
+
+function summaryOf({ db }: Reader, team: string): Promise<Pick<BoardSnapshot, "lastEvent" | "goal" | "due">> {
+  const tasks = db.selectFrom("tasks").where("team", "=", team);
+  const goal = tasks.select("status").where("id", "=", GOAL);
+  const due = tasks.select("notBefore").where("notBefore", "is not", null).orderBy("notBefore").limit(1);
+  return db
+    .selectNoFrom([lastEvent(db, team).as("lastEvent"), goal.as("goal"), due.as("due")])
+    .executeTakeFirstOrThrow();
+}
+
+function mailWorthATurn({ db }: Reader, team: string): Promise<BoardSnapshot["mail"]> {
+  const queued = db.selectFrom("messages").where("team", "=", team).where("status", "=", "queued");
+  return queued.where("wakes", "!=", "never").select(["to", "task", "kind", "wakes", "reader"]).distinct().execute();
+}
+
+function runningOrOnStandby({ db }: Reader, team: string): Promise<Attempt[]> {
+  const attempts = db.selectFrom("attempts").selectAll().where("team", "=", team);
+  return attempts.where("status", "in", ["running", "standby"]).orderBy("id").execute();
+}
+
+/** The tasks that are running or landing. A race counts while any rival works, even with one submission in review. */
+export function activeTasks({ db }: Reader, team: string): Promise<BoardSnapshot["active"]> {
+  const running = db.selectFrom("attempts").select("task").where("team", "=", team).where("status", "=", "running");
+  const tasks = db
+    .selectFrom("tasks")
+    .select(["id", "status", "assignee", "touches", "setbacks", "override", "upkeep", "entrants"])
+    .where("team", "=", team);
+  const statuses: TaskStatus[] = ["running", "landing"];
+  const inReview = tasks.where("id", "in", running.where("job", "=", "work")).where("status", "not in", statuses);
+  return tasks.where("status", "in", statuses).unionAll(inReview).execute();
+}
+
+function revisionsOf({ db }: Reader, team: string): Promise<BoardSnapshot["revisions"]> {
+  const cards = db.selectFrom("tasks").select(["id", "plan"]).where("team", "=", team).where("kind", "=", "goal");
+  return cards.where("status", "in", ["triage", "blocked"]).execute();
+}
+
+/** The first `depth` tasks of each status from which an attempt starts. */
+async function frontOfLine({ db }: Reader, team: string, depth: number): Promise<Task[]> {
+  if (depth === 0) return [];
+  const fronts = STARTABLE.map((status) => {
+    const line = db.selectFrom("tasks").selectAll().where("team", "=", team).where("status", "=", status);
+    const forAgents = status === "review" ? line.where("reviewer", "is distinct from", PERSON) : line;
+    const front = forAgents.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq").limit(depth);
+    return db.selectFrom(front.as(status)).selectAll();
+  });
+  return fronts.reduce((all, front) => all.unionAll(front)).execute();
+}
+
+async function anyOpenTask({ db }: Reader, team: string): Promise<BoardSnapshot["openTask"]> {
+  const tasks = db.selectFrom("tasks").select(["id", "status", "assignee"]).where("team", "=", team);
+  return (await tasks.where("status", "in", OPEN).limit(1).executeTakeFirst()) ?? null;
+}
+
+/** The whole records of some tasks. */
+async function tasksAmong({ db }: Reader, team: string, wanted: Pick<Task, "id">[]): Promise<Task[]> {
+  const ofTeam = db.selectFrom("tasks").selectAll().where("team", "=", team);
+  const tasks: Task[] = [];
+  for (const ids of batches(wanted.map(({ id }) => id))) tasks.push(...(await ofTeam.where("id", "in", ids).execute()));
+  return tasks;
 }
 
 type Place = Pick<Task, "status" | "priority" | "rank" | "seq">;
@@ -152,33 +202,4 @@ async function dependantsOf({ db }: Reader, team: string, landing: string[]): Pr
 
 function isUpcoming({ status, notBefore, unmet, after }: Dependant, now: number): boolean {
   return status === "todo" && (notBefore ?? 0) <= now && unmet === after.length;
-}
-
-type Active = BoardSnapshot["active"][number] & Pick<Task, "entrants">;
-
-/** The tasks that are running or landing. A race counts while any rival works, even with one submission in review. */
-export async function activeTasks({ db }: Reader, team: string, running: Attempt[]): Promise<Active[]> {
-  const tasks = db
-    .selectFrom("tasks")
-    .select(["id", "status", "touches", "setbacks", "override", "upkeep", "entrants"])
-    .where("team", "=", team);
-  const active = await tasks.where("status", "in", ["running", "landing"]).execute();
-  const listed = new Set(active.map(({ id }) => id));
-  const inReview = running.flatMap(({ job, task }) => (job === "work" && !listed.has(task) ? task : []));
-  return inReview.length > 0 ? [...active, ...(await tasks.where("id", "in", inReview).execute())] : active;
-}
-
-/** The running races that a profile has yet to join. They go before any task that has not begun. */
-async function openRaces(reader: Reader, team: string, active: Active[]): Promise<Task[]> {
-  const races: Task[] = [];
-  for (const { id, status, entrants } of active)
-    if (status === "running" && entrants) races.push(await getTask(reader, team, id));
-  return races;
-}
-
-async function waitingRaces(reader: Reader, team: string): Promise<Task[]> {
-  const passed = (await attemptsIn(reader, team, "standby")).filter(({ passed }) => passed);
-  const races: Task[] = [];
-  for (const id of new Set(passed.map(({ task }) => task))) races.push(await getTask(reader, team, id));
-  return races.filter(({ status }) => status === "running" || status === "ready");
 }

@@ -18,6 +18,8 @@ export interface Snapshot extends BoardSnapshot {
 export interface BoardSnapshot {
   /** By the database's clock. */
   readAt: number;
+  /** The id of the team's latest event. */
+  lastEvent: number | null;
   team: Team;
   settings: Settings;
   members: Member[];
@@ -35,7 +37,7 @@ export interface BoardSnapshot {
   /** More tasks are waiting to start than `tasks` holds. */
   truncated: boolean;
   /** The tasks that are being worked on or are landing. */
-  active: Pick<Task, "id" | "status" | "touches" | "setbacks" | "override" | "upkeep">[];
+  active: Pick<Task, "id" | "status" | "assignee" | "touches" | "setbacks" | "override" | "upkeep" | "entrants">[];
   /** The races in which a submission has passed its checks, and waits for the other profiles before its review. */
   waitingRaces: Pick<Task, "id" | "entrants">[];
   /** The submissions in the landing queue, oldest first, each with those of its prerequisites that are there too. */

@@ -3,10 +3,9 @@ import { setImmediate } from "node:timers/promises";
 import type { Installation } from "../actions/context.ts";
 import { teamSecrets } from "../actions/secrets.ts";
 import { workspaceOf } from "../actions/work.ts";
-import { getTeam } from "../board/records.ts";
 import type { KeptWork } from "../board/tasks/kept-work.ts";
 import type { Departure } from "../board/teams/leases.ts";
-import { heldLease } from "../board/teams/runners.ts";
+import { leasedTeam } from "../board/teams/runners.ts";
 import { warn } from "../board/teams/teams.ts";
 import type { Result } from "../git/result/result.ts";
 import type { Workspace } from "../git/workspace/workspace.ts";
@@ -137,11 +136,11 @@ export class Runner {
   /** One transaction under this runner's lease. Without the lease it writes nothing, and leaves. */
   write<T>(work: (tx: Tx, team: Team) => Promise<T>): Promise<T> {
     const written = this.installation.store.write(this.team.name, async (tx) => {
-      await heldLease(tx, this.id).catch((error) => {
+      const team = await leasedTeam(tx, this.id).catch((error) => {
         if (isProblem(error, "stale")) this.depart({ why: "lost", reason: error.message });
         throw error;
       });
-      return work(tx, await getTeam(tx, this.team.name));
+      return work(tx, team);
     });
     return written.catch((error) => this.#boardFailed(error));
   }

@@ -1,4 +1,5 @@
 import { wakeDeferredMail } from "../board/mail/delivery.ts";
+import { lastEventOf } from "../board/snapshot.ts";
 import { closeRace } from "../board/tasks/advance.ts";
 import { giveUpQueue, takeQueue } from "../board/tasks/landings.ts";
 import { addIdleWorker, beginScheduled } from "../board/tasks/starts.ts";
@@ -6,7 +7,7 @@ import { releaseDue } from "../board/tasks/tasks.ts";
 import type { Departure } from "../board/teams/leases.ts";
 import { liftBudgetPause } from "../board/teams/spending.ts";
 import { confirmPlan } from "../board/teams/teams.ts";
-import type { Decision, Need, Outlook } from "../model/scheduler/decisions.ts";
+import type { Decision, Need, Outlook, Schedule } from "../model/scheduler/decisions.ts";
 import { LookAhead } from "../model/scheduler/look-ahead.ts";
 import { schedule } from "../model/scheduler/schedule.ts";
 import type { AgentChoice, Snapshot } from "../model/snapshot.ts";
@@ -59,7 +60,7 @@ async function runOnce(
   if (!runner.follow(snapshot)) return { readFurther: false, waitMs: 0 };
   const { decisions, starts, outlook, readFurther, wakeAt } = schedule(snapshot, snapshot.readAt);
   for (const decision of decisions) await carryOut(runner, members, snapshot, decision);
-  if (starts.length > 0) await startAttempts(runner, members, depth);
+  if (starts.length > 0) await startAttempts(runner, members, depth, { starts, lastEvent: snapshot.lastEvent });
   followOutlook(runner, outlook);
   return { readFurther, waitMs: (wakeAt ?? Infinity) - snapshot.readAt, isIdle: outlook.kind === "needs-person" };
 }
@@ -102,15 +103,19 @@ function carryOut(runner: Runner, members: Members, snapshot: Snapshot, decision
   }
 }
 
-/**
- * Another runner, or a person, may have changed the board since the snapshot. So the tasks are scheduled once more
- * inside the transaction that claims them, where nothing can change.
- */
-async function startAttempts(runner: Runner, members: Members, depth: number): Promise<void> {
+/** Claims the tasks. If the board has changed since the snapshot, they are scheduled again inside that transaction. */
+async function startAttempts(
+  runner: Runner,
+  members: Members,
+  depth: number,
+  scheduled: Pick<Schedule, "starts"> & Pick<Snapshot, "lastEvent">,
+): Promise<void> {
   const read = snapshotReader(runner, members, depth);
-  const begun = await runner.write(async (tx, team) =>
-    beginScheduled(tx, team, runner, schedule(await read(tx), tx.now).starts),
-  );
+  const begun = await runner.write(async (tx, team) => {
+    const isCurrent = (await lastEventOf(tx, team.name)) === scheduled.lastEvent;
+    const { starts } = isCurrent ? scheduled : schedule(await read(tx), tx.now);
+    return beginScheduled(tx, team, runner, starts);
+  });
   for (const attempt of begun) members.startAttempt(attempt);
 }
 

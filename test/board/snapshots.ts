@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { stopMember } from "../../src/board/members/roster.ts";
 import { KILLED } from "../../src/board/members/stopping.ts";
 import { getMember } from "../../src/board/records.ts";
-import { readSnapshot } from "../../src/board/snapshot.ts";
+import { lastEventOf, readSnapshot } from "../../src/board/snapshot.ts";
 import { beginScheduled } from "../../src/board/tasks/starts.ts";
 import { type OpenBoard, RUNNER } from "./board.ts";
 
@@ -27,6 +27,21 @@ export function snapshotRules(open: OpenBoard) {
       expect(idsOf(whole).filter((id) => idsOf(snapshot).includes(id))).toEqual(idsOf(snapshot));
     }
     expect(sizes[1]).toEqual(sizes[0]);
+  });
+
+  test("a snapshot counts as current until a task is added, claimed or submitted", async () => {
+    const { store, team, add, take } = await open();
+    const isCurrentAfter = async (change) => {
+      const { lastEvent } = await store.read((reader) => readSnapshot(reader, team, 4));
+      await change();
+      return (await store.read((reader) => lastEventOf(reader, team))) === lastEvent;
+    };
+    const elsewhere = () => store.write("other", async (tx) => tx.emit({ team: "other" }, { type: "team.deleted" }));
+    expect(await isCurrentAfter(elsewhere)).toBe(true);
+    expect(await isCurrentAfter(() => add("a"))).toBe(false);
+    expect(await isCurrentAfter(() => take("w1"))).toBe(false);
+    await add("b");
+    expect(await isCurrentAfter((await take("w2")).submit)).toBe(false);
   });
 
   test("a task is upcoming when all that it waits for is in the landing queue", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { updateTeam } from "../../src/board/records.ts";
-import { nextDue } from "../../src/board/tasks/tasks.ts";
+import { readSnapshot } from "../../src/board/snapshot.ts";
 import { deleteTeam } from "../../src/board/teams/teams.ts";
 import { limits } from "../../src/model/limits.ts";
 import { type OpenBoard, refused } from "./board.ts";
@@ -145,7 +145,7 @@ export function taskRules(open: OpenBoard) {
     await refused(add("a,b"), "invalid", "must be one word");
     const { notBefore } = await add("a", { at: "30m", key: "nightly" });
     expect(await add("b", { key: "nightly" })).toMatchObject({ id: "a", status: "scheduled", created: false });
-    expect(await write((tx, team) => nextDue(tx, team.name))).toBe(notBefore);
+    expect((await write((tx, team) => readSnapshot(tx, team.name, 0))).due).toBe(notBefore);
     expect(await call("task.claim", { as: "ann" })).toEqual({ task: null });
     pass(30 * 60_000);
     expect((await call("task.claim", { as: "ann" })).task.id).toBe("a");

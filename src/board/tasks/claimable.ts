@@ -5,7 +5,6 @@ import { overlappingTask, type Touching } from "../../model/touches.ts";
 import type { TaskStatus } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import type { Tables } from "../../store/tables.ts";
-import { attemptsIn } from "../records.ts";
 import { activeTasks } from "../snapshot.ts";
 
 // What an outside worker may claim. It has no runner, so the scheduler does not choose for it.
@@ -28,7 +27,7 @@ export async function* claimable(tx: Tx, team: string, status: "review" | "triag
       if (task.attempt !== null || task.unmet > 0 || task.reviewer === PERSON || (task.notBefore ?? 0) > tx.now)
         continue;
       if (status === "ready" && task.touches.length > 0) {
-        busy ??= await activeTasks(tx, team, await attemptsIn(tx, team, "running"));
+        busy ??= await activeTasks(tx, team);
         if (overlappingTask(task, busy)) continue;
       }
       yield task;

@@ -42,16 +42,6 @@ export function releaseTask(
   return moveTask(tx, task, restingStatus({ ...task, ...patch }, tx.now), reason, patch);
 }
 
-/** The earliest time at which a scheduled task comes due. */
-export async function nextDue({ db }: Reader, team: string): Promise<number | null> {
-  const scheduled = db
-    .selectFrom("tasks")
-    .select("notBefore")
-    .where("team", "=", team)
-    .where("notBefore", "is not", null);
-  return (await scheduled.orderBy("notBefore").limit(1).executeTakeFirst())?.notBefore ?? null;
-}
-
 /** Releases the scheduled tasks whose time has come. */
 export async function releaseDue(tx: Tx, team: string): Promise<void> {
   const due = tx.db.selectFrom("tasks").selectAll().where("team", "=", team).where("notBefore", "<=", tx.now);

@@ -58,11 +58,17 @@ export function refuseWhileTidying(alive: readonly RunnerLease[]): void {
   throw new Problem("refused", `${cause} Try again when that has ended.`);
 }
 
-/** Refuses a runner whose lease has been taken from it. */
+const leaseLost = (): Problem =>
+  new Problem("stale", "this runner was given up for lost, and its work has gone to others.");
+
 export async function heldLease({ db }: Reader, id: string): Promise<RunnerLease> {
-  const lease = await db.selectFrom("runners").selectAll().where("id", "=", id).executeTakeFirst();
-  if (lease) return lease;
-  throw new Problem("stale", "this runner was given up for lost, and its work has gone to others.");
+  return db.selectFrom("runners").selectAll().where("id", "=", id).executeTakeFirstOrThrow(leaseLost);
+}
+
+/** The team of a runner. Like `heldLease`, it refuses a runner whose lease has been taken from it. */
+export async function leasedTeam({ db }: Reader, id: string): Promise<Team> {
+  const name = db.selectFrom("runners").select("team").where("id", "=", id);
+  return db.selectFrom("teams").selectAll().where("name", "=", name).executeTakeFirstOrThrow(leaseLost);
 }
 
 export async function renewLease(tx: Tx, id: string): Promise<void> {

@@ -100,9 +100,10 @@ export class Connection implements Pooled {
     }
   }
 
-  /** The first column of a query's first row. */
+  /** The first column of the first row. Of several statements, the last one counts. */
   async value(sql: string, values?: unknown[]): Promise<unknown> {
-    return Object.values((await this.query(sql, values)).rows[0] ?? {})[0];
+    const last = [await this.query(sql, values)].flat().at(-1);
+    return Object.values(last?.rows[0] ?? {})[0];
   }
 
   /** Never fails: to drop the connection ends its transaction too. */
@@ -133,7 +134,7 @@ async function connect(connectionString: string, channelBinding: Address["channe
     connectionString,
     types,
     enableChannelBinding: channelBinding !== "disable",
-    // Without this, `pg` warns of a query that is sent while another is under way, as in a `Promise.all`.
+    // The queries of a `Promise.all` then share one round trip.
     pipeline: true,
     fallback_application_name: "teamwright",
     connectionTimeoutMillis: CONNECT_MS,

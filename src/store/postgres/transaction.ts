@@ -1,4 +1,5 @@
 import { type CompiledQuery, PostgresQueryCompiler, type QueryResult } from "kysely";
+import pg from "pg";
 import { Disconnected } from "../disconnected.ts";
 import { migrationScript, refuseLiveRunners, schemaVersion } from "../migrations.ts";
 import { type Emitted, inSession, toParameter } from "../session.ts";
@@ -30,8 +31,7 @@ let lastSerial = 0;
 
 export async function read<T>(connection: Connection, work: (reader: Reader) => Promise<T>): Promise<T> {
   try {
-    await connection.query("begin isolation level repeatable read read only");
-    const now = Number(await connection.value(SELECT_NOW));
+    const now = Number(await connection.value(`begin isolation level repeatable read read only; ${SELECT_NOW}`));
     return await inSession(
       compiler,
       (query) => execute(connection, query),
@@ -56,14 +56,13 @@ export async function write<T>(
     return answer;
   }
   try {
-    await connection.query(BEGIN_WRITE);
-    const now = await lock(connection, team);
+    const now = Number(await connection.value(`${BEGIN_WRITE}; ${locking(team)}`));
     const result = await inSession(compiler, executeAndCount, (db) =>
       work({
         db,
         now,
         emit: ({ team, task, member }, data) => void events.push({ team, task, member, data }),
-        lock: async (key) => void (await lock(connection, key)),
+        lock: async (key) => void (await connection.query(locking(key))),
       }),
     );
     if (changedRows === 0 && events.length === 0) {
@@ -72,8 +71,7 @@ export async function write<T>(
     }
     // Autovacuum comes up to a minute later. Until then a large new team would be scanned for each task that finishes.
     if (changedRows >= BULK_ROWS) await connection.query("analyze (skip_locked) tasks, links");
-    if (events.length > 0) await appendEvents(connection, now, events);
-    return { result, inDoubt: await commit(connection) };
+    return { result, inDoubt: await commit(connection, now, events) };
   } catch (error) {
     await connection.rollBack();
     throw error;
@@ -85,32 +83,9 @@ async function execute(connection: Connection, { sql, parameters }: CompiledQuer
   return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
 }
 
-/** Holds `key` until the transaction ends. Returns the time at which it got the lock. */
-async function lock(connection: Connection, key: string): Promise<number> {
-  const locking = `${SELECT_NOW} from pg_advisory_xact_lock(hashtextextended($1, 0))`;
-  return Number(await connection.value(locking, [toParameter(key)]));
-}
-
-/** A transaction shares the event lock from before it draws event ids until it ends. `horizon` relies on that. */
-async function appendEvents(connection: Connection, now: number, events: Emitted[]): Promise<void> {
-  const column = (pick: (event: Emitted) => unknown): unknown[] => events.map((event) => toParameter(pick(event)));
-  const teams = column((event) => event.team);
-  await connection.query(
-    `select pg_notify('${CHANNEL}', team) from pg_advisory_xact_lock_shared(${EVENT_LOCK}), unnest($1::text[]) team`,
-    [[...new Set(teams)]],
-  );
-  await connection.query(
-    `insert into events (at, team, task, member, type, data)
-     select $1, * from unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::json[])`,
-    [
-      now,
-      teams,
-      column((event) => event.task),
-      column((event) => event.member),
-      column((event) => event.data.type),
-      column((event) => event.data),
-    ],
-  );
+/** The query that holds `key` until the transaction ends, and selects the time at which it got the lock. */
+function locking(key: string): string {
+  return `${SELECT_NOW} from pg_advisory_xact_lock(hashtextextended(${pg.escapeLiteral(`${toParameter(key)}`)}, 0))`;
 }
 
 /** Whoever holds the event lock alone knows that every id drawn so far has committed or never will. */
@@ -119,14 +94,34 @@ export async function horizon(connection: Connection): Promise<number> {
   return Number(await connection.value(lastId));
 }
 
-/** Returns the receipt if the connection was lost before the commit was answered. */
-async function commit(connection: Connection): Promise<Receipt | undefined> {
+/** A transaction shares the event lock from before it draws event ids until it ends. `horizon` relies on that. */
+const WRITE_RECEIPT_AND_EVENTS = `
+  with receipt as (
+    insert into receipts (connection, serial) values ($1, $2)
+    on conflict (connection) do update set serial = excluded.serial, at = excluded.at
+  ), added as (
+    insert into events (at, team, task, member, type, data)
+    select $3, event.*
+    from pg_advisory_xact_lock_shared(${EVENT_LOCK}),
+      unnest($4::text[], $5::text[], $6::text[], $7::text[], $8::json[]) event
+    returning team
+  )
+  select pg_notify('${CHANNEL}', team) from added group by team`;
+
+/** Writes the events and commits. Returns the receipt if the connection was lost before the commit was answered. */
+async function commit(connection: Connection, now: number, events: Emitted[]): Promise<Receipt | undefined> {
   const receipt = { connection: connection.id, serial: ++lastSerial };
-  await connection.query(
-    `insert into receipts (connection, serial) values ($1, $2)
-     on conflict (connection) do update set serial = excluded.serial, at = excluded.at`,
-    [receipt.connection, receipt.serial],
-  );
+  const column = (pick: (event: Emitted) => unknown): unknown[] => events.map((event) => toParameter(pick(event)));
+  await connection.query(WRITE_RECEIPT_AND_EVENTS, [
+    receipt.connection,
+    receipt.serial,
+    now,
+    column(({ team }) => team),
+    column(({ task }) => task),
+    column(({ member }) => member),
+    column(({ data }) => data.type),
+    column(({ data }) => data),
+  ]);
   try {
     await connection.query("commit");
     return undefined;
@@ -136,9 +131,9 @@ async function commit(connection: Connection): Promise<Receipt | undefined> {
   }
 }
 
-/** The transaction in doubt holds its team's lock until it ends, so once we have had that lock its fate is settled. */
+/** The transaction in doubt holds its team's lock until it ends, so whoever gets that lock can see how it ended. */
 export async function hasCommitted(connection: Connection, team: string, receipt: Receipt): Promise<boolean> {
-  await lock(connection, team);
+  await connection.query(locking(team));
   const serial = await connection.value("select serial from receipts where connection = $1", [receipt.connection]);
   return serial === receipt.serial;
 }
