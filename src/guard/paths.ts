@@ -37,7 +37,8 @@ interface Link {
 /** Like `realPath`, and also gives the links that were followed on the way. */
 export function followPath(path: string, from = process.cwd()): { real: string; links: Link[] } {
   // Most paths have no link in them, which one call to the system shows.
-  if (existsSync(path) && orUndefined(() => realpathSync.native(path)) === path) return { real: path, links: [] };
+  if (path.startsWith("/") && existsSync(path) && orUndefined(() => realpathSync.native(path)) === path)
+    return { real: path, links: [] };
   const ahead = (isAbsolute(path) ? path : `${from}/${path}`).split("/").reverse();
   let at = "/";
   const links: Link[] = [];

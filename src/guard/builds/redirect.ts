@@ -31,11 +31,11 @@ export async function redirectInto(
       redirect(value) === value || !/^[A-Za-z_]\w*$/.test(name) ? [] : [[name, redirect(value)]],
     ),
   );
-  const linked = linksOnPath(env).filter((link) => !isWithin(link, checkout) && isWithin(realPath(link), checkout));
+  const linked = linksOnPath(env).filter(({ path, real }) => !isWithin(path, checkout) && isWithin(real, checkout));
   if (!python && linked.length === 0) return { changes, readable: [] };
 
   const filesAt = (folder: string): Record<string, Entry> => ({
-    ...Object.fromEntries(linked.map((link) => [`bin/${basename(link)}`, { target: redirect(realPath(link)) }])),
+    ...Object.fromEntries(linked.map(({ path, real }) => [`bin/${basename(path)}`, { target: redirect(real) }])),
     ...(python && virtualenvFiles(python, folder, { checkout, workspace, redirect })),
   });
   // The folder stays, with all that is installed into it, until the user's own programs change.

@@ -2,7 +2,17 @@ import { existsSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import type { Env } from "../../process/marks.ts";
 import { packageFile } from "../../prompts/prompt.ts";
-import { entriesBelow, entriesIn, homeOf, isWithin, passesThrough, realPath, statOf } from "../paths.ts";
+import {
+  entriesBelow,
+  entriesIn,
+  existingPaths,
+  followPath,
+  homeOf,
+  isWithin,
+  passesThrough,
+  realPath,
+  statOf,
+} from "../paths.ts";
 import { gitFoldersIn } from "../sandbox/git.ts";
 import { isEnvFile } from "../secrets/settings-files.ts";
 
@@ -56,8 +66,19 @@ const systemPrograms = /^(\/usr)?\/s?bin$|^\/mnt\/[a-z]\//;
 export function toolchainPaths(env: Env, untrusted: string[] = []): string[] {
   const home = homeOf(env);
   const realHome = realPath(home);
+  // A variable may name a folder that holds much else, as PYTHONPATH=~ would.
+  const isTooWide = (real: string): boolean =>
+    isWithin(realHome, real) || /^\/(private\/)?(var\/)?(tmp|run|var)$/.test(real);
+  const usable = (paths: string[]): string[] =>
+    [...new Set(paths)].filter((path) => existsSync(path) && !isTooWide(realPath(path)));
+  const isInAny =
+    (folders: string[]) =>
+    (path: string): boolean =>
+      folders.some((folder) => isWithin(path, folder));
+
   const programFolders = pathList(env.PATH).filter((folder) => !passesThrough(folder, untrusted));
-  const paths = [
+  const links = programFolders.flatMap(linkedPrograms).filter(({ steps }) => !steps.some(isInAny(untrusted)));
+  const folders = usable([
     ...inHome.map((path) => join(home, path)),
     ...inXdgFolders.flatMap(([name, usual, needed]) =>
       needed.split(" ").map((path) => join(env[name] || join(home, usual), path)),
@@ -65,14 +86,11 @@ export function toolchainPaths(env: Env, untrusted: string[] = []): string[] {
     ...Object.entries(env).flatMap(([name, value]) => (namesPaths.test(name) ? pathList(value) : [])),
     ...(env.CARGO_HOME ? [join(env.CARGO_HOME, "config.toml")] : []),
     ...programFolders.flatMap((folder) => [folder, ...besidePrograms(realPath(folder), realHome)]),
-    ...linksOnPath({ PATH: programFolders.join(delimiter) })
-      .filter((link) => !passesThrough(link, untrusted))
-      .flatMap((link) => [link, ...neededBy(realPath(link), realHome)]),
-  ];
-  // A variable may name a folder that holds much else, as PYTHONPATH=~ would.
-  const isTooWide = (real: string): boolean =>
-    isWithin(realHome, real) || /^\/(private\/)?(var\/)?(tmp|run|var)$/.test(real);
-  return [...new Set(paths)].filter((path) => existsSync(path) && !isTooWide(realPath(path)));
+    ...[...new Set(links.map(({ real }) => dirname(real)))].flatMap((folder) => neededBy(folder, realHome)),
+  ]);
+  // There may be thousands of links, and most lead only through those folders.
+  const isListed = isInAny(existingPaths(folders));
+  return [...folders, ...usable(links.filter(({ steps }) => !steps.every(isListed)).map(({ path }) => path))];
 }
 
 /** The folders of source code that the user's variables add to a build. Each may be another project of the user's. */
@@ -86,13 +104,18 @@ export function sourcePaths(env: Env): string[] {
  * Only a project is searched below its top: a toolchain is large, and keeps none of the user's secrets there.
  */
 export function privateFilesIn(folder: string, isProject: boolean): string[] {
-  const paths = isProject ? entriesBelow(folder) : entriesIn(folder).map(({ name }) => join(folder, name));
-  return paths.flatMap((path) => {
-    if (basename(path) !== ".git") return isEnvFile(path) && !statOf(path)?.isDirectory() ? [path] : [];
+  return (isProject ? entriesBelow(folder).filter(mayBePrivate) : privateEntriesAtTop(folder)).flatMap((path) => {
+    if (basename(path) !== ".git") return statOf(path)?.isDirectory() ? [] : [path];
     const repositories = gitFoldersIn(realPath(dirname(path))).flatMap(({ top, submodules }) => [top, ...submodules]);
     return repositories.map((repository) => join(repository, "config"));
   });
 }
+
+const mayBePrivate = (path: string): boolean => basename(path) === ".git" || isEnvFile(path);
+
+const privateEntriesAtTop = perFolder((folder) =>
+  entriesIn(folder).flatMap(({ name }) => (mayBePrivate(name) ? join(folder, name) : [])),
+);
 
 /** What the `teamwright` on a command's PATH runs. */
 export function ownPaths(): string[] {
@@ -100,23 +123,47 @@ export function ownPaths(): string[] {
   return [process.execPath, ...parts].filter((path) => existsSync(path));
 }
 
-/** The programs on PATH that are links, as `npm link`, pipx and version managers make them. */
-export function linksOnPath(env: Env): string[] {
-  return pathList(env.PATH)
-    .filter((folder) => !systemPrograms.test(folder))
-    .flatMap((folder) =>
-      entriesIn(folder).flatMap((entry) => (entry.isSymbolicLink() ? join(folder, entry.name) : [])),
-    );
+/** A program that is on PATH through a link, as `npm link`, pipx and version managers make them. */
+interface LinkedProgram {
+  path: string;
+  /** Where the link leads. */
+  real: string;
+  /** The links on the way there, and `real`. */
+  steps: string[];
+}
+
+export function linksOnPath(env: Env): LinkedProgram[] {
+  return pathList(env.PATH).flatMap(linkedPrograms);
+}
+
+const linkedPrograms = perFolder((folder): LinkedProgram[] => {
+  const links = systemPrograms.test(folder) ? [] : entriesIn(folder).filter((entry) => entry.isSymbolicLink());
+  return links.map(({ name }) => {
+    const { real, links } = followPath(name, realPath(folder));
+    return { path: join(folder, name), real, steps: [...links.map((link) => link.path), real] };
+  });
+});
+
+/** Every attempt looks at the same large folders. This repeats a look only if the folder's entries have changed. */
+function perFolder<T>(look: (folder: string) => T[]): (folder: string) => T[] {
+  const known = new Map<string, { version: string; found: T[] }>();
+  return (folder) => {
+    const stats = statOf(folder);
+    if (!stats?.isDirectory()) return [];
+    const version = `${stats.ino} ${stats.ctimeMs}`;
+    if (known.get(folder)?.version !== version) known.set(folder, { version, found: look(folder) });
+    return known.get(folder)?.found ?? [];
+  };
 }
 
 function pathList(value: string | undefined): string[] {
   return [...new Set(value?.split(delimiter))].filter((path) => isAbsolute(path));
 }
 
-/** What a program needs that is on PATH through a link. `path` is where that link leads. */
-function neededBy(path: string, home: string): string[] {
-  const packages = /^.*?\/node_modules(?=\/)/.exec(path)?.[0];
-  return packages ? [packages] : besidePrograms(dirname(path), home);
+/** What a program needs that is on PATH through a link, which leads into `folder`. */
+function neededBy(folder: string, home: string): string[] {
+  const packages = /^.*?\/node_modules(?=\/|$)/.exec(folder)?.[0];
+  return packages ? [packages] : besidePrograms(folder, home);
 }
 
 /** What the programs in a `bin` folder load. Its parent may be a project with secrets, so that is not shown whole. */

@@ -1,10 +1,9 @@
 import { globSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Settings } from "../../model/settings.ts";
 import type { Env } from "../../process/marks.ts";
 import { registrySettings, registryVariable } from "../builds/registries.ts";
-import { textOf } from "../paths.ts";
+import { homeOf, textOf } from "../paths.ts";
 import { providerKeys } from "./keys.ts";
 import { secretsOfSetting } from "./shapes.ts";
 
@@ -53,7 +52,7 @@ const reference = /(?:\$\{?(?:env\.)?|%|(?:getenv|environmentVariable)\(["'])([A
 export function namedByRegistries(env: Env, checkout: string): string[] {
   const patterns = projectRegistryFiles.flatMap((name) => [name, `*/${name}`]);
   const ofProject = globSync(patterns, { cwd: checkout }).map((file) => join(checkout, file));
-  return [...registrySettings(env.HOME ?? homedir(), env), ...ofProject].flatMap((file) =>
+  return [...registrySettings(homeOf(env), env), ...ofProject].flatMap((file) =>
     [...textOf(file).matchAll(reference)].map(([, name = ""]) => name),
   );
 }
