@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { build, type Plugin } from "rolldown";
+import { build, type CodeSplittingGroup, type Plugin } from "rolldown";
 import { licences } from "./licences.ts";
 
 /** pi loads Bedrock's client by a computed path, unless it is told that it is in a bundle. */
@@ -19,19 +19,15 @@ const englishZod: Plugin = {
   load: { filter: { id: /zod\/v4\/locales\/index\.js$/ }, handler: () => 'export { default as en } from "./en.js";' },
 };
 
-/**
- * Every command builds the schemas of the records and the actions as it starts, with hundreds of `z.string()` among
- * them. Schemas never change, so each file builds its plain ones once.
- */
-const sharedSchemas: Plugin = {
-  name: "shared-schemas",
+/** Loading `node:crypto` takes several milliseconds, and a short command may never call it. So each use loads it. */
+const lateCrypto: Plugin = {
+  name: "late-crypto",
   transform: {
-    filter: { id: /\/src\/(model|views|actions)\/.*\.ts$/, code: 'import * as z from "zod"' },
+    filter: { id: { exclude: /node_modules/ }, code: '"node:crypto"' },
     handler: (code) =>
-      `const builtSchemas = {};${code.replace(
-        /\bz\.(string|number|boolean)\(\)(\.nullable\(\)|\.optional\(\))?/g,
-        (schema) => `(builtSchemas["${schema}"] ??= ${schema})`,
-      )}`,
+      code.replace(/^import \{([\w, ]+)\} from "node:crypto";$/m, (_, names: string) =>
+        names.replace(/(\w+),?/g, 'const $1 = (...args) => process.getBuiltinModule("node:crypto").$1(...args);'),
+      ),
   },
 };
 
@@ -46,6 +42,28 @@ const sparingBuiltins: Plugin = {
     ),
 };
 
+/**
+ * Each `await import` starts a chunk. A command would then load some sixty files, and Node would spend more time on
+ * finding them than on running them. So each of these groups takes in all that it imports and no earlier group has.
+ */
+const groups: CodeSplittingGroup[] = [
+  // All that `--help` and a member's commands need.
+  { name: "commands", priority: 2, test: /src\/faces\/cli\/program\.ts$/ },
+  // The board, with the actions that scripts call most often: those that add and show tasks, and those of the mail.
+  {
+    name: "board",
+    priority: 1,
+    test: /src\/(app|actions\/tasks\/tasks|actions\/mail\/mail|faces\/cli\/team-context)\.ts$/,
+  },
+  {
+    debugName: "actions",
+    name: (id, graph) =>
+      graph.getModuleInfo(id)?.dynamicImporters.some((file) => file.endsWith("src/actions/index.ts"))
+        ? "actions"
+        : null,
+  },
+];
+
 export async function bundle(): Promise<void> {
   const { output } = await build({
     input: { cli: "src/faces/cli/main.ts", index: "src/index.ts", pi: "src/faces/pi/extension.ts" },
@@ -53,21 +71,16 @@ export async function bundle(): Promise<void> {
     transform: { target: "node22.19" },
     // The sandbox runs programs that lie beside its code. pg tries for a compiled driver only when asked to.
     external: [/^@anthropic-ai\/sandbox-runtime/, "pg-native"],
-    plugins: [bundledBedrock, englishZod, sharedSchemas, sparingBuiltins],
+    plugins: [bundledBedrock, englishZod, lateCrypto, sparingBuiltins],
+    // The files of some actions are also imported directly, which is meant.
+    checks: { ineffectiveDynamicImport: false },
     preserveEntrySignatures: "allow-extension",
     output: {
       dir: "dist",
       chunkFileNames: "chunks/[name]-[hash].js",
       // Names stay, so that a stack trace can be read.
       minify: { mangle: false, compress: { keepNames: { function: true, class: true } } },
-      // Each `await import` starts a chunk. What every command needs would then be some sixty files, and Node would
-      // spend more time finding them than running them. So each of these two takes in all that it imports.
-      codeSplitting: {
-        groups: [
-          { name: "commands", test: /src\/faces\/cli\/program\.ts$/, priority: 1 },
-          { name: "board", test: /src\/app\.ts$/ },
-        ],
-      },
+      codeSplitting: { groups },
     },
   });
   const bundled = output.flatMap((file) => (file.type === "chunk" ? file.moduleIds : []));

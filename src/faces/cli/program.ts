@@ -18,7 +18,10 @@ import * as task from "./commands/task.ts";
 import * as team from "./commands/team.ts";
 import { exit, print, printJson, reportError } from "./output.ts";
 
-const groups: Record<string, { declare(program: Command): void }[]> = {
+type Groups = Record<string, { declare(program: Command): void }[]>;
+
+/** The files that declare the commands, under their headings in the help. */
+const allGroups: Groups = {
   "Run a team:": [run],
   "Look:": [look],
   "Answer and steer:": [asks, mail],
@@ -27,6 +30,12 @@ const groups: Record<string, { declare(program: Command): void }[]> = {
   "Connect:": [services],
   "Set up:": [setup],
 };
+
+/** Scripts run these commands by the hundred, so each starts without the declarations of the other files. */
+const shortcuts = new Map<string | undefined, Groups>([
+  ["task", { "Change the board:": [task] }],
+  ["send", { "Answer and steer:": [mail] }],
+]);
 
 const closing = `
 Examples:
@@ -37,8 +46,8 @@ Examples:
 Exit status: 0 success, 1 failed or refused, 2 bad usage or input,
 3 paused until you act, 130 interrupted.`;
 
-/** The whole tree of commands. `write` takes the help and the version. */
-export function makeProgram(write: (text: string) => void = print): Command {
+/** The tree of commands. `write` takes the help and the version. */
+export function makeProgram(write: (text: string) => void = print, groups = allGroups): Command {
   const { version, description } = JSON.parse(readFileSync(packageFile("package.json"), "utf8"));
   const program = new Command("teamwright")
     .description(description)
@@ -68,10 +77,11 @@ export async function runProgram(args: string[]): Promise<number> {
   const names = args.slice(1).filter((word) => !word.startsWith("-"));
   const words = args[0] === "help" && names.length > 1 && !json ? [...names, "--help"] : args;
   let written = "";
+  const write = (text: string): void => {
+    written += text;
+  };
   try {
-    await makeProgram((text) => {
-      written += text;
-    }).parseAsync(words, { from: "user" });
+    await makeProgram(write, shortcuts.get(words[0])).parseAsync(words, { from: "user" });
     return Number(process.exitCode ?? exit.success);
   } catch (error) {
     if (!(error instanceof CommanderError)) return reportError(error, json);
