@@ -33,12 +33,13 @@ export interface MemberCommand {
   team: Team;
   settings: Settings;
   result: Result;
-  folder: string;
+  /** A workspace. Without one, the command runs in the user's checkout, and may only read that. */
+  folder?: string | undefined;
   /** With null nothing runs, but the folder gets its caches and its virtualenv. */
   command: string | null;
   /** The command is `setup`, which gets the logins to package registries, and more time. */
   isSetup?: boolean;
-  signal: AbortSignal;
+  signal?: AbortSignal | undefined;
 }
 
 export interface CommandOutcome {
@@ -132,6 +133,13 @@ export type Substantiated = Pick<Verdict, "judgements" | "scratchTests">;
 export interface Context extends Installation {
   actor: Actor;
   signal: AbortSignal;
+}
+
+/** A team with its result open. A runner can make one too, since it needs no actor. */
+export interface ResultContext extends Installation {
+  team: Team;
+  result: Result;
+  signal?: AbortSignal;
 }
 
 export const person: Actor = { role: "person", name: USER };

@@ -12,7 +12,7 @@ import type { Task, Work } from "../model/task.ts";
 import { isBranchWork } from "../model/task.ts";
 import type { Team } from "../model/team.ts";
 import type { TeamContext } from "./action.ts";
-import type { Installation } from "./context.ts";
+import type { Installation, ResultContext } from "./context.ts";
 import type { Homes } from "./places.ts";
 import {
   enclosingFolder,
@@ -39,6 +39,10 @@ export async function resultOf(installation: Pick<Installation, "home" | "cwd">,
   }
   const stateFolder = teamPath(installation, team, "git");
   return new Result({ repository, team: namespaceOf(team), branch, remote, stateFolder });
+}
+
+export async function withResult(context: TeamContext): Promise<TeamContext & ResultContext> {
+  return { ...context, result: await resultOf(context, context.team) };
 }
 
 /** The team's repository. If its folder has been moved or removed, that is the one at `cwd` if this has the team's refs. */

@@ -9,6 +9,8 @@ type AskTopic =
   | { kind: "red-base" | "machine-trouble" | "protected-files" }
   // The `commit-msg` hook refuses a command's message; a person has set a command aside.
   | { kind: "commit-message" | "held-command" }
+  // The `commit-msg` hook refuses the message of a sync, an adoption or a drop.
+  | { kind: "upkeep-message" }
   // The watcher of a pull request may not push a change to CI's definition, or start another round, by itself.
   | { kind: "ci-change" | "more-rounds" }
   // The budget of this account has run out.
@@ -99,6 +101,10 @@ export function effectsOf(ask: Pick<Ask, "kind" | "topic" | "pauses" | "task" | 
   if (kind === "proposal")
     return yesOrNo(`${from} may start to change files.`, `${from} stays read-only, and gets your reasons.`);
   if (topic?.kind === "held-command") return yesOrNo("The command runs.", "The task is cancelled.");
+  if (topic?.kind === "upkeep-message") {
+    const effects = yesOrNo("It lands with this message, although the hook refuses it.", "The task is cancelled.");
+    return { ...effects, answer: "It lands with your words as its message, if the hook accepts them." };
+  }
   if (topic?.kind === "commit-message") {
     const again = "The command runs again, and";
     return {

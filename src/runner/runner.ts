@@ -34,7 +34,7 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
   let team = result ? await catchUp(outer.store, result, stored) : stored;
   const installation = { ...outer, cwd: result?.repository.root ?? team.folder };
   const leads = !options.joins && options.mode !== "mark-interrupted";
-  if (leads && result && (await adoptHandCommits({ store: outer.store, result, team }, { pushed: true })))
+  if (leads && result && (await adoptHandCommits({ ...installation, result, team }, { pushed: true })))
     team = await outer.store.read((reader) => getTeam(reader, name));
   if (leads && team.status === "done" && !options.only && isStale(team.acceptance, team.tip))
     team = await outer.store.write(name, async (tx) => reopenToCheck(tx, await getTeam(tx, name)));

@@ -13,7 +13,8 @@ import { addRemote, belongings, commit, read, script, team } from "./fixture.ts"
 const branch = "teamwright/t";
 const push = async (repository, { base, tip }) =>
   pushBranch(repository, { remote: "origin", branch, commit: await commitToPush(repository, tip, [base, "main"]) });
-const merge = (repository, tip) => mergeIntoCurrent(repository, { tip, branch, message: "Merge the result" });
+const merge = (repository, tip) =>
+  mergeIntoCurrent(repository, { tip, branch, message: async () => "Merge the result" });
 
 function signWithSsh(root, home) {
   execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", join(home, "key")]);

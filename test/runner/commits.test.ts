@@ -1,6 +1,7 @@
-import { chmodSync } from "node:fs";
+import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { sandboxFault } from "../../src/guard/sandbox/probe.ts";
 import { call, say, shell, steps } from "../support/model.ts";
 import { about, type Project, project } from "../support/project.ts";
 import { git, write } from "../support/repo.ts";
@@ -50,6 +51,40 @@ test("a person words a command's message that a hook behind Husky's stub refuses
   await p.call("ask.answer", { id: asks[0].id, text: "ABC-8 Add a" });
   expect(await p.run("t")).toMatchObject({ status: "done" });
   expect(lastCommit(p, "%s")).toBe("ABC-8 Add a");
+});
+
+test("the commits of a drop, a sync and a merge pass the hook too, which cannot write to the user's checkout", async () => {
+  const p = await project();
+  const commit = (file: string) => {
+    write(p.repo, { [file]: "" });
+    git(p.repo, "add", file);
+    git(p.repo, "commit", "--no-verify", "-m", file);
+  };
+  const allowsReverts = needsTicket.replace("grep -q", "grep -q -e ^Revert -e");
+  install(p, { ".git/hooks/commit-msg": `${allowsReverts}touch ran 2>&- || true\n` });
+  write(p.repo, { ".git/info/exclude": "ran\n" });
+  await p.runTeam({ tasks: ["a", "b"].map((id) => ({ id, title: `ABC-1 Add ${id}`, run: `touch ${id}` })) });
+  const signedOff = (subject: string) => new RegExp(`^${subject}\\n.*^Signed-off-by: Ada`, "ms");
+
+  await p.call("task.drop", { id: "b" });
+  await p.run("t");
+  expect(lastCommit(p)).toMatch(signedOff('Revert "ABC-1 Add b"'));
+
+  commit("one");
+  await p.call("team.sync", {});
+  const [{ id, text }] = await p.call("ask.list", {});
+  expect(text).toMatch(/Merge main at.*A ticket must come first/s);
+  await expect(p.call("ask.answer", { id, text: "Merge" })).rejects.toThrow("Answer with another");
+  await p.call("ask.answer", { id, text: "ABC-2 Merge main" });
+  const { status, tip, base } = await p.run("t");
+  expect([status, lastCommit(p)]).toEqual(["done", expect.stringMatching(signedOff("ABC-2 Merge main"))]);
+
+  commit("two");
+  await expect(p.call("team.merge", {})).rejects.toThrow(/nothing was changed.*--message.*A ticket must come first/s);
+  await expect(p.call("team.merge", { commit: base })).rejects.toThrow("the result has moved");
+  await p.call("team.merge", { commit: tip, message: "ABC-3 Take the result" });
+  expect(git(p.repo, "log", "-1", "--format=%B")).toMatch(signedOff("ABC-3 Take the result"));
+  if ((await sandboxFault()) === null) expect(existsSync(join(p.repo, "ran"))).toBe(false);
 });
 
 test("a hook that cannot run is reported once, and a command's commit says what ran, in the repository's style", async () => {

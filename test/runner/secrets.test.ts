@@ -70,6 +70,23 @@ test("a command in which the shell has filled in a secret is refused, and the me
   await expect(p.call("task.add", { title: "A", run: line })).rejects.toThrow(refusal("run"));
 });
 
+test("a secret in a plan's notes, a submission's metadata or an imported team does not reach the board", async () => {
+  const secret = variables.MYSQL_PWD;
+  const claude = scratch();
+  write(claude, { "tasks/c/1.json": JSON.stringify({ id: "1", subject: "Log in", description: secret }) });
+  const p = await project({ env: { ...variables, CLAUDE_CONFIG_DIR: claude } });
+  write(p.repo, { "plan.json": JSON.stringify({ notes: secret, tasks: [{ ...task, expects: "answer" }] }) });
+  await p.call("team.create", { name: "t", plan: "plan.json", worktree: "off" });
+  const { token } = await p.call("task.claim", { as: "ann" });
+  await p.call("task.submit", { id: "a", token, summary: "Done.", metadata: { login: { word: secret } } });
+  await p.call("team.import", { from: "c" });
+
+  const rows = await p.app.installation.store.read(({ db }) =>
+    Promise.all(["teams", "tasks"].map((table) => db.selectFrom(table).selectAll().execute())),
+  );
+  expect(JSON.stringify(rows).match(/s3cr3t|\[redacted\]/g)).toEqual(Array(3).fill("[redacted]"));
+});
+
 test("a red base gives the line that mends it", async () => {
   const p = await project({ env: variables, config: { check: 'test -n "$DATABASE_URL"', env: ["PGPASSWORD"] } });
   const { asks } = await p.runTeam({ tasks: [{ ...task, run: "touch a" }] });

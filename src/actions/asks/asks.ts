@@ -13,8 +13,11 @@ import { AskView, askView } from "../../views/status.ts";
 import { actingIn, action, everyone, leads, teamAction } from "../action.ts";
 import type { Context } from "../context.ts";
 import { maskTyped } from "../secrets.ts";
-import { chosenAttempt, type LineComment, lineComments, withCode } from "../tasks/reviewing.ts";
+import { hookedOrRefused } from "../tasks/commit-message.ts";
+import type { Comments } from "../tasks/reviewing.ts";
+import { chosenAttempt, commitId, lineComments, withCode } from "../tasks/reviewing.ts";
 import { teamOf } from "../team-of.ts";
+import { withResult } from "../work.ts";
 
 const id = z.preprocess(
   (given: string | number) => String(given),
@@ -23,32 +26,33 @@ const id = z.preprocess(
 
 /** Decides an ask. Ask ids are unique on the board, so the team need not be named. */
 async function decide(
-  context: Context,
-  input: { id: string; team?: string | undefined; lines?: LineComment[] | undefined; attempt?: number | undefined },
+  caller: Context,
+  { id, team: named, lines, attempt }: { id: string; team?: string | undefined } & Omit<Comments, "text">,
   decision: Omit<Decision, "by">,
 ): Promise<AskView> {
-  const { store, actor } = context;
-  const found = await store.read((reader) => getAsk(reader, Number(input.id)));
-  const asked = await teamOf(context, input.team ?? found.team);
-  const { name } = asked;
-  if (name !== found.team)
-    throw new Problem("unknown", `ask ${found.id} belongs to team "${found.team}", not "${name}".`);
-  if (actor.role !== "person" && !leadMayDecide(found))
-    throw new Problem("refused", prompt("replies#for-a-person", { id: found.id, kind: found.kind }));
-  const { write, actor: decider } = await actingIn(context, asked);
-  const { lines, attempt } = input;
+  const found = await caller.store.read((reader) => getAsk(reader, Number(id)));
+  const team = await teamOf(caller, named ?? found.team);
+  if (team.name !== found.team)
+    throw new Problem("unknown", `ask ${id} belongs to team "${found.team}", not "${team.name}".`);
+  if (caller.actor.role !== "person" && !leadMayDecide(found))
+    throw new Problem("refused", prompt("replies#for-a-person", { id, kind: found.kind }));
   if (attempt !== undefined && (found.kind !== "review" || found.topic))
-    throw new Problem("invalid", `ask ${found.id} is no choice between a race's submissions, so it takes no attempt.`);
+    throw new Problem("invalid", `ask ${id} is no choice between a race's submissions, so it takes no attempt.`);
   if (lines?.length && found.kind !== "review")
-    throw new Problem("invalid", `ask ${found.id} is no review, so it has no lines to comment on.`);
-  const reviewed = found.status === "open" ? found.task : null;
-  const { text: typed } = await maskTyped(context, asked, { text: decision.text });
-  const text = reviewed ? await withCode(context, asked, reviewed, { text: typed, lines, attempt }) : typed;
-  return write(async (tx, team) => {
+    throw new Problem("invalid", `ask ${id} is no review, so it has no lines to comment on.`);
+
+  const context = await actingIn(caller, team);
+  let { text } = await maskTyped(context, team, { text: decision.text });
+  if (found.status === "open" && found.task) {
+    text = await withCode(context, found.task, { text, lines, attempt });
+    if (found.topic?.kind === "upkeep-message" && decision.status === "answered")
+      text = await hookedOrRefused(await withResult(context), text ?? "", "Answer with another.");
+  }
+  return context.write(async (tx, team) => {
     const ask = await getAsk(tx, found.id);
     if (attempt !== undefined && ask.status === "open")
-      await choose(tx, await getTask(tx, name, ask.task ?? ""), attempt);
-    return askView(await decideAsk(tx, team, ask, { ...decision, text, by: decider.name }));
+      await choose(tx, await getTask(tx, team.name, ask.task ?? ""), attempt);
+    return askView(await decideAsk(tx, team, ask, { ...decision, text, by: context.actor.name }));
   });
 }
 
@@ -72,9 +76,7 @@ export const askApprove = action({
     ...ask,
     text: text.optional(),
     always: z.boolean().optional().describe("Allow the same from now on"),
-    commit: z
-      .string()
-      .regex(/^[0-9a-f]{7,64}$/i, "must be a commit's id, or at least its first 7 digits")
+    commit: commitId
       .optional()
       .describe("For a review: the commit that you read. The approval is refused if the work is another"),
     attempt: chosenAttempt,
@@ -117,10 +119,8 @@ export const askRespond = action({
   handle(context, { approve, text, ...input }) {
     if (approve === undefined && !text)
       throw new Problem("invalid", "give `approve` for a proposal, or `text` for a question.");
-    return decide(context, input, {
-      status: approve === undefined ? "answered" : approve ? "approved" : "denied",
-      text,
-    });
+    const status = approve === undefined ? "answered" : approve ? "approved" : "denied";
+    return decide(context, input, { status, text });
   },
 });
 
@@ -133,7 +133,7 @@ export const askUser = teamAction({
   tool: { name: "ask_user", fields: ["question"], kept: true, last: true, say: () => prompt("replies#asked") },
   handle: ({ actor, write }, { question: text }) =>
     write(async (tx, team) => {
-      // Its subject also keeps a lead from answering it in the user's place.
+      // A lead may not decide an ask that has a subject, so only the user can answer this one.
       const subject = JSON.stringify([actor.name, actor.session?.ticket?.task, text]);
       const question = { kind: "question", from: actor.name, text, subject } as const;
       const ticket = actor.role === "planner" && actor.session?.ticket;

@@ -1,3 +1,6 @@
+// Brings other people's commits into a result: its base as that moves (`sync`), and commits by hand on its branch (`adopt`).
+// Each becomes a task in the landing queue. A function that queues such a task returns it, or null if none is needed.
+
 import * as z from "zod";
 import { broughtBy, type Merge, mergeTasks, queueMerge } from "../../board/tasks/upkeep.ts";
 import { commitByHand } from "../../git/result/branch.ts";
@@ -9,37 +12,34 @@ import { isProblem, orProblem, Problem } from "../../model/errors.ts";
 import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import { hasEnded } from "../../model/transitions.ts";
-import type { Store } from "../../store/store.ts";
 import { type TeamContext, teamAction } from "../action.ts";
-import { baseWork, resultOf } from "../work.ts";
+import type { ResultContext } from "../context.ts";
+import { upkeepWords } from "../tasks/commit-message.ts";
+import { baseWork, fetchEnds, withResult } from "../work.ts";
 
-// Bringing other people's commits into a result. Each function that queues a task returns it, or null if none is needed.
-
-export interface Destination {
-  store: Store;
-  result: Result;
-  team: Team;
-}
-
-async function destinationOf(context: TeamContext): Promise<Destination> {
-  return { store: context.store, result: await resultOf(context, context.team), team: context.team };
-}
-
-async function queue({ store, result, team }: Destination, merge: Merge): Promise<Task> {
+async function queue(to: ResultContext, merge: Merge): Promise<Task> {
+  const { store, result, team } = to;
+  const { kind, commit } = merge;
+  const source = kind === "sync" ? team.baseRef : team.branch;
+  const title = `Merge ${source} at ${commit.slice(0, 7)}`;
+  const gained = kind === "sync" ? `what ${source} has gained since the team took it` : `commits by hand on ${source}`;
+  const summary = `Brings in ${gained}.`;
+  // A fast-forward makes no commit, so the hook has nothing to judge.
+  const isFastForward = merge.withHistory && (await result.repository.isAncestor(team.tip ?? "", commit));
+  const words = isFastForward ? { title, summary } : await upkeepWords(to, title, summary);
   const work = baseWork(result, merge.work);
   await result.keep(work.ref, work.commit);
-  return store.write(team.name, (tx) => queueMerge(tx, team, merge, work));
+  return store.write(team.name, (tx) => queueMerge(tx, team, merge, work, words));
 }
 
-/** Queues the base, which is now at `commit`. A commit of the old base that it and `holders` lack leaves the result. */
+/** Queues the base, which is now at `commit`. A commit of the old base leaves the result if it and `holders` all lack it. */
 export async function queueBase(
-  to: Destination,
+  to: ResultContext,
   commit: string,
   { ifRed = "mend", holders = [] }: { ifRed?: Merge["ifRed"]; holders?: string[] } = {},
 ): Promise<Task | null> {
   const { result, team } = to;
-  const [base, tip] = [team.base ?? "", team.tip ?? ""];
-  await result.fetch([base, tip]);
+  const { base, tip } = await fetchEnds(result, team);
   if ((await result.repository.git.answer(["merge-base", commit, tip])) === null) {
     const way = "If this is a shallow clone, run `git fetch --unshallow`.";
     throw new Problem("refused", `"${team.baseRef}" has no history in common with the result. ${way}`);
@@ -48,30 +48,27 @@ export async function queueBase(
   return intake && queue(to, { kind: "sync", ifRed, ...intake });
 }
 
-/** Queues a commit of the base branch on a remote. What the user's own branch still has is not taken for removed. */
+/** Queues a commit of a remote's base branch. A commit that the user's own branch still has does not count as removed. */
 export async function syncTo(context: TeamContext, commit: string): Promise<Task | null> {
-  const to = await destinationOf(context);
+  const to = await withResult(context);
   const local = await to.result.repository.resolve(to.team.baseRef ?? "HEAD");
   return queueBase(to, commit, { holders: local ? [local] : [] });
 }
 
-async function queueByHand(to: Destination, commit: string): Promise<Task | null> {
-  const { result, team } = to;
-  const [base, tip] = [team.base ?? "", team.tip ?? ""];
-  await result.fetch([base, tip]);
-  const intake = await handIntake(result, { base, tip, commit });
+async function queueByHand(to: ResultContext, commit: string): Promise<Task | null> {
+  const intake = await handIntake(to.result, { ...(await fetchEnds(to.result, to.team)), commit });
   return intake && queue(to, { kind: "adopt", ifRed: "report", ...intake });
 }
 
 /** Queues a commit that someone has made on the result branch, here or on a remote. It must have been fetched. */
 export async function adoptCommit(context: TeamContext, commit: string): Promise<Task | null> {
-  const to = await destinationOf(context);
+  const to = await withResult(context);
   const tried = await to.store.read((reader) => mergeTasks(reader, to.team.name));
   return tried.findLast((task) => broughtBy(task) === commit) ?? queueByHand(to, commit);
 }
 
 /** Whether a runner may queue this commit by itself: it has not been tried, and no other merge is under way. */
-export function mayQueue({ store, team }: Destination, commit: string, kind: Merge["kind"]): Promise<boolean> {
+export function mayQueue({ store, team }: ResultContext, commit: string, kind: Merge["kind"]): Promise<boolean> {
   return store.read(async (reader) => {
     const tasks = await mergeTasks(reader, team.name);
     // A base can be reset to a commit that has landed before.
@@ -81,7 +78,7 @@ export function mayQueue({ store, team }: Destination, commit: string, kind: Mer
 }
 
 /** Queues the commits by hand on the result branch or, with `pushed`, those of a colleague on a remote too. */
-export async function adoptHandCommits(to: Destination, { pushed }: { pushed: boolean }): Promise<Task | null> {
+export async function adoptHandCommits(to: ResultContext, { pushed }: { pushed: boolean }): Promise<Task | null> {
   const { result, team } = to;
   const { branch, markRef, repository } = result;
   const tip = team.tip ?? "";
@@ -120,7 +117,7 @@ export const teamSync = teamAction({
   input: {},
   output: Synced,
   async handle(context): Promise<Synced> {
-    const to = await destinationOf(context);
+    const to = await withResult(context);
     const { team, result } = to;
     const baseRef = team.baseRef ?? "HEAD";
     let commit = await result.repository.resolve(baseRef);
@@ -128,7 +125,7 @@ export const teamSync = teamAction({
       const gone = `team "${team.name}" started from "${baseRef}", which names no commit in ${result.repository.root} now.`;
       throw new Problem("unknown", `${gone} Fetch it or make it again.`);
     }
-    // A team that follows the upstream may be ahead of the user's branch, which has removed nothing by that.
+    // A team that follows the upstream may be ahead of the user's branch. Its newer commits must not count as removed.
     const { local, upstream, wasForced } = (await followedBranch(result, team)) ?? {};
     if (upstream) commit = local && !wasForced ? await joined(result.repository, local, upstream) : upstream;
     const task = await queueBase(to, commit, { holders: upstream ? [upstream] : [] });

@@ -3,23 +3,27 @@ import { openRepository } from "../../git/repository.ts";
 import { commitByHand } from "../../git/result/branch.ts";
 import { mergeIntoCurrent } from "../../git/result/handover.ts";
 import { handIntake, tipAfterIntake } from "../../git/result/intake.ts";
-import type { Result } from "../../git/result/result.ts";
 import { criteriaOrGoal, isAccepted } from "../../model/acceptance.ts";
 import { plain } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
+import { filledText } from "../../model/plan.ts";
 import { clip, counted } from "../../model/text.ts";
 import { inWords } from "../../model/transitions.ts";
 import { commandLine } from "../../views/command-line.ts";
 import { type TeamContext, teamAction } from "../action.ts";
+import type { ResultContext } from "../context.ts";
+import { hookedOrRefused } from "../tasks/commit-message.ts";
+import { commitId } from "../tasks/reviewing.ts";
 import { providerKeysOf } from "../withheld.ts";
-import { resultOf } from "../work.ts";
+import { withResult } from "../work.ts";
 import { carriedOver, type Landed } from "./carry-over.ts";
 import { reportOf } from "./reports.ts";
 import { removeMergedWorkspaces } from "./tidy.ts";
 
-/** The result as it is now, with all that its taker should know of it. */
-export async function landedResult(context: TeamContext): Promise<Landed> {
-  const result = await resultOf(context, context.team);
+/** The result as it is now, with warnings for whoever merges or pushes it. */
+export async function landedResult(outer: TeamContext): Promise<Landed> {
+  const context = await withResult(outer);
+  const { result } = context;
   const report = await reportOf(context);
   const { team, branch, base, tip, missing, status, passing, verification } = report;
   // Once the base has taken the work in and the team has followed it, the tip is the base again.
@@ -27,7 +31,7 @@ export async function landedResult(context: TeamContext): Promise<Landed> {
   if (branch === null || base === null || tip === null || isEmpty)
     throw new Problem("refused", `team "${team}" has landed nothing. To see why: ${commandLine(team, "why")}`);
   await result.fetch([base, tip]);
-  const head = await headToHandOver(result, { team, base, tip });
+  const head = await headToHandOver(context, base, tip);
   const keys = clip(verification.filesWithKeys.join(", "), 300);
   const ids = clip(missing.map(({ id }) => id).join(", "), 300);
   const left =
@@ -51,21 +55,19 @@ export async function landedResult(context: TeamContext): Promise<Landed> {
 }
 
 /** The tip, with the user's commits on the result branch that have yet to be adopted. */
-async function headToHandOver(
-  result: Result,
-  { team, base, tip }: Record<"team" | "base" | "tip", string>,
-): Promise<string> {
+async function headToHandOver(context: ResultContext, base: string, tip: string): Promise<string> {
+  const { result, team } = context;
   const { repository, branch, markRef } = result;
   const commit = await commitByHand(repository.git, { branch, markRef, tip });
   const intake = commit && (await handIntake(result, { base, tip, commit }));
   if (!intake) return tip;
   if (await repository.isAncestor(tip, commit)) return commit;
   const { clean, tree } = await repository.merge(tip, intake.work);
-  if (!clean || !intake.withHistory) {
-    const way = `To have them joined: ${commandLine(team, "resume")}`;
+  const way = `To have them joined: ${commandLine(team.name, "resume")}`;
+  if (!clean || !intake.withHistory)
     throw new Problem("refused", `${branch} has commits of yours that do not fit what has landed since. ${way}`);
-  }
-  const message = `Merge ${branch} at ${commit.slice(0, 7)}\n\nTeamwright-Team: ${team}\n`;
+  const words = `Merge ${branch} at ${commit.slice(0, 7)}\n\nTeamwright-Team: ${team.name}`;
+  const message = `${await hookedOrRefused(context, words, `${branch} has commits of yours. ${way}`)}\n`;
   const merged = await repository.commit(tree, [tip, commit], message);
   return tipAfterIntake(result, intake, { onto: tip, merged, message });
 }
@@ -86,18 +88,28 @@ export const teamMerge = teamAction({
   summary: "Merge the result into the current branch",
   route: "POST /teams/:team/merge",
   who: ["person"],
-  input: {},
+  input: {
+    commit: commitId.optional().describe("The result's tip as you read it. The merge is refused if it has moved since"),
+    message: filledText.optional().describe("The message of the merge commit, if one is needed"),
+  },
   output: Merged,
   neverGuess: () => true,
-  async handle(context): Promise<Merged> {
+  async handle(context, input): Promise<Merged> {
     const landed = await landedResult(context);
-    const { repository } = landed;
+    const { result, repository } = landed;
+    if (input.commit && !landed.report.tip?.startsWith(input.commit.toLowerCase()))
+      throw new Problem(
+        "refused",
+        `nothing was merged: the result has moved since ${input.commit.slice(0, 12)}. Read it again.`,
+      );
     // The user may be in a linked worktree, which has a current branch of its own.
     const here = await openRepository(context.cwd);
     const checkout = here?.commonFolder === repository.commonFolder ? here : repository;
     const before = await checkout.resolve("HEAD");
     const { report, branch, tip, warnings } = await carriedOver(landed, context.team, before);
-    const message = `${[`Merge ${branch}`, plain(report.goal).trim()].filter(Boolean).join("\n\n")}\n`;
+    const words = input.message ?? `Merge ${branch}\n\n${plain(report.goal)}`.trim();
+    const message = async (): Promise<string> =>
+      `${await hookedOrRefused({ ...context, result }, words, "Give another with --message.")}\n`;
     const withheld = await providerKeysOf(context);
     const { commit, fastForward } = await mergeIntoCurrent(checkout, { tip, branch, message, withheld });
     if (checkout !== here) warnings.push(`The team's repository is ${checkout.root}, and it was merged there.`);

@@ -3,11 +3,12 @@ import { getTask } from "../../board/records.ts";
 import { queueDrop, tasksToDrop } from "../../board/tasks/dropping.ts";
 import type { Repository } from "../../git/repository.ts";
 import { Problem } from "../../model/errors.ts";
-import type { Task } from "../../model/task.ts";
-import type { Reader } from "../../store/store.ts";
+import { limits } from "../../model/limits.ts";
+import { clip } from "../../model/text.ts";
 import { eventsOf } from "../../views/events.ts";
 import { teamAction } from "../action.ts";
-import { baseWork, resultOf } from "../work.ts";
+import { baseWork, withResult } from "../work.ts";
+import { upkeepWords } from "./commit-message.ts";
 import { id } from "./tasks.ts";
 
 export const Dropping = z.object({
@@ -25,15 +26,14 @@ export const taskDrop = teamAction({
   who: ["person"],
   input: { id, withDependants: z.boolean().optional().describe("Drop the tasks that come after it too") },
   output: Dropping,
-  async handle(context, { id, withDependants = false }): Promise<Dropping> {
-    const { store, team } = context;
-    const result = await resultOf(context, team);
-    const chosen = async (reader: Reader): Promise<Task[]> =>
-      tasksToDrop(reader, await getTask(reader, team.name, id), withDependants);
-    const { going, landings } = await store.read(async (reader) => ({
-      going: await chosen(reader),
-      landings: await eventsOf(reader, team.name, ["task.landed"]),
-    }));
+  async handle(outer, { id, withDependants = false }): Promise<Dropping> {
+    const context = await withResult(outer);
+    const { store, team, result } = context;
+    const { task, going, landings } = await store.read(async (reader) => {
+      const task = await getTask(reader, team.name, id);
+      const going = await tasksToDrop(reader, task, withDependants);
+      return { task, going, landings: await eventsOf(reader, team.name, ["task.landed"]) };
+    });
     const order = new Map(landings.map(({ task }, place) => [task, place]));
     const newestFirst = going.toSorted((a, b) => (order.get(b.id) ?? b.seq) - (order.get(a.id) ?? a.seq));
     const commits = newestFirst.flatMap(({ commit }) => commit ?? []);
@@ -41,19 +41,23 @@ export const taskDrop = teamAction({
     await result.fetch([tip, ...commits]);
     const { commit, conflicts } = await revert(result.repository, tip, commits);
 
-    const work = baseWork(result, commit);
+    // Each dropped task keeps its commit on a ref, so that a retry can go on from it.
     const tasks = going.map(({ id, commit }) => ({
       id,
       work: commit === null ? null : { commit, ref: result.workRef("task", id, 0) },
     }));
+    const work = baseWork(result, commit);
     for (const kept of [work, ...tasks.flatMap(({ work }) => work ?? [])]) await result.keep(kept.ref, kept.commit);
-    const task = await context.write(async (tx, team) => {
-      if ((await chosen(tx)).length !== going.length)
+    const drops = going.map(({ id }) => id);
+    const title = clip(`Revert "${task.title}"`, limits.titleLength);
+    const words = await upkeepWords(context, title, `Takes out the work of: ${clip(drops.join(", "), 1_000)}.`);
+    const queued = await context.write(async (tx, team) => {
+      const current = await getTask(tx, team.name, id);
+      if ((await tasksToDrop(tx, current, withDependants)).length !== going.length)
         throw new Problem("refused", `a task that comes after "${id}" has landed meanwhile. Try again.`);
-      const drop = { kind: "drop" as const, work: commit, tasks };
-      return queueDrop(tx, team, await getTask(tx, team.name, id), { drop, work, conflicts });
+      return queueDrop(tx, team, current, { drop: { kind: "drop", work: commit, tasks }, work, conflicts, words });
     });
-    return { team: team.name, task: task.id, drops: going.map(({ id }) => id) };
+    return { team: team.name, task: queued.id, drops };
   },
 });
 

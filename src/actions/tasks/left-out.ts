@@ -1,41 +1,47 @@
+// What a submission would leave behind in its folder. No part of a task's work may be dropped without a word.
+
 import { cp, lstat, opendir } from "node:fs/promises";
 import { join } from "node:path";
+import type { Attempt } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { prompt } from "../../prompts/prompt.ts";
+import type { TeamContext } from "../action.ts";
+import { teamPath } from "../places.ts";
 import type { Saved } from "../work.ts";
-
-// What a submission would leave behind in its workspace. No part of a task's work may be dropped without a word.
 
 /** The most paths that one message names. */
 const NAMED = 20;
 
-/** Refuses a change of which only a part would land. A task's command cannot be asked what it meant. */
-export async function refuseHalves({ work, omissions, workspace }: Saved, canBeAsked: boolean): Promise<void> {
-  if (!omissions || !workspace) return;
-  const { inSubmodules, nested } = omissions;
-  const declared = work && nested[0] ? await workspace.result.repository.read(work.commit, ".gitmodules") : null;
-  const added = nested.filter((path) => declared?.includes(`path = ${path.slice(0, -1)}`));
-  const files = listed([...inSubmodules, ...added]);
-  if (files) throw new Problem("refused", prompt("replies#submodules", { files }));
-  // A command may have cloned something only to use it.
-  if (nested.length > 0 && canBeAsked)
-    throw new Problem("refused", prompt("replies#nested", { folders: listed(nested) }));
-}
-
 /**
- * Returns a note for the task that names the ignored files which will not land, or null if there are none.
- * A submission goes back the first time that it leaves a source file behind. A command cannot be asked what it meant, so
- * its source files are copied to the folder `keepIn`, where they outlast the workspace.
+ * Refuses work of which only a part would land. Returns a note that names the ignored files which stay behind, if any.
+ *
+ * An agent or a person who leaves an ignored source file is refused once, and can then say what they meant. A command
+ * cannot, so its source files are copied to the team's outputs, where they outlast the workspace.
  */
-export async function noteIgnored({ omissions, workspace }: Saved, keepIn: string | null): Promise<string | null> {
+export async function accountForOmissions(
+  context: TeamContext,
+  attempt: Attempt,
+  { work, omissions, workspace }: Saved,
+): Promise<string | null> {
   if (!omissions || !workspace) return null;
+  const isCommand = context.actor.role === "command";
+  const { inSubmodules, nested, leftOut } = omissions;
+  const declared = work && nested[0] ? await workspace.result.repository.read(work.commit, ".gitmodules") : null;
+  const submodules = [...inSubmodules, ...nested.filter((path) => declared?.includes(`path = ${path.slice(0, -1)}`))];
+  if (submodules.length > 0) throw new Problem("refused", prompt("replies#submodules", { files: listed(submodules) }));
+  // A command may have cloned a repository only to use it.
+  if (nested.length > 0 && !isCommand)
+    throw new Problem("refused", prompt("replies#nested", { folders: listed(nested) }));
+
   const { sources, others } = await workspace.ignoredFiles();
-  const unasked = keepIn === null && sources.length > 0 ? await workspace.query(sources) : [];
+  const unasked = sources.length > 0 && !isCommand ? await workspace.query(sources) : [];
   if (unasked.length > 0) throw new Problem("refused", prompt("replies#ignored-sources", { files: listed(unasked) }));
-  if (keepIn !== null)
-    for (const path of sources) await cp(join(workspace.folder, path), join(keepIn, path), { verbatimSymlinks: true });
-  const files = listed([...new Set([...sources, ...omissions.leftOut, ...others])]);
-  return files ? prompt("replies#ignored-files", { files, copies: sources.length > 0 && keepIn }) : null;
+  const copies =
+    sources.length > 0 && isCommand && teamPath(context, context.team, "outputs", `_ignored-${attempt.id}`);
+  if (copies)
+    for (const path of sources) await cp(join(workspace.folder, path), join(copies, path), { verbatimSymlinks: true });
+  const files = listed([...new Set([...sources, ...leftOut, ...others])]);
+  return files ? prompt("replies#ignored-files", { files, copies }) : null;
 }
 
 function listed(paths: string[]): string {

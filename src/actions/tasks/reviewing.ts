@@ -1,20 +1,23 @@
-// What a reviewer, whether a person or an agent, can point at: lines of a submission, and its changes since last time.
+// Reviews: comments on the lines of a change, what has changed since the last round, and a reviewing agent's verdict.
 
 import * as z from "zod";
 import { getTask } from "../../board/records.ts";
 import { getChoice } from "../../board/tasks/choices.ts";
-import { submissionOf } from "../../board/tasks/submissions.ts";
+import { heldClaim } from "../../board/tasks/claims.ts";
+import { submissionOf, submitReview } from "../../board/tasks/submissions.ts";
 import type { Range } from "../../git/inspect/changes.ts";
 import type { Result } from "../../git/result/result.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import { filledText } from "../../model/plan.ts";
-import type { Team } from "../../model/team.ts";
+import { filledText, text } from "../../model/plan.ts";
 import { clip, counted } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import type { Installation } from "../context.ts";
+import { TaskCard, taskCard } from "../../views/tasks.ts";
+import type { TeamContext } from "../action.ts";
+import { teamAction } from "../action.ts";
 import { maskTyped } from "../secrets.ts";
 import { resultOf } from "../work.ts";
+import { ticketFor } from "./holding.ts";
 
 const LineComment = z.strictObject({
   file: filledText.describe("Its path from the repository's root"),
@@ -33,39 +36,40 @@ export const chosenAttempt = z
   .optional()
   .describe("In a race: the number of the attempt that is to land");
 
+export const commitId = z.string().regex(/^[0-9a-f]{7,64}$/i, "must be a commit's id, or at least its first 7 digits");
+
 /** Lines of code that are quoted on each side of the one that a comment is about. */
 const CONTEXT = 3;
 const LINE_LENGTH = 200;
 
-/** A review's comments as one text, in which each comment on a line is followed by that code. */
-export async function withCode(
-  installation: Installation,
-  team: Team,
-  task: string,
-  {
-    text,
-    lines = [],
-    attempt,
-  }: { text?: string | undefined; attempt?: number | undefined; lines?: LineComment[] | undefined },
-): Promise<string | undefined> {
-  if (lines.length === 0) return text;
-  const { base, work } = await installation.store.read(async (reader) => {
-    const reviewed = await getTask(reader, team.name, task);
-    return attempt === undefined ? submissionOf(reader, reviewed) : getChoice(reader, reviewed, attempt);
+export interface Comments {
+  text?: string | undefined;
+  lines?: LineComment[] | undefined;
+  /** In a race: the number of the submission that is meant. */
+  attempt?: number | undefined;
+}
+
+/** The comments on a task's submission as one text, in which each comment on a line is followed by that code. */
+export async function withCode(context: TeamContext, id: string, comments: Comments): Promise<string | undefined> {
+  const { text, lines, attempt } = comments;
+  if (!lines?.length) return text;
+  const { base, work } = await context.store.read(async (reader) => {
+    const task = await getTask(reader, context.team.name, id);
+    return attempt === undefined ? submissionOf(reader, task) : getChoice(reader, task, attempt);
   });
-  if (base) await (await resultOf(installation, team)).fetch([base, work?.commit ?? base]);
-  return quoteCode(installation, team, base === null ? null : { from: base, to: work?.commit ?? base }, text, lines);
+  if (base === null) return quoteCode(context, null, comments);
+  const to = work?.commit ?? base;
+  await (await resultOf(context, context.team)).fetch([base, to]);
+  return quoteCode(context, { from: base, to }, comments);
 }
 
 /** Joins comments on the change `range` into one text. Without a range there is no code to quote. */
 export async function quoteCode(
-  installation: Installation,
-  team: Team,
+  context: TeamContext,
   range: Range | null,
-  text: string | undefined,
-  lines: LineComment[],
+  { text, lines = [] }: Comments,
 ): Promise<string> {
-  const result = range && (await resultOf(installation, team));
+  const result = range && (await resultOf(context, context.team));
   const parts = text?.trim() ? [text] : [];
   for (const comment of lines) {
     const isOld = comment.side === "old";
@@ -75,7 +79,7 @@ export async function quoteCode(
   const whole = parts.join("\n\n");
   if (whole.length > limits.textLength)
     throw new Problem("invalid", `with their code, the comments pass ${limits.textLength} characters. Give fewer.`);
-  return (await maskTyped(installation, team, { text: whole })).text;
+  return (await maskTyped(context, context.team, { text: whole })).text;
 }
 
 async function codeAround({ repository }: Result, commit: string, { file, line }: LineComment): Promise<string> {
@@ -107,3 +111,26 @@ export async function diffBetweenRounds(result: Result, earlier: string, now: st
   const { from, to } = await rangeBetweenRounds(result, earlier, now);
   return result.repository.diff(from, to);
 }
+
+export const taskJudge = teamAction({
+  summary: "Approve a submission, or send it back",
+  route: "POST /teams/:team/verdict",
+  who: ["reviewer"],
+  input: { approve: z.boolean(), comments: text.optional(), lines: lineComments, attempt: chosenAttempt },
+  output: TaskCard,
+  tool: {
+    name: "task_review",
+    fields: ["approve", "comments", "lines", "attempt"],
+    kept: true,
+    last: true,
+    say: () => prompt("replies#submitted"),
+  },
+  async handle(context, { approve: approved, comments: text, lines, attempt }) {
+    const ticket = ticketFor(context, {});
+    const comments = await withCode(context, ticket.task, { text, lines, attempt });
+    if (!approved && !comments?.trim()) throw new Problem("invalid", "comments: say what has to change.");
+    return context.write(async (tx, team) =>
+      taskCard(tx, await submitReview(tx, team, await heldClaim(tx, ticket), { approved, comments, choice: attempt })),
+    );
+  },
+});

@@ -10,6 +10,7 @@ import { findMember, findTask, getTask } from "../records.ts";
 import { cancelTask, unblockTask } from "../tasks/edits.ts";
 import { failTask } from "../tasks/endings.ts";
 import { judge, submissionOf } from "../tasks/submissions.ts";
+import { submitWithMessage } from "../tasks/upkeep.ts";
 import { cutLongPauses } from "../teams/outages.ts";
 import { grantAgain } from "../teams/spending.ts";
 import { changeSettings, changeTeam, setupOf, unpauseTeam } from "../teams/teams.ts";
@@ -24,6 +25,9 @@ export interface Decision {
   /** The commit that was reviewed, or the start of its id. */
   commit?: string | undefined;
 }
+
+/** The topics of the questions whose task cannot go on after a no. */
+const cancelsTask = ["commit-message", "upkeep-message", "held-command"];
 
 /** Closes an ask, and does what follows from the decision. */
 export async function decideAsk(tx: Tx, team: Team, ask: Ask, decision: Decision): Promise<Ask> {
@@ -53,7 +57,9 @@ export async function decideAsk(tx: Tx, team: Team, ask: Ask, decision: Decision
   } else if (ask.kind === "permission") {
     // A member that is still in its turn takes the decision up there.
     if (blocked) await unblockTask(tx, team, blocked, RUNTIME, blocked.run ? undefined : words);
-  } else if (blocked && !approved && (ask.topic?.kind === "commit-message" || ask.topic?.kind === "held-command")) {
+  } else if (blocked && approved && ask.topic?.kind === "upkeep-message") {
+    await submitWithMessage(tx, team, blocked, status === "answered" ? text : undefined);
+  } else if (blocked && !approved && cancelsTask.includes(ask.topic?.kind ?? "")) {
     await cancelTask(tx, team, blocked, text || `${by} no longer wants it`);
   } else if (blocked && ask.kind === "question") {
     await unblockTask(tx, team, blocked, by, status === "answered" ? text : words);

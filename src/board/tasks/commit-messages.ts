@@ -3,6 +3,7 @@
 import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
+import type { Question } from "../asks/asks.ts";
 import { blockTask } from "./attempts.ts";
 import { heldClaim, type Ticket } from "./claims.ts";
 
@@ -13,17 +14,21 @@ export async function reportBrokenHook(tx: Tx, team: string, text: string): Prom
   tx.emit({ team }, { type: "notice", level: "warning", text, topic: "commit-hook" });
 }
 
+/** A message that the hook has refused, and what the hook printed. */
+export interface Refusal {
+  refused: string;
+  output: string;
+}
+
+export function messageQuestion({ id }: Task, from: string, { refused, output }: Refusal): Question {
+  const text = `Your commit-msg hook refuses the message of task "${id}". Which should it have?\n\n${refused}\n\nThe hook said:\n${output}`;
+  return { kind: "question", from, text, subject: `commit message: ${id}`, topic: { kind: "commit-message" } };
+}
+
 /** A command cannot reword its message, so its task waits for a person to do that. */
-export async function askForMessage(
-  tx: Tx,
-  team: Team,
-  ticket: Ticket,
-  { refused, output }: { refused: string; output: string },
-): Promise<void> {
+export async function askForMessage(tx: Tx, team: Team, ticket: Ticket, refusal: Refusal): Promise<void> {
   const { task, attempt } = await heldClaim(tx, ticket);
-  const text = `Your commit-msg hook refuses the message of task "${task.id}". Which should it have?\n\n${refused}\n\nThe hook said:\n${output}`;
-  const about = { subject: `commit message: ${task.id}`, topic: { kind: "commit-message" } } as const;
-  await blockTask(tx, team, task, attempt, { kind: "question", from: attempt.member, text, ...about });
+  await blockTask(tx, team, task, attempt, messageQuestion(task, attempt.member, refusal));
 }
 
 /** The commit message that a person has last given for a command's task. */

@@ -11,6 +11,7 @@ import { withdrawDependants } from "./attempts.ts";
 import { cancelTask } from "./edits.ts";
 import { unlinkTasks } from "./links.ts";
 import { moveTask, releaseTask } from "./tasks.ts";
+import type { UpkeepWords } from "./upkeep.ts";
 import { addUpkeep, submitUpkeep } from "./upkeep.ts";
 
 // Taking a landed task out of the result. A task of its own reverts the work, and the dropped tasks stay done until it lands.
@@ -79,15 +80,15 @@ export async function queueDrop(
   tx: Tx,
   team: Team,
   task: Task,
-  { drop, work, conflicts }: { drop: Drop; work: Work; conflicts: string[] },
+  { drop, work, conflicts, words }: { drop: Drop; work: Work; conflicts: string[]; words: UpkeepWords },
 ): Promise<Task> {
   await cancelUnfinished(tx, team, task);
   const names = clip(drop.tasks.map(({ id }) => id).join(", "), 1_000);
   const values = { tasks: names, title: quote(task.title), conflicts: quote(conflicts.slice(0, 50).join(", ")) };
-  const spec = { title: clip(`Revert "${task.title}"`, limits.titleLength), body: prompt("upkeep#drop", values) };
+  const spec = { title: words.title, body: prompt("upkeep#drop", values) };
   const name = `drop-${task.id.slice(0, limits.idLength - 12)}`;
   const added = await addUpkeep(tx, team, name, { ...spec, expects: "either" }, { upkeep: drop, merges: null, work });
-  return conflicts.length > 0 ? added : submitUpkeep(tx, team, added, work, `Takes out the work of: ${names}.`);
+  return conflicts.length > 0 ? added : submitUpkeep(tx, team, added, words);
 }
 
 async function cancelUnfinished(tx: Tx, team: Team, task: Task): Promise<void> {

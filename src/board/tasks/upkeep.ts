@@ -8,7 +8,10 @@ import { hasEnded } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { freeTaskId, getTask, getTeam, settingsOf, updateTask, updateTeam } from "../records.ts";
-import { changeTeam, warn } from "../teams/teams.ts";
+import { changeTeam, reopenTeam, warn } from "../teams/teams.ts";
+import { blockTask } from "./attempts.ts";
+import type { Refusal } from "./commit-messages.ts";
+import { messageQuestion } from "./commit-messages.ts";
 import { archiveTask, cancelTask } from "./edits.ts";
 import { addTask } from "./new-tasks.ts";
 import { moveTask } from "./tasks.ts";
@@ -20,6 +23,15 @@ import { moveTask } from "./tasks.ts";
 const UPKEEP_PRIORITY = 1_000;
 
 export type Merge = Upkeep & { kind: "sync" | "adopt" };
+
+/** An upkeep task's title and summary, which make its commit's message, and what the `commit-msg` hook made of them. */
+export interface UpkeepWords {
+  title: string;
+  summary: string;
+  /** The whole message, if the hook has changed it. */
+  message?: string;
+  refusal?: Refusal;
+}
 
 /** The tasks that bring commits in, or have done so, oldest first. */
 export async function mergeTasks({ db }: Reader, team: string): Promise<Task[]> {
@@ -34,7 +46,7 @@ export function broughtBy({ upkeep, merges }: Task): string | null {
 }
 
 /** Adds the task that brings commits in. `seen` is the team as it was when `merge` was worked out. */
-export async function queueMerge(tx: Tx, seen: Team, merge: Merge, work: Work): Promise<Task> {
+export async function queueMerge(tx: Tx, seen: Team, merge: Merge, work: Work, words: UpkeepWords): Promise<Task> {
   const team = await getTeam(tx, seen.name);
   const { kind, commit } = merge;
   const earlier = (await mergeTasks(tx, team.name)).filter(({ status }) => status !== "done");
@@ -50,17 +62,15 @@ export async function queueMerge(tx: Tx, seen: Team, merge: Merge, work: Work): 
     await archiveTask(tx, await cancelTask(tx, team, old, "a later one took its place"), true);
 
   const source = kind === "sync" ? team.baseRef : team.branch;
-  const title = `Merge ${source} at ${commit.slice(0, 7)}`;
   const body = prompt(`upkeep#${kind}`, { source, commit });
   // A red commit is to be reported, so it must not slip in through `quickCheck`.
   const { check, quickCheck } = await settingsOf(tx, team);
   const whole = merge.ifRed === "report" && team.gated && quickCheck && check ? { check } : {};
   const merges = merge.withHistory ? commit : null;
-  const task = await addUpkeep(tx, team, kind, { title, body, ...whole }, { upkeep: merge, merges, work });
+  const task = await addUpkeep(tx, team, kind, { title: words.title, body, ...whole }, { upkeep: merge, merges, work });
   // New work outdates the report's prose, but a merge changes nothing that it tells of.
   await updateTeam(tx, team, { prose: team.prose });
-  const gained = kind === "sync" ? `what ${source} has gained since the team took it` : `commits by hand on ${source}`;
-  return submitUpkeep(tx, team, task, work, `Brings in ${gained}.`);
+  return submitUpkeep(tx, team, task, words);
 }
 
 /** Adds an upkeep task, whose id is `name` or a numbered form of it. */
@@ -76,8 +86,19 @@ export async function addUpkeep(
   return addTask(tx, team.name, whole, { createdBy: USER, ...fields });
 }
 
-/** Puts a new upkeep task's first work in the landing queue. */
-export async function submitUpkeep(tx: Tx, team: Team, task: Task, work: Work, summary: string): Promise<Task> {
+/** Puts an upkeep task's first work in the landing queue. If its message was refused, a person is asked for one first. */
+export async function submitUpkeep(
+  tx: Tx,
+  team: Team,
+  task: Task,
+  { summary, message, refusal }: Omit<UpkeepWords, "title">,
+): Promise<Task> {
+  if (refusal)
+    return blockTask(tx, team, await updateTask(tx, task, { summary }), null, {
+      ...messageQuestion(task, RUNTIME, refusal),
+      topic: { kind: "upkeep-message" },
+    });
+  const { work } = task;
   await tx.db
     .insertInto("attempts")
     .values({
@@ -92,9 +113,9 @@ export async function submitUpkeep(tx: Tx, team: Team, task: Task, work: Work, s
       outcome: null,
       folder: null,
       base: team.tip,
-      commit: work.commit,
+      commit: work?.commit ?? null,
       work,
-      message: null,
+      message: message ?? null,
       cleared: false,
       passed: false,
       killed: false,
@@ -107,6 +128,12 @@ export async function submitUpkeep(tx: Tx, team: Team, task: Task, work: Work, s
     })
     .execute();
   return moveTask(tx, await moveTask(tx, task, "running"), "landing", null, { summary });
+}
+
+/** Submits an upkeep task that has waited for a person's message. Without `message` it lands under its own title. */
+export async function submitWithMessage(tx: Tx, team: Team, task: Task, message?: string): Promise<Task> {
+  await reopenTeam(tx, team.name);
+  return submitUpkeep(tx, team, await moveTask(tx, task, "ready"), { summary: task.summary ?? "", message });
 }
 
 /** Cancels a merge whose commits fail the check by themselves. A retry gives it to an agent all the same. */

@@ -9,7 +9,8 @@ import { signedCopy, userSigns } from "./signing.ts";
 interface Merge {
   tip: string;
   branch: string;
-  message: string;
+  /** Called only if a merge commit is needed. */
+  message(): Promise<string>;
   /** Variables that the user's hooks do not get. */
   withheld?: string[];
 }
@@ -43,7 +44,7 @@ export async function mergeIntoCurrent(
   if (!fastForward) {
     const { tree, clean, text } = await repository.merge(head, theirs);
     if (!clean) throw refuse(`it conflicts with the current branch. Run \`teamwright sync\` first.\n${text}`);
-    commit = await repository.commit(tree, [head, theirs], message, { sign });
+    commit = await repository.commit(tree, [head, theirs], await message(), { sign });
   }
 
   // The merge exists by now. Git moves to it only if no uncommitted or ignored file is in the way.

@@ -1,4 +1,5 @@
-import { adoptHandCommits, type Destination, mayQueue, queueBase } from "../../actions/results/bring-in.ts";
+import type { ResultContext } from "../../actions/context.ts";
+import { adoptHandCommits, mayQueue, queueBase } from "../../actions/results/bring-in.ts";
 import { newestSeq, recordBaseSeen, setAsideRed } from "../../board/tasks/upkeep.ts";
 import { isRemoteAway } from "../../git/remote.ts";
 import { fetchBaseBranch, headToFollow } from "../../git/result/upstream.ts";
@@ -11,8 +12,8 @@ import { readTeam, runCheckUntilSure } from "./checks.ts";
 
 // What a runner brings into the result by itself: commits by hand and, in a standing team, the base branch.
 
-function destinationOf({ installation, result }: Runner, team: Team): Destination | null {
-  return result && { store: installation.store, result, team };
+function destinationOf({ installation, result, signal }: Runner, team: Team): ResultContext | null {
+  return result && { ...installation, result, team, signal };
 }
 
 /** Queues the commits that the user has made on the result branch. Says whether there were any. */
@@ -36,7 +37,7 @@ export async function keepUp(runner: Runner): Promise<void> {
   await runner.write((tx, team) => recordBaseSeen(tx, team, seq));
 }
 
-async function followBase(runner: Runner, to: Destination): Promise<void> {
+async function followBase(runner: Runner, to: ResultContext): Promise<void> {
   const { result, team } = to;
   const base = team.base ?? "";
   await result.fetch([base]);

@@ -5,18 +5,13 @@ import { checkGraph } from "../../board/tasks/new-tasks.ts";
 import { submitPlan, withFreeIds } from "../../board/tasks/planning.ts";
 import { submitRevision } from "../../board/tasks/revising.ts";
 import { isRevision } from "../../board/tasks/revision-requests.ts";
-import { submitReview } from "../../board/tasks/submissions.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import { criterionSpecs, filledText, planNotes, taskSpec, text } from "../../model/plan.ts";
+import { criterionSpecs, filledText, planNotes, taskSpec } from "../../model/plan.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import { TaskCard, taskCard } from "../../views/tasks.ts";
 import { teamAction } from "../action.ts";
 import { runTaskCreatedHooks } from "../hooks.ts";
 import { ticketFor } from "./holding.ts";
-import { chosenAttempt, lineComments, withCode } from "./reviewing.ts";
-
-// How a planner and a reviewer hand in their jobs.
 
 export const planSubmit = teamAction({
   summary: "Submit the plan for a goal or a triage card",
@@ -48,9 +43,8 @@ export const planSubmit = teamAction({
       if (isRevision((await heldClaim(reader, ticket)).task)) return { specs: tasks, settings, apply: submitRevision };
       const specs = await withFreeIds(reader, team.name, tasks);
       await checkGraph(reader, team, specs);
-      if (specs.some(({ after }) => after?.includes(ticket.task))) {
+      if (specs.some(({ after }) => after?.includes(ticket.task)))
         throw new Problem("invalid", `no part can come after "${ticket.task}": that card is done when its parts are.`);
-      }
       return { specs, settings, apply: submitPlan };
     });
     await runTaskCreatedHooks(context, team, settings, specs);
@@ -58,28 +52,5 @@ export const planSubmit = teamAction({
       apply(tx, team, await heldClaim(tx, ticket), { ...plan, specs }),
     );
     return { tasks: made.map(({ id }) => id) };
-  },
-});
-
-export const taskJudge = teamAction({
-  summary: "Approve a submission, or send it back",
-  route: "POST /teams/:team/verdict",
-  who: ["reviewer"],
-  input: { approve: z.boolean(), comments: text.optional(), lines: lineComments, attempt: chosenAttempt },
-  output: TaskCard,
-  tool: {
-    name: "task_review",
-    fields: ["approve", "comments", "lines", "attempt"],
-    kept: true,
-    last: true,
-    say: () => prompt("replies#submitted"),
-  },
-  async handle(context, { approve: approved, comments: text, lines, attempt }) {
-    const ticket = ticketFor(context, {});
-    const comments = await withCode(context, context.team, ticket.task, { text, lines, attempt });
-    if (!approved && !comments?.trim()) throw new Problem("invalid", "comments: say what has to change.");
-    return context.write(async (tx, team) =>
-      taskCard(tx, await submitReview(tx, team, await heldClaim(tx, ticket), { approved, comments, choice: attempt })),
-    );
   },
 });
