@@ -1,14 +1,14 @@
 // The secrets that are withheld from commands, git hooks and remotes, and what the user is told of that.
 
 import { readSettings } from "../board/records.ts";
-import { leakedBlobs } from "../board/teams/leaks.ts";
+import { leakedBlobs } from "../board/teams/verification.ts";
 import { holdingSecrets, versionsAdded, wordsInTree } from "../git/inspect/leaks.ts";
 import type { Repository } from "../git/repository.ts";
 import { withheldVariables } from "../guard/secrets/environment.ts";
 import { keyVariables, projectRegistryFiles } from "../guard/secrets/variables.ts";
 import { Problem } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
-import { withheldAdvice } from "../views/withheld.ts";
+import { withheldAdvice } from "../views/report-markdown.ts";
 import type { TeamContext } from "./action.ts";
 import type { Installation } from "./context.ts";
 import { checkoutOf } from "./places.ts";

@@ -1,5 +1,6 @@
 import { findTeam } from "../board/records.ts";
 import { runnersOf } from "../board/teams/runners.ts";
+import { forgeOf } from "../model/forge.ts";
 import type { RunnerLease, Team } from "../model/team.ts";
 import { machineId, processStart } from "../process/identity.ts";
 import type { Reader } from "../store/store.ts";
@@ -41,4 +42,10 @@ export async function liveRunners(reader: Reader, team: string, home: string): P
 
 export async function isServed(reader: Reader, team: string, home: string): Promise<boolean> {
   return (await liveRunners(reader, team, home)).length > 0;
+}
+
+/** Whether a live process watches the team's issue or pull request. */
+export function isWatched(team: Team, home: string, now: number): boolean {
+  const { watcher } = forgeOf(team);
+  return watcher !== null && isAlive(watcher, machineId(home), now);
 }

@@ -5,7 +5,6 @@ import { clip, counted } from "../model/text.ts";
 import type { CriterionView } from "./criteria.ts";
 import { cautionOf, outcomeOf, verdictText } from "./criteria-words.ts";
 import type { Report } from "./report.ts";
-import { withheldAdvice } from "./withheld.ts";
 
 const LISTED = 60;
 const WEAKENINGS = 30;
@@ -52,6 +51,14 @@ export function caveatsOf({ verification }: Report): string[] {
     ...(deletedTests.length > 0 ? [`Tests deleted: ${some(deletedTests)}.`] : []),
     ...(editedTests.length > 0 ? [`Tests edited: ${some(editedTests)}.`] : []),
   ];
+}
+
+export function withheldAdvice({ names, env }: { names: string[]; env: string[] }): string {
+  const them = names.length === 1 ? "it" : "them";
+  return (
+    `The project mentions ${names.join(", ")}, which Teamwright withheld as secret. Tests may fail or be skipped ` +
+    `without ${them}. To pass ${them} on, put \`env: [${env.join(", ")}]\` in teamwright.yaml.`
+  );
 }
 
 /** The report as Markdown, which also reads well as it is. */

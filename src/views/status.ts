@@ -6,18 +6,18 @@ import { currentOutages } from "../board/teams/outages.ts";
 import { spendingOf, teamAccounts } from "../board/teams/spending.ts";
 import { type Ask, askKinds, askStatuses, effectsOf } from "../model/ask.ts";
 import { gauges, usageOf } from "../model/budget.ts";
+import { forgeOf } from "../model/forge.ts";
 import { permissionModes } from "../model/keywords.ts";
 import { type Member, roles } from "../model/member.ts";
 import { modeOf } from "../model/rights.ts";
-import { Gauge, narrowTo, Outage, Pane, Usage } from "../model/schemas.ts";
+import { Gauge, narrowTo, Outage, Pane, PullRecord, Usage } from "../model/schemas.ts";
 import type { Settings } from "../model/settings.ts";
 import { type Team, teamModes } from "../model/team.ts";
 import { hasEnded, memberStatuses, teamStatuses } from "../model/transitions.ts";
 import type { Reader } from "../store/store.ts";
 import { CheckView, checkViews } from "./checks.ts";
 import { AcceptanceView, acceptanceView } from "./criteria.ts";
-import { liveRunners } from "./liveness.ts";
-import { ForgeView, forgeView } from "./pull.ts";
+import { isWatched, liveRunners } from "./liveness.ts";
 import { TaskView, taskViews } from "./tasks.ts";
 
 export const MemberView = z.object({
@@ -92,7 +92,16 @@ export const TeamView = z.object({
   /** Set while no work may start until a person has confirmed the plan: whether that plan has been made yet. */
   unconfirmed: z.enum(["planning", "planned"]).nullable(),
   ...AcceptanceView.shape,
-  ...ForgeView.shape,
+  pr: PullRecord.extend({
+    /** A process watches it now. Otherwise `state`, `ci` and `waitsFor` may be out of date. */
+    watched: z.boolean(),
+    /** Why its watcher's last request to the forge failed. */
+    trouble: z.string().nullable(),
+  }).nullable(),
+  /** The issue that the goal was taken from. */
+  issue: z.object({ number: z.number(), url: z.string() }).nullable(),
+  /** The label that `up --issues` works, on its standing team and on the team of each issue. */
+  label: z.string().nullable(),
   check: z.string().nullable(),
   quickCheck: z.string().nullable(),
   setup: z.string().nullable(),
@@ -110,6 +119,7 @@ export type TeamView = z.infer<typeof TeamView>;
 
 export async function teamView(reader: Reader, team: Team, home: string): Promise<TeamView> {
   const { check, quickCheck, setup, permissions, workers } = await settingsOf(reader, team);
+  const { pull, issue, label, trouble } = forgeOf(team);
   const passing = team.verified;
   const leases = await liveRunners(reader, team.name, home);
   const runners = leases.map(({ host, pid }) => ({ host, pid }));
@@ -121,7 +131,9 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
   return narrowTo(TeamView, {
     ...team,
     ...acceptanceView(team.acceptance, team.goal, team.tip),
-    ...forgeView(team, home, reader.now),
+    pr: pull && { ...pull, watched: isWatched(team, home, reader.now), trouble },
+    issue: issue && { number: issue.number, url: issue.url },
+    label,
     team: team.name,
     status: orphaned ? "interrupted" : team.status,
     reason: orphaned ? "its runner has died" : team.reason,

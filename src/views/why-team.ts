@@ -1,9 +1,8 @@
-import { workedLabel } from "../model/forge.ts";
+import { awaitedInWords, forgeOf, workedLabel } from "../model/forge.ts";
 import type { Hold } from "../model/scheduler/decisions.ts";
 import { counted } from "../model/text.ts";
 import { hasEnded, inWords } from "../model/transitions.ts";
 import { commandLine } from "./command-line.ts";
-import { pullWait } from "./why-pull.ts";
 import { askWait, because, type Cause, remedy, resumeCommand, type Situation, type Wait } from "./why-wait.ts";
 
 /** A wait that is not about one task. */
@@ -82,4 +81,22 @@ export function stateOf(situation: Situation, hold: Wait | null): Wait {
     return teamWait("idle", text, commandLine(team.name, "send", team.lead, "YOUR MESSAGE"));
   }
   return teamWait("running", `${name} has no task left, and is finishing.`);
+}
+
+/** What a team that has ended still waits for on the forge. Null if nothing. */
+function pullWait({ team, asks }: Situation): Wait | null {
+  const { pull, watcher, trouble, label, issue } = forgeOf(team);
+  const wait = (text: string, command: string | null = null): Wait => teamWait("pull-request", text, command);
+  const [ask] = asks;
+  const subject = pull ? `Pull request ${pull.url}` : `The pull request of team "${team.name}"`;
+  if (ask && watcher)
+    return wait(
+      because(`${subject} waits for you (ask ${ask.id})`, ask.text),
+      commandLine(team.name, "approve", `${ask.id}`),
+    );
+  if (watcher && trouble) return wait(because(`${subject} is held up`, trouble));
+  if (pull?.state !== "open" || issue?.withdrawn) return null;
+  if (watcher) return wait(`${subject} waits for ${awaitedInWords(pull.waitsFor ?? { kind: "ci" })}.`);
+  const command = label && team.creator ? commandLine(team.creator.team, "up") : commandLine(team.name, "pr --watch");
+  return wait(`${subject} was open when it was last seen, and nothing watches it.`, command);
 }

@@ -3,7 +3,7 @@ import { openAsk } from "../../src/board/asks/asks.ts";
 import { getMember, getTeam, settingsOf, updateMember } from "../../src/board/records.ts";
 import { drawHeader } from "../../src/faces/terminal/header.ts";
 import { plain } from "../../src/model/controls.ts";
-import { glanceAt } from "../../src/views/glance.ts";
+import { readDashboard } from "../../src/views/dashboard.ts";
 import { call, say, shell, steps, together } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
 import { eventually, privateTmux, skipTmux } from "../support/tmux.ts";
@@ -142,8 +142,8 @@ describe.skipIf(skipTmux)("the terminal view, in tmux", () => {
     }
     const outage = { provider: "local", reason: "too many requests", tries: 1, until: Date.now() + 3_600_000 };
     await store.write("t", ({ db }) => db.insertInto("outages").values(outage).execute());
-    const glance = await store.read((reader) => glanceAt(reader, "t", home, 30));
-    expect([glance.tasks.length, glance.counts]).toEqual([30, [["ready", 5_000]]]);
+    const dashboard = await store.read((reader) => readDashboard(reader, "t", home, 30));
+    expect([dashboard.tasks.length, dashboard.counts]).toEqual([30, [["ready", 5_000]]]);
     const view = privateTmux({ ...env, NO_COLOR: "1" }, repo).teamwright(["watch"]);
     const columns = (line: string) => [...line.replace(/[가-힣🚀]/gu, "  ")].length;
 
@@ -183,6 +183,6 @@ test("the header shows the unmet criteria first, with their evidence, and counts
   const accept = [..."abcd"].map((text) => ({ text, run: "true" }));
   await p.runTeam({ accept: [...accept, { text: "e", run: "exit 3" }], tasks: [{ title: "A", run: "touch a" }] });
   const { store, home } = p.app.installation;
-  const glance = await store.read((reader) => glanceAt(reader, "t", home, 10));
-  expect(plain(drawHeader(glance, 80).join("\n"))).toMatch(/✗ e: .*exited with 3\.\n ✓ a\n ✓ b\n ✓ c\n +and 1 more/);
+  const dashboard = await store.read((reader) => readDashboard(reader, "t", home, 10));
+  expect(plain(drawHeader(dashboard, 80).join("\n"))).toMatch(/✗ e: .*exited with 3\.\n ✓ a\n ✓ b\n ✓ c\n +and 1 more/);
 });

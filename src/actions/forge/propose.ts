@@ -5,7 +5,7 @@ import { isProblem, orProblem, Problem } from "../../model/errors.ts";
 import type { PullChoices } from "../../model/forge.ts";
 import { startDetached } from "../../process/orphans.ts";
 import { selfCommand } from "../../process/self.ts";
-import { isWatched } from "../../views/pull.ts";
+import { isWatched } from "../../views/liveness.ts";
 import { inTeam, type TeamContext } from "../action.ts";
 import { teamPath } from "../places.ts";
 import { landedResult } from "../results/handover.ts";

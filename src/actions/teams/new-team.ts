@@ -2,8 +2,7 @@
 
 import { realpathSync } from "node:fs";
 import * as z from "zod";
-import type { NewTeam, Setup } from "../../board/teams/teams.ts";
-import { createTeam, deleteTeam } from "../../board/teams/teams.ts";
+import { createTeam, deleteTeam, type NewTeam, type Setup } from "../../board/teams/teams.ts";
 import type { Repository } from "../../git/repository.ts";
 import { commitUncommitted } from "../../git/result/dirty.ts";
 import { refuseUnreadableList } from "../../git/workspace/included.ts";

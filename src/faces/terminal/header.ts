@@ -4,7 +4,7 @@ import { pullInWords } from "../../model/forge.ts";
 import type { Gauge } from "../../model/schemas.ts";
 import { formatDuration } from "../../model/time.ts";
 import { findingOf, outcomeOf } from "../../views/criteria-words.ts";
-import type { Glance } from "../../views/glance.ts";
+import type { Dashboard } from "../../views/dashboard.ts";
 import { dollars, oneLine } from "../text/layout.ts";
 import { bold, dim, paint, spread } from "./style.ts";
 
@@ -27,11 +27,11 @@ export function inStatus(status: string, text = status): string {
 }
 
 /** The team, its cost against its budget, and whatever holds all of it up. */
-export function drawHeader(glance: Glance, width: number): string[] {
-  const { team, status, reason, goal, runners, outages, now, createdAt, endedAt, pr } = glance;
+export function drawHeader(dashboard: Dashboard, width: number): string[] {
+  const { team, status, reason, goal, runners, outages, now, createdAt, endedAt, pr } = dashboard;
   const age = status === "running" || endedAt ? dim(` ${formatDuration((endedAt ?? now) - createdAt)}`) : "";
   const title = ` ${bold(team)}  ${inStatus(status)}${age}`;
-  const [cost = "", ...others] = drawSpending(glance);
+  const [cost = "", ...others] = drawSpending(dashboard);
   const all = [cost, ...others].join(dim(" · "));
   const fits = visibleWidth(title + all) + 3 <= width;
   const held = [
@@ -46,7 +46,7 @@ export function drawHeader(glance: Glance, width: number): string[] {
     spread(title, `${fits ? all : cost} `, width),
     ...(goal ? [` ${dim(oneLine(goal, width))}`] : []),
     ...(pr ? [` ${oneLine(`Pull request #${pr.number}: ${pullInWords(pr)}`, width)}`] : []),
-    ...drawCriteria(glance, width),
+    ...drawCriteria(dashboard, width),
     ...held.flatMap((text) => (text ? [paint("yellow", ` ! ${text}`)] : [])),
   ];
 }
@@ -60,7 +60,7 @@ const criterionMarks = {
   "not judged": ["cyan", "○"],
 } as const;
 
-function drawCriteria({ criteria }: Glance, width: number): string[] {
+function drawCriteria({ criteria }: Dashboard, width: number): string[] {
   const sorted = criteria.toSorted((a, b) => Number(outcomeOf(b) === "not met") - Number(outcomeOf(a) === "not met"));
   const lines = sorted.slice(0, SHOWN_CRITERIA).map((criterion) => {
     const [color, mark] = criterionMarks[outcomeOf(criterion)];
@@ -76,7 +76,7 @@ function shareOf({ used, limit }: Gauge): number {
 }
 
 /** The cost, and the other measure that is nearest to its limit. A cost that is not known is never drawn as 0. */
-function drawSpending({ budget, usage, mode }: Glance): string[] {
+function drawSpending({ budget, usage, mode }: Dashboard): string[] {
   const usd = usage.costUsd === null ? undefined : budget.find(({ measure }) => measure === "usd");
   const [nearest] = budget.filter(({ measure }) => measure !== "usd").sort((a, b) => shareOf(b) - shareOf(a));
   const cost = usd ? `${drawBar(usd)} ${formatGauge(usd)}${mode === "standing" ? " today" : ""}` : dollars(usage);

@@ -1,5 +1,5 @@
 import { matchesKey } from "@earendil-works/pi-tui";
-import type { Glance } from "../../views/glance.ts";
+import type { Dashboard } from "../../views/dashboard.ts";
 import { describeEvent } from "../text/events.ts";
 import { timeOfDay } from "../text/layout.ts";
 import { drawHeader } from "./header.ts";
@@ -14,7 +14,7 @@ const RECENT_LINES = 2;
 
 /** The whole team on one screen, with a cursor on one of its rows. */
 export class Overview {
-  #glance: Glance;
+  #dashboard: Dashboard;
   #sections: Section[];
   #latest: string[];
   /** The cursor keeps to its subject, so a row that moves never puts another under a key. */
@@ -22,16 +22,16 @@ export class Overview {
   #page = 10;
   readonly #tops = new Map<Section["kind"], number>();
 
-  constructor(glance: Glance) {
-    this.#glance = glance;
-    this.#sections = sectionsOf(glance);
-    this.#latest = latestOf(glance);
+  constructor(dashboard: Dashboard) {
+    this.#dashboard = dashboard;
+    this.#sections = sectionsOf(dashboard);
+    this.#latest = latestOf(dashboard);
   }
 
-  update(glance: Glance): void {
-    this.#glance = glance;
-    this.#sections = sectionsOf(glance);
-    this.#latest = latestOf(glance);
+  update(dashboard: Dashboard): void {
+    this.#dashboard = dashboard;
+    this.#sections = sectionsOf(dashboard);
+    this.#latest = latestOf(dashboard);
   }
 
   get selected(): Row | undefined {
@@ -42,10 +42,10 @@ export class Overview {
     return row;
   }
 
-  /** How many tasks the next glance should hold. */
+  /** How many tasks the next dashboard should hold. */
   get tasksWanted(): number {
     const row = this.selected;
-    return TASKS_AHEAD + (row?.kind === "task" ? this.#glance.tasks.findIndex(({ id }) => id === row.id) : 0);
+    return TASKS_AHEAD + (row?.kind === "task" ? this.#dashboard.tasks.findIndex(({ id }) => id === row.id) : 0);
   }
 
   press(key: string): void {
@@ -63,7 +63,7 @@ export class Overview {
 
   draw(width: number, height: number): string[] {
     const latest = this.#latest;
-    const lines = drawHeader(this.#glance, width);
+    const lines = drawHeader(this.#dashboard, width);
     const needs = [...this.#sections.map(({ rows }) => rows.length), Math.min(latest.length, RECENT_LINES)];
     const count = needs.filter((need) => need > 0).length;
     const wanted = needs.reduce((sum, need) => sum + need, 0);
@@ -97,7 +97,7 @@ export class Overview {
   }
 }
 
-function latestOf({ recent }: Glance): string[] {
+function latestOf({ recent }: Dashboard): string[] {
   return recent.flatMap((event) => {
     // An open ask has a place of its own.
     const text = event.type === "ask.opened" ? null : describeEvent(event);

@@ -3,7 +3,7 @@ import { checkSubject } from "../../model/checks.ts";
 import type { Member } from "../../model/member.ts";
 import { CHECK } from "../../model/names.ts";
 import { formatDuration } from "../../model/time.ts";
-import type { Glance, TaskLine } from "../../views/glance.ts";
+import type { Dashboard, TaskLine } from "../../views/dashboard.ts";
 import { shownStatus } from "../../views/tasks.ts";
 import { literal, oneLine } from "../text/layout.ts";
 import { inStatus } from "./header.ts";
@@ -28,18 +28,18 @@ export interface Section {
   total: number;
 }
 
-export function sectionsOf(glance: Glance): Section[] {
-  const colors = new Map(glance.members.map(({ name, color }) => [name, color]));
-  const width = widest([...colors.keys(), ...glance.asks.map(({ from }) => from)], 16);
+export function sectionsOf(dashboard: Dashboard): Section[] {
+  const colors = new Map(dashboard.members.map(({ name, color }) => [name, color]));
+  const width = widest([...colors.keys(), ...dashboard.asks.map(({ from }) => from)], 16);
   const named = (name: string | null): string => paint(colors.get(name ?? ""), sized(oneLine(name ?? ""), width));
-  const all = [asks(glance, named), members(glance, named), landing(glance), tasks(glance, named)];
+  const all = [asks(dashboard, named), members(dashboard, named), landing(dashboard), tasks(dashboard, named)];
   return all.filter(({ rows }) => rows.length > 0);
 }
 
 /** A member's name, in its colour and as wide as any other. */
 type Named = (name: string | null) => string;
 
-function asks({ asks }: Glance, named: Named): Section {
+function asks({ asks }: Dashboard, named: Named): Section {
   const kindWidth = widest(
     asks.map(({ kind }) => kind),
     10,
@@ -61,7 +61,7 @@ export function doing({ activity, reason }: Member): string {
   return oneLine((activity ?? reason ?? "").slice(0, 1_000), 300);
 }
 
-function members({ members, runners }: Glance, named: Named): Section {
+function members({ members, runners }: Dashboard, named: Named): Section {
   const hosts = [...new Set([...members, ...runners].flatMap(({ host }) => (host ? [oneLine(host)] : [])))];
   const hostWidth = hosts.length > 1 ? widest(hosts, 14) : 0;
   const taskWidth = widest(members.map(heldTask), 18);
@@ -80,7 +80,7 @@ function members({ members, runners }: Glance, named: Named): Section {
   return { kind: "member", heading: bold("Members"), rows, total: rows.length };
 }
 
-function landing({ landing, checks, now }: Glance): Section {
+function landing({ landing, checks, now }: Dashboard): Section {
   const rows = checks.map((check): Row => {
     const { workspace, command, startedAt, waiting } = check;
     const then = waiting.length > 0 ? `  ${dim("then")} ${oneLine(waiting.join(", "), 300)}` : "";
@@ -94,7 +94,7 @@ function landing({ landing, checks, now }: Glance): Section {
   return { kind: "check", heading: bold("Landing") + size, rows, total: rows.length };
 }
 
-function tasks({ tasks, counts, now }: Glance, named: Named): Section {
+function tasks({ tasks, counts, now }: Dashboard, named: Named): Section {
   const statusOf = (task: TaskLine): string => shownStatus(task, now);
   const idWidth = widest(
     tasks.slice(0, 500).map(({ id }) => id),

@@ -1,6 +1,6 @@
 import { matchesKey } from "@earendil-works/pi-tui";
 import type { Teamwright } from "../../app.ts";
-import { type Glance, glanceAt } from "../../views/glance.ts";
+import { type Dashboard, readDashboard } from "../../views/dashboard.ts";
 import { AskPage } from "./ask.ts";
 import { byHandHints, type Target, workByHand } from "./by-hand.ts";
 import { display, type View } from "./display.ts";
@@ -22,13 +22,18 @@ export interface WatchOptions {
 /** Shows a team live, until `signal` is aborted or the user quits. */
 export async function watchTeam(app: Teamwright, team: string, { signal, interrupt }: WatchOptions): Promise<void> {
   const quit = new AbortController();
-  const glance = await look(app, team, TASKS_AHEAD);
-  const view = new TeamScreen({ app, team: glance.team, footer: new Footer() }, glance, () => quit.abort(), interrupt);
-  await display(app.installation.store, glance.team, view, AbortSignal.any([signal, quit.signal]));
+  const dashboard = await look(app, team, TASKS_AHEAD);
+  const view = new TeamScreen(
+    { app, team: dashboard.team, footer: new Footer() },
+    dashboard,
+    () => quit.abort(),
+    interrupt,
+  );
+  await display(app.installation.store, dashboard.team, view, AbortSignal.any([signal, quit.signal]));
 }
 
-function look({ installation: { store, home } }: Teamwright, team: string, tasks: number): Promise<Glance> {
-  return store.read((reader) => glanceAt(reader, team, home, tasks));
+function look({ installation: { store, home } }: Teamwright, team: string, tasks: number): Promise<Dashboard> {
+  return store.read((reader) => readDashboard(reader, team, home, tasks));
 }
 
 /** Cost and clocks move without an event, so a team at work is read again this often. */
@@ -41,33 +46,33 @@ class TeamScreen implements View {
   readonly #overview: Overview;
   readonly #quit: () => void;
   readonly #interrupt: (() => void) | undefined;
-  #glance: Glance;
+  #dashboard: Dashboard;
   #open: { subject: Subject | undefined; page: Page } | undefined;
 
-  constructor(desk: Desk, glance: Glance, quit: () => void, interrupt: (() => void) | undefined) {
+  constructor(desk: Desk, dashboard: Dashboard, quit: () => void, interrupt: (() => void) | undefined) {
     this.footer = desk.footer;
     this.#desk = desk;
-    this.#glance = glance;
-    this.#overview = new Overview(glance);
+    this.#dashboard = dashboard;
+    this.#overview = new Overview(dashboard);
     this.#quit = quit;
     this.#interrupt = interrupt;
   }
 
   async refresh(): Promise<number | null> {
-    const glance = await look(this.#desk.app, this.#desk.team, this.#overview.tasksWanted);
-    this.#glance = glance;
-    this.#overview.update(glance);
+    const dashboard = await look(this.#desk.app, this.#desk.team, this.#overview.tasksWanted);
+    this.#dashboard = dashboard;
+    this.#overview.update(dashboard);
     const subject = this.#open?.subject;
-    if (subject?.kind === "ask" && !glance.asks.some(({ id }) => id === subject.id)) this.#open = undefined;
+    if (subject?.kind === "ask" && !dashboard.asks.some(({ id }) => id === subject.id)) this.#open = undefined;
     await this.#open?.page.refresh?.();
-    const { runners, members, checks, outages } = glance;
+    const { runners, members, checks, outages } = dashboard;
     if (runners.length > 0 && this.#open?.page instanceof TranscriptPage) return TRANSCRIPT_POLL_MS;
     const busy = runners.length > 0 && (checks.length > 0 || members.some(({ status }) => status === "working"));
     return busy || outages.length > 0 ? BUSY_POLL_MS : null;
   }
 
   draw(width: number, height: number): string[] {
-    const { length } = this.#glance.asks;
+    const { length } = this.#dashboard.asks;
     const hidden = length > 0 && this.#open && this.#open.subject?.kind !== "ask";
     const reminder = hidden ? [bold(paint("yellow", ` Needs you (${length}): press a`))] : [];
     const below = [...reminder, ...this.footer.draw(width, this.#hints())];
@@ -82,7 +87,7 @@ class TeamScreen implements View {
   press(key: string): void {
     if (this.footer.press(key)) return;
     const subject = this.#subject();
-    const [ask] = this.#glance.asks;
+    const [ask] = this.#dashboard.asks;
     if (steer(this.#desk, subject, key)) return;
     const showText = (text: string): void => {
       this.#open = { subject: subject?.kind === "ask" ? undefined : subject, page: new TextPage(text) };
@@ -105,14 +110,14 @@ class TeamScreen implements View {
   /** The task that is selected, or that the selected ask is about. */
   #target(): Target {
     const subject = this.#subject();
-    const ask = subject?.kind === "ask" ? this.#glance.asks.find(({ id }) => id === subject.id) : undefined;
+    const ask = subject?.kind === "ask" ? this.#dashboard.asks.find(({ id }) => id === subject.id) : undefined;
     const id = subject?.kind === "task" ? subject.id : ask?.task;
-    return id ? { id, isTaken: this.#glance.taken.includes(id) } : undefined;
+    return id ? { id, isTaken: this.#dashboard.taken.includes(id) } : undefined;
   }
 
   #show(subject: Subject): void {
     const { kind, id } = subject;
-    const ask = kind === "ask" && this.#glance.asks.find((other) => other.id === id);
+    const ask = kind === "ask" && this.#dashboard.asks.find((other) => other.id === id);
     if (ask) this.#open = { subject, page: new AskPage(this.#desk, ask) };
     else if (kind === "task") this.#open = { subject, page: new TaskPage(this.#desk, id) };
     else this.#open = { subject, page: new TranscriptPage(this.#desk, subject) };
@@ -123,9 +128,9 @@ class TeamScreen implements View {
     const page = this.#open?.page;
     const ofTask: Hints = subject?.kind === "task" && !(page instanceof TranscriptPage) ? [["t", "transcript"]] : [];
     const steering = page instanceof AskPage ? [] : steeringHints(subject);
-    const byHand = this.#glance.branch === null ? [] : byHandHints(this.#target());
+    const byHand = this.#dashboard.branch === null ? [] : byHandHints(this.#target());
     if (page) return [...page.hints(), ...ofTask, ...steering, ["esc", "back"], ...byHand];
-    const asks: Hints = this.#glance.asks.length > 0 ? [["a", "asks"]] : [];
+    const asks: Hints = this.#dashboard.asks.length > 0 ? [["a", "asks"]] : [];
     return [
       ["↑↓", "move"],
       ["enter", "open"],

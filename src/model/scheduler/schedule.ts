@@ -1,13 +1,10 @@
-import { stopsLanding } from "../ask.ts";
-import { checksGivenTo, isWholeCheckDue } from "../gates.ts";
-import { keyOf, type Snapshot } from "../snapshot.ts";
+import type { Snapshot } from "../snapshot.ts";
 import { hasEnded } from "../transitions.ts";
 import type { Decision, Hold, Outlook, Reason, Schedule } from "./decisions.ts";
-import { isLander, scheduleMembers } from "./members.ts";
+import { housekeeping, warmUps } from "./housekeeping.ts";
+import { scheduleMembers } from "./members.ts";
 import { outlookWhenIdle, outlookWhileDraining } from "./outlook.ts";
-import { racesToClose } from "./races.ts";
 import { scheduleTasks } from "./tasks.ts";
-import { warmUps } from "./warm-ups.ts";
 
 /** Decides what a runner does next, and says why all else waits. It reads nothing but its arguments. */
 export function schedule(snapshot: Snapshot, now: number): Schedule {
@@ -25,8 +22,7 @@ export function schedule(snapshot: Snapshot, now: number): Schedule {
   if (runner.mustConfirm && (goal === null || hasEnded(goal)))
     return { ...nothing, decisions: [{ kind: "confirm-plan" }], outlook: { kind: "wait" } };
 
-  const decisions = [...members.decisions, ...agentsToFind(snapshot, reasons), ...upkeep(snapshot, now, reasons)];
-  decisions.push(...racesToClose(snapshot));
+  const decisions = [...members.decisions, ...housekeeping(snapshot, now, reasons)];
   if (starts.length === 0) decisions.push(...warmUps(snapshot, hold));
   const busy = runner.landing || runner.finishing || decisions.some(({ kind }) => kind === "land");
   const goesOn = starts.length > 0 || readFurther || decisions.some(makesProgress) || reasons.some(endsByItself);
@@ -61,37 +57,6 @@ function mustLeave({ team, runners, runner }: Snapshot): Outlook | null {
   if (team.status !== "running" && team.status !== "paused") return { kind: "leave", why: "ended" };
   if (team.wish === "stop") return { kind: "leave", why: "stopped" };
   return runner.creatorStopped ? { kind: "leave", why: "creator-stopped" } : null;
-}
-
-function agentsToFind({ runner }: Snapshot, reasons: Reason[]): Decision[] {
-  const choices = reasons.flatMap((reason) => (reason.kind === "finding-agent" ? reason.choice : []));
-  const wanted = new Map(choices.map((choice) => [keyOf(choice), choice]));
-  return [...wanted].flatMap(([key, choice]) => (runner.agents.has(key) ? [] : { kind: "find-agent", choice }));
-}
-
-/** What a dead runner, the clock, a new ask and the landing queue call for. */
-function upkeep(snapshot: Snapshot, now: number, reasons: Reason[]): Decision[] {
-  const { team, settings, asks, runners, runner, due } = snapshot;
-  const decisions: Decision[] = runner.deadRunners.map((lease) => ({ kind: "recover", lease }));
-  if (team.lander === null && !runner.draining) decisions.push({ kind: "take-queue" });
-  if (due !== null && due <= now) decisions.push({ kind: "release-due" });
-  if (asks.some(({ kind, pauses }) => kind === "budget" && pauses)) decisions.push({ kind: "recheck-budget" });
-  if (settings.notify && asks.some(({ notified }) => !notified))
-    decisions.push({ kind: "notify", command: settings.notify });
-  if (reasons.some(({ kind }) => kind === "base-unseen")) decisions.push({ kind: "keep-up" });
-  for (const { id } of checksGivenTo(team, runner.id)) decisions.push({ kind: "check", id });
-  if (!isLander(snapshot) || runner.landing || runner.finishing) return decisions;
-  // A draining runner leaves the queue to the others. The last runner empties it.
-  if (runner.draining && runners.length > 1) decisions.push({ kind: "give-up-queue" });
-  else if (hasWorkToLand(snapshot, reasons)) decisions.push({ kind: "land" });
-  return decisions;
-}
-
-/** Landing calls no model, so it goes on in a paused team, unless landing is what the team is paused for. */
-function hasWorkToLand({ team, settings, asks, runner, submissions }: Snapshot, reasons: Reason[]): boolean {
-  if (asks.some(stopsLanding)) return false;
-  const needsBase = !team.prepared && (!runner.options.only || reasons.some(({ kind }) => kind === "base"));
-  return needsBase || team.intent !== null || submissions.length > 0 || isWholeCheckDue(team, settings);
 }
 
 /** The other decisions can be repeated for ever without changing anything, so they must not keep a runner waiting. */

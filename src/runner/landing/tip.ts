@@ -1,5 +1,5 @@
 import { adoptedBy, completeLanding, intendLanding } from "../../board/tasks/landings.ts";
-import { recordLeaks } from "../../board/teams/leaks.ts";
+import { recordLeaks } from "../../board/teams/verification.ts";
 import { holdingSecrets, versionsAdded } from "../../git/inspect/leaks.ts";
 import type { CheckResult, PassedCommit } from "../../model/checks.ts";
 import type { Commands } from "../../model/gates.ts";

@@ -30,7 +30,7 @@ const columns = ["id", "title", "status", "reason", "owner", "assignee", "attemp
 export type TaskLine = Pick<Task, (typeof columns)[number]>;
 
 /** A team as one screen shows it. Unlike its status, it does not grow with the number of tasks. */
-export interface Glance extends TeamView {
+export interface Dashboard extends TeamView {
   now: number;
   members: Member[];
   counts: [status: TaskStatus, count: number][];
@@ -48,7 +48,7 @@ export interface Glance extends TeamView {
 /** How many of the latest events are read. */
 const RECENT = 200;
 
-export async function glanceAt(reader: Reader, name: string, home: string, taskLimit: number): Promise<Glance> {
+export async function readDashboard(reader: Reader, name: string, home: string, taskLimit: number): Promise<Dashboard> {
   const team = await getTeam(reader, name);
   const view = await teamView(reader, team, home);
   const recent = await latestEvents(reader, team.name, RECENT);
@@ -68,7 +68,7 @@ export async function glanceAt(reader: Reader, name: string, home: string, taskL
   };
 }
 
-async function tasksOf({ db }: Reader, team: string, limit: number): Promise<Pick<Glance, "counts" | "tasks">> {
+async function tasksOf({ db }: Reader, team: string, limit: number): Promise<Pick<Dashboard, "counts" | "tasks">> {
   const shown = db
     .selectFrom("tasks")
     .where("team", "=", team)
