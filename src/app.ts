@@ -43,15 +43,6 @@ export function homeOf(cwd: string, env: Env): string {
   return resolve(cwd, env.TEAMWRIGHT_HOME || join(env.HOME ?? homedir(), ".teamwright"));
 }
 
-function consulting(parts: Omit<Installation, "consult" | "runAsMember">): Installation {
-  const installation: Installation = {
-    ...parts,
-    consult: async (consultation) => (await import("./runner/member/consult.ts")).consult(installation, consultation),
-    runAsMember: async (place) => (await import("./runner/commands/as-member.ts")).runAsMember(installation, place),
-  };
-  return installation;
-}
-
 export async function open({ cwd = ".", env = process.env, agents = [], say }: OpenOptions = {}): Promise<Teamwright> {
   const home = homeOf(cwd, env);
   const store = await openStore({
@@ -60,7 +51,20 @@ export async function open({ cwd = ".", env = process.env, agents = [], say }: O
     say,
     isAlive: (lease) => isAlive(lease, machineId(home), Date.now()),
   });
-  const installation = consulting({ store, home, cwd: resolve(cwd), env, agents });
+  const installation: Installation = {
+    store,
+    home,
+    cwd: resolve(cwd),
+    env,
+    agents,
+    // Actions may not import the runner, so they are handed these two. Few commands need them, or load them.
+    async consult(consultation) {
+      return (await import("./runner/member/consult.ts")).consult(this, consultation);
+    },
+    async runAsMember(command) {
+      return (await import("./runner/commands/as-member.ts")).runAsMember(this, command);
+    },
+  };
   function as(actor: Actor, signal = new AbortController().signal): Call {
     const context = { ...installation, actor, signal };
     return (async (name: ActionName, input: unknown) => perform(await loadAction(name), context, input)) as Call;
@@ -72,7 +76,7 @@ export async function open({ cwd = ".", env = process.env, agents = [], say }: O
     as,
     async run(team, options = {}) {
       const { runTeam } = await import("./runner/runner.ts");
-      await runTeam(consulting({ ...installation, prefers: options.prefers }), team, options);
+      await runTeam({ ...installation, prefers: options.prefers }, team, options);
       return call("team.status", { team });
     },
     events: (query, signal) => followEvents(store, query, signal),

@@ -12,7 +12,7 @@ import { profileEnv } from "./commands/executor.ts";
 /** How soon to look again for an agent that was missing: the user may have logged in since. */
 const RECHECK_MS = 30_000;
 
-/** An agent as the runner gives it to a member. `fallback` names the profile that it stands in from, if it does. */
+/** An agent as the runner gives it to a member. If it stands in for the member's own, `fallback` names its profile. */
 export type MemberAgent = Agent & { readonly fallback?: string };
 
 type Search =
@@ -29,6 +29,7 @@ export class AgentFinder {
     this.#installation = installation;
   }
 
+  /** The searches so far, for the scheduler. One that is left out is made again when its agent is next needed. */
   known(settings: Settings): Map<string, AgentSearch> {
     if (settings !== this.#settings) this.#searches.clear();
     this.#settings = settings;

@@ -24,7 +24,10 @@ import { Transcript } from "./member/transcript.ts";
 import type { RunOptions } from "./options.ts";
 import { Slots } from "./slots.ts";
 
-/** One call of `runTeam`. It lasts when its runner loses the lease, and a new `Runner` joins in its place. */
+/** The longest that a timer can be set for. */
+const LONGEST_MS = 2 ** 31 - 1;
+
+/** One call of `runTeam`. If its `Runner` loses the lease, a new one joins in its place and shares this. */
 export interface Run {
   installation: Installation;
   options: RunOptions;
@@ -35,7 +38,7 @@ export interface Run {
   /** The plan has been confirmed, or needs no confirming. */
   confirmed: boolean;
   /** The team that made this one was running when this run began, so the run stops when that team does. */
-  tied: boolean;
+  stopsWithCreator: boolean;
 }
 
 /** One lease of one process on one team: what all parts of the runner share. */
@@ -48,7 +51,6 @@ export class Runner {
   readonly options: RunOptions;
   readonly result: Result | null;
   readonly gateway: Gateway;
-  readonly unrecorded: Run["unrecorded"];
   readonly slots: Slots;
   readonly agents: AgentFinder;
   readonly secrets: KnownSecrets;
@@ -57,14 +59,15 @@ export class Runner {
   /** As of the last snapshot. */
   team: Team;
   settings: Settings;
+  /** Why the runner is leaving, once it is. */
   departure: Departure | null = null;
   /** Failures of git or the machine since the last thing that went well. */
-  troubles = 0;
+  faultsInRow = 0;
   /** How long the last landing took, with its checks. */
   landingMs = 0;
   /** Members on other runners are at work. */
-  othersWork = false;
-  /** After joining again, it takes no other machine for dead until this time: the same fault may have cut off all. */
+  othersAreWorking = false;
+  /** A runner that has joined again takes no other machine for dead until this time: all may have been cut off. */
   patientUntil = 0;
   /** Why the public branch does not follow the result. */
   unpublished: string | null = null;
@@ -74,13 +77,14 @@ export class Runner {
   readonly #underWay = new Set<Promise<unknown>>();
   readonly #jobNames = new Set<string>();
   readonly #workspaces = new Map<string, Workspace>();
-  #news = Promise.withResolvers<void>();
+  #woken = Promise.withResolvers<void>();
 
   constructor(run: Run, team: Team, settings: Settings) {
     this.run = run;
-    ({ installation: this.installation, options: this.options, result: this.result } = run);
+    this.installation = run.installation;
+    this.options = run.options;
+    this.result = run.result;
     this.gateway = run.gateway;
-    this.unrecorded = run.unrecorded;
     this.team = team;
     this.settings = settings;
     this.host = hostName(this.installation.home);
@@ -97,16 +101,15 @@ export class Runner {
     return this.#leaving.signal;
   }
 
-  /** Keeps what the rest of the runner needs of a snapshot. Returns false if the number of workers has changed. */
-  follow({ team, settings, members }: BoardSnapshot): boolean {
+  /** Keeps what the rest of the runner needs of a snapshot. */
+  follow({ team, settings, members }: BoardSnapshot): void {
     this.team = team;
     this.settings = settings;
-    this.othersWork = members.some(({ status, runner }) => status === "working" && runner && runner !== this.id);
-    const workers = this.slots.capacity;
+    this.othersAreWorking = members.some(({ status, runner }) => status === "working" && runner && runner !== this.id);
     this.slots.capacity = this.options.workers ?? settings.workers;
-    return this.slots.capacity === workers;
   }
 
+  /** Ends the loop, and aborts `signal`. The first reason stands. */
   depart(departure: Departure): void {
     if (!this.departure && departure.why === "lost")
       this.options.say?.(`This runner stops its work until it can join again: ${this.redact(departure.reason)}`);
@@ -115,25 +118,27 @@ export class Runner {
     this.wake();
   }
 
-  /** Whether another runner's work is to be taken up. */
+  /** Whether another runner is dead, so that its work is to be recovered. */
   isLost(other: RunnerLease, now: number): boolean {
     return !isAlive(other, this.machine, now) && (other.machine === this.machine || awakeNow() >= this.patientUntil);
   }
 
   /** Makes the loop schedule again. */
   wake(): void {
-    this.#news.resolve();
+    this.#woken.resolve();
   }
 
-  /** Waits until `wake` has been called since the last such wait. */
-  async nextNews(): Promise<void> {
-    await this.#news.promise;
+  /** Waits for `ms`, or until `wake` has been called since the last sleep. */
+  async sleep(ms: number): Promise<void> {
+    const timer = setTimeout(() => this.wake(), Math.min(Math.max(ms, 1), LONGEST_MS));
+    await this.#woken.promise;
+    clearTimeout(timer);
     // One change often wakes the loop several times in a row: its commit, then the end of the job that made it.
     await setImmediate();
-    this.#news = Promise.withResolvers();
+    this.#woken = Promise.withResolvers();
   }
 
-  /** One transaction under this runner's lease. Without the lease it writes nothing, and leaves. */
+  /** One transaction under this runner's lease. Without the lease it writes nothing, and the runner leaves. */
   write<T>(work: (tx: Tx, team: Team) => Promise<T>): Promise<T> {
     const written = this.installation.store.write(this.team.name, async (tx) => {
       const team = await leasedTeam(tx, this.id).catch((error) => {

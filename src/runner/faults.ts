@@ -1,6 +1,8 @@
+import { existsSync } from "node:fs";
 import { statfs } from "node:fs/promises";
 import { workspacesFolder } from "../actions/places.ts";
 import { pauseTeam } from "../board/teams/teams.ts";
+import { wasKilled } from "../git/command.ts";
 import { isRemoteAway } from "../git/remote.ts";
 import { messageOf, Problem } from "../model/errors.ts";
 import type { Runner } from "./context.ts";
@@ -17,7 +19,7 @@ export async function handleFault(runner: Runner, error: unknown): Promise<boole
   if (isRemoteAway(error)) runner.depart({ why: "lost", reason: error.message });
   if (runner.departure || (await pauseIfDiskFull(runner))) return false;
   const cause = runner.redact(messageOf(error));
-  if (++runner.troubles < TRIES) {
+  if (++runner.faultsInRow < TRIES) {
     runner.warn(cause);
     return true;
   }
@@ -31,6 +33,29 @@ export function pauseIfDiskFull(runner: Runner): Promise<boolean> {
     () => false,
     (fault) => stopForPerson(runner, fault, fault.message).then(() => true),
   );
+}
+
+/** A worker joins a team that may have been made on another machine, where the sandbox works. */
+export async function assertSandbox({ settings, options }: Runner): Promise<void> {
+  if (!settings.sandboxed || !options.joins) return;
+  const fault = await (await import("../guard/sandbox/probe.ts")).sandboxFault();
+  if (fault) throw new Problem("invalid", `this team runs its commands in the sandbox, and ${fault}`);
+}
+
+/** A runner that cannot get at the team's code would only set back the tasks that it took. */
+export async function assertCodeIsHere({ team, result, options }: Runner): Promise<void> {
+  if (!result && !existsSync(team.folder)) {
+    throw new Problem("unavailable", `team "${team.name}" works in ${team.folder} as it is, and that is not here.`);
+  }
+  if (!result || team.tip === null || options.mode === "mark-interrupted") return;
+  await (team.remote ? result.fetch([team.tip]) : result.repository.treeOf(team.tip)).catch((cause) => {
+    if (isRemoteAway(cause) || wasKilled(cause)) throw cause;
+    const way = team.remote
+      ? `Run this in a clone whose remote "${team.remote}" is the team's.`
+      : "The team has no remote, so it runs only on the machine that made it.";
+    const what = `${result.repository.root} lacks the code of team "${team.name}". ${way}`;
+    throw new Problem("unavailable", `${what}\n${messageOf(cause)}`, { cause });
+  });
 }
 
 /** Throws if the disk of the home, or a disk that the team's work is written to, is full. */
@@ -52,7 +77,7 @@ async function isFull(folder: string): Promise<boolean> {
 }
 
 async function stopForPerson(runner: Runner, error: unknown, text: string): Promise<void> {
-  runner.troubles = 0;
+  runner.faultsInRow = 0;
   // A fault of one machine must not pause the team on the others, so this runner leaves instead.
   if (runner.options.joins) runner.depart({ why: "crashed", error });
   else

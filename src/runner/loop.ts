@@ -1,12 +1,16 @@
+import { pickAgent } from "../actions/members/agents.ts";
 import { wakeDeferredMail } from "../board/mail/delivery.ts";
 import { lastEventOf } from "../board/snapshot.ts";
 import { closeRace } from "../board/tasks/advance.ts";
 import { giveUpQueue, takeQueue } from "../board/tasks/landings.ts";
 import { addIdleWorker, beginScheduled } from "../board/tasks/starts.ts";
 import { releaseDue } from "../board/tasks/tasks.ts";
+import { advanceTeamGoal } from "../board/teams/ending.ts";
 import type { Departure } from "../board/teams/leases.ts";
-import { liftBudgetPause } from "../board/teams/spending.ts";
+import { liftBudgetPause, spendingOf } from "../board/teams/spending.ts";
 import { confirmPlan } from "../board/teams/teams.ts";
+import { messageOf } from "../model/errors.ts";
+import { heldProfile } from "../model/rights.ts";
 import type { Decision, Need, Outlook, Schedule } from "../model/scheduler/decisions.ts";
 import { LookAhead } from "../model/scheduler/look-ahead.ts";
 import { schedule } from "../model/scheduler/schedule.ts";
@@ -15,17 +19,14 @@ import { inWords } from "../model/transitions.ts";
 import { WakeLock } from "../process/awake.ts";
 import { awakeNow } from "../process/clock.ts";
 import type { Runner } from "./context.ts";
-import { wrapUp } from "./ending.ts";
 import { runGivenCheck } from "./landing/checks.ts";
-import { keepUp } from "./landing/keep-up.ts";
+import { adoptLocalCommits, keepUp } from "./landing/keep-up.ts";
 import { land } from "./landing/queue.ts";
+import { checkFinalResult } from "./landing/result.ts";
 import { recover } from "./lease/recovery.ts";
 import type { Members } from "./members.ts";
 import { notify } from "./notify.ts";
 import { snapshotReader } from "./snapshot.ts";
-
-/** The longest that a timer can be set for. */
-const LONGEST_MS = 2 ** 31 - 1;
 
 /** Reads a snapshot, schedules, and carries out the result, again after each change, until the runner has to leave. */
 export async function runLoop(runner: Runner, members: Members): Promise<Departure> {
@@ -33,15 +34,10 @@ export async function runLoop(runner: Runner, members: Members): Promise<Departu
   const wakeLock = new WakeLock(runner.installation.env);
   while (!runner.departure) {
     try {
-      const began = awakeNow();
-      const { readFurther, waitMs, isIdle } = await runner.slots.offer(() =>
-        runOnce(runner, members, lookAhead.reach(began)),
-      );
+      // The free worker slots are set aside meanwhile, so that nothing else takes one that the scheduler has counted on.
+      const { waitMs, isIdle } = await runner.slots.reserveFree(() => runOnce(runner, members, lookAhead));
       wakeLock.hold(!isIdle);
-      const delayMs = Math.min(waitMs, lookAhead.record(readFurther, began, awakeNow()), LONGEST_MS);
-      const timer = setTimeout(() => runner.wake(), Math.max(delayMs, 1));
-      if (!runner.departure) await runner.nextNews();
-      clearTimeout(timer);
+      if (!runner.departure) await runner.sleep(waitMs);
     } catch (error) {
       runner.depart({ why: "crashed", error });
     }
@@ -50,19 +46,26 @@ export async function runLoop(runner: Runner, members: Members): Promise<Departu
   return runner.departure;
 }
 
+/** Returns how soon to run again if nothing changes, and whether only a person can move the team on. */
 async function runOnce(
   runner: Runner,
   members: Members,
-  reach: number,
-): Promise<{ readFurther: boolean; waitMs: number; isIdle?: boolean }> {
-  const depth = runner.slots.free * reach;
+  lookAhead: LookAhead,
+): Promise<{ waitMs: number; isIdle: boolean }> {
+  const began = awakeNow();
+  // A snapshot holds only the first few waiting tasks for each free worker, unless none of those could start last time.
+  const depth = runner.slots.free * lookAhead.reach(began);
   const snapshot = await runner.read(snapshotReader(runner, members, depth));
-  if (!runner.follow(snapshot)) return { readFurther: false, waitMs: 0 };
+  const workers = runner.slots.capacity;
+  runner.follow(snapshot);
+  if (runner.slots.capacity !== workers) return { waitMs: 0, isIdle: false };
+
   const { decisions, starts, outlook, readFurther, wakeAt } = schedule(snapshot, snapshot.readAt);
   for (const decision of decisions) await carryOut(runner, members, snapshot, decision);
   if (starts.length > 0) await startAttempts(runner, members, depth, { starts, lastEvent: snapshot.lastEvent });
   followOutlook(runner, outlook);
-  return { readFurther, waitMs: (wakeAt ?? Infinity) - snapshot.readAt, isIdle: outlook.kind === "needs-person" };
+  const waitMs = Math.min((wakeAt ?? Infinity) - snapshot.readAt, lookAhead.record(readFurther, began, awakeNow()));
+  return { waitMs, isIdle: outlook.kind === "needs-person" };
 }
 
 /** Starts what a decision calls for. Only changes to the board are waited for: all else goes on beside the loop. */
@@ -141,11 +144,34 @@ const departures: Record<Extract<Outlook, { kind: "leave" }>["why"], Departure> 
   drained: { why: "interrupted", reason: "its runner was drained" },
 };
 
+/** The outlook is what the scheduler says of the team as a whole. */
 function followOutlook(runner: Runner, outlook: Outlook): void {
   if (outlook.kind === "leave") runner.depart(departures[outlook.why]);
   if (outlook.kind === "over" && !runner.departure) runner.job("ending", () => wrapUp(runner));
   if (outlook.kind === "needs-person" && !outlook.stay)
     runner.depart({ why: "paused", reason: needInWords(outlook.need) });
+}
+
+/** The last check. Then the runner leaves, unless the goal is still to be judged or has unmet criteria to work on. */
+async function wrapUp(runner: Runner): Promise<void> {
+  if (await adoptLocalCommits(runner, runner.team)) return;
+  await checkFinalResult(runner);
+  if (!runner.options.only) {
+    const obstacle = await whyNoVerifier(runner);
+    if (await runner.write((tx, team) => advanceTeamGoal(tx, team.name, obstacle))) return;
+  }
+  runner.depart({ why: "finished" });
+}
+
+/** Each task may have had a profile with an agent of its own. Such a team still ends if the verifier has none. */
+async function whyNoVerifier(runner: Runner): Promise<string | null> {
+  const { installation, settings, team } = runner;
+  const { turns } = await runner.read((reader) => spendingOf(reader, team.name, "team"));
+  if (settings.verify === null || turns === 0) return null;
+  return pickAgent(installation, settings, heldProfile(settings, settings.verify)).then(
+    () => null,
+    (error) => `the verifier has no agent: ${messageOf(error)}`,
+  );
 }
 
 function needInWords(need: Need): string {

@@ -18,9 +18,17 @@ const TEXT_LENGTH = 2_000;
 
 /** Runs the user's `notify` command once for each ask that needs a person. What the ask says reaches it only as data. */
 export async function notify(runner: Runner, command: string): Promise<void> {
-  for await (const ask of newAsks(runner)) {
-    const failure = await notifyOf(ask, command, runner.installation, runner.settings);
-    if (failure) runner.warn(failure);
+  // More asks may come while the command runs, and the runner may be about to leave.
+  for (;;) {
+    const { asks, withLead } = await runner.write(async (tx, team) => ({
+      asks: await takeUnnotified(tx, team.name),
+      withLead: await asksWithLead(tx, team),
+    }));
+    if (asks.length === 0) return;
+    for (const ask of asks.filter(({ id }) => !withLead.includes(id))) {
+      const failure = await notifyOf(ask, command, runner.installation, runner.settings);
+      if (failure) runner.warn(failure);
+    }
   }
 }
 
@@ -46,19 +54,7 @@ export async function notifyOf(
   return failure ? `The notify command failed: ${failure}` : null;
 }
 
-/** More may come while the command runs, and the runner may be about to leave. */
-async function* newAsks(runner: Runner): AsyncGenerator<Ask> {
-  for (;;) {
-    const { asks, withLead } = await runner.write(async (tx, team) => ({
-      asks: await takeUnnotified(tx, team.name),
-      withLead: await asksWithLead(tx, team),
-    }));
-    if (asks.length === 0) return;
-    yield* asks.filter(({ id }) => !withLead.includes(id));
-  }
-}
-
-/** The asks that the lead has yet to read, or is reading. */
+/** The asks that the lead has yet to read, or is reading. It may answer them itself, so the user is not told yet. */
 async function asksWithLead(tx: Tx, team: Team): Promise<unknown[]> {
   const lead = team.lead === null ? undefined : await findMember(tx, team.name, team.lead);
   if (!lead || lead.status === "stopped") return [];

@@ -1,5 +1,5 @@
 /**
- * The limit on how many members work at once. One that comes back from a wait goes before any new work. The runners of
+ * The limit on how many members work at once. A member that comes back from a wait goes before new work. The runners of
  * several teams in one process may share it.
  */
 export class Slots {
@@ -7,19 +7,27 @@ export class Slots {
   readonly #held = new Set<object>();
   readonly #returning = new Map<object, () => void>();
   readonly #listeners = new Set<() => void>();
-  #offered = 0;
-  #lastOffer: Promise<unknown> = Promise.resolve();
+  #reserved = 0;
+  #lastReservation: Promise<unknown> = Promise.resolve();
 
-  /** How many of the slots on offer are left. */
+  /** How many of the reserved slots are left. */
   get free(): number {
-    return this.#offered;
+    return this.#reserved;
   }
 
-  /** Sets aside the slots that are free now, for as long as it takes to hand them out. Offers take turns. */
-  offer<T>(handOut: () => Promise<T>): Promise<T> {
-    const made = this.#lastOffer.then(() => this.#offerNow(handOut));
-    this.#lastOffer = made.catch(() => {});
-    return made;
+  /** Reserves the slots that are free now, until `handOut` ends. Runners that share the slots do this one at a time. */
+  reserveFree<T>(handOut: () => Promise<T>): Promise<T> {
+    const done = this.#lastReservation.then(async () => {
+      this.#reserved = Math.max(0, this.capacity - this.#held.size - this.#returning.size);
+      try {
+        return await handOut();
+      } finally {
+        this.#reserved = 0;
+        this.#admit();
+      }
+    });
+    this.#lastReservation = done.catch(() => {});
+    return done;
   }
 
   /** Calls `listener` whenever a slot is given back, until the function that this returns is called. */
@@ -28,18 +36,9 @@ export class Slots {
     return () => void this.#listeners.delete(listener);
   }
 
-  async #offerNow<T>(handOut: () => Promise<T>): Promise<T> {
-    this.#offered = Math.max(0, this.capacity - this.#held.size - this.#returning.size);
-    try {
-      return await handOut();
-    } finally {
-      this.#offered = 0;
-      this.#admit();
-    }
-  }
-
+  /** Takes one of the reserved slots. */
   take(holder: object): void {
-    this.#offered--;
+    this.#reserved--;
     this.#held.add(holder);
   }
 
@@ -61,7 +60,7 @@ export class Slots {
 
   #admit(): void {
     for (const [holder, resolve] of this.#returning) {
-      if (this.#held.size + this.#offered >= this.capacity) return;
+      if (this.#held.size + this.#reserved >= this.capacity) return;
       this.#returning.delete(holder);
       this.#held.add(holder);
       resolve();

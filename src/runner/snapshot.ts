@@ -21,7 +21,7 @@ export function snapshotReader(runner: Runner, members: Members, depth: number):
     const childTeams: RunnerState["childTeams"] = [];
     for (const { name } of team.lead ? await runningChildTeams(reader, team.name, installation.home) : [])
       childTeams.push({ team: name, ask: (await openAsks(reader, name))[0]?.id ?? null });
-    const creatorStopped = run.tied && (await hasLostCreator(reader, team, installation.home));
+    const creatorStopped = run.stopsWithCreator && (await hasLostCreator(reader, team, installation.home));
     const folders = options.joins ? tasks.map(({ workspace }) => workspace).filter((name) => name.startsWith("/")) : [];
     const state: RunnerState = {
       id,
@@ -46,6 +46,7 @@ export function snapshotReader(runner: Runner, members: Members, depth: number):
   };
 }
 
+/** The members' states now, with those that were busy before the reading still shown as busy. */
 function merge(wereBusy: SessionState[], current: SessionState[]): Map<string, SessionState> {
   const sessions = new Map(current.map((session) => [session.name, session]));
   for (const before of wereBusy) {

@@ -6,16 +6,14 @@ import type { Claim } from "../../board/tasks/claims.ts";
 import { isRevision } from "../../board/tasks/revision-requests.ts";
 import type { Member } from "../../model/member.ts";
 import { isRacer } from "../../model/races.ts";
-import type { Task } from "../../model/task.ts";
-import { isBranchWork } from "../../model/task.ts";
+import { isBranchWork, type Task } from "../../model/task.ts";
 import type { Executor } from "../commands/executor.ts";
 import type { Runner } from "../context.ts";
 import type { Ending } from "../member/ending.ts";
 import type { Operation } from "../member/operation.ts";
 import type { MemberSession } from "../member/session.ts";
 import { takeTurn } from "../member/turn.ts";
-import type { Preparation } from "./brief.ts";
-import { reviewBrief, workBrief } from "./brief.ts";
+import { type Preparation, reviewBrief, workBrief } from "./brief.ts";
 import { planBrief, planContext, revisionBrief } from "./plan-briefs.ts";
 import { verifyBrief } from "./verifier-brief.ts";
 // An agent's turns in an attempt: which conversation they go on with, and what they are told.

@@ -9,19 +9,16 @@ import { type Claim, type Ticket, ticketOf } from "../../board/tasks/claims.ts";
 import { lastAttemptIn, recordFolder, recordUnpushed } from "../../board/tasks/kept-work.ts";
 import type { Begun } from "../../board/tasks/starts.ts";
 import type { Workspace } from "../../git/workspace/workspace.ts";
-import type { Attempt } from "../../model/attempt.ts";
-import { isByHand } from "../../model/attempt.ts";
+import { type Attempt, isByHand } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import type { Member } from "../../model/member.ts";
-import type { Task } from "../../model/task.ts";
-import { isBranchWork, type Work } from "../../model/task.ts";
+import { isBranchWork, type Task, type Work } from "../../model/task.ts";
 import type { Executor } from "../commands/executor.ts";
 import { setUpWorkspace } from "../commands/run.ts";
 import { assertDiskSpace } from "../faults.ts";
 import { guessedBase } from "../landing/candidates.ts";
-import type { Ending } from "../member/ending.ts";
-import { handleEnding } from "../member/ending.ts";
+import { type Ending, handleEnding } from "../member/ending.ts";
 import { recordKeptWork, retryOnce, workAfterFailedSave } from "../member/folder.ts";
 import type { Operation } from "../member/operation.ts";
 import type { HeldAttempt, MemberSession } from "../member/session.ts";
@@ -121,11 +118,11 @@ export class RunningAttempt implements HeldAttempt {
   }
 
   async #checkOut(workspace: Workspace, task: Task, base: string): Promise<void> {
-    const { runner, folder } = this.#session;
+    const { folder } = this.#session;
     const carry = await this.#workToCarry(workspace, task);
     // What `setup` made may be a build of other code than that which the verifier is to judge.
     if (this.#attempt.job === "verify" && ((await workspace.lastSetup()).commit ?? base) !== base) folder.markDamaged();
-    if (runner.team.remote) await workspace.result.fetch([base]);
+    await workspace.result.fetch([base]);
     const { conflicts } = await folder.reset(workspace, base, { carry, isBranch: isBranchWork(task, carry) });
     Object.assign(this.#preparation, { base, carried: carry, conflicts });
   }

@@ -21,16 +21,16 @@ export interface Preparation {
   /** The commit that the workspace was reset to. */
   base?: string;
   /** The commit of the earlier work that was applied. */
-  carried?: string | undefined;
+  carried?: string;
   /** The commit of the edits that a named member had to give up for the task. */
-  setAside?: string | undefined;
+  setAside?: string;
   conflicts?: string[];
   /** The output of a `setup` that failed. */
   setupFailure?: string;
   /** The change that a reviewer or a verifier is to judge. */
   diff?: string;
   /** In a later round of review: what has changed since the submission that was sent back. */
-  sinceReview?: string | undefined;
+  sinceReview?: string;
   /** In the review of a race: each submission that has passed its checks, with its change. */
   choices?: (Choice & { diff: string })[];
   /** In a race: the attempt's profile. It is told nothing of its rivals' attempts. */

@@ -11,8 +11,7 @@ import { clip } from "../../model/text.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Reader } from "../../store/store.ts";
 import { tag } from "../../views/mail.ts";
-import type { Brief } from "./brief.ts";
-import { cardOf, showCriteria } from "./brief.ts";
+import { type Brief, cardOf, showCriteria } from "./brief.ts";
 
 // What a planner is told, and what the others are told of its plan.
 

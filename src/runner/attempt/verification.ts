@@ -11,8 +11,7 @@ import { strictest } from "../../model/rights.ts";
 import type { PermissionMode } from "../../model/settings.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import { openExecutor } from "../commands/executor.ts";
-import type { Ran } from "../commands/run.ts";
-import { runLogged, setUpWorkspace } from "../commands/run.ts";
+import { type Ran, runLogged, setUpWorkspace } from "../commands/run.ts";
 import { permitCommand } from "../member/permit.ts";
 import type { MemberSession } from "../member/session.ts";
 

@@ -3,8 +3,7 @@ import type { CommandOutcome, Installation, MemberCommand } from "../../actions/
 import { teamSecrets } from "../../actions/secrets.ts";
 import { maskTail } from "../../agents/masked.ts";
 import { removeAll } from "../../git/files.ts";
-import type { ExecutorHost } from "./executor.ts";
-import { openExecutor, openForSetup } from "./executor.ts";
+import { type ExecutorHost, openExecutor, openForSetup } from "./executor.ts";
 
 /** Runs a command for an action, with no runner, in the same sandbox and environment as a member would have there. */
 export async function runAsMember(installation: Installation, place: MemberCommand): Promise<CommandOutcome> {

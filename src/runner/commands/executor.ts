@@ -16,8 +16,7 @@ import type { Env } from "../../process/marks.ts";
 import { selfCommand } from "../../process/self.ts";
 import { downloadsOf } from "./downloads.ts";
 import type { Gateway } from "./gateway.ts";
-import type { LocalTeam, Surroundings } from "./surroundings.ts";
-import { prepareSurroundings } from "./surroundings.ts";
+import { type LocalTeam, prepareSurroundings, type Surroundings } from "./surroundings.ts";
 
 /** Who runs commands where, and with what rights. */
 interface Occupant {

@@ -1,8 +1,7 @@
 import { maskTail } from "../../agents/masked.ts";
 import type { Workspace } from "../../git/workspace/workspace.ts";
 import type { Runner } from "../context.ts";
-import type { Executor } from "./executor.ts";
-import { openForSetup } from "./executor.ts";
+import { type Executor, openForSetup } from "./executor.ts";
 
 /** How a command has ended. */
 export interface Ran {

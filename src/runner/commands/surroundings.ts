@@ -6,8 +6,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import type { Installation } from "../../actions/context.ts";
 import { enclosingFolder, teamPath, workspaceName, workspacesFolder } from "../../actions/places.ts";
 import { entryAt } from "../../git/files.ts";
-import type { Repository } from "../../git/repository.ts";
-import { openRepository } from "../../git/repository.ts";
+import { openRepository, type Repository } from "../../git/repository.ts";
 import {
   copyDependency,
   isPrivateEntry,

@@ -182,7 +182,7 @@ class Queue {
     const landings = line.map(({ attempt, task, commit }) => ({ attempt: attempt.id, task: task.id, commit }));
     if (!(await moveTip(runner, { from, to, verified: !!passed, passed, landings }, this.#settings))) return "done";
 
-    runner.troubles = 0;
+    runner.faultsInRow = 0;
     if (to !== from) {
       runner.landingMs = trial ? awakeNow() - trial.startedAt : 0;
       this.#tip = to;

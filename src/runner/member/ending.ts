@@ -36,7 +36,7 @@ export async function handleEnding(session: MemberSession, operation: Operation,
     case "finished":
       return finishTurn(session, operation, ending.text);
     case "handed-in":
-      runner.troubles = 0;
+      runner.faultsInRow = 0;
       return saveThen(session, goIdle);
     case "setback":
       return giveBack(session, ending.setback);

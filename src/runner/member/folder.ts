@@ -107,35 +107,37 @@ export class MemberFolder {
 
   /** Brings the workspace to the tip, with the member's edits. `obstacles` says in words what kept it from moving. */
   async followTip(member: Member): Promise<{ moved: boolean; obstacles: string[] }> {
-    const { runner } = this.#owner;
-    const { tip } = runner.team;
-    const workspace = this.workspace;
+    const { team, result } = this.#owner.runner;
+    const { tip } = team;
+    const { workspace } = this;
     const stays = { moved: false, obstacles: [] };
-    if (!workspace || tip === null) return stays;
-    if (this.#damaged) {
-      if (this.#atTip !== null) await this.saveEdits();
-    } else if (this.#atTip !== null) {
-      if (this.#atTip === tip) return stays;
-      await this.saveEdits();
-      // What an isolated subordinate hands up must hold nothing but its own changes.
-      if (this.edits && member.isolated) return stays;
-      const obstacles = await this.#obstacles(workspace, tip);
-      if (obstacles.length > 0) return { moved: false, obstacles };
-    } else {
-      // A member whose submission is still landing goes on seeing what it submitted.
-      const [start, { team, task }] = [await workspace.startedFrom(), member];
-      const last = start && task ? await runner.read((reader) => findTask(reader, team, task)) : undefined;
-      if (last?.status === "landing" && last.owner === member.name) {
+    if (!workspace || tip === null || (this.#atTip === tip && !this.#damaged)) return stays;
+    if (this.#atTip === null) {
+      // The workspace was last used for an attempt, or by another runner.
+      const start = !this.#damaged && (await workspace.startedFrom());
+      if (start && (await this.#isLanding(member))) {
+        // The member goes on seeing what it submitted until that has landed.
         this.#atTip = start;
         return stays;
       }
+      this.edits ??= await this.recordedEdits();
+    } else {
+      await this.saveEdits();
+      // What an isolated subordinate hands up must hold nothing but its own changes.
+      if (!this.#damaged && this.edits && member.isolated) return stays;
+      const obstacles = this.#damaged ? [] : await this.#obstacles(workspace, tip);
+      if (obstacles.length > 0) return { moved: false, obstacles };
     }
-    if (this.#atTip === null) this.edits ??= await this.recordedEdits();
     const carry = this.edits?.commit;
-    if (runner.team.remote) await runner.result?.fetch(carry ? [tip, carry] : [tip]);
+    await result?.fetch(carry ? [tip, carry] : [tip]);
     await this.reset(workspace, tip, { carry });
     this.#atTip = tip;
     return { moved: true, obstacles: [] };
+  }
+
+  async #isLanding({ team, task, name }: Member): Promise<boolean> {
+    const last = task === null ? undefined : await this.#owner.runner.read((reader) => findTask(reader, team, task));
+    return last?.status === "landing" && last.owner === name;
   }
 
   /** What a move to `tip` would lose: files that no snapshot can take, and edits that conflict with it. */
@@ -143,7 +145,7 @@ export class MemberFolder {
     const { result } = workspace;
     const uncaptured = await workspace.uncaptured();
     if (!this.edits || uncaptured.length > 0) return uncaptured;
-    if (this.#owner.runner.team.remote) await result.fetch([tip]);
+    await result.fetch([tip]);
     const { tree, conflicts } = await result.repository.apply(tip, this.edits.commit);
     if (tree === (await result.repository.treeOf(tip))) await this.releaseEdits();
     return conflicts.map((path) => `a conflicting edit in ${path}`);

@@ -4,8 +4,7 @@ import { type BegunTurn, beginTurn, chargeMember, recordTurn } from "../../board
 import { renderIndex } from "../../memory/notes.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Reader } from "../../store/store.ts";
-import type { Opened, Opening } from "./conversation.ts";
-import { openConversation } from "./conversation.ts";
+import { type Opened, type Opening, openConversation } from "./conversation.ts";
 import type { Ending } from "./ending.ts";
 import { sendPrompt, type TurnOutcome } from "./exchange.ts";
 import { steeringFor } from "./mail.ts";
@@ -90,7 +89,7 @@ function endingOf(
   const handedIn = attempt?.handingIn;
   if (operation.halted?.stop === "trouble" && !handedIn) return operation.halted;
   if (outcome.stop === "finished" || handedIn) {
-    runner.troubles = 0;
+    runner.faultsInRow = 0;
     return { stop: "finished", text: outcome.stop === "finished" ? runner.redact(outcome.text) : "" };
   }
   if (operation.halted) return operation.halted;

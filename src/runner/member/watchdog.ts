@@ -3,14 +3,10 @@ import { limits } from "../../model/limits.ts";
 
 /** Notices an agent that gets nowhere: it stays silent, or it makes the same tool calls with the same results. */
 export class Watchdog {
-  #silentTurns = 0;
+  /** How many turns in a row have ended in silence. */
+  silentTurns = 0;
   #recentCalls: string[] = [];
   #repeats = 0;
-
-  /** How many turns in a row have ended in silence. */
-  get silentTurns(): number {
-    return this.#silentTurns;
-  }
 
   /** The agent has gone on repeating itself after it was told so. */
   get isStuck(): boolean {
@@ -25,9 +21,9 @@ export class Watchdog {
     return this.#repeats === limits.repeatedCallsUntold || this.isStuck;
   }
 
-  /** Counts carry over only into a turn that is taken because this one was cut short. */
+  /** Repeated calls go on counting only into a turn that takes the place of one which was cut short. */
   sawTurnEnd(stop: string): void {
-    this.#silentTurns = stop === "silent" ? this.#silentTurns + 1 : 0;
+    this.silentTurns = stop === "silent" ? this.silentTurns + 1 : 0;
     if (stop !== "repeating" && stop !== "unavailable") this.forgetCalls();
   }
 
@@ -37,7 +33,7 @@ export class Watchdog {
   }
 
   reset(): void {
-    this.#silentTurns = 0;
+    this.silentTurns = 0;
     this.forgetCalls();
   }
 }

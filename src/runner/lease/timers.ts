@@ -9,53 +9,52 @@ import type { Members } from "../members.ts";
 
 /** How often working time is booked, and so by how much a budget in minutes can be overshot. */
 const TICK_MS = 1_000;
-/** Leaves time to stop every agent before another machine may take up its work. */
-const FENCE_MS = LEASE_MS - 2 * RENEW_MS;
+/** A runner that has not renewed its lease for this long stops its agents, before another machine takes up their work. */
+const GIVE_UP_MS = LEASE_MS - 2 * RENEW_MS;
 /** How much work a machine that is lost for good can take with it. */
 const CHECKPOINT_MS = 60_000;
 
-/** Starts what a runner does by the clock. Returns the way to end it. */
-export function startUpkeep(runner: Runner, members: Members): () => void {
-  let disarm = (): void => {};
-  function arm(since: number): void {
-    disarm();
-    // A runner that shares a board in a file shares its machine too, and is judged by its process.
-    if (runner.installation.store.kind !== "postgres") return;
-    disarm = awakeTimeout(FENCE_MS - (awakeNow() - since), fence);
+/** Starts what a runner does by the clock: renew its lease, book time, watch the disk, save work. Returns how to stop. */
+export function startTimers(runner: Runner, members: Members): () => void {
+  let cancelDeadline = (): void => {};
+  function setDeadline(renewedAt: number): void {
+    cancelDeadline();
+    // On SQLite all runners are on one machine, where a lease lasts as long as its process.
+    if (runner.installation.store.kind === "postgres")
+      cancelDeadline = awakeTimeout(GIVE_UP_MS - (awakeNow() - renewedAt), giveUp);
   }
-  function fence(): void {
+  function giveUp(): void {
     if (runner.departure) return;
     runner.depart({ why: "lost", reason: "it could not renew its lease in time" });
     // An orderly end would wait for the database, and an agent may not heed a request to stop.
-    runner.job("fence", () => endChildrenOf(runner.id));
+    runner.background(() => endChildrenOf(runner.id));
   }
   async function renew(): Promise<void> {
     const began = awakeNow();
     await runner.write((tx) => renewLease(tx, runner.id));
-    arm(began);
+    setDeadline(began);
   }
   let ticked = awakeNow();
   function tick(): void {
     if (runner.isDoing("time")) return;
     const elapsed = Math.round(awakeNow() - ticked);
     ticked += elapsed;
-    const active = runner.isDoing("landing") || runner.othersWork || atWork(members).length > 0;
+    const active = runner.isDoing("landing") || runner.othersAreWorking || atWork(members).length > 0;
     if (!active || runner.departure) return;
-    runner.job("time", () => bookTime(runner, members, elapsed));
-    if (runner.team.status === "running") runner.job("disk", () => pauseIfDiskFull(runner));
+    runner.job("time", async () => {
+      await bookTime(runner, members, elapsed);
+      if (runner.team.status === "running") await pauseIfDiskFull(runner);
+    });
   }
   async function checkpoint(): Promise<void> {
     for (const { attempt } of members.all) await attempt?.checkpoint();
   }
-  arm(awakeNow());
-  const timers = [
-    setInterval(() => runner.job("lease", renew), RENEW_MS),
-    setInterval(tick, TICK_MS),
-    ...(runner.team.remote ? [setInterval(() => runner.job("checkpoints", () => checkpoint()), CHECKPOINT_MS)] : []),
-  ];
+  setDeadline(awakeNow());
+  const timers = [setInterval(() => runner.job("lease", renew), RENEW_MS), setInterval(tick, TICK_MS)];
+  if (runner.team.remote) timers.push(setInterval(() => runner.job("checkpoints", checkpoint), CHECKPOINT_MS));
   return () => {
     for (const timer of timers) clearInterval(timer);
-    disarm();
+    cancelDeadline();
   };
 }
 
