@@ -1,6 +1,8 @@
+import type { Selectable, SelectQueryBuilder } from "kysely";
 import type { Attempt } from "../model/attempt.ts";
 import { Problem } from "../model/errors.ts";
 import type { Member } from "../model/member.ts";
+import type { Message } from "../model/message.ts";
 import { asked, freeName, nameKey, suggest } from "../model/names.ts";
 import type { Settings } from "../model/settings.ts";
 import { upgradeSettings } from "../model/stored-settings.ts";
@@ -8,9 +10,25 @@ import type { Task } from "../model/task.ts";
 import type { Team } from "../model/team.ts";
 import type { TaskStatus } from "../model/transitions.ts";
 import type { Reader, Store, Tx } from "../store/store.ts";
+import type { Tables } from "../store/tables.ts";
 
 // Reading and writing single records. `findX` returns undefined for a missing record, and `getX` throws an error that
 // names it.
+
+type TeamTable = "tasks" | "attempts" | "members" | "messages" | "asks" | "comments" | "links" | "events";
+
+/** A query for one team's rows of a table, which the caller narrows further. */
+export function rowsOf<T extends TeamTable>(
+  { db }: Reader,
+  table: T,
+  team: string,
+): SelectQueryBuilder<Tables, T, Selectable<Tables[T]>> {
+  // Kysely cannot work out the columns of a table that is a type parameter.
+  return db
+    .selectFrom(table as TeamTable)
+    .selectAll()
+    .where("team", "=", team) as never;
+}
 
 export function findTeam({ db }: Reader, name: string): Promise<Team | undefined> {
   return db.selectFrom("teams").selectAll().where("name", "=", name).executeTakeFirst();
@@ -62,8 +80,8 @@ export async function readSettings(store: Store, team: Team): Promise<Settings> 
   return knownSettings(team) ?? store.read((reader) => settingsOf(reader, team));
 }
 
-export function findTask({ db }: Reader, team: string, id: string): Promise<Task | undefined> {
-  return db.selectFrom("tasks").selectAll().where("team", "=", team).where("id", "=", id).executeTakeFirst();
+export function findTask(reader: Reader, team: string, id: string): Promise<Task | undefined> {
+  return rowsOf(reader, "tasks", team).where("id", "=", id).executeTakeFirst();
 }
 
 export async function getTask(reader: Reader, team: string, id: string): Promise<Task> {
@@ -87,8 +105,8 @@ export async function recentTaskIds({ db }: Reader, team: string): Promise<strin
   return (await tasks.orderBy("seq", "desc").limit(5_000).execute()).map((task) => task.id).reverse();
 }
 
-export function tasksIn({ db }: Reader, team: string, statuses: TaskStatus[]): Promise<Task[]> {
-  return db.selectFrom("tasks").selectAll().where("team", "=", team).where("status", "in", statuses).execute();
+export function tasksIn(reader: Reader, team: string, statuses: TaskStatus[]): Promise<Task[]> {
+  return rowsOf(reader, "tasks", team).where("status", "in", statuses).execute();
 }
 
 export async function hasTaskIn({ db }: Reader, team: string, statuses: TaskStatus[]): Promise<boolean> {
@@ -102,9 +120,8 @@ export async function updateTask(tx: Tx, task: Task, patch: Partial<Task>): Prom
   return { ...task, ...change };
 }
 
-export function findMember({ db }: Reader, team: string, name: string): Promise<Member | undefined> {
-  const members = db.selectFrom("members").selectAll().where("team", "=", team);
-  return members.where("key", "=", nameKey(name)).executeTakeFirst();
+export function findMember(reader: Reader, team: string, name: string): Promise<Member | undefined> {
+  return rowsOf(reader, "members", team).where("key", "=", nameKey(name)).executeTakeFirst();
 }
 
 export async function getMember(reader: Reader, team: string, name: string): Promise<Member> {
@@ -115,8 +132,8 @@ export async function getMember(reader: Reader, team: string, name: string): Pro
 }
 
 /** Oldest first. */
-export function membersOf({ db }: Reader, team: string): Promise<Member[]> {
-  return db.selectFrom("members").selectAll().where("team", "=", team).orderBy("createdAt").orderBy("key").execute();
+export function membersOf(reader: Reader, team: string): Promise<Member[]> {
+  return rowsOf(reader, "members", team).orderBy("createdAt").orderBy("key").execute();
 }
 
 export async function updateMember(tx: Tx, member: Member, patch: Partial<Member>): Promise<Member> {
@@ -137,9 +154,8 @@ export async function getAttempt({ db }: Reader, id: number): Promise<Attempt> {
 }
 
 /** Oldest first. */
-export function attemptsOf({ db }: Reader, task: Task): Promise<Attempt[]> {
-  const attempts = db.selectFrom("attempts").selectAll().where("team", "=", task.team).where("task", "=", task.id);
-  return attempts.orderBy("id").execute();
+export function attemptsOf(reader: Reader, task: Task): Promise<Attempt[]> {
+  return rowsOf(reader, "attempts", task.team).where("task", "=", task.id).orderBy("id").execute();
 }
 
 /** The attempts of a task that have not ended, oldest first. */
@@ -148,16 +164,20 @@ export async function openAttemptsOf(reader: Reader, task: Task): Promise<Attemp
 }
 
 export function attemptsIn(
-  { db }: Reader,
+  reader: Reader,
   team: string,
-  status: Exclude<Attempt["status"], "ended">,
+  status: "running" | "submitted" | "standby",
 ): Promise<Attempt[]> {
-  return db.selectFrom("attempts").selectAll().where("team", "=", team).where("status", "=", status).execute();
+  return rowsOf(reader, "attempts", team).where("status", "=", status).execute();
 }
 
 export async function updateAttempt(tx: Tx, attempt: Attempt, patch: Partial<Attempt>): Promise<Attempt> {
   await tx.db.updateTable("attempts").set(patch).where("id", "=", attempt.id).execute();
   return { ...attempt, ...patch };
+}
+
+export async function updateMessage({ db }: Tx, { id }: Message, patch: Partial<Message>): Promise<void> {
+  await db.updateTable("messages").set(patch).where("id", "=", id).execute();
 }
 
 /** Splits a list into batches that fit the limit on one SQL statement's parameters. */

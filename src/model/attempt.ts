@@ -19,6 +19,11 @@ export const outcomes = [
 ] as const;
 export type Outcome = (typeof outcomes)[number];
 
+/** Whether an attempt was stopped from outside, which says nothing of its work. */
+export function isStop(outcome: Outcome): boolean {
+  return outcome === "paused" || outcome === "interrupted";
+}
+
 export const attemptStatuses = ["running", "submitted", "standby", "ended"] as const;
 
 /** One try at a task, by one member, from one base commit. */

@@ -11,7 +11,7 @@ export function isRacer({ race }: Pick<Task, "race">, { job, profile }: Pick<Att
 
 /** The profiles that are to begin an attempt at a task as soon as they can. None begins while a submission may land. */
 export function entrantsOf(task: Task): string[] {
-  if (!task.race || jobOf(task) !== "work") return [];
+  if (!task.race || task.unmet > 0 || jobOf(task) !== "work") return [];
   if (task.status === "running") return task.entrants ?? [];
   return task.status === "ready" ? (task.entrants ?? task.race) : [];
 }

@@ -1,10 +1,9 @@
 import { expect, test } from "vitest";
-import { openAsk, openAsks, takeDecision, takeUnnotified } from "../../src/board/asks/asks.ts";
+import { askAboutOverage, openAsk, openAsks, takeDecision, takeUnnotified } from "../../src/board/asks/asks.ts";
 import { decideAsk } from "../../src/board/asks/decisions.ts";
-import { askAboutOverage } from "../../src/board/asks/overage.ts";
 import { getTeam, settingsOf } from "../../src/board/records.ts";
-import { blockTask } from "../../src/board/tasks/attempts.ts";
 import { heldClaim } from "../../src/board/tasks/claims.ts";
+import { blockTask } from "../../src/board/tasks/setbacks.ts";
 import { pauseProvider, resumeProvider } from "../../src/board/teams/outages.ts";
 import { charge, liftBudgetPause, payingAccounts } from "../../src/board/teams/spending.ts";
 import { effectsOf } from "../../src/model/ask.ts";

@@ -3,12 +3,12 @@ import { perform } from "../../src/actions/action.ts";
 import { person } from "../../src/actions/context.ts";
 import { type Call, loadAction } from "../../src/actions/index.ts";
 import { addMember } from "../../src/board/members/members.ts";
+import { claimable } from "../../src/board/members/outsiders.ts";
 import { findMember, getMember, getTask, getTeam } from "../../src/board/records.ts";
 import { readSnapshot } from "../../src/board/snapshot.ts";
-import { type Setback, sendBack } from "../../src/board/tasks/attempts.ts";
-import { claimable } from "../../src/board/tasks/claimable.ts";
-import { beginAttempt, beginRivalAttempt, heldClaim, ticketOf } from "../../src/board/tasks/claims.ts";
-import { beginScheduled } from "../../src/board/tasks/starts.ts";
+import { heldClaim, ticketOf } from "../../src/board/tasks/claims.ts";
+import { type Setback, sendBack } from "../../src/board/tasks/setbacks.ts";
+import { addAttempt, beginAttempt, beginScheduled } from "../../src/board/tasks/starts.ts";
 import { addRunner } from "../../src/board/teams/runners.ts";
 import { moveTeam } from "../../src/board/teams/teams.ts";
 import { RUNTIME } from "../../src/model/names.ts";
@@ -81,7 +81,7 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
     const { attempt } = await write(async (tx, current) => {
       const known = await findMember(tx, team, name);
       const member = known ?? (await addMember(tx, current, { name, role: "worker", createdBy: RUNTIME }));
-      return beginRivalAttempt(tx, await getTask(tx, team, id), member, { runner: RUNNER, base });
+      return addAttempt(tx, { ...(await getTask(tx, team, id)), status: "running" }, member, { runner: RUNNER, base });
     });
     return holder(name, "worker", ticketOf(attempt));
   }

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { addMember } from "../../src/board/members/members.ts";
+import { claimable } from "../../src/board/members/outsiders.ts";
 import { settingsOf, updateTeam } from "../../src/board/records.ts";
-import { claimable } from "../../src/board/tasks/claimable.ts";
-import { beginAttempt, heldClaim, OUTSIDE_LEASE_MS } from "../../src/board/tasks/claims.ts";
+import { heldClaim, OUTSIDE_LEASE_MS } from "../../src/board/tasks/claims.ts";
 import {
   assertLander,
   completeLanding,
@@ -10,6 +10,7 @@ import {
   landingQueue,
   takeQueue,
 } from "../../src/board/tasks/landings.ts";
+import { beginAttempt } from "../../src/board/tasks/starts.ts";
 import { submit } from "../../src/board/tasks/submissions.ts";
 import { adoptLease, heldLease, RENEW_MS, removeRunner, renewLease } from "../../src/board/teams/runners.ts";
 import { limits } from "../../src/model/limits.ts";

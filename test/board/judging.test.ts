@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
 import { recordCommands, submitVerdict } from "../../src/board/acceptance/verdicts.ts";
 import { getTask, updateTask, updateTeam } from "../../src/board/records.ts";
-import { blockTask } from "../../src/board/tasks/attempts.ts";
 import { completeTask } from "../../src/board/tasks/endings.ts";
+import { blockTask } from "../../src/board/tasks/setbacks.ts";
 import { advanceTeamGoal } from "../../src/board/teams/ending.ts";
 import { chargeTeam } from "../../src/board/turns/turns.ts";
 import { openStore } from "../../src/store/open.ts";

@@ -3,10 +3,10 @@ import { expect, test } from "vitest";
 import { finishMail, returnMail, takeMail } from "../../src/board/mail/delivery.ts";
 import { stopMember } from "../../src/board/members/roster.ts";
 import { KILLED } from "../../src/board/members/stopping.ts";
-import { findMember, settingsOf, updateTeam } from "../../src/board/records.ts";
-import { sendBack } from "../../src/board/tasks/attempts.ts";
+import { findMember, getTask, openAttemptsOf, settingsOf, updateTeam } from "../../src/board/records.ts";
 import { claimOf, OUTSIDE_LEASE_MS } from "../../src/board/tasks/claims.ts";
 import { completeLanding, intendLanding, landingQueue } from "../../src/board/tasks/landings.ts";
+import { sendBack } from "../../src/board/tasks/setbacks.ts";
 import { releaseDue } from "../../src/board/tasks/tasks.ts";
 import { expireOutsiders } from "../../src/board/teams/runners.ts";
 import { isProblem } from "../../src/model/errors.ts";
@@ -111,12 +111,17 @@ const moves: Record<string, [weight: number, move: (world: World, pick: Pick) =>
     5,
     async (world, pick) => {
       const [name, id] = [pick(["r1", "r2", "r3"]), recent(world, pick)?.id];
-      const busy = await world.write(async (tx, team) => {
-        const member = await findMember(tx, team.name, name);
-        return member && claimOf(tx, member);
+      if (!id) return;
+      // Only the scheduler starts a rival, and these are its conditions.
+      const mayJoin = await world.write(async (tx, team) => {
+        const [member, task] = [await findMember(tx, team.name, name), await getTask(tx, team.name, id)];
+        const working = (await openAttemptsOf(tx, task))
+          .filter(({ job }) => job === "work")
+          .map(({ member }) => member);
+        const isFree = !(member && (await claimOf(tx, member))) && !working.includes(name);
+        return isFree && working.length > 0 && task.unmet === 0 && task.touches.length === 0;
       });
-      // Keeping a rival apart from the tasks that touch the same files is the scheduler's job.
-      if (id && !busy && (await world.task(id)).touches.length === 0) world.claims.push(await world.compete(name, id));
+      if (mayJoin) world.claims.push(await world.compete(name, id));
     },
   ],
   claim: [

@@ -2,14 +2,14 @@ import { expect, test } from "vitest";
 import { getTask, settingsOf, updateTask, updateTeam } from "../../src/board/records.ts";
 import { readSnapshot } from "../../src/board/snapshot.ts";
 import { closeRace } from "../../src/board/tasks/advance.ts";
-import { sendBack } from "../../src/board/tasks/attempts.ts";
 import { heldClaim } from "../../src/board/tasks/claims.ts";
-import { forgetWork } from "../../src/board/tasks/discarding.ts";
 import { completeDrop } from "../../src/board/tasks/dropping.ts";
-import { recordWork } from "../../src/board/tasks/kept-work.ts";
+import { forgetWork, recordWork } from "../../src/board/tasks/kept-work.ts";
 import { completeLanding, intendLanding, landingQueue, passSubmission } from "../../src/board/tasks/landings.ts";
+import { sendBack } from "../../src/board/tasks/setbacks.ts";
 import { submit } from "../../src/board/tasks/submissions.ts";
 import { charge, payingAccounts } from "../../src/board/teams/spending.ts";
+import { entrantsOf } from "../../src/model/races.ts";
 import { type OpenBoard, RUNNER, refused } from "./board.ts";
 
 const workOf = (name: string) => ({ commit: `commit-${name}`, ref: `refs/${name}` });
@@ -221,12 +221,9 @@ export function rivalRules(open: OpenBoard) {
     expect((await call("task.show", { id: "t" })).usage).toMatchObject({ costUsd: 3, tokens: 20 });
   });
 
-  test("a rival needs an attempt to compete with, another member, and a folder of its own", async () => {
-    const { add, take, compete } = await race();
-    await refused(compete("a", "t"), "refused", "already");
-    await add("scratch", { workspace: "scratch" });
-    await refused(compete("d", "scratch"), "refused", "is ready");
-    await take("e");
-    await refused(compete("d", "scratch"), "refused", "single folder");
+  test("no profile joins a race whose prerequisite has been dropped", async () => {
+    const running = { ...(await (await race()).task("t")), race: ["implementer", "tester"], entrants: ["tester"] };
+    expect(entrantsOf(running)).toEqual(["tester"]);
+    expect(entrantsOf({ ...running, unmet: 1 })).toEqual([]);
   });
 }

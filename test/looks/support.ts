@@ -1,6 +1,6 @@
 import { addMember } from "../../src/board/members/members.ts";
 import { findMember, getTask, getTeam, updateTeam } from "../../src/board/records.ts";
-import { beginAttempt } from "../../src/board/tasks/claims.ts";
+import { beginAttempt } from "../../src/board/tasks/starts.ts";
 import { addRunner } from "../../src/board/teams/runners.ts";
 import { moveTeam } from "../../src/board/teams/teams.ts";
 import type { Member } from "../../src/model/member.ts";

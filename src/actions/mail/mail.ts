@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { checkAddress } from "../../board/mail/bridge-address.ts";
+import { checkAddress, isRemote } from "../../board/mail/bridge-address.ts";
 import { receiveMail } from "../../board/mail/delivery.ts";
-import { isRemote, Receipt, sendMail } from "../../board/mail/mail.ts";
+import { Receipt, sendMail } from "../../board/mail/mail.ts";
 import { findMember, findTask, getMember, settingsOf } from "../../board/records.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { attemptsIn, membersOf } from "../../board/records.ts";
-import { forgetWork } from "../../board/tasks/discarding.ts";
+import { forgetWork } from "../../board/tasks/kept-work.ts";
 import { beginTidying, endTidying, refuseWhileTidying } from "../../board/teams/runners.ts";
 import { deleteTeam } from "../../board/teams/teams.ts";
 import type { Result } from "../../git/result/result.ts";

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { getTask } from "../../board/records.ts";
-import { getChoice } from "../../board/tasks/choices.ts";
+import { getChoice } from "../../board/tasks/advance.ts";
 import { heldClaim } from "../../board/tasks/claims.ts";
 import { submissionOf, submitReview } from "../../board/tasks/submissions.ts";
 import type { Range } from "../../git/inspect/changes.ts";

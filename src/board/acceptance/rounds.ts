@@ -11,7 +11,7 @@ import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { freeTaskId, settingsOf, updateTask } from "../records.ts";
 import { addTask } from "../tasks/new-tasks.ts";
-import { partsOf } from "../tasks/tasks.ts";
+import { linkParts, partsOf } from "../tasks/tasks.ts";
 import { payingAccounts, spendingOf } from "../teams/spending.ts";
 import { type Goal, saveAcceptance } from "./criteria.ts";
 
@@ -25,17 +25,20 @@ interface Circumstances {
   onlyJudges?: boolean;
 }
 
-/** Takes the next step for a goal whose tasks have all ended. `open` means that it has a task again. */
+/** `open` means that the goal has a task again. */
+type GoalState = "open" | "rejected" | "finished";
+
+/** Takes the next step for a goal whose tasks have all ended. */
 export async function advanceGoal(
   tx: Tx,
   goal: Goal,
   { obstacle = null, onlyJudges = false }: Circumstances = {},
-): Promise<"open" | "rejected" | "finished"> {
+): Promise<GoalState> {
   const { team, card, acceptance } = goal;
   if (card && (await partsOf(tx, card)).some(({ kind, status }) => kind === "verify" && !hasEnded(status)))
     return "open";
   const settings = await settingsOf(tx, team);
-  // Other cards go on landing, so a card is settled by the commit on which it was judged.
+  // Other cards go on landing, so a card's verdict holds although the tip has moved since.
   const commit = card ? (acceptance.verdict?.commit ?? null) : team.tip;
   const step = nextAcceptanceStep(acceptance, { commit, maxFixRounds: settings.fixRounds });
   if (step === "finish") return "finished";
@@ -60,12 +63,7 @@ async function mayCallModel(reader: Reader, { team, acceptance }: Goal): Promise
 }
 
 /** Adds the hidden card on which the criteria are judged, unless nothing can be judged. */
-async function beginJudging(
-  tx: Tx,
-  goal: Goal,
-  { verify }: Settings,
-  obstacle: string | null,
-): Promise<"open" | "rejected" | "finished"> {
+async function beginJudging(tx: Tx, goal: Goal, { verify }: Settings, obstacle: string | null): Promise<GoalState> {
   const { team, card, acceptance } = goal;
   const counted = goal.criteria.filter(({ waiver }) => !waiver);
   const hasCommands = counted.some(({ run }) => run !== null);
@@ -85,21 +83,11 @@ async function beginJudging(
   const profile = mayNeedVerifier && obstacle === null ? verify : null;
   if (profile === null && !hasCommands) return unmetCriteria(counted, verdict).length > 0 ? "rejected" : "finished";
   const id = await freeTaskId(tx, team.name, "verify", { hidden: true });
-  await addTask(
-    tx,
-    team.name,
-    { id, title: `Verify ${card?.id ?? "the goal"}`, attempts: 1, priority: card?.priority },
-    {
-      createdBy: RUNTIME,
-      kind: "verify",
-      rough: true,
-      profile,
-      partOf: card?.id ?? null,
-      ceiling: card?.ceiling ?? null,
-      // Parts that worked in a named folder are judged there. Scratch parts each have a folder of their own.
-      workspace: !card || card.workspace === "scratch" ? "repository" : card.workspace,
-    },
-  );
+  const spec = { id, title: `Verify ${card?.id ?? "the goal"}`, attempts: 1, priority: card?.priority };
+  // Parts that worked in a named folder are judged there. Scratch parts each have a folder of their own.
+  const workspace = !card || card.workspace === "scratch" ? "repository" : card.workspace;
+  const ofCard = card && { partOf: card.id, ceiling: card.ceiling, workspace };
+  await addTask(tx, team.name, spec, { createdBy: RUNTIME, kind: "verify", rough: true, profile, ...ofCard });
   return "open";
 }
 
@@ -125,6 +113,6 @@ async function addFix(tx: Tx, goal: Goal, { permissions }: Settings): Promise<vo
   const expects = strictest(permissions, ceiling) === "read-only" ? "answer" : "either";
   await addTask(tx, team.name, { id, title, body, expects }, { createdBy: RUNTIME, ...ofCard });
   if (!card) return;
-  await tx.db.insertInto("links").values({ team: team.name, task: card.id, after: id }).execute();
+  await linkParts(tx, card, [id]);
   await updateTask(tx, card, { unmet: 1 });
 }

@@ -12,8 +12,7 @@ import {
 import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { type Claim, heldClaim, type Ticket } from "../tasks/claims.ts";
-import { endAttempt } from "../tasks/end-attempt.ts";
-import { completeTask } from "../tasks/endings.ts";
+import { completeClaim } from "../tasks/endings.ts";
 import { goalOf, saveAcceptance } from "./criteria.ts";
 
 // What an attempt on a verification card writes to the board.
@@ -27,25 +26,19 @@ export async function recordCommands(tx: Tx, team: Team, ticket: Ticket, judgeme
   const open = [...criteriaForVerifier(criteria, verdict), ...unprovenCriteria(criteria, verdict)];
   const forVerifier = claim.task.profile === null ? [] : open.map(({ id }) => id);
   // A command that passed before the work too may yet be overruled, so its criterion is not announced as met.
-  announce(
-    tx,
-    claim,
-    judgements.filter(({ id }) => !forVerifier.includes(id)),
-  );
-  if (forVerifier.length === 0) await finish(tx, team, claim);
+  const decided = judgements.filter(({ id }) => !forVerifier.includes(id));
+  announce(tx, claim, decided);
+  if (forVerifier.length === 0) await completeClaim(tx, team, claim);
   return forVerifier.length === 0;
 }
 
 export async function submitVerdict(tx: Tx, team: Team, ticket: Ticket, found: Found): Promise<void> {
   const claim = await heldClaim(tx, ticket);
   const { criteria, verdict } = await addToVerdict(tx, claim, found);
-  const decided = [...found.judgements, ...unprovenCriteria(criteria, verdict)].map(({ id }) => id);
-  announce(
-    tx,
-    claim,
-    verdict.judgements.filter(({ id }) => decided.includes(id)),
-  );
-  await finish(tx, team, claim);
+  const ids = [...found.judgements, ...unprovenCriteria(criteria, verdict)].map(({ id }) => id);
+  const decided = verdict.judgements.filter(({ id }) => ids.includes(id));
+  announce(tx, claim, decided);
+  await completeClaim(tx, team, claim);
 }
 
 async function addToVerdict(
@@ -71,9 +64,4 @@ function announce(tx: Tx, { task, attempt }: Claim, judgements: Judgement[]): vo
   const subject = { team: task.team, task: task.partOf, member: attempt.member };
   for (const { id, met, evidence } of judgements)
     tx.emit(subject, { type: "criterion.judged", criterion: id, met, evidence: evidence.slice(0, 500).toWellFormed() });
-}
-
-async function finish(tx: Tx, team: Team, { task, attempt }: Claim): Promise<void> {
-  await endAttempt(tx, attempt, "done");
-  await completeTask(tx, team, task);
 }

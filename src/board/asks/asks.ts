@@ -1,8 +1,11 @@
-import { type Ask, leadMayDecide } from "../../model/ask.ts";
+import { type Ask, leadMayDecide, OVERAGE_RULE } from "../../model/ask.ts";
 import { Problem } from "../../model/errors.ts";
+import { RUNTIME } from "../../model/names.ts";
+import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { tellLead } from "../mail/post.ts";
+import { rowsOf } from "../records.ts";
 
 export type Question = Pick<Ask, "kind" | "from" | "text"> &
   Partial<Pick<Ask, "task" | "subject" | "topic" | "rules" | "pauses">>;
@@ -12,40 +15,17 @@ export async function openAsk(tx: Tx, team: Team, question: Question): Promise<A
   const open = question.subject ? await openAsks(tx, team.name) : [];
   const same = open.find((ask) => ask.subject === question.subject);
   if (same) return same;
-  const ask = await tx.db
-    .insertInto("asks")
-    .values({
-      task: null,
-      subject: null,
-      topic: null,
-      rules: [],
-      pauses: false,
-      ...question,
-      team: team.name,
-      status: "open",
-      response: null,
-      decidedBy: null,
-      used: false,
-      notified: false,
-      createdAt: tx.now,
-      decidedAt: null,
-    })
-    .returningAll()
-    .executeTakeFirstOrThrow();
+  const unanswered = { status: "open", used: false, notified: false, createdAt: tx.now } as const;
+  const row = { team: team.name, rules: [], pauses: false, ...question, ...unanswered };
+  const ask = await tx.db.insertInto("asks").values(row).returningAll().executeTakeFirstOrThrow();
   const { id, kind, from, task, text } = ask;
   tx.emit({ team: team.name, task, member: from }, { type: "ask.opened", ask: id, kind, text });
   if (leadMayDecide(ask)) await tellLead(tx, team, { kind: "ask", from, task, text, data: { ask: id, about: kind } });
   return ask;
 }
 
-export function openAsks({ db }: Reader, team: string): Promise<Ask[]> {
-  return db
-    .selectFrom("asks")
-    .selectAll()
-    .where("team", "=", team)
-    .where("status", "=", "open")
-    .orderBy("id")
-    .execute();
+export function openAsks(reader: Reader, team: string): Promise<Ask[]> {
+  return rowsOf(reader, "asks", team).where("status", "=", "open").orderBy("id").execute();
 }
 
 export async function getAsk({ db }: Reader, id: number): Promise<Ask> {
@@ -61,16 +41,19 @@ export async function closeAsk(
 ): Promise<Ask> {
   const change = { ...end, decidedAt: tx.now };
   await tx.db.updateTable("asks").set(change).where("id", "=", ask.id).execute();
-  tx.emit(
-    { team: ask.team, task: ask.task, member: ask.from },
-    { type: "ask.closed", ask: ask.id, status: end.status },
-  );
+  const subject = { team: ask.team, task: ask.task, member: ask.from };
+  tx.emit(subject, { type: "ask.closed", ask: ask.id, status: end.status });
   return { ...ask, ...change };
 }
 
 /** Withdraws the open asks that no longer need a decision. */
-export async function withdrawAsks(tx: Tx, team: string, moot: (ask: Ask) => boolean): Promise<void> {
-  for (const ask of (await openAsks(tx, team)).filter(moot)) await closeAsk(tx, ask, { status: "withdrawn" });
+export async function withdrawAsks(tx: Tx, team: string, which: (ask: Ask) => boolean): Promise<void> {
+  for (const ask of (await openAsks(tx, team)).filter(which)) await closeAsk(tx, ask, { status: "withdrawn" });
+}
+
+/** Withdraws a task's open asks, or only some of them. */
+export function withdrawAsksAbout(tx: Tx, task: Task, which: (ask: Ask) => boolean = () => true): Promise<void> {
+  return withdrawAsks(tx, task.team, (ask) => ask.task === task.id && which(ask));
 }
 
 /** Withdraws the questions that a member has put to the user outside any task. */
@@ -100,4 +83,24 @@ export async function notifyAgain({ db }: Tx, ids: number[]): Promise<void> {
 export function takeUnnotified({ db }: Tx, team: string): Promise<Ask[]> {
   const asks = db.updateTable("asks").set({ notified: true }).where("team", "=", team).where("status", "=", "open");
   return asks.where("notified", "=", false).returningAll().execute();
+}
+
+/** Returns the decision that a person has already made on the same request, or else opens an ask. */
+export async function askPermission(tx: Tx, team: Team, question: Question & { subject: string }): Promise<Ask> {
+  return (await takeDecision(tx, team.name, question.subject)) ?? openAsk(tx, team, question);
+}
+
+/** Ends a member's wait for a permission: a decision is used up, and an ask that is still open is withdrawn. */
+export async function closePermission(tx: Tx, ask: Ask): Promise<void> {
+  await takeDecision(tx, ask.team, ask.subject ?? "");
+  await withdrawAsks(tx, ask.team, ({ id }) => id === ask.id);
+}
+
+/** Asks, once in a team's life, whether it may pay for use beyond a subscription. Nothing waits for the answer. */
+export async function askAboutOverage(tx: Tx, team: Team, cause: string): Promise<void> {
+  const subject = "overage";
+  const asks = rowsOf(tx, "asks", team.name).where("subject", "=", subject);
+  if (await asks.where("status", "=", "denied").executeTakeFirst()) return;
+  const text = `${cause}\nUnless you approve, that agent waits for the limit to reset.`;
+  await openAsk(tx, team, { kind: "permission", from: RUNTIME, subject, rules: [OVERAGE_RULE], text });
 }

@@ -12,6 +12,11 @@ export interface RemoteAddress {
   team: string | null;
 }
 
+/** Whether an address is on another installation. */
+export function isRemote(address: string): boolean {
+  return /^(uds|bridge):/i.test(address);
+}
+
 export function parseAddress(address: string): RemoteAddress {
   const colon = address.indexOf(":");
   const mark = address.includes("#") ? address.lastIndexOf("#") : address.length;

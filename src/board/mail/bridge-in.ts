@@ -4,8 +4,8 @@ import { USER } from "../../model/names.ts";
 import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { findMember } from "../records.ts";
-import { formatAddress, type RemoteAddress } from "./bridge-address.ts";
-import { isRemote, sendMail } from "./mail.ts";
+import { formatAddress, isRemote, type RemoteAddress } from "./bridge-address.ts";
+import { sendMail } from "./mail.ts";
 
 export interface ForeignMail extends Pick<Message, "text" | "summary" | "hops"> {
   /** The sender's own name for the message, by which it knows the receipt. */

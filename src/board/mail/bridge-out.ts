@@ -1,7 +1,7 @@
 import type { Message } from "../../model/message.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { batches } from "../records.ts";
-import { isRemote } from "./mail.ts";
+import { batches, updateMessage } from "../records.ts";
+import { isRemote } from "./bridge-address.ts";
 import { bounce, moveMessage } from "./post.ts";
 
 // What this board owes to other installations: the mail that is addressed to them, and receipts for theirs.
@@ -11,6 +11,7 @@ const LONGEST_PAUSE_MS = 60_000;
 /** About a day of trying. */
 export const RELAY_TRIES = 1_440;
 
+/** A message that is to be sent to another installation, or whose receipt is. */
 export interface Parcel {
   kind: "mail" | "receipt";
   address: string;
@@ -94,19 +95,15 @@ export async function sentMail({ db }: Reader, key: string): Promise<Message | u
 export async function recordFate(tx: Tx, key: string, { status, reason }: Fate): Promise<void> {
   const message = await sentMail(tx, key);
   if (!message || [status, "handled", "undeliverable"].includes(message.status)) return;
-  if (status === "undeliverable") await bounce(tx, message, reason ?? "the other side gave no reason");
-  else
-    await moveMessage(tx, message, status, {
-      reason: null,
-      tries: message.tries + Number(message.status === "queued"),
-    });
+  if (status === "undeliverable") return bounce(tx, message, reason ?? "the other side gave no reason");
+  await moveMessage(tx, message, status, { reason: null, tries: message.tries + Number(message.status === "queued") });
 }
 
 /** Records that a message or receipt has arrived at the other installation, or never will. */
 export async function recordDelivery(tx: Tx, { kind, message }: Parcel, fate: Fate): Promise<void> {
   if (kind === "mail") return recordFate(tx, ownKey(message), fate);
   const data = { ...message.data, receipted: 1 };
-  await tx.db.updateTable("messages").set({ data }).where("id", "=", message.id).execute();
+  await updateMessage(tx, message, { data });
 }
 
 /** Schedules the next try after a failed one. Tries that several processes made at once count as one. */
@@ -124,6 +121,6 @@ export async function postponeParcels(tx: Tx, ids: readonly number[], reason: st
     const patch = { data: { ...message.data, relayTries: tries, relayAt }, ...(kind === "mail" && { tries, reason }) };
     // The log gets a line when the cause changes, and not for each try.
     if (kind === "mail" && reason !== message.reason) await moveMessage(tx, message, "queued", patch);
-    else await tx.db.updateTable("messages").set(patch).where("id", "=", message.id).execute();
+    else await updateMessage(tx, message, patch);
   }
 }

@@ -2,7 +2,7 @@ import { limits } from "../../model/limits.ts";
 import type { Message } from "../../model/message.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { findTask, openAttemptsOf } from "../records.ts";
+import { findTask, openAttemptsOf, rowsOf } from "../records.ts";
 import { forwardUnread, mailForTask } from "../tasks/follow-ups.ts";
 import { bounce, moveMessage, post } from "./post.ts";
 
@@ -18,7 +18,7 @@ const PROMPT_LENGTH = 2 * limits.textLength;
 
 /** The mail that waits for a member and for its task, oldest first. */
 export async function unreadMail(reader: Reader, { team, name, task }: Mailbox): Promise<Message[]> {
-  const queued = reader.db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "queued");
+  const queued = rowsOf(reader, "messages", team).where("status", "=", "queued");
   const named = await queued.where("to", "=", name).execute();
   const ofTask = task === null ? [] : await mailForTask(reader, team, task);
   return [...named, ...ofTask.filter((message) => (message.reader ?? name) === name)].sort((a, b) => a.id - b.id);
@@ -62,9 +62,9 @@ async function copyToRivals(tx: Tx, message: Message, name: string): Promise<Mes
 }
 
 /** The mail that a member's turn has taken, and that is not yet handled. */
-export function mailInHand({ db }: Reader, team: string, reader: string): Promise<Message[]> {
-  const delivered = db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "delivered");
-  return delivered.where("reader", "=", reader).orderBy("id").execute();
+export function mailInHand(reader: Reader, team: string, member: string): Promise<Message[]> {
+  const delivered = rowsOf(reader, "messages", team).where("status", "=", "delivered");
+  return delivered.where("reader", "=", member).orderBy("id").execute();
 }
 
 /** The turn has ended, so the mail that it read is handled. Returns that mail. */
@@ -102,14 +102,10 @@ async function requeue(tx: Tx, message: Message, reason: string | null, spent = 
   if (task && hasEnded(task.status)) await forwardUnread(tx, task);
 }
 
-/** The team has gone quiet, so the notices that were waiting for that are now worth a turn. */
+/** Makes the notices that were held back until the team had nothing to do worth a turn now. */
 export async function wakeDeferredMail(tx: Tx, team: string): Promise<boolean> {
-  const quiet = tx.db
-    .updateTable("messages")
-    .set({ wakes: "now" })
-    .where("team", "=", team)
-    .where("status", "=", "queued");
-  const woken = await quiet.where("wakes", "=", "quiet").returning("id").execute();
+  const wake = tx.db.updateTable("messages").set({ wakes: "now" }).where("team", "=", team);
+  const woken = await wake.where("status", "=", "queued").where("wakes", "=", "quiet").returning("id").execute();
   if (woken.length > 0) tx.emit({ team }, { type: "team.changed", what: "it has gone quiet" });
   return woken.length > 0;
 }

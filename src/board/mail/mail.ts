@@ -18,6 +18,7 @@ import { retryTask } from "../tasks/edits.ts";
 import { addFollowUp, latestOf } from "../tasks/follow-ups.ts";
 import { refuseIfSplit } from "../tasks/tasks.ts";
 import { reopenTeam } from "../teams/teams.ts";
+import { isRemote } from "./bridge-address.ts";
 import { addressOf, isPooled, type Letter, moveMessage, post } from "./post.ts";
 
 export interface Mail {
@@ -41,24 +42,10 @@ export const Receipt = z.object({
 });
 export type Receipt = z.infer<typeof Receipt>;
 
-/** Whether an address is on another installation. */
-export function isRemote(address: string): boolean {
-  return /^(uds|bridge):/i.test(address);
-}
-
 /** Queues mail for each of its recipients, or says at once why it cannot arrive. */
 export async function sendMail(tx: Tx, team: Team, mail: Mail): Promise<Receipt[]> {
-  const { from, to, ceiling } = mail;
-  const data = ceiling ? { ceiling } : null;
-  const letter: Letter = {
-    kind: "text",
-    from,
-    text: mail.text,
-    summary: mail.summary ?? null,
-    hops: mail.hops ?? 0,
-    key: mail.key ?? null,
-    data,
-  };
+  const { from, to, text, summary, hops = 0, key, ceiling } = mail;
+  const letter: Letter = { kind: "text", from, text, summary, hops, key, data: ceiling ? { ceiling } : null };
   if (isRemote(to)) return [await queue(tx, team, { ...letter, to })];
   const [name = "", teamName] = to.split(/@(.*)/s);
   if (teamName !== undefined && nameKey(teamName) !== nameKey(team.name)) {
@@ -72,13 +59,12 @@ export async function sendMail(tx: Tx, team: Team, mail: Mail): Promise<Receipt[
   const recipient = await findRecipient(tx, team, name, teamName !== undefined);
   if ("seq" in recipient) {
     await refuseIfSplit(tx, recipient, "Comment on it, which each part reads as it starts, or write to one of");
-    return [await toTask(tx, team, recipient, letter, ceiling ?? null)];
+    return [await toTask(tx, team, recipient, letter, ceiling)];
   }
   if (recipient.name === from) throw new Problem("invalid", `"${name}" is you. Name someone else.`);
   const { task } = await addressNow(tx, recipient);
-  if (task)
-    return [await toTask(tx, team, await getTask(tx, team.name, task), letter, ceiling ?? null, recipient.name)];
-  return [await toMember(tx, team, recipient, letter)];
+  if (!task) return [await toMember(tx, team, recipient, letter)];
+  return [{ ...(await toTask(tx, team, await getTask(tx, team.name, task), letter, ceiling)), to: recipient.name }];
 }
 
 /** Mail to a task is for its worker, so a member that reviews one is written to by name. */
@@ -132,14 +118,8 @@ async function toMember(tx: Tx, team: Team, member: Member, letter: Letter): Pro
   return queue(tx, team, { ...letter, to: member.name });
 }
 
-async function toTask(
-  tx: Tx,
-  team: Team,
-  named: Task,
-  letter: Letter,
-  ceiling: PermissionMode | null,
-  to = named.id,
-): Promise<Receipt> {
+/** Mail to a task that has ended retries it or follows it up, and mail to a blocked one may answer its question. */
+async function toTask(tx: Tx, team: Team, named: Task, letter: Letter, ceiling: Mail["ceiling"]): Promise<Receipt> {
   const task = hasEnded(named.status) ? await latestOf(tx, named) : named;
   let target = task;
   if (task.status === "failed" && letter.from === USER && !task.run) await retryTask(tx, team, task);
@@ -152,35 +132,25 @@ async function toTask(
   if (question && (letter.from === USER || letter.from === team.lead)) {
     await decideAsk(tx, team, question, { status: "answered", by: letter.from });
   }
-  return { ...receipt, to, followUp: hasEnded(named.status) ? target.id : null };
+  return { ...receipt, to: named.id, followUp: hasEnded(named.status) ? target.id : null };
 }
 
 async function queue(tx: Tx, team: Team, letter: Letter): Promise<Receipt> {
   const to = letter.to ?? letter.task ?? "";
   const unread = tx.db.selectFrom("messages").select("id").where("team", "=", team.name).where("status", "=", "queued");
   const box = letter.to ? unread.where("to", "=", to) : unread.where("to", "is", null).where("task", "=", to);
-  if (
-    await box
-      .limit(1)
-      .offset(limits.queuedMail - 1)
-      .executeTakeFirst()
-  ) {
-    throw new Problem(
-      "refused",
-      `"${to}" has ${limits.queuedMail} unread messages, which is the limit. Wait until it has read them.`,
-    );
+  const lastAllowed = box.offset(limits.queuedMail - 1).limit(1);
+  if (await lastAllowed.executeTakeFirst()) {
+    const way = "Wait until it has read them.";
+    throw new Problem("refused", `"${to}" has ${limits.queuedMail} unread messages, which is the limit. ${way}`);
   }
   let message = await post(tx, team.name, letter);
   if (message.hops >= limits.replyChain && to !== USER) {
     const reason = `${letter.from} and ${to} have answered each other ${limits.replyChain} times with no work in between`;
     message = await moveMessage(tx, message, "undeliverable", { reason });
     const text = `${reason}, so their mail was stopped. Answer to tell ${letter.from} how to go on.`;
-    await openAsk(tx, team, {
-      kind: "question",
-      from: letter.from.includes("@") ? RUNTIME : letter.from,
-      text,
-      subject: `replies of ${letter.from}`,
-    });
+    const from = letter.from.includes("@") ? RUNTIME : letter.from;
+    await openAsk(tx, team, { kind: "question", from, text, subject: `replies of ${letter.from}` });
   }
   return { id: String(message.id), to, team: team.name, status: message.status, followUp: null };
 }

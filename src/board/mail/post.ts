@@ -4,34 +4,16 @@ import { RUNTIME, USER } from "../../model/names.ts";
 import type { Team } from "../../model/team.ts";
 import { assertMove, hasEnded, type MessageStatus } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
-import { findMember, getTask } from "../records.ts";
+import { findMember, getTask, updateMessage } from "../records.ts";
 
 export type Letter = Pick<Message, "kind" | "from" | "text"> &
   Partial<Pick<Message, "to" | "task" | "summary" | "data" | "wakes" | "hops" | "key" | "reader">>;
 
 /** Queues a message whose address has been checked. */
 export async function post(tx: Tx, team: string, letter: Letter): Promise<Message> {
-  const message = await tx.db
-    .insertInto("messages")
-    .values({
-      to: null,
-      task: null,
-      summary: null,
-      data: null,
-      wakes: "now",
-      hops: 0,
-      key: null,
-      reader: null,
-      ...letter,
-      team,
-      status: "queued",
-      reason: null,
-      tries: 0,
-      createdAt: tx.now,
-      updatedAt: tx.now,
-    })
-    .returningAll()
-    .executeTakeFirstOrThrow();
+  const queued = { status: "queued", tries: 0, createdAt: tx.now, updatedAt: tx.now } as const;
+  const row = { team, wakes: "now" as const, hops: 0, ...letter, ...queued };
+  const message = await tx.db.insertInto("messages").values(row).returningAll().executeTakeFirstOrThrow();
   const { id, kind, from, to, task } = message;
   tx.emit({ team, task }, { type: "message.sent", message: id, kind, from, to: to ?? task ?? "" });
   return message;
@@ -53,11 +35,12 @@ async function isListening(tx: Tx, member: Member): Promise<boolean> {
   return task ? !hasEnded((await getTask(tx, member.team, task)).status) : member.status !== "stopped";
 }
 
-/** Queues a notice for a member. If that has gone, the notice is kept for the record and waits for no one. */
+/** Queues a notice for a member. If the member has gone, the notice is stored as handled. */
 export async function tellMember(tx: Tx, member: Member, letter: Omit<Letter, "to" | "task">): Promise<Message> {
   const address = addressOf(member);
-  const races = address.task && (await getTask(tx, member.team, address.task)).race;
-  const own = races && { reader: member.name, data: { ...letter.data, racer: "own" } };
+  const race = address.task && (await getTask(tx, member.team, address.task)).race;
+  // Mail to a task is copied to every profile that races for it, unless it is marked as one member's own.
+  const own = race && { reader: member.name, data: { ...letter.data, racer: "own" } };
   const message = await post(tx, member.team, { ...letter, ...address, ...own });
   return (await isListening(tx, member))
     ? message
@@ -76,7 +59,7 @@ export async function moveMessage(
 ): Promise<Message> {
   assertMove("message", String(message.id), message.status, to);
   const change = { ...patch, status: to, updatedAt: tx.now };
-  await tx.db.updateTable("messages").set(change).where("id", "=", message.id).execute();
+  await updateMessage(tx, message, change);
   const subject = { team: message.team, task: message.task };
   tx.emit(subject, { type: "message.moved", message: message.id, to, reason: patch.reason ?? null });
   return { ...message, ...change };

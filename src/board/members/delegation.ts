@@ -6,13 +6,14 @@ import type { PermissionMode, Profile } from "../../model/settings.ts";
 import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { post, tellMember } from "../mail/post.ts";
-import { getMember, membersOf, updateMember } from "../records.ts";
+import { getMember, rowsOf, updateMember } from "../records.ts";
 import { spendingOf } from "../teams/spending.ts";
-import { addMember, changeMember } from "./members.ts";
+import { addMember, changeMember, refuseIfProfileFull } from "./members.ts";
 
-// Delegation: a member with a caller, and one message each way.
+// A subordinate is a member that has a caller. It gets a job as one message, and gives one message back as its answer.
+// While it owes that answer, its `errand` is set.
 
-export interface Errand {
+interface Delegation {
   message: string;
   /** Left out, it goes to the last subordinate, or to one of the default profile. */
   profile: Profile | undefined;
@@ -22,43 +23,31 @@ export interface Errand {
   ceiling: PermissionMode | null;
 }
 
-/** Those that have not stopped, oldest first. */
-export async function subordinatesOf(reader: Reader, caller: Member): Promise<Member[]> {
-  return (await membersOf(reader, caller.team)).filter(
-    (member) => member.caller === caller.name && member.status !== "stopped",
-  );
+/** A member's subordinates that have not stopped, oldest first. */
+export function subordinatesOf(reader: Reader, { team, name }: Member): Promise<Member[]> {
+  const called = rowsOf(reader, "members", team).where("caller", "=", name).where("status", "!=", "stopped");
+  return called.orderBy("createdAt").orderBy("key").execute();
 }
 
-/** Gives a job to the caller's subordinate, or to a new one. Returns it with its errand. */
-export async function delegateJob(tx: Tx, team: Team, caller: Member, errand: Errand): Promise<Member> {
-  const { message, profile, background, isolated } = errand;
+/** Gives a job to the caller's subordinate, or to a new one. Returns that subordinate. */
+export async function delegateJob(tx: Tx, team: Team, caller: Member, delegation: Delegation): Promise<Member> {
+  const { message, profile, reset, background, isolated, ceiling } = delegation;
   if (caller.depth >= limits.delegationDepth) {
     throw new Problem("refused", `delegation goes at most ${limits.delegationDepth} deep. Do this yourself.`);
   }
-  if (
-    caller.role === "subordinate" &&
-    (profile?.name ?? null) === caller.profile &&
-    isSameJob(caller.prompt ?? "", message)
-  ) {
-    throw new Problem(
-      "refused",
-      "that would pass your whole job on to your own profile. Do it yourself, or delegate a part of it.",
-    );
+  const isOwnProfile = caller.role === "subordinate" && (profile?.name ?? null) === caller.profile;
+  if (isOwnProfile && isSameJob(caller.prompt ?? "", message)) {
+    const way = "Do it yourself, or delegate a part of it.";
+    throw new Problem("refused", `that would pass your whole job on to your own profile. ${way}`);
   }
   const earlier = (await subordinatesOf(tx, caller)).findLast(
     (member) =>
       !member.errand && !member.wish && member.isolated === isolated && (!profile || member.profile === profile.name),
   );
-  if (earlier && errand.reset) await changeMember(tx, earlier, { wish: "leave" }, "its caller reset it");
-  const busy = (await membersOf(tx, team.name)).filter((member) => member.errand && member.profile === profile?.name);
-  if (busy.length >= (profile?.maxMembers ?? Number.POSITIVE_INFINITY)) {
-    throw new Problem(
-      "refused",
-      `profile "${profile?.name}" allows ${profile?.maxMembers} at once. Wait for an answer first.`,
-    );
-  }
+  if (earlier && reset) await changeMember(tx, earlier, { wish: "leave" }, "its caller reset it");
+  await refuseIfProfileFull(tx, team.name, profile, ({ errand }) => errand !== null, "Wait for an answer");
   const member =
-    (errand.reset ? undefined : earlier) ??
+    (reset ? undefined : earlier) ??
     (await addMember(tx, team, {
       name: profile?.name ?? "subordinate",
       role: "subordinate",
@@ -73,7 +62,7 @@ export async function delegateJob(tx: Tx, team: Team, caller: Member, errand: Er
     }));
   const { id } = await post(tx, team.name, { kind: "errand", from: caller.name, to: member.name, text: message });
   const given = { message: id, background, startedAt: tx.now };
-  return updateMember(tx, member, { errand: given, prompt: message, ceiling: errand.ceiling });
+  return updateMember(tx, member, { errand: given, prompt: message, ceiling });
 }
 
 /** Whether one message holds nearly all the words of the other, and little else. */
@@ -92,7 +81,7 @@ export interface Answer {
   folder?: string | undefined;
 }
 
-/** Passes a subordinate's answer up. It does so with no errand too, when a person has written to it. */
+/** Sends a subordinate's answer to its caller. It may have had no job, if its turn was for a person's mail. */
 export async function answerCaller(tx: Tx, member: Member, { status, text, branch, folder }: Answer): Promise<Message> {
   const { errand } = member;
   const caller = await getMember(tx, member.team, member.caller ?? "");

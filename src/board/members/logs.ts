@@ -1,4 +1,5 @@
-import type { LogEntry } from "../../model/schemas.ts";
+import { nameKey } from "../../model/names.ts";
+import type { LogEntry, Pane } from "../../model/schemas.ts";
 import { firstLine } from "../../model/text.ts";
 import type { Tx } from "../../store/store.ts";
 import { batches, findMember, updateMember } from "../records.ts";
@@ -17,4 +18,12 @@ export async function appendLogs(tx: Tx, speaker: Speaker, entries: Pick<LogEntr
   const activity = firstLine(call.text, 120);
   await updateMember(tx, member, { activity });
   tx.emit(speaker, { type: "member.acted", activity });
+}
+
+/** Notes where a member can be watched, on the member and on tasks that it has taken. No event is logged. */
+export async function recordPane({ db }: Tx, team: string, member: string, tasks: string[], pane: Pane): Promise<void> {
+  await db.updateTable("members").set({ pane }).where("team", "=", team).where("key", "=", nameKey(member)).execute();
+  for (const ids of batches(tasks)) {
+    await db.updateTable("tasks").set({ pane }).where("team", "=", team).where("id", "in", ids).execute();
+  }
 }

@@ -2,70 +2,70 @@ import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import type { Member } from "../../model/member.ts";
 import { freeName, nameKey, RUNTIME, USER, validName } from "../../model/names.ts";
+import type { Profile } from "../../model/settings.ts";
 import type { Team } from "../../model/team.ts";
 import { assertMove, type MemberStatus } from "../../model/transitions.ts";
-import type { Tx } from "../../store/store.ts";
-import { findMember, updateMember } from "../records.ts";
+import type { Reader, Tx } from "../../store/store.ts";
+import { findMember, rowsOf, updateMember } from "../records.ts";
 
 export const memberColors = ["blue", "green", "yellow", "purple", "orange", "pink", "cyan", "red"] as const;
 
 export type NewMember = Pick<Member, "name" | "role" | "createdBy"> & Partial<Member>;
 
+/** A new member, but for the fields that are null. */
+const blank = {
+  status: "starting",
+  outside: false,
+  proposing: false,
+  isolated: false,
+  depth: 0,
+  nudges: 0,
+  refusals: 0,
+} as const;
+
 /** Puts a member on the roster. A name that is in use gets a number. */
 export async function addMember(tx: Tx, team: Team, made: NewMember): Promise<Member> {
-  const roster = tx.db.selectFrom("members").select(["status", "createdBy"]).where("team", "=", team.name);
-  const members = await roster.execute();
+  const members = await tx.db
+    .selectFrom("members")
+    .select(["key", "status", "createdBy"])
+    .where("team", "=", team.name)
+    .execute();
   const live = members.filter((member) => member.status !== "stopped");
-  const spawned = live.filter(({ createdBy }) => createdBy !== USER && createdBy !== RUNTIME);
-  const byAgent = made.createdBy !== USER && made.createdBy !== RUNTIME;
-  const limit =
-    live.length >= limits.members
-      ? limits.members
-      : byAgent && spawned.length >= limits.spawnedMembers && limits.spawnedMembers;
-  if (limit)
-    throw new Problem("refused", `team "${team.name}" has its limit of ${limit} members. Shut one down first.`);
-  const name = await freeName(
-    validName("member", made.name),
-    async (candidate) => isReserved(candidate) || !!(await findMember(tx, team.name, candidate)),
-  );
-  const member: Member = {
+  const isSpawned = ({ createdBy }: Pick<Member, "createdBy">): boolean => createdBy !== USER && createdBy !== RUNTIME;
+  const full = (limit: number): Problem =>
+    new Problem("refused", `team "${team.name}" has its limit of ${limit} members. Shut one down first.`);
+  if (live.length >= limits.members) throw full(limits.members);
+  if (isSpawned(made) && live.filter(isSpawned).length >= limits.spawnedMembers) throw full(limits.spawnedMembers);
+  const taken = new Set(members.map(({ key }) => key));
+  const name = await freeName(validName("member", made.name), (one) => isReserved(one) || taken.has(nameKey(one)));
+  const color = made.color ?? memberColors[members.length % memberColors.length] ?? "blue";
+  const row = {
+    ...blank,
     team: team.name,
-    outside: false,
-    profile: null,
-    agent: null,
-    model: null,
-    fallback: null,
-    status: "starting",
-    reason: null,
-    permissions: null,
-    ceiling: null,
-    proposing: false,
-    prompt: null,
-    task: null,
-    caller: null,
-    depth: 0,
-    errand: null,
-    isolated: false,
-    stopCause: null,
-    shutdownBy: null,
-    wish: null,
-    nudges: 0,
-    refusals: 0,
-    conversation: null,
-    runner: null,
-    host: null,
-    activity: null,
-    pane: null,
     createdAt: tx.now,
     updatedAt: tx.now,
     ...made,
     name,
     key: nameKey(name),
-    color: made.color ?? memberColors[members.length % memberColors.length] ?? "blue",
+    color,
   };
-  await tx.db.insertInto("members").values(member).execute();
+  const member = await tx.db.insertInto("members").values(row).returningAll().executeTakeFirstOrThrow();
   tx.emit({ team: team.name, member: name }, { type: "member.joined", role: member.role, profile: member.profile });
   return member;
+}
+
+/** Refuses one more member of a profile that has its `maxMembers` of those that `count`. `way` says how to make room. */
+export async function refuseIfProfileFull(
+  reader: Reader,
+  team: string,
+  profile: Profile | undefined,
+  count: (member: Member) => boolean,
+  way: string,
+): Promise<void> {
+  if (profile?.maxMembers === undefined) return;
+  const alike = await rowsOf(reader, "members", team).where("profile", "=", profile.name).execute();
+  if (alike.filter(count).length >= profile.maxMembers)
+    throw new Problem("refused", `profile "${profile.name}" allows ${profile.maxMembers} at once. ${way} first.`);
 }
 
 /** No member may pass for the user or for the runtime. */

@@ -3,12 +3,15 @@
 import type { Attempt } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { USER } from "../../model/names.ts";
+import { PERSON } from "../../model/rights.ts";
 import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
+import { overlappingTask, type Touching } from "../../model/touches.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { findMember, getMember, updateAttempt, updateTeam } from "../records.ts";
-import { claimable } from "../tasks/claimable.ts";
-import { beginAttempt, type Claim, heldClaim, OUTSIDE_LEASE_MS, type Ticket } from "../tasks/claims.ts";
+import { findMember, getMember, rowsOf, updateAttempt, updateTeam } from "../records.ts";
+import { activeTasks } from "../snapshot.ts";
+import { type Claim, heldClaim, OUTSIDE_LEASE_MS, type Ticket } from "../tasks/claims.ts";
+import { beginAttempt } from "../tasks/starts.ts";
 import { releaseDue } from "../tasks/tasks.ts";
 import { expireOutsiders } from "../teams/runners.ts";
 import { addMember, changeMember, isReserved, moveMember } from "./members.ts";
@@ -22,6 +25,35 @@ export async function joinAsOutsideLead(tx: Tx, team: Team, name: string): Promi
   if (lead) return team;
   const joined = await addMember(tx, team, { name, role: "lead", outside: true, status: "idle", createdBy: USER });
   return updateTeam(tx, team, { lead: joined.name });
+}
+
+/**
+ * The tasks in one status that may be taken now, best first: by priority, then longest chain, then age. An outside
+ * worker has no runner, so the scheduler does not choose for it.
+ */
+export async function* claimable(tx: Tx, team: string, status: "review" | "triage" | "ready"): AsyncGenerator<Task> {
+  const waiting = rowsOf(tx, "tasks", team).where("status", "=", status);
+  const line = waiting.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq");
+  const seen = new Set<number>();
+  let busy: Touching[] | undefined;
+  // The first will nearly always do. Each page starts at the front again, since tasks leave the queue on the way.
+  for (let size = 1; ; size *= 16) {
+    const page = await line.limit(size).execute();
+    for (const task of page) {
+      if (seen.has(task.seq)) continue;
+      seen.add(task.seq);
+      if (task.attempt !== null || task.unmet > 0 || task.reviewer === PERSON || (task.notBefore ?? 0) > tx.now)
+        continue;
+      if (status === "ready" && task.touches.length > 0) {
+        busy ??= await activeTasks(tx, team);
+        if (overlappingTask(task, busy)) continue;
+      }
+      yield task;
+      // The caller may have started this task, so the list of busy tasks must be read again.
+      if (task.touches.length > 0) busy = undefined;
+    }
+    if (page.length < size) return;
+  }
 }
 
 /** Gives the best ready task to the outside worker `name`, who joins the team if need be. Null if no task is ready. */
@@ -48,8 +80,8 @@ export async function claimAsOutsider(
 }
 
 /** The workspace of a member's last attempt, if that was submitted. In any other, someone may still be writing. */
-export async function reusableWorkspace({ db }: Reader, { team, member }: Attempt): Promise<string | null> {
-  const own = db.selectFrom("attempts").selectAll().where("team", "=", team).where("member", "=", member);
+export async function reusableWorkspace(reader: Reader, { team, member }: Attempt): Promise<string | null> {
+  const own = rowsOf(reader, "attempts", team).where("member", "=", member);
   const last = await own.where("base", "is not", null).orderBy("id", "desc").limit(1).executeTakeFirst();
   if (!last?.folder || last.submittedAt === null) return null;
   const inUse = await own.where("status", "=", "running").where("folder", "=", last.folder).executeTakeFirst();

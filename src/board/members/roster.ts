@@ -11,12 +11,12 @@ import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
 import { isPooled, moveMessage, post, tellLead } from "../mail/post.ts";
-import { findMember, getMember, membersOf, settingsOf, updateMember, updateTeam } from "../records.ts";
-import { sendBack } from "../tasks/attempts.ts";
+import { findMember, getMember, rowsOf, settingsOf, updateMember, updateTeam } from "../records.ts";
 import { claimOf } from "../tasks/claims.ts";
 import { unsubmittedEdits } from "../tasks/kept-work.ts";
+import { sendBack } from "../tasks/setbacks.ts";
 import { changeTeam, pauseTeam, reopenTeam } from "../teams/teams.ts";
-import { addMember, changeMember, type NewMember } from "./members.ts";
+import { addMember, changeMember, type NewMember, refuseIfProfileFull } from "./members.ts";
 import { KILLED, markStopped, type Stop } from "./stopping.ts";
 
 // Named members coming and going.
@@ -25,18 +25,13 @@ import { KILLED, markStopped, type Stop } from "./stopping.ts";
 export async function spawnMember(tx: Tx, name: string, made: NewMember): Promise<Member> {
   const team = await reopenTeam(tx, name);
   const profile = made.profile ? findProfile(await settingsOf(tx, team), made.profile) : undefined;
-  const alike = (await membersOf(tx, name)).filter(
-    (other) => other.profile === profile?.name && other.role !== "worker",
+  await refuseIfProfileFull(
+    tx,
+    name,
+    profile,
+    (other) => other.role !== "worker" && other.status !== "stopped",
+    "Shut one down",
   );
-  if (
-    profile?.maxMembers !== undefined &&
-    alike.filter(({ status }) => status !== "stopped").length >= profile.maxMembers
-  ) {
-    throw new Problem(
-      "refused",
-      `profile "${profile.name}" allows ${profile.maxMembers} at once. Shut one down first.`,
-    );
-  }
   const status = made.prompt && !made.outside ? "starting" : "idle";
   const member = await addMember(tx, team, { ...made, status, profile: profile?.name ?? null, color: profile?.color });
   if (member.role === "lead") await updateTeam(tx, team, { lead: member.name });
@@ -53,12 +48,8 @@ export async function requestShutdown(tx: Tx, team: Team, member: Member, by: st
   }
   if (member.role === "worker")
     return changeMember(tx, member, { wish: "leave", shutdownBy: by }, "it leaves after its task");
-  await post(tx, team.name, {
-    kind: "shutdown",
-    from: by,
-    to: member.name,
-    text: prompt("notices#shutdown", { reason }),
-  });
+  const text = prompt("notices#shutdown", { reason });
+  await post(tx, team.name, { kind: "shutdown", from: by, to: member.name, text });
   return changeMember(tx, member, { shutdownBy: by }, `${by} asked it to shut down`);
 }
 
@@ -66,12 +57,8 @@ export async function respondToShutdown(tx: Tx, member: Member, approve: boolean
   const by = member.shutdownBy;
   if (by === null) throw new Problem("refused", "no one has asked you to shut down.");
   if (approve) return changeMember(tx, member, { wish: "leave" }, "it agreed to shut down");
-  await post(tx, member.team, {
-    kind: "decision",
-    from: member.name,
-    to: by,
-    text: prompt("notices#staying", { reason }),
-  });
+  const text = prompt("notices#staying", { reason });
+  await post(tx, member.team, { kind: "decision", from: member.name, to: by, text });
   return changeMember(tx, member, { shutdownBy: null }, `it refused to shut down: ${reason}`);
 }
 
@@ -83,7 +70,7 @@ export function killMember(tx: Tx, team: Team, member: Member): Promise<Member> 
     : stopMember(tx, team, member, KILLED);
 }
 
-/** Stops a member as its wish says, or else because it has had no work for too long. */
+/** Stops a member that was asked to stop, or else that has had no work for too long. */
 export function stopAsRequested(tx: Tx, team: Team, member: Member): Promise<Member> {
   if (member.wish === "kill") return stopMember(tx, team, member, KILLED);
   const idle: Stop = { cause: "idle", reason: "it had no work" };
@@ -104,13 +91,13 @@ export async function stopMember(
 ): Promise<Member> {
   const { cause, reason } = stop;
   const claim = await claimOf(tx, member);
-  // What a task is blocked on outlasts the member that asked.
-  const moot = (ask: Ask): boolean =>
+  // An ask on which a task is blocked stays open, since the task outlasts the member that asked.
+  const isObsolete = (ask: Ask): boolean =>
     ask.kind === "proposal" || (ask.kind === "permission" && ask.task === (claim?.task.id ?? null));
-  await withdrawAsks(tx, team.name, (ask) => ask.from === member.name && moot(ask));
+  await withdrawAsks(tx, team.name, (ask) => ask.from === member.name && isObsolete(ask));
   if (claim)
     await sendBack(tx, team, claim, { outcome: "interrupted", reason: `${member.name} stopped: ${reason}`, work });
-  const stopped = await markStopped(tx, team, member, stop);
+  const stopped = await markStopped(tx, member, stop);
   if (isPooled(member)) return stopped;
   const assigned = tx.db.updateTable("tasks").set({ assignee: null }).where("team", "=", team.name);
   await assigned.where("assignee", "=", member.name).where("status", "!=", "done").execute();
@@ -124,7 +111,7 @@ export async function stopMember(
   return stopped;
 }
 
-export interface Idling {
+interface IdleNotice {
   reason: "available" | "completed" | "error" | "shutdown";
   text: string;
   wakes: "now" | "quiet" | "never";
@@ -137,16 +124,18 @@ export async function noticeIdle(
   tx: Tx,
   team: Team,
   member: Member,
-  { reason, text, wakes, hops = 0 }: Idling,
+  { reason, text, wakes, hops = 0 }: IdleNotice,
 ): Promise<void> {
   if (!team.lead) return;
-  const sent = tx.db.selectFrom("messages").selectAll().where("team", "=", team.name).where("from", "=", member.name);
+  const sent = rowsOf(tx, "messages", team.name).where("from", "=", member.name);
   const recent = (await sent.orderBy("id", "desc").limit(50).execute()).reverse();
   const heard = recent.findLastIndex(({ kind, status }) => kind === "idle" && status !== "queued");
   const news = recent.slice(heard + 1);
   const digest = news
     .filter(({ kind, to }) => kind === "text" && ![team.lead, USER, RUNTIME].includes(to))
-    .map((message) => `to ${message.to ?? message.task}: ${message.summary ?? message.text.slice(0, 120)}`);
+    .map(
+      (message) => `to ${message.to ?? message.task}: ${message.summary ?? message.text.slice(0, 120).toWellFormed()}`,
+    );
   const outdated = news.filter(({ kind, wakes }) => kind === "idle" && wakes !== "now");
   // What an earlier notice said may be the teammate's whole answer, so the new one keeps it.
   const said = [...outdated.map((notice) => notice.text), text].filter(Boolean).join("\n\n").slice(-20_000);

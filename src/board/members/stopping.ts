@@ -1,5 +1,5 @@
+import type { Ask } from "../../model/ask.ts";
 import type { Member } from "../../model/member.ts";
-import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { withdrawAsks } from "../asks/asks.ts";
 import { returnMail, unreadMail } from "../mail/delivery.ts";
@@ -18,18 +18,18 @@ export const KILLED: Stop = { cause: "killed", reason: "it was killed" };
 export const TEAM_ENDED: Stop = { cause: "team-ended", reason: "the team ended" };
 
 /** Stops a member that holds no task: its caller is told, its subordinates stop, and its unread mail goes back. */
-export async function markStopped(tx: Tx, team: Team, member: Member, { cause, reason }: Stop): Promise<Member> {
+export async function markStopped(tx: Tx, member: Member, { cause, reason }: Stop): Promise<Member> {
   if (member.errand) await answerCaller(tx, member, { status: "killed", text: reason });
-  await dismissSubordinates(tx, team, member);
-  const stopped = await moveMember(tx, await getMember(tx, team.name, member.name), "stopped", reason, {
+  await dismissSubordinates(tx, member);
+  const stopped = await moveMember(tx, await getMember(tx, member.team, member.name), "stopped", reason, {
     stopCause: cause,
     wish: null,
     shutdownBy: null,
     runner: null,
     errand: null,
   });
-  await returnMail(tx, team.name, member.name, reason, false);
-  for (const message of await unreadMail(tx, { team: team.name, name: member.name, task: null })) {
+  await returnMail(tx, member.team, member.name, reason, false);
+  for (const message of await unreadMail(tx, { team: member.team, name: member.name, task: null })) {
     const how = message.reason === null ? "before reading it" : "in the middle of the turn that read it";
     await bounce(tx, message, `${member.name} stopped ${how}`);
   }
@@ -39,7 +39,6 @@ export async function markStopped(tx: Tx, team: Team, member: Member, { cause, r
 /** Kills a member's subordinates. One that a runner holds is stopped by that runner, which saves its work first. */
 export async function dismissSubordinates(
   tx: Tx,
-  team: Team,
   caller: Member,
   which: (member: Member) => boolean = () => true,
 ): Promise<void> {
@@ -47,12 +46,9 @@ export async function dismissSubordinates(
     if (member.runner) {
       await changeMember(tx, member, { wish: "kill" }, "it is being killed");
     } else {
-      await withdrawAsks(
-        tx,
-        team.name,
-        ({ from, kind, task }) => from === member.name && kind === "permission" && task === null,
-      );
-      await markStopped(tx, team, member, KILLED);
+      const isItsOwn = ({ from, kind, task }: Ask): boolean => from === member.name && kind === "permission" && !task;
+      await withdrawAsks(tx, member.team, isItsOwn);
+      await markStopped(tx, member, KILLED);
     }
   }
 }

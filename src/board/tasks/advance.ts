@@ -1,5 +1,6 @@
 import type { Ask } from "../../model/ask.ts";
-import type { Attempt } from "../../model/attempt.ts";
+import { type Attempt, isStop, type Outcome } from "../../model/attempt.ts";
+import { Problem } from "../../model/errors.ts";
 import { gateOf, isOnlyChecked, requiredChecks } from "../../model/gates.ts";
 import { RUNTIME } from "../../model/names.ts";
 import { isRacer } from "../../model/races.ts";
@@ -8,25 +9,22 @@ import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import { clip, firstLine } from "../../model/text.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { openAsk, withdrawAsks } from "../asks/asks.ts";
+import { openAsk, withdrawAsksAbout } from "../asks/asks.ts";
 import { attemptsOf, getTask, openAttemptsOf, settingsOf, updateAttempt, updateTask } from "../records.ts";
 import { warn } from "../teams/teams.ts";
-import { type Choice, choicesOf } from "./choices.ts";
-import { endAttempt, reportUnusedWork } from "./end-attempt.ts";
-import { completeTask } from "./endings.ts";
-import { changeTask, moveTask, releaseTask } from "./tasks.ts";
+import type { Claim } from "./claims.ts";
+import { completeClaim, endAttempt, reportUnusedWork } from "./endings.ts";
+import { changeTask, moveTask, releaseTask, unheld } from "./tasks.ts";
 
-// A task follows one attempt at a time, its leading one. Only that one can be reviewed or land, so at most one lands.
+// Where a submission goes next: to its checks, to its reviewer, or to done. Several attempts may work on one task, as
+// rivals, but the task follows only one of them, its leading attempt. No other is reviewed or lands, so at most one lands.
 
 /** Makes a submission the task's own. It goes to its reviewer or the landing queue or, with nothing to check, is done. */
 export async function advance(tx: Tx, team: Team, task: Task, attempt: Attempt): Promise<Task> {
   if (isOnlyChecked(attempt)) return checkBeforeReview(tx, team, task, attempt);
   const { reviewer } = attempt;
   const result = resultOf(task, attempt);
-  if (!reviewer && !needsQueue(task, attempt)) {
-    await endAttempt(tx, attempt, "done");
-    return completeTask(tx, team, task, result);
-  }
+  if (!reviewer && !needsQueue(task, attempt)) return completeClaim(tx, team, { task, attempt }, result);
   await updateAttempt(tx, attempt, { status: "submitted" });
   if (reviewer !== PERSON) return moveTask(tx, task, reviewer ? "review" : "landing", null, result);
   return askForReview(tx, team, await updateTask(tx, task, result), await reviewInWords(tx, team, task, attempt));
@@ -51,10 +49,7 @@ async function checkBeforeReview(tx: Tx, team: Team, task: Task, attempt: Attemp
   const isGated = task.race !== null || gateOf(team, await settingsOf(tx, team)) !== null;
   if (!(attempt.commit && isGated) && !task.check) return recordPass(tx, team, task, attempt);
   await updateAttempt(tx, attempt, { status: "submitted" });
-  return moveTask(tx, task, "landing", "its checks come before its review", {
-    ...resultOf(task, attempt),
-    reviewer: null,
-  });
+  return moveTask(tx, task, "landing", "its checks come before its review", { ...resultOf(task, attempt), ...unheld });
 }
 
 /** What a person is told of a submission that is theirs to review. */
@@ -92,9 +87,8 @@ export async function recordPass(tx: Tx, team: Team, task: Task, attempt: Attemp
  */
 export async function closeRace(tx: Tx, team: Team, id: string, stalled: number[]): Promise<void> {
   const task = await getTask(tx, team.name, id);
-  const { passed = [], others = [] } = Object.groupBy(await rivalsOf(tx, task), (one) =>
-    one.passed ? "passed" : "others",
-  );
+  const rivals = await rivalsOf(tx, task);
+  const [passed, others] = [rivals.filter((one) => one.passed), rivals.filter((one) => !one.passed)];
   const isStalled = ({ id, status }: Attempt): boolean => status === "running" && stalled.includes(id);
   if (!["running", "ready"].includes(task.status) || passed.length === 0 || !others.every(isStalled)) return;
   for (const attempt of others) await endAttempt(tx, attempt, "lost", { reason: "its provider was out for long" });
@@ -105,33 +99,40 @@ export async function closeRace(tx: Tx, team: Team, id: string, stalled: number[
 }
 
 /**
- * Lets a task go on with its other work attempts, after one has ended unfinished. `ended` is that attempt as it was
- * before it ended, and `resumes` says that its profile will start again. Returns null if it had no rival.
+ * Ends an attempt that has not finished its task. If the task has other work attempts, it goes on with those and is
+ * returned. Otherwise the result is null, and the caller decides what becomes of the task.
  */
-export async function leaveToRivals(
+export async function endUnfinished(
   tx: Tx,
   team: Team,
-  task: Task,
-  ended: Attempt,
-  resumes = false,
+  claim: Claim,
+  outcome: Outcome,
+  patch: Partial<Attempt>,
 ): Promise<Task | null> {
-  if (ended.job !== "work") return null;
-  const wasLeading = ended.status === "submitted" || ended.id === task.attempt;
-  for (const review of (await openAttemptsOf(tx, task)).filter(({ job }) => wasLeading && job === "review"))
-    await endAttempt(tx, review, "cancelled", { reason: "the submission was withdrawn" });
+  const { attempt } = claim;
+  const work = patch.work ?? attempt.work;
+  await endAttempt(tx, attempt, outcome, { ...patch, work });
+  if (attempt.job !== "work") return null;
+  // A racer that was stopped through no fault of its own starts again in the same round, from its saved work.
+  const resumes = isStop(outcome) && isRacer(claim.task, attempt);
+  const task = resumes ? await enterAgain(tx, claim) : claim.task;
+  const wasLeading = attempt.status === "submitted" || attempt.id === task.attempt;
+  for (const other of wasLeading ? await openAttemptsOf(tx, task) : [])
+    if (other.job === "review") await endAttempt(tx, other, "cancelled", { reason: "the submission was withdrawn" });
   const rivals = await rivalsOf(tx, task);
   // When the whole race has been stopped, the task is set back like any other, which bounds how often that can happen.
   const goesOn = resumes
     ? rivals.some(({ status, passed }) => status !== "standby" || !passed)
     : rivals.length > 0 || task.entrants;
   if (!goesOn) return null;
-  if (!resumes) reportUnusedWork(tx, ended);
-  await withdrawAsks(
-    tx,
-    team.name,
-    ({ task: id, from, kind }) => id === task.id && from === ended.member && kind !== "proposal",
-  );
+  if (!resumes) reportUnusedWork(tx, { ...attempt, work });
+  await withdrawAsksAbout(tx, task, ({ from, kind }) => from === attempt.member && kind !== "proposal");
   return wasLeading ? followNext(tx, team, task, rivals) : task;
+}
+
+function enterAgain(tx: Tx, { task, attempt }: Claim): Promise<Task> {
+  const waiting = [...(task.entrants ?? []), attempt.profile];
+  return updateTask(tx, task, { entrants: task.race?.filter((profile) => waiting.includes(profile)) });
 }
 
 /** A task's work attempts that have not ended: those that have submitted first, in that order, and then the oldest. */
@@ -150,7 +151,7 @@ async function followNext(tx: Tx, team: Team, task: Task, rivals: Attempt[]): Pr
     return moveTask(tx, task, "running", null, leading);
   }
   // The round goes on with the profiles that have yet to start, so it is not counted again.
-  if (task.entrants) return releaseTask(tx, task, null, { attempt: null, reviewer: null, attempts: task.attempts - 1 });
+  if (task.entrants) return releaseTask(tx, task, null, { ...unheld, attempts: task.attempts - 1 });
   const first = rivals.find(({ reviewer }) => reviewer === PERSON) ?? rivals[0];
   return first ? advance(tx, team, task, first) : null;
 }
@@ -185,4 +186,27 @@ function choiceInWords({ id, title, team, owner }: Task, choices: Choice[]): str
     `See one with \`teamwright diff ${id} --attempt N --team ${team}\`.`,
     `Approve with \`--attempt N\` to land it; without that, ${usual} lands. Deny to send them all back.`,
   ].join("\n");
+}
+
+/** A submission that the reviewer of a race may choose. `number` is its place among the task's attempts at the work. */
+export type Choice = Attempt & { number: number };
+
+/** The submissions of a race that have passed their checks, and still wait. */
+export async function choicesOf(reader: Reader, task: Task): Promise<Choice[]> {
+  const attempts = task.race ? (await attemptsOf(reader, task)).filter(({ job }) => job === "work") : [];
+  return attempts.flatMap((attempt, index) =>
+    attempt.passed && attempt.status !== "ended" ? { ...attempt, number: index + 1 } : [],
+  );
+}
+
+/** The choice with this number, or an error that lists those there are. */
+export async function getChoice(reader: Reader, task: Task, number: number): Promise<Choice> {
+  const choices = await choicesOf(reader, task);
+  const chosen = choices.find((choice) => choice.number === number);
+  if (chosen) return chosen;
+  const way =
+    choices.length > 0
+      ? `Choose one of ${choices.map((choice) => choice.number).join(", ")}.`
+      : "It has only one submission to judge.";
+  throw new Problem("invalid", `attempt ${number} of task "${task.id}" is not there to be chosen. ${way}`);
 }

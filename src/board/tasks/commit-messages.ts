@@ -4,8 +4,8 @@ import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import type { Question } from "../asks/asks.ts";
-import { blockTask } from "./attempts.ts";
 import { heldClaim, type Ticket } from "./claims.ts";
+import { blockTask } from "./setbacks.ts";
 
 /** Warns that the hook cannot run, unless the team has been told so before. */
 export async function reportBrokenHook(tx: Tx, team: string, text: string): Promise<void> {

@@ -6,29 +6,24 @@ import { clip } from "../../model/text.ts";
 import { hasEnded, inWords } from "../../model/transitions.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { getTask, updateTask } from "../records.ts";
-import { withdrawDependants } from "./attempts.ts";
+import { getTask, rowsOf, updateTask } from "../records.ts";
 import { cancelTask } from "./edits.ts";
 import { unlinkTasks } from "./links.ts";
-import { moveTask, releaseTask } from "./tasks.ts";
-import type { UpkeepWords } from "./upkeep.ts";
-import { addUpkeep, submitUpkeep } from "./upkeep.ts";
+import { withdrawDependants } from "./setbacks.ts";
+import { changeUnmetAfter, moveTask, releaseTask } from "./tasks.ts";
+import { addUpkeep, submitUpkeep, type UpkeepWords } from "./upkeep.ts";
 
 // Taking a landed task out of the result. A task of its own reverts the work, and the dropped tasks stay done until it lands.
 
 type Drop = Upkeep & { kind: "drop" };
 
-/** What goes when a task is dropped. Each list is oldest first. */
-export interface Fallout {
-  /** The task, and its parts if it was split. */
-  own: Task[];
-  /** The tasks that come after those or follow them up, however far, unless they have failed or were cancelled. */
-  dependants: Task[];
-}
-
-export async function falloutOf({ db }: Reader, task: Task): Promise<Fallout> {
-  const tasks = await db.selectFrom("tasks").selectAll().where("team", "=", task.team).orderBy("seq").execute();
-  const links = await db.selectFrom("links").selectAll().where("team", "=", task.team).execute();
+/**
+ * The tasks that go when `task` is dropped, oldest first. `own` is the task with its parts. `dependants` come after those
+ * or follow them up, however far, and have neither failed nor been cancelled.
+ */
+async function affectedBy(reader: Reader, task: Task): Promise<{ own: Task[]; dependants: Task[] }> {
+  const tasks = await rowsOf(reader, "tasks", task.team).orderBy("seq").execute();
+  const links = await rowsOf(reader, "links", task.team).execute();
   const parts = Map.groupBy(tasks, ({ partOf }) => partOf);
   const followUps = Map.groupBy(tasks, ({ follows }) => follows);
   const later = Map.groupBy(links, ({ after }) => after);
@@ -52,7 +47,7 @@ export async function falloutOf({ db }: Reader, task: Task): Promise<Fallout> {
   return { own: going.filter(({ id }) => own.has(id)), dependants: going.filter(({ id }) => !own.has(id)) };
 }
 
-/** The done tasks that a drop of `task` takes out, oldest first. Refuses a drop that cannot be, or needs more consent. */
+/** The done tasks that a drop of `task` takes out, oldest first. Refuses a drop that is impossible, or needs `withDependants`. */
 export async function tasksToDrop(reader: Reader, task: Task, withDependants: boolean): Promise<Task[]> {
   const refuse = (cause: string): Problem => new Problem("refused", `task "${task.id}" ${cause}`);
   if (task.dropped) throw refuse("has been dropped already.");
@@ -60,7 +55,7 @@ export async function tasksToDrop(reader: Reader, task: Task, withDependants: bo
     throw refuse(`${inWords(task.status)}, so none of it is in the result. To stop a task, use \`task cancel\`.`);
   if (task.upkeep?.kind === "drop") throw refuse("dropped another task. To bring that one back, retry it.");
   if (task.upkeep || task.merges) throw refuse("brought in other people's commits. Revert those on their branch.");
-  const { own, dependants } = await falloutOf(reader, task);
+  const { own, dependants } = await affectedBy(reader, task);
   if (!own.some(({ commit }) => commit)) throw refuse("landed no change, so there is nothing to take out.");
   if (dependants.length > 0 && !withDependants) {
     const names = clip(dependants.map(({ id, status }) => `${id} (${status})`).join(", "), 1_000);
@@ -92,7 +87,7 @@ export async function queueDrop(
 }
 
 async function cancelUnfinished(tx: Tx, team: Team, task: Task): Promise<void> {
-  for (const { id } of (await falloutOf(tx, task)).dependants.toReversed()) {
+  for (const { id } of (await affectedBy(tx, task)).dependants.toReversed()) {
     const dependant = await getTask(tx, team.name, id);
     if (hasEnded(dependant.status)) continue;
     const cancelled = await cancelTask(tx, team, dependant, `it comes after "${task.id}", which was dropped`);
@@ -114,9 +109,7 @@ export async function completeDrop(tx: Tx, team: Team, { tasks }: Drop): Promise
       await unlinkTasks(tx, await getTask(tx, team.name, task.partOf), task);
     const patch = { dropped: true, commit: null, work: work ?? task.work };
     await moveTask(tx, await getTask(tx, team.name, id), "cancelled", "it was dropped from the result", patch);
-    const after = tx.db.selectFrom("links").select("task").where("team", "=", team.name).where("after", "=", id);
-    const counted = tx.db.updateTable("tasks").set((row) => ({ unmet: row("unmet", "+", 1) }));
-    const dependants = await counted.where("team", "=", team.name).where("id", "in", after).returningAll().execute();
+    const dependants = await changeUnmetAfter(tx, task, 1);
     // A task may have been linked to it while the revert was being checked.
     for (const dependant of dependants) if (dependant.status === "ready") await releaseTask(tx, dependant);
     await withdrawDependants(tx, team, task, "was dropped");

@@ -5,24 +5,26 @@ import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import { hasEnded, inWords } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
-import { withdrawAsks } from "../asks/asks.ts";
+import { withdrawAsksAbout } from "../asks/asks.ts";
 import { isPooled, post } from "../mail/post.ts";
 import { getMember, getTask, openAttemptsOf, updateTask } from "../records.ts";
 import { reopenTeam } from "../teams/teams.ts";
-import { withdrawDependants } from "./attempts.ts";
 import { endTask, endVerification, freeTask, noteNoVerdict } from "./endings.ts";
+import { withdrawDependants } from "./setbacks.ts";
 import { addComment, afresh, changeTask, partsOf, refuseIfSplit, releaseTask } from "./tasks.ts";
 
-const worded = new Set(["title", "body", "activeForm"]);
+// What people and agents change about a task from outside its attempts.
+
+const textFields = new Set(["title", "body", "activeForm"]);
 /** The fields that may change while a task is under way, since they do not affect how an attempt is judged. */
-const harmless = new Set([...worded, "priority", "touches", "maxAttempts", "budget"]);
+const liveFields = new Set([...textFields, "priority", "touches", "maxAttempts", "budget"]);
 
 export async function editTask(tx: Tx, task: Task, patch: Partial<Task>, by: string): Promise<Task> {
   const fields = Object.keys(patch);
   if (fields.length === 0) return task;
-  const fixed = fields.find((field) => !harmless.has(field));
-  const isCards = (field: string): boolean => worded.has(field) || (field === "check" && task.check !== null);
-  if (!fields.every(isCards)) await refuseIfSplit(tx, task, "Edit");
+  const fixed = fields.find((field) => !liveFields.has(field));
+  const appliesToCard = (field: string): boolean => textFields.has(field) || (field === "check" && task.check !== null);
+  if (!fields.every(appliesToCard)) await refuseIfSplit(tx, task, "Edit");
   if (patch.body !== undefined && (task.status === "review" || task.status === "landing")) {
     const way = `To ask for more, send mail to "${task.id}".`;
     throw new Problem("refused", `task "${task.id}" has been submitted, so no one would read a new body. ${way}`);
@@ -37,13 +39,8 @@ export async function editTask(tx: Tx, task: Task, patch: Partial<Task>, by: str
   const taken = by === USER && patch.check !== undefined && { plan: null };
   const edited = await changeTask(tx, task, { ...patch, ...taken }, `${by} changed its ${fields.join(", ")}`);
   if (task.status === "running" && patch.body !== undefined && by !== task.owner) {
-    await post(tx, task.team, {
-      kind: "assignment",
-      from: by,
-      task: task.id,
-      text: patch.body,
-      summary: "The task has changed",
-    });
+    const summary = "The task has changed";
+    await post(tx, task.team, { kind: "assignment", from: by, task: task.id, text: patch.body, summary });
   }
   return task.status === "todo" || task.status === "ready" ? releaseTask(tx, edited) : edited;
 }
@@ -58,8 +55,7 @@ async function isUnderWay(tx: Tx, task: Task): Promise<boolean> {
 export async function commentOn(tx: Tx, task: Task, by: string, text: string): Promise<void> {
   await addComment(tx, task, by, text);
   const holder = (await openAttemptsOf(tx, task)).find(({ status, job }) => status === "running" && job !== "review");
-  const isAgent = task.run === null;
-  if (holder && isAgent && holder.member !== by)
+  if (holder && task.run === null && holder.member !== by)
     await post(tx, task.team, { kind: "comment", from: by, task: task.id, text });
 }
 
@@ -122,21 +118,16 @@ export async function retryTask(tx: Tx, team: Team, task: Task, to?: Reassignmen
 export async function unblockTask(tx: Tx, team: Team, task: Task, by: string, answer?: string): Promise<Task> {
   if (task.status !== "blocked")
     throw new Problem("refused", `task "${task.id}" is not blocked: it ${inWords(task.status)}.`);
-  await withdrawAsks(tx, team.name, (ask) => ask.task === task.id);
+  await withdrawAsksAbout(tx, task);
   if (answer) {
     if (by !== RUNTIME) await addComment(tx, task, by, answer);
-    await post(tx, team.name, {
-      kind: "decision",
-      from: by,
-      task: task.id,
-      text: answer,
-      summary: task.reason?.slice(0, 200),
-    });
+    const question = task.reason?.slice(0, 200);
+    await post(tx, team.name, { kind: "decision", from: by, task: task.id, text: answer, summary: question });
   }
-  const knower =
+  const asker =
     task.conversation && !task.rough && !task.race ? await getMember(tx, team.name, task.conversation.member) : null;
-  const usable = knower && (isPooled(knower) || knower.status !== "stopped");
-  return freeTask(tx, team, task, { assignee: task.assignee ?? (usable ? knower.name : null) });
+  const usable = asker && (isPooled(asker) || asker.status !== "stopped");
+  return freeTask(tx, team, task, { assignee: task.assignee ?? (usable ? asker.name : null) });
 }
 
 export function archiveTask(tx: Tx, task: Task, archived: boolean): Promise<Task> {

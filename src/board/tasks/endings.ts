@@ -1,4 +1,5 @@
 import { outdate, unmetCriteria } from "../../model/acceptance.ts";
+import type { Attempt, Outcome } from "../../model/attempt.ts";
 import { limits } from "../../model/limits.ts";
 import { RUNTIME } from "../../model/names.ts";
 import type { Task } from "../../model/task.ts";
@@ -6,29 +7,67 @@ import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { goalOf, saveAcceptance } from "../acceptance/criteria.ts";
 import { advanceGoal } from "../acceptance/rounds.ts";
-import { withdrawAsks } from "../asks/asks.ts";
+import { withdrawAsksAbout } from "../asks/asks.ts";
 import { tellLead } from "../mail/post.ts";
-import { getTask, hasTaskIn, openAttemptsOf } from "../records.ts";
+import { moveMember } from "../members/members.ts";
+import { dismissSubordinates } from "../members/stopping.ts";
+import { findMember, getMember, getTask, hasTaskIn, openAttemptsOf, rowsOf, updateAttempt } from "../records.ts";
 import { spendingOf } from "../teams/spending.ts";
 import { pauseTeam, warn } from "../teams/teams.ts";
-import { endAttempt, reportUnusedWork } from "./end-attempt.ts";
+import type { Claim } from "./claims.ts";
 import { answerFollowUp, forwardUnread } from "./follow-ups.ts";
 import { abandonRevision, isRevision } from "./revision-requests.ts";
-import { moveTask, prerequisitesOf, releaseTask } from "./tasks.ts";
+import { changeUnmetAfter, moveTask, prerequisitesOf, releaseTask, unheld } from "./tasks.ts";
 
-// The three ways in which a task ends, and what follows from each.
+// How attempts and tasks end, and what follows from that.
 
-/** Takes a prerequisite off the count of each task that comes after it. */
-function countDown({ db }: Tx, team: string, done: string): Promise<Task[]> {
-  const dependants = db.selectFrom("links").select("task").where("team", "=", team).where("after", "=", done);
-  const counted = db.updateTable("tasks").set((row) => ({ unmet: row("unmet", "-", 1) }));
-  return counted.where("team", "=", team).where("id", "in", dependants).returningAll().execute();
+/** Ends an attempt. The caller decides what becomes of its task. */
+export async function endAttempt(
+  tx: Tx,
+  attempt: Attempt,
+  outcome: Outcome,
+  patch: Partial<Attempt> = {},
+): Promise<void> {
+  await updateAttempt(tx, attempt, { ...patch, status: "ended", outcome, endedAt: tx.now });
+  const subject = { team: attempt.team, task: attempt.task, member: attempt.member };
+  tx.emit(subject, { type: "attempt.ended", attempt: attempt.id, outcome, reason: patch.reason ?? null });
+  await idleOutsider(tx, attempt);
+  if (outcome === "done" || attempt.status !== "running" || attempt.runner === null) return;
+  // Subordinates that share the attempt's folder must stop: what they wrote there now would belong to no task.
+  const member = await getMember(tx, attempt.team, attempt.member);
+  await dismissSubordinates(tx, member, ({ errand, isolated }) => errand !== null && !isolated);
 }
 
+/** Makes an outside member idle once its attempt stops running, since it has no runner to do that. */
+export async function idleOutsider(tx: Tx, attempt: Attempt): Promise<void> {
+  if (attempt.runner !== null || attempt.status !== "running") return;
+  const member = await findMember(tx, attempt.team, attempt.member);
+  if (member?.outside && member.status === "working" && member.task === attempt.task)
+    await moveMember(tx, member, "idle");
+}
+
+/** Reports the work of an attempt that gave way to a rival. No later attempt builds on it, so it is listed as kept. */
+export function reportUnusedWork(tx: Tx, { team, task, member, work }: Attempt): void {
+  const reason = `the attempt of ${member} at "${task}" gave way to another`;
+  if (work) tx.emit({ team, task, member }, { type: "work.kept", where: work.ref, reason });
+}
+
+/** Ends an attempt that has done its task, and with it the task. */
+export async function completeClaim(
+  tx: Tx,
+  team: Team,
+  { task, attempt }: Claim,
+  patch?: Partial<Task>,
+): Promise<Task> {
+  await endAttempt(tx, attempt, "done");
+  return completeTask(tx, team, task, patch);
+}
+
+/** Marks a task as done, and frees the tasks that waited only for it. */
 export async function completeTask(tx: Tx, team: Team, task: Task, patch: Partial<Task> = {}): Promise<Task> {
   const done = await endTask(tx, team, task, "done", null, patch);
   await answerFollowUp(tx, done);
-  for (const dependant of await countDown(tx, team.name, task.id)) {
+  for (const dependant of await changeUnmetAfter(tx, task, -1)) {
     if (dependant.unmet === 0 && dependant.status === "todo") await freeTask(tx, team, dependant);
   }
   if (task.kind === "verify") await endVerification(tx, team, task);
@@ -54,7 +93,7 @@ export async function noteNoVerdict(tx: Tx, team: Team, { partOf }: Task, gap: s
 export async function freeTask(tx: Tx, team: Team, task: Task, patch: Partial<Task> = {}): Promise<Task> {
   const { acceptance, unmet } = { ...task, ...patch };
   if (acceptance && unmet === 0 && (task.split || task.checksParts)) {
-    const outcome = await acceptCard(tx, team, await moveTask(tx, task, "todo", null, patch));
+    const outcome = await judgeCard(tx, team, await moveTask(tx, task, "todo", null, patch));
     if (outcome) return outcome;
   }
   const freed = await releaseTask(tx, task, null, patch);
@@ -66,16 +105,17 @@ export async function freeTask(tx: Tx, team: Team, task: Task, patch: Partial<Ta
   return completeTask(tx, team, freed, { summary: summary.slice(0, limits.textLength) });
 }
 
-/** Has a card whose parts are done judged, fixed or failed. Returns null once nothing stands against it. */
-async function acceptCard(tx: Tx, team: Team, { id }: Task): Promise<Task | null> {
+/** Has a card whose parts are done judged, fixed or failed. Returns null if it meets its criteria. */
+async function judgeCard(tx: Tx, team: Team, { id }: Task): Promise<Task | null> {
   const step = await advanceGoal(tx, await goalOf(tx, team.name, id));
   if (step === "finished") return null;
-  const [card, { criteria, acceptance }] = [await getTask(tx, team.name, id), await goalOf(tx, team.name, id)];
+  const card = await getTask(tx, team.name, id);
   if (step === "open") return card;
+  const { criteria, acceptance } = await goalOf(tx, team.name, id);
   const unmet = unmetCriteria(criteria, acceptance.verdict).map((criterion) => criterion.id);
   // A retry begins with a new verdict, and has its own rounds of fixes.
-  const afresh = { ...outdate(acceptance), fixRounds: 0 };
-  return failTask(tx, team, card, `its parts leave criteria unmet: ${unmet.join(", ")}`, { acceptance: afresh });
+  const patch = { acceptance: { ...outdate(acceptance), fixRounds: 0 } };
+  return failTask(tx, team, card, `its parts leave criteria unmet: ${unmet.join(", ")}`, patch);
 }
 
 export async function failTask(
@@ -92,19 +132,22 @@ export async function failTask(
     return completeTask(tx, team, await releaseTask(tx, task), patch);
   }
   const failed = await endTask(tx, team, task, "failed", reason, patch);
-  if (failed.signature === null || !(await hasTaskIn(tx, team.name, ["ready", "triage"]))) return failed;
-  const tasks = tx.db.selectFrom("tasks").select("id").where("team", "=", team.name).where("status", "=", "failed");
-  const alike = (await tasks.where("signature", "=", failed.signature).execute()).map(({ id }) => id);
-  if (alike.length < limits.sameFailures) return failed;
-  await tx.db
-    .updateTable("tasks")
-    .set({ signature: null })
-    .where("team", "=", team.name)
-    .where("id", "in", alike)
-    .execute();
-  const text = `Tasks ${alike.join(", ")} failed in the same way: ${reason}. Mend the cause, then approve or resume to go on.`;
-  await pauseTeam(tx, team.name, { kind: "question", subject: "same failures", text });
+  if (failed.signature !== null) await pauseIfFailuresRepeat(tx, failed);
   return failed;
+}
+
+/** Several tasks that fail in the same way point to a fault of the machine or the setup, which the next would meet too. */
+async function pauseIfFailuresRepeat(tx: Tx, { team, signature, reason }: Task): Promise<void> {
+  if (!(await hasTaskIn(tx, team, ["ready", "triage"]))) return;
+  const alike = await rowsOf(tx, "tasks", team)
+    .where("status", "=", "failed")
+    .where("signature", "=", signature)
+    .execute();
+  if (alike.length < limits.sameFailures) return;
+  const ids = alike.map(({ id }) => id);
+  await tx.db.updateTable("tasks").set({ signature: null }).where("team", "=", team).where("id", "in", ids).execute();
+  const text = `Tasks ${ids.join(", ")} failed in the same way: ${reason}. Mend the cause, then approve or resume to go on.`;
+  await pauseTeam(tx, team, { kind: "question", subject: "same failures", text });
 }
 
 /** Ends a task with every attempt that it still has, and tells the lead. */
@@ -120,14 +163,8 @@ export async function endTask(
     await endAttempt(tx, attempt, status === "done" ? "lost" : "cancelled", { reason });
     if (status === "done") reportUnusedWork(tx, attempt);
   }
-  const ended = await moveTask(tx, task, status, reason, {
-    ...patch,
-    attempt: null,
-    reviewer: null,
-    notBefore: null,
-    entrants: null,
-  });
-  await withdrawAsks(tx, team.name, (ask) => ask.task === task.id);
+  const ended = await moveTask(tx, task, status, reason, { ...patch, ...unheld, notBefore: null, entrants: null });
+  await withdrawAsksAbout(tx, task);
   await forwardUnread(tx, ended);
   if (isRevision(ended) && status !== "done") await abandonRevision(tx, team, ended);
   if (team.lead && task.kind === "task") {

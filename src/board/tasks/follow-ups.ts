@@ -1,23 +1,20 @@
 import { limits } from "../../model/limits.ts";
 import type { Message } from "../../model/message.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
+import type { TaskSpec } from "../../model/plan.ts";
 import { strictest } from "../../model/rights.ts";
 import type { PermissionMode } from "../../model/settings.ts";
 import type { Task } from "../../model/task.ts";
 import { firstLine } from "../../model/text.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { bounce, moveMessage, post } from "../mail/post.ts";
-import { findMember, freeTaskId } from "../records.ts";
+import { findMember, freeTaskId, rowsOf, updateMessage } from "../records.ts";
 import { addTask } from "./new-tasks.ts";
 
 /** The newest follow-up of the same original task, or the task itself if there is none. */
-export async function latestOf({ db }: Reader, task: Task): Promise<Task> {
-  const line = db
-    .selectFrom("tasks")
-    .selectAll()
-    .where("team", "=", task.team)
-    .where("follows", "=", task.follows ?? task.id);
-  return (await line.orderBy("seq", "desc").limit(1).executeTakeFirst()) ?? task;
+export async function latestOf(reader: Reader, task: Task): Promise<Task> {
+  const followUps = rowsOf(reader, "tasks", task.team).where("follows", "=", task.follows ?? task.id);
+  return (await followUps.orderBy("seq", "desc").limit(1).executeTakeFirst()) ?? task;
 }
 
 /** Adds a task that continues a finished one, in the same conversation if that can still be loaded. */
@@ -26,7 +23,7 @@ export async function addFollowUp(
   task: Task,
   from: string,
   text: string,
-  ceiling: PermissionMode | null,
+  ceiling?: PermissionMode | null,
 ): Promise<Task> {
   const first = task.follows ?? task.id;
   const id = await freeTaskId(tx, task.team, `${first.slice(0, limits.idLength - 20)}.follow-up`);
@@ -34,27 +31,17 @@ export async function addFollowUp(
   const usable = owner && !owner.outside && (owner.role === "worker" || owner.status !== "stopped");
   const title = `Follow up: ${firstLine(text, 80)}`;
   const { profile, override, touches, workspace, review, check, vetted, budget, conversation, output } = task;
-  return addTask(
-    tx,
-    task.team,
-    { id, title, body: text, expects: task.expects === "answer" ? "answer" : "either", priority: task.priority + 1 },
-    {
-      profile,
-      override,
-      touches,
-      workspace,
-      review,
-      check,
-      vetted,
-      budget,
-      conversation,
-      output,
-      follows: first,
-      createdBy: from === USER && task.createdBy !== USER ? task.createdBy : from,
-      assignee: usable ? owner.name : null,
-      ceiling: ceiling ? strictest(ceiling, task.ceiling) : task.ceiling,
-    },
-  );
+  const inherited = { profile, override, touches, workspace, review, check, vetted, budget, conversation, output };
+  const expects = task.expects === "answer" ? "answer" : "either";
+  const spec: TaskSpec = { id, title, body: text, expects, priority: task.priority + 1 };
+  return addTask(tx, task.team, spec, {
+    ...inherited,
+    follows: first,
+    // The user's mail must not give a task that an agent wrote the rights of one that the user wrote.
+    createdBy: from === USER ? task.createdBy : from,
+    assignee: usable ? owner.name : null,
+    ceiling: ceiling ? strictest(ceiling, task.ceiling) : task.ceiling,
+  });
 }
 
 /** A follow-up that landed nothing was a question, and its summary goes back to the user who asked. */
@@ -66,8 +53,8 @@ export async function answerFollowUp(tx: Tx, task: Task): Promise<void> {
 }
 
 /** The unread mail of whoever holds a task, oldest first. */
-export function mailForTask({ db }: Reader, team: string, task: string): Promise<Message[]> {
-  const queued = db.selectFrom("messages").selectAll().where("team", "=", team).where("status", "=", "queued");
+export function mailForTask(reader: Reader, team: string, task: string): Promise<Message[]> {
+  const queued = rowsOf(reader, "messages", team).where("status", "=", "queued");
   return queued.where("to", "is", null).where("task", "=", task).orderBy("id").execute();
 }
 
@@ -81,19 +68,11 @@ export async function forwardUnread(tx: Tx, task: Task): Promise<void> {
       // This message became the follow-up's body, so it has been read.
       await moveMessage(tx, message, "handled", { reader: task.owner });
     } else if (task.status === "done" && task.kind === "task" && message.kind === "text" && !message.data?.broadcast) {
-      followUp ??= await addFollowUp(tx, task, message.from, message.text, ceilingOf(message));
       const { racer: _racer, ...data } = message.data ?? {};
-      await tx.db
-        .updateTable("messages")
-        .set({ task: followUp.id, reader: null, data })
-        .where("id", "=", message.id)
-        .execute();
+      followUp ??= await addFollowUp(tx, task, message.from, message.text, data.ceiling as PermissionMode | undefined);
+      await updateMessage(tx, message, { task: followUp.id, reader: null, data });
     } else {
       await bounce(tx, message, `task "${task.id}" was ${task.status} before anyone read it`);
     }
   }
-}
-
-function ceilingOf(message: Message): PermissionMode | null {
-  return (message.data?.ceiling as PermissionMode | undefined) ?? null;
 }

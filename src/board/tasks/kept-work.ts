@@ -1,8 +1,14 @@
 import type { Attempt } from "../../model/attempt.ts";
-import type { Task, Work } from "../../model/task.ts";
+import { isBeingLanded } from "../../model/gates.ts";
+import { firstWorkOf, type Task, type Work } from "../../model/task.ts";
+import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { attemptsOf, getAttempt, getTask, updateAttempt, updateTask } from "../records.ts";
+import { attemptsOf, getAttempt, getTask, rowsOf, updateAttempt, updateTask } from "../records.ts";
 import { heldClaim, type Ticket } from "./claims.ts";
+import { withdrawSubmissions } from "./setbacks.ts";
+import { changeTask } from "./tasks.ts";
+
+// Work that has not landed: where it is kept, and how a person discards it.
 
 /** Work that was saved with no submission: an attempt's, or a member's that held no task. */
 export interface KeptWork {
@@ -62,22 +68,48 @@ export async function recordFolder(tx: Tx, ticket: Ticket, place: Pick<Attempt, 
 }
 
 /** The last attempt for which a folder was made ready. */
-export function lastAttemptIn({ db }: Reader, team: string, folder: string): Promise<Attempt | undefined> {
-  const attempts = db.selectFrom("attempts").selectAll().where("team", "=", team).where("folder", "=", folder);
-  return attempts.orderBy("id", "desc").limit(1).executeTakeFirst();
+export function lastAttemptIn(reader: Reader, team: string, folder: string): Promise<Attempt | undefined> {
+  return rowsOf(reader, "attempts", team)
+    .where("folder", "=", folder)
+    .orderBy("id", "desc")
+    .limit(1)
+    .executeTakeFirst();
 }
 
 /** The ref of the edits that were kept of a member since its last task, if it has not submitted or undone them. */
-export async function unsubmittedEdits({ db }: Reader, team: string, member: string): Promise<string | null> {
-  const attempts = db.selectFrom("attempts").selectAll().where("team", "=", team).where("member", "=", member);
-  const last = await attempts.where("status", "!=", "running").orderBy("id", "desc").limit(1).executeTakeFirst();
-  const events = db.selectFrom("events").select("data").where("team", "=", team).where("member", "=", member);
-  const since = events
+export async function unsubmittedEdits(reader: Reader, team: string, member: string): Promise<string | null> {
+  const attempts = rowsOf(reader, "attempts", team).where("member", "=", member).where("status", "!=", "running");
+  const last = await attempts.orderBy("id", "desc").limit(1).executeTakeFirst();
+  const events = rowsOf(reader, "events", team)
+    .where("member", "=", member)
     .where("type", "in", ["work.kept", "work.released"])
     .where("at", ">", last?.submittedAt ?? last?.endedAt ?? 0);
-  for (const { data } of await since.orderBy("id", "desc").execute()) {
+  for (const { data } of await events.orderBy("id", "desc").execute()) {
     if (data.type === "work.released") break;
     if (data.type === "work.kept" && data.edits) return data.where;
   }
   return null;
+}
+
+/** Makes the board forget all work that has not landed, so that its tasks start afresh. */
+export async function forgetWork(tx: Tx, team: Team, baseWork: (commit: string) => Work | null): Promise<void> {
+  const reason = "its work was discarded";
+  const discarded: Attempt[] = [];
+  for (const attempt of await rowsOf(tx, "attempts", team.name)
+    .where("status", "in", ["standby", "submitted"])
+    .execute()) {
+    // The commit that a merge or a revert starts from is no one's work, and stays in the queue.
+    const first = firstWorkOf(await getTask(tx, team.name, attempt.task));
+    if (!isBeingLanded(team, attempt.task) && (first === null || attempt.commit !== first)) discarded.push(attempt);
+  }
+  await withdrawSubmissions(tx, team, discarded, reason);
+  const attempts = tx.db.updateTable("attempts").set({ work: null }).where("team", "=", team.name);
+  await attempts.where("status", "!=", "submitted").execute();
+  const tasks = rowsOf(tx, "tasks", team.name);
+  const withWork = tasks.where((row) => row.or([row("work", "is not", null), row("output", "is not", null)]));
+  for (const task of await withWork.execute()) {
+    const first = task.status === "done" ? null : firstWorkOf(task);
+    const work = first === null ? null : baseWork(first);
+    await changeTask(tx, task, { work, output: null, conversation: null }, reason);
+  }
 }

@@ -4,10 +4,9 @@ import { showCycle } from "../../model/graph.ts";
 import type { Task } from "../../model/task.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { getTask, getTeam } from "../records.ts";
-import { withdrawGuess } from "./attempts.ts";
 import { freeTask } from "./endings.ts";
-import { raiseRanks } from "./ranks.ts";
-import { changeTask, refuseIfSplit } from "./tasks.ts";
+import { withdrawGuess } from "./setbacks.ts";
+import { changeTask, raiseRanks, refuseIfSplit } from "./tasks.ts";
 
 /** Makes `task` come after each of `ids`. One walk finds a cycle through any of them. */
 export async function linkTasks(tx: Tx, task: Task, ids: string[]): Promise<Task> {
@@ -21,11 +20,7 @@ export async function linkTasks(tx: Tx, task: Task, ids: string[]): Promise<Task
   await refuseIfSplit(tx, task, "Link");
   const prerequisites: Task[] = [];
   for (const id of new Set(ids)) prerequisites.push(await getTask(tx, task.team, id));
-  await refuseCycle(
-    tx,
-    task,
-    prerequisites.map(({ id }) => id),
-  );
+  await refuseCycle(tx, task, ids);
   let linked = task;
   for (const prerequisite of prerequisites) linked = await addLink(tx, linked, prerequisite);
   return linked;
@@ -51,7 +46,7 @@ export async function unlinkTasks(tx: Tx, task: Task, prerequisite: Task): Promi
     await changeTask(tx, prerequisite, { partOf: null }, `it is no longer part of ${task.id}`);
   const what = `it no longer comes after ${prerequisite.id}`;
   if (prerequisite.status === "done") return recount(tx, task, 0, what);
-  // What it has done so far may rest on that submission, and it could now land without it.
+  // The task may have started from that prerequisite's submission, and must not land with work that rests on it.
   const team = await getTeam(tx, task.team);
   if (!isBeingLanded(team, task.id)) await withdrawGuess(tx, team, task, what);
   return recount(tx, await getTask(tx, task.team, task.id), -1, what);

@@ -14,16 +14,37 @@ import type { TaskStatus } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { tellLead } from "../mail/post.ts";
-import { batches, findTask, recentTaskIds, settingsOf, updateTeam } from "../records.ts";
+import { batches, findTask, recentTaskIds, rowsOf, settingsOf, updateTeam } from "../records.ts";
 import { changeTeam, reopenTeam } from "../teams/teams.ts";
-import { raiseRanks } from "./ranks.ts";
-import { restingStatus } from "./tasks.ts";
+import { raiseRanks, restingStatus } from "./tasks.ts";
 
 /** Who makes the tasks, and whatever else they all have in common. */
 export type Origin = Pick<Task, "createdBy"> & Partial<Omit<Task, "seq">>;
 
 /** The id of the hidden card that stands for a team's goal. */
 export const GOAL = "(goal)";
+
+/** A new task, but for the fields that are null. */
+const blank = {
+  kind: "task",
+  body: "",
+  workspace: "repository",
+  touches: [],
+  caveats: [],
+  priority: 0,
+  maxAttempts: 3,
+  attempts: 0,
+  failures: 0,
+  setbacks: 0,
+  vetted: true,
+  rough: false,
+  delayed: false,
+  split: false,
+  checksParts: false,
+  guessFailed: false,
+  dropped: false,
+  archived: false,
+} satisfies Partial<Task>;
 
 /** Adds all of the tasks or, if the graph has a fault, none. */
 export async function addTasks(tx: Tx, name: string, specs: readonly TaskSpec[], origin: Origin): Promise<Task[]> {
@@ -39,7 +60,8 @@ export async function addTasks(tx: Tx, name: string, specs: readonly TaskSpec[],
   const rows = named.map((spec) => {
     const unmet = graph.get(spec.id)?.filter((id) => known.get(id) !== "done").length ?? 0;
     const fields = fieldsOf(spec, { team, settings, createdBy: origin.createdBy, now: tx.now });
-    const row = { ...blank(team, tx.now), ...origin, ...fields, id: spec.id, unmet, rank: ranks.get(spec.id) ?? 0 };
+    const place = { team: name, id: spec.id, unmet, rank: ranks.get(spec.id) ?? 0 };
+    const row = { ...blank, createdAt: tx.now, updatedAt: tx.now, ...origin, ...fields, ...place };
     refuseBadRace(team, row);
     return { ...row, status: restingStatus(row, tx.now) };
   });
@@ -68,8 +90,8 @@ export async function addTask(tx: Tx, team: string, spec: TaskSpec, origin: Orig
   return task as Task;
 }
 
-export function findByKey({ db }: Reader, team: string, key: string): Promise<Task | undefined> {
-  return db.selectFrom("tasks").selectAll().where("team", "=", team).where("key", "=", key).executeTakeFirst();
+export function findByKey(reader: Reader, team: string, key: string): Promise<Task | undefined> {
+  return rowsOf(reader, "tasks", team).where("key", "=", key).executeTakeFirst();
 }
 
 /** Refuses a bad graph. Returns the status of each task on the board that it names. */
@@ -111,6 +133,7 @@ export async function giveIds(
   return named;
 }
 
+/** Who writes a task, when, and for which team. */
 interface Writing {
   team: Team;
   settings: Settings;
@@ -146,10 +169,7 @@ export function fieldsOf(spec: TaskSpec, writing: Writing): Partial<Task> & Pick
 }
 
 /** Refuses a race that the rest of its task, or its team, rules out. */
-export function refuseBadRace(
-  team: Team,
-  task: Pick<Task, "id" | "race" | "rough" | "run" | "workspace" | "assignee">,
-): void {
+export function refuseBadRace(team: Team, task: Partial<Task>): void {
   if (!task.race) return;
   const cause =
     raceObstacle({ ...task, profile: null }) ||
@@ -167,66 +187,6 @@ function workspaceOf(given: string, { team, createdBy }: Writing): string {
   if (kind === "repository" || kind === "scratch") return kind;
   if (createdBy === USER) return isAbsolute(given) ? given : resolve(team.folder, given);
   throw new Problem("refused", `only a person may name a folder as a task's workspace. Use "repository" or "scratch".`);
-}
-
-function blank(team: Team, now: number): Omit<Task, "seq" | "id" | "title" | "expects" | "status" | "createdBy"> {
-  return {
-    team: team.name,
-    kind: "task",
-    body: "",
-    activeForm: null,
-    reason: null,
-    profile: null,
-    override: null,
-    race: null,
-    entrants: null,
-    run: null,
-    check: null,
-    touches: [],
-    workspace: "repository",
-    review: null,
-    reviewer: null,
-    rough: false,
-    priority: 0,
-    rank: 0,
-    unmet: 0,
-    notBefore: null,
-    delayed: false,
-    partOf: null,
-    plan: null,
-    notes: null,
-    caveats: [],
-    split: false,
-    checksParts: false,
-    guessFailed: false,
-    acceptance: null,
-    follows: null,
-    merges: null,
-    upkeep: null,
-    dropped: false,
-    assignee: null,
-    owner: null,
-    attempt: null,
-    attempts: 0,
-    maxAttempts: 3,
-    failures: 0,
-    setbacks: 0,
-    signature: null,
-    summary: null,
-    metadata: null,
-    work: null,
-    commit: null,
-    output: null,
-    conversation: null,
-    budget: null,
-    ceiling: null,
-    vetted: true,
-    key: null,
-    pane: null,
-    archived: false,
-    createdAt: now,
-    updatedAt: now,
-  };
 }
 
 /** Adds the card on which a planner splits the team's goal. */

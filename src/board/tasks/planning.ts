@@ -8,12 +8,10 @@ import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { findTask, getTeam, settingsOf, updateTeam } from "../records.ts";
 import type { Claim } from "./claims.ts";
-import { endAttempt } from "./end-attempt.ts";
-import { completeTask } from "./endings.ts";
+import { completeTask, endAttempt } from "./endings.ts";
 import { refuseCycle } from "./links.ts";
 import { addTasks, checkGraph, fieldsOf, type Origin, refuseBadRace } from "./new-tasks.ts";
-import { raiseRanks } from "./ranks.ts";
-import { addComment, releaseTask } from "./tasks.ts";
+import { addComment, linkParts, releaseTask } from "./tasks.ts";
 
 /** A planner does not know every id on a standing board, so one that is taken gets a number, unless it is `reusable`. */
 export async function withFreeIds(
@@ -77,14 +75,8 @@ export async function submitPlan(
   } else {
     tasks = await addPlanned(tx, card, specs, { createdBy });
     // The card's own check can only be run by a task, so a card that has one stays a task, after its parts.
-    const rest = card.check
-      ? {
-          run: "echo 'Its parts are done.'",
-          checksParts: true,
-          expects: "either" as const,
-          maxAttempts: card.maxAttempts + 1,
-        }
-      : { split: true };
+    const checking = { run: "echo 'Its parts are done.'", checksParts: true, expects: "either" as const };
+    const rest = card.check ? { ...checking, maxAttempts: card.maxAttempts + 1 } : { split: true };
     await releaseTask(tx, card, null, { ...planned, ...rest, acceptance, unmet: tasks.length });
   }
   const parts = tasks.map(({ id }) => id);
@@ -112,19 +104,11 @@ export async function addPlanned(tx: Tx, card: Task, specs: readonly TaskSpec[],
   if (card.kind === "goal") return addTasks(tx, team, specs, { ...origin, plan, ceiling });
   const settings = await settingsOf(tx, await getTeam(tx, team));
   const parts = specs.map((spec) => underCard(settings, card, spec));
-  const tasks = await addTasks(tx, team, parts, {
-    ...origin,
-    plan,
-    partOf: plan,
-    ceiling,
-    priority,
-    workspace,
-    budget,
-  });
+  const inherited = { plan, partOf: plan, ceiling, priority, workspace, budget };
+  const tasks = await addTasks(tx, team, parts, { ...origin, ...inherited });
   const ids = tasks.map(({ id }) => id);
   await refuseCycle(tx, card, ids);
-  for (const after of ids) await tx.db.insertInto("links").values({ team, task: plan, after }).execute();
-  await raiseRanks(tx, team, new Map(ids.map((id) => [id, card.rank + 1])));
+  await linkParts(tx, card, ids);
   return tasks;
 }
 

@@ -9,16 +9,15 @@ import type { Reader, Tx } from "../../store/store.ts";
 import { findTask, getTask, settingsOf, updateTask } from "../records.ts";
 import type { Claim } from "./claims.ts";
 import { cancelTask } from "./edits.ts";
-import { endAttempt } from "./end-attempt.ts";
-import { completeTask, freeTask } from "./endings.ts";
+import { completeTask, endAttempt, freeTask } from "./endings.ts";
 import { mailForTask } from "./follow-ups.ts";
 import { linkTasks, unlinkTasks } from "./links.ts";
-import { checkGraph, fieldsOf } from "./new-tasks.ts";
+import { checkGraph, fieldsOf, refuseBadRace } from "./new-tasks.ts";
 import { addPlanned, type SubmittedPlan, underCard, withFreeIds } from "./planning.ts";
 import { objectorsAmong, tasksOfPlan } from "./revision-requests.ts";
-import { prerequisitesOf } from "./tasks.ts";
+import { afresh, prerequisitesOf } from "./tasks.ts";
 
-/** Those of a plan's tasks that a revision replaces: the failed ones, the objectors, and those that have not started. */
+/** Those of a plan's tasks that a revision replaces: those that failed, that objected to it, or that have not started. */
 export async function replaceableAmong(reader: Reader, team: string, tasks: Task[]): Promise<Task[]> {
   const objectors = await objectorsAmong(reader, team, tasks);
   const isUnstarted = ({ status, attempts, entrants }: Task): boolean =>
@@ -89,22 +88,12 @@ async function rewrite(
   await checkGraph(tx, team, [{ ...spec, id: undefined }]);
   const old = await getTask(tx, team.name, spec.id ?? "");
   const fields = fieldsOf(underCard(settings, card, spec), { team, settings, createdBy: attempt.member, now: tx.now });
-  const blank = {
-    body: "",
-    profile: null,
-    race: null,
-    entrants: null,
-    run: null,
-    check: null,
-    touches: [],
-    failures: 0,
-    setbacks: 0,
-    signature: null,
-  };
+  const blank = { body: "", profile: null, race: null, entrants: null, run: null, check: null, touches: [] };
   // A person may have asked for the task's review, so a planner cannot take that away.
   const review = old.review ?? fields.review ?? null;
   const conversation = old.conversation?.id === revision.conversation?.id ? revision.conversation : old.conversation;
-  const patch = { ...blank, ...fields, review, conversation, createdBy: attempt.member, archived: false };
+  const patch = { ...blank, ...afresh, ...fields, review, conversation, createdBy: attempt.member };
+  refuseBadRace(team, { ...old, ...patch });
   return freeTask(tx, team, await linkTasks(tx, old, spec.after ?? []), patch);
 }
 

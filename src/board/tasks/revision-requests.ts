@@ -7,7 +7,7 @@ import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsk, openAsks } from "../asks/asks.ts";
 import { post } from "../mail/post.ts";
-import { freeTaskId, getTask, updateTask } from "../records.ts";
+import { freeTaskId, getTask, rowsOf, updateTask } from "../records.ts";
 import { addTask } from "./new-tasks.ts";
 
 // Sending a plan back to its planner. The planner works on a hidden card, and `revising.ts` applies what it submits.
@@ -17,9 +17,8 @@ export function isRevision(task: Task): task is Task & { plan: string } {
 }
 
 /** The tasks of a card's plan or, with the kind `goal`, the cards of its revisions. */
-export function tasksOfPlan({ db }: Reader, team: string, plan: string, kind: Task["kind"] = "task"): Promise<Task[]> {
-  const tasks = db.selectFrom("tasks").selectAll().where("team", "=", team).where("plan", "=", plan);
-  return tasks.where("kind", "=", kind).orderBy("seq").execute();
+export function tasksOfPlan(reader: Reader, team: string, plan: string, kind: Task["kind"] = "task"): Promise<Task[]> {
+  return rowsOf(reader, "tasks", team).where("plan", "=", plan).where("kind", "=", kind).orderBy("seq").execute();
 }
 
 /**
@@ -28,12 +27,8 @@ export function tasksOfPlan({ db }: Reader, team: string, plan: string, kind: Ta
  */
 export async function requestRevision(tx: Tx, team: Team, task: Task, why: string): Promise<boolean> {
   if (task.kind !== "task" || task.plan === null || team.lead) return false;
-  const text = prompt("notices#revise", {
-    id: task.id,
-    failed: task.status === "failed",
-    blocked: task.status !== "failed",
-    why,
-  });
+  const failed = task.status === "failed";
+  const text = prompt("notices#revise", { id: task.id, failed, blocked: !failed, why });
   const earlier = await tasksOfPlan(tx, team.name, task.plan, "goal");
   const last = earlier.at(-1);
   if (last && !hasEnded(last.status)) {

@@ -10,13 +10,13 @@ import { inWords } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { attemptsOf, settingsOf, updateAttempt, updateTask } from "../records.ts";
-import { advance, needsQueue, resultOf } from "./advance.ts";
-import { sendBack } from "./attempts.ts";
-import { choicesOf, getChoice } from "./choices.ts";
+import { advance, choicesOf, getChoice, needsQueue, resultOf } from "./advance.ts";
 import type { Claim } from "./claims.ts";
-import { endAttempt, idleOutsider } from "./end-attempt.ts";
-import { completeTask } from "./endings.ts";
-import { addComment, moveTask, unmetPrerequisites } from "./tasks.ts";
+import { completeClaim, endAttempt, idleOutsider } from "./endings.ts";
+import { sendBack } from "./setbacks.ts";
+import { addComment, moveTask, unheld, unmetPrerequisites } from "./tasks.ts";
+
+// Handing in work, and its review.
 
 export interface Submission {
   summary: string;
@@ -93,7 +93,8 @@ export async function guessesOf(reader: Reader, task: Task, found = new Map<stri
   return [...found.values()];
 }
 
-export interface Verdict {
+/** What a reviewer says of a submission. */
+interface Review {
   by: string;
   approved: boolean;
   comments?: string | undefined;
@@ -101,31 +102,27 @@ export interface Verdict {
   clears?: boolean;
 }
 
-export async function judge(tx: Tx, team: Team, task: Task, verdict: Verdict): Promise<Task> {
+/** Sends an approved submission on to land, and a rejected one back to be reworked. */
+export async function judge(tx: Tx, team: Team, task: Task, review: Review): Promise<Task> {
   const attempt = await submissionOf(tx, task);
-  if (verdict.comments) await addComment(tx, task, verdict.by, verdict.comments);
-  if (!verdict.approved) {
-    // A task that is a command fails at once, since running it again would make the same change.
-    const setback = {
-      reason: `${verdict.by} rejected it in review`,
-      evidence: verdict.comments,
-      final: task.run !== null && !task.checksParts,
-    };
+  if (review.comments) await addComment(tx, task, review.by, review.comments);
+  if (!review.approved) {
+    const why = { reason: `${review.by} rejected it in review`, evidence: review.comments };
     // The reviewer of a race has seen every submission that passed, and would otherwise have chosen one.
-    for (const other of verdict.clears ? [] : await choicesOf(tx, task))
-      if (other.id !== attempt.id)
-        await endAttempt(tx, other, "rejected", { reason: setback.reason, evidence: verdict.comments ?? null });
-    return sendBack(tx, team, { task, attempt }, { outcome: "rejected", ...setback });
+    for (const other of review.clears ? [] : await choicesOf(tx, task))
+      if (other.id !== attempt.id) await endAttempt(tx, other, "rejected", why);
+    // A task that is a command fails at once, since running it again would make the same change.
+    const final = task.run !== null && !task.checksParts;
+    return sendBack(tx, team, { task, attempt }, { outcome: "rejected", ...why, final });
   }
   // A reworked submission may come back with the same caveat.
-  const caveats = task.caveats.filter(({ text }) => text !== verdict.comments);
-  if (verdict.comments?.trim()) caveats.push({ by: verdict.by, text: verdict.comments });
+  const caveats = task.caveats.filter(({ text }) => text !== review.comments);
+  if (review.comments?.trim()) caveats.push({ by: review.by, text: review.comments });
   if (needsQueue(task, attempt)) {
-    if (verdict.clears) await updateAttempt(tx, attempt, { cleared: true });
-    return moveTask(tx, task, "landing", null, { reviewer: null, attempt: null, caveats });
+    if (review.clears) await updateAttempt(tx, attempt, { cleared: true });
+    return moveTask(tx, task, "landing", null, { ...unheld, caveats });
   }
-  await endAttempt(tx, attempt, "done");
-  return completeTask(tx, team, task, { caveats });
+  return completeClaim(tx, team, { task, attempt }, { caveats });
 }
 
 /** Ends a reviewing agent's attempt with its verdict. In a race, `choice` is the number of the submission to land. */
@@ -133,7 +130,7 @@ export async function submitReview(
   tx: Tx,
   team: Team,
   { task: held, attempt }: Claim,
-  { approved, comments, choice }: Pick<Verdict, "approved" | "comments"> & { choice?: number | undefined },
+  { approved, comments, choice }: Pick<Review, "approved" | "comments"> & { choice?: number | undefined },
 ): Promise<Task> {
   const choices = await choicesOf(tx, held);
   if (approved && choice === undefined && choices.length > 1)

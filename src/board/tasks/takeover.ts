@@ -10,17 +10,18 @@ import type { Task, Work } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import { inWords } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { withdrawAsks } from "../asks/asks.ts";
+import { withdrawAsksAbout } from "../asks/asks.ts";
 import { addMember } from "../members/members.ts";
-import { findMember, getMember, getTask, openAttemptsOf, updateAttempt, updateTask } from "../records.ts";
+import { findMember, getMember, openAttemptsOf, rowsOf, updateAttempt, updateTask } from "../records.ts";
 import { reopenTeam } from "../teams/teams.ts";
-import { sendBack, withdrawDependants } from "./attempts.ts";
-import { beginAttempt, type Claim, heldClaim, type Ticket } from "./claims.ts";
-import { endAttempt } from "./end-attempt.ts";
-import { addComment, afresh, moveTask, refuseIfSplit } from "./tasks.ts";
+import { type Claim, heldClaim, type Ticket } from "./claims.ts";
+import { endAttempt } from "./endings.ts";
+import { sendBack, withdrawDependants } from "./setbacks.ts";
+import { beginAttempt } from "./starts.ts";
+import { addComment, afresh, moveTask, refuseIfSplit, unheld } from "./tasks.ts";
 
 /** The attempt by which a person holds a task, if one does. */
-export async function takenAttempt(reader: Reader, task: Task): Promise<Attempt | undefined> {
+async function takenAttempt(reader: Reader, task: Task): Promise<Attempt | undefined> {
   return (await openAttemptsOf(reader, task)).find((attempt) => attempt.status === "running" && isByHand(attempt));
 }
 
@@ -41,8 +42,8 @@ export async function takeTask(tx: Tx, team: Team, task: Task): Promise<Claim> {
   if (task.status === "landing") await withdrawDependants(tx, team, task, "a person has taken over");
   for (const attempt of await openAttemptsOf(tx, task))
     await endAttempt(tx, attempt, "paused", { reason: "a person took the task over" });
-  await withdrawAsks(tx, team.name, (ask) => ask.task === task.id);
-  const free = { attempt: null, reviewer: null, rough: false, notBefore: null, entrants: null };
+  await withdrawAsksAbout(tx, task);
+  const free = { ...unheld, rough: false, notBefore: null, entrants: null };
   const ready = await moveTask(tx, task, "ready", "a person takes it over", { ...afresh, ...free });
   const claim = await beginAttempt(tx, ready, await personOf(tx, team), { runner: null });
   return {
@@ -63,8 +64,8 @@ export async function hasLetGo(reader: Reader, { team, member, task, endedAt }: 
   const isFree = (status: Member["status"]): boolean => status === "idle" || status === "stopped";
   const now = await getMember(reader, team, member);
   if (isFree(now.status) || now.task !== task) return true;
-  const events = reader.db.selectFrom("events").select("data").where("team", "=", team).where("member", "=", member);
-  const moves = events.where("type", "=", "member.moved").where("at", ">=", endedAt ?? 0);
+  const events = rowsOf(reader, "events", team).where("member", "=", member).where("type", "=", "member.moved");
+  const moves = events.where("at", ">=", endedAt ?? 0);
   return (await moves.execute()).some(({ data }) => data.type === "member.moved" && isFree(data.to));
 }
 
@@ -99,7 +100,6 @@ export async function releaseTaken(
   const { task, attempt } = await heldClaim(tx, ticket);
   if (note?.trim()) await addComment(tx, task, USER, note);
   // If the person has undone everything, the earlier work must not come back.
-  await updateTask(tx, task, { work });
-  const claim = { task: await getTask(tx, team.name, task.id), attempt };
+  const claim = { task: await updateTask(tx, task, { work }), attempt };
   return sendBack(tx, team, claim, { outcome: "paused", reason: "a person worked on it, and handed it back", work });
 }

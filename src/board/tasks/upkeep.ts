@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { Problem } from "../../model/errors.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
 import type { TaskSpec } from "../../model/plan.ts";
@@ -7,17 +6,17 @@ import type { Team } from "../../model/team.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
-import { freeTaskId, getTask, getTeam, settingsOf, updateTask, updateTeam } from "../records.ts";
+import { freeTaskId, getTask, getTeam, rowsOf, settingsOf, updateTask, updateTeam } from "../records.ts";
 import { changeTeam, reopenTeam, warn } from "../teams/teams.ts";
-import { blockTask } from "./attempts.ts";
-import type { Refusal } from "./commit-messages.ts";
-import { messageQuestion } from "./commit-messages.ts";
+import { messageQuestion, type Refusal } from "./commit-messages.ts";
 import { archiveTask, cancelTask } from "./edits.ts";
 import { addTask } from "./new-tasks.ts";
+import { blockTask } from "./setbacks.ts";
+import { insertAttempt } from "./starts.ts";
 import { moveTask } from "./tasks.ts";
 
-// Upkeep tasks change the result with no one's work: they merge its base, adopt commits by hand, or drop a task. Each goes
-// straight into the landing queue, and an agent gets it only if it does not land as it is.
+// An upkeep task lands a commit that git has made: a merge of the base, a merge of commits that a person has put on the
+// result branch, or a revert. It goes straight into the landing queue, and an agent gets it only if it does not land.
 
 /** Above the priority of any ordinary task, since all others should start from what it lands. */
 const UPKEEP_PRIORITY = 1_000;
@@ -34,8 +33,8 @@ export interface UpkeepWords {
 }
 
 /** The tasks that bring commits in, or have done so, oldest first. */
-export async function mergeTasks({ db }: Reader, team: string): Promise<Task[]> {
-  const tasks = db.selectFrom("tasks").selectAll().where("team", "=", team).orderBy("seq");
+export async function mergeTasks(reader: Reader, team: string): Promise<Task[]> {
+  const tasks = rowsOf(reader, "tasks", team).orderBy("seq");
   const found = tasks.where((row) => row.or([row("merges", "is not", null), row("upkeep", "is not", null)]));
   return (await found.execute()).filter(({ upkeep }) => upkeep?.kind !== "drop");
 }
@@ -99,34 +98,15 @@ export async function submitUpkeep(
       topic: { kind: "upkeep-message" },
     });
   const { work } = task;
-  await tx.db
-    .insertInto("attempts")
-    .values({
-      team: team.name,
-      task: task.id,
-      job: "work",
-      member: RUNTIME,
-      token: randomUUID(),
-      runner: null,
-      expiresAt: null,
-      status: "submitted",
-      outcome: null,
-      folder: null,
-      base: team.tip,
-      commit: work?.commit ?? null,
-      work,
-      message: message ?? null,
-      cleared: false,
-      passed: false,
-      killed: false,
-      summary,
-      reason: null,
-      evidence: null,
-      startedAt: tx.now,
-      submittedAt: tx.now,
-      endedAt: null,
-    })
-    .execute();
+  const made = { base: team.tip, commit: work?.commit, work, message, summary, submittedAt: tx.now };
+  await insertAttempt(tx, {
+    team: team.name,
+    task: task.id,
+    job: "work",
+    member: RUNTIME,
+    status: "submitted",
+    ...made,
+  });
   return moveTask(tx, await moveTask(tx, task, "running"), "landing", null, { summary });
 }
 
@@ -151,7 +131,7 @@ export async function newestSeq({ db }: Reader, team: string): Promise<number> {
   return (await newest.executeTakeFirst())?.seq ?? 0;
 }
 
-/** Lets the tasks up to `seq` start, since the base has been looked at after they were added. */
+/** Notes that a standing team has looked for new commits on its base, which lets the tasks up to `seq` start. */
 export async function recordBaseSeen(tx: Tx, team: Team, seq: number): Promise<void> {
   await changeTeam(tx, team, { baseSeen: { at: tx.now, seq } }, "it has looked at its base");
 }

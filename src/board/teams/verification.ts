@@ -6,8 +6,8 @@ import type { TaskSpec } from "../../model/plan.ts";
 import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { attemptsIn, findTask, freeTaskId, getTask, settingsOf, updateTeam } from "../records.ts";
-import { sendBack } from "../tasks/attempts.ts";
 import { addTask } from "../tasks/new-tasks.ts";
+import { sendBack } from "../tasks/setbacks.ts";
 import { changeTeam, pauseTeam, reopenTeam } from "./teams.ts";
 
 // What the board knows of the check on a team's base and on its result. A check takes minutes, in which the tip may move

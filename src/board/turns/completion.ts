@@ -42,7 +42,7 @@ export async function aftermathOf(reader: Reader, mailbox: Mailbox): Promise<Aft
   return { member, claim, awaited, next };
 }
 
-export interface Completion extends Aftermath {
+interface Completion extends Aftermath {
   /** The model's last words. */
   said: string;
   /** Whom the member wrote to in the turn. */
@@ -61,17 +61,14 @@ export interface Completion extends Aftermath {
 export async function completeTurn(tx: Tx, team: Team, current: Member, completion: Completion): Promise<void> {
   const { claim, awaited, next, said, recipients, finishedTask, answer, edits, hops } = completion;
   const read = await finishMail(tx, team.name, current.name);
-  await notifyAgain(
-    tx,
-    read.flatMap(({ kind, data }) => (kind === "ask" ? Number(data?.ask) : [])),
-  );
+  const asks = read.flatMap(({ kind, data }) => (kind === "ask" ? Number(data?.ask) : []));
+  await notifyAgain(tx, asks);
   // A member that holds no task, and passes over a request to shut down, has agreed to it.
   const agrees = !claim && current.shutdownBy !== null && read.some(({ kind }) => kind === "shutdown");
   const wish = (current.wish === "cancel" ? null : current.wish) ?? (agrees ? "leave" : null);
-  const member = await updateMember(tx, current, {
-    wish,
-    nudges: completion.member.nudges + Number(next === "remind"),
-  });
+  const nudges = completion.member.nudges + Number(next === "remind");
+  const member =
+    wish === current.wish && nudges === current.nudges ? current : await updateMember(tx, current, { wish, nudges });
   if (completion.reminded || (claim && next === "go-on")) return;
   if (claim || (awaited && member.role !== "worker")) {
     await moveMember(tx, member, "waiting", `for ${awaited ?? "a reply"}`);
@@ -100,11 +97,12 @@ function isQuestion({ from, kind, text }: Message, { role, prompt: goal }: Membe
   return from === USER && kind === "text" && (role === "teammate" || (role === "lead" && text !== goal));
 }
 
-/** The member has nothing in hand, and waits at most for a subordinate. A pool worker's subordinates go with its task. */
-export async function goIdle(tx: Tx, team: Team, { name }: Member, reason: string | null = null): Promise<void> {
-  const member = await getMember(tx, team.name, name);
-  if (member.role === "worker") await dismissSubordinates(tx, team, member);
-  const awaited = (await subordinatesOf(tx, member)).find(({ errand, wish }) => errand && !wish);
+/** Makes a member idle, or has it wait for a subordinate that owes it an answer. */
+export async function goIdle(tx: Tx, _: Team, member: Member, reason: string | null = null): Promise<void> {
+  // A pool worker's subordinates go with its task.
+  if (member.role === "worker") await dismissSubordinates(tx, member);
+  const subordinates = member.role === "worker" ? [] : await subordinatesOf(tx, member);
+  const awaited = subordinates.find(({ errand, wish }) => errand && !wish);
   const patch = { wish: member.wish === "cancel" ? null : member.wish };
   await moveMember(tx, member, awaited ? "waiting" : "idle", awaited ? `for ${awaited.name}` : reason, patch);
 }

@@ -52,7 +52,7 @@ export async function chargeTeam(
   return charge(tx, team, await payingAccounts(tx, team, null), cost);
 }
 
-export interface TurnStart {
+interface TurnStart {
   mailbox: Mailbox;
   task: string | null;
   conversation: ConversationRef;
@@ -80,7 +80,7 @@ export async function beginTurn(
   member: Member,
   { mailbox, task, conversation, fresh, host, model, fallback }: TurnStart,
 ): Promise<BegunTurn | { overrun: Overrun }> {
-  const overrun = await chargeMember(tx, team, member.name, { turns: 1 });
+  const overrun = await charge(tx, team, await payingAccounts(tx, team, member.name), { turns: 1 });
   if (overrun) return { overrun };
   if (fresh) await returnMail(tx, team.name, member.name, "its conversation was lost", false);
   const mail = await takeMail(tx, mailbox);
@@ -108,7 +108,7 @@ async function reviseFinish(tx: Tx, team: Team, mail: readonly Message[]): Promi
   return "withdrawn";
 }
 
-export interface TurnRecord {
+interface TurnRecord {
   task: string | null;
   provider: string;
   stop: string;

@@ -17,7 +17,7 @@ import { LONGEST_WAIT_MS, type News } from "../../actions/teams/wait.ts";
 import { toolsFor } from "../../actions/tools.ts";
 import { callTool, mcpServer } from "../../agents/tool-server.ts";
 import type { Teamwright } from "../../app.ts";
-import { isRemote } from "../../board/mail/mail.ts";
+import { isRemote } from "../../board/mail/bridge-address.ts";
 import type { Ask } from "../../model/ask.ts";
 import type { Profile } from "../../model/settings.ts";
 import { prompt } from "../../prompts/prompt.ts";

@@ -1,5 +1,5 @@
 import type { Installation } from "../../actions/context.ts";
-import { recordPane } from "../../board/members/panes.ts";
+import { recordPane } from "../../board/members/logs.ts";
 import { attemptsIn, membersOf } from "../../board/records.ts";
 import type { Member } from "../../model/member.ts";
 import type { Pane } from "../../model/schemas.ts";

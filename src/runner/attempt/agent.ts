@@ -1,7 +1,6 @@
 import { diffBetweenRounds } from "../../actions/tasks/reviewing.ts";
 import type { Agent } from "../../agents/agent.ts";
-import { lastRejected } from "../../board/tasks/advance.ts";
-import { choicesOf } from "../../board/tasks/choices.ts";
+import { choicesOf, lastRejected } from "../../board/tasks/advance.ts";
 import type { Claim } from "../../board/tasks/claims.ts";
 import { isRevision } from "../../board/tasks/revision-requests.ts";
 import type { Member } from "../../model/member.ts";

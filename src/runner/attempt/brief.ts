@@ -1,5 +1,5 @@
 import { findTask, getTeam } from "../../board/records.ts";
-import type { Choice } from "../../board/tasks/choices.ts";
+import type { Choice } from "../../board/tasks/advance.ts";
 import { submissionOf, summaryToKeep } from "../../board/tasks/submissions.ts";
 import { commentsOf } from "../../board/tasks/tasks.ts";
 import type { Criterion } from "../../model/acceptance.ts";

@@ -1,7 +1,7 @@
 import { MessageRefused, titled } from "../../actions/tasks/commit-message.ts";
-import type { Setback } from "../../board/tasks/attempts.ts";
 import { askForMessage, givenMessage } from "../../board/tasks/commit-messages.ts";
 import { markCommandsAllowed } from "../../board/tasks/edits.ts";
+import type { Setback } from "../../board/tasks/setbacks.ts";
 import { isProblem } from "../../model/errors.ts";
 import { strictest } from "../../model/rights.ts";
 import type { Task } from "../../model/task.ts";

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { titled, withTrailers } from "../../actions/tasks/commit-message.ts";
-import type { Setback } from "../../board/tasks/attempts.ts";
 import type { Claim } from "../../board/tasks/claims.ts";
 import { holdForReview, type Queued, rejectSubmission } from "../../board/tasks/landings.ts";
+import type { Setback } from "../../board/tasks/setbacks.ts";
 import { broughtBy } from "../../board/tasks/upkeep.ts";
 import { criterionScriptChanges, protectedChanges, protectionOf } from "../../git/inspect/inspect.ts";
 import type { Repository } from "../../git/repository.ts";

@@ -1,4 +1,4 @@
-import { type LandedCommit, recordLanded } from "../../board/tasks/restoring.ts";
+import { type LandedCommit, recordLanded } from "../../board/tasks/landings.ts";
 import { isRemoteAway } from "../../git/remote.ts";
 import type { Result } from "../../git/result/result.ts";
 import type { Team } from "../../model/team.ts";

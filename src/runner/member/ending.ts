@@ -1,11 +1,11 @@
 import { fireHooks, taskInput } from "../../actions/hooks.ts";
 import type { TurnEnd } from "../../agents/agent.ts";
-import { askAboutOverage } from "../../board/asks/overage.ts";
+import { askAboutOverage } from "../../board/asks/asks.ts";
 import { finishMail, takeMail } from "../../board/mail/delivery.ts";
 import type { Answer } from "../../board/members/delegation.ts";
-import type { Setback } from "../../board/tasks/attempts.ts";
+import type { Setback } from "../../board/tasks/setbacks.ts";
 import { type Aftermath, aftermathOf, completeTurn, goIdle } from "../../board/turns/completion.ts";
-import { cancelTurn, cancelWork, setBack, stopForBudget, waitForProvider } from "../../board/turns/setbacks.ts";
+import { cancelTurn, cancelWork, setBack, stopForBudget, waitForProvider } from "../../board/turns/unfinished.ts";
 import type { HookInput } from "../../hooks/run.ts";
 import { isProblem, Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";

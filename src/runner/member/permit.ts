@@ -1,6 +1,5 @@
 import { checkoutOf } from "../../actions/places.ts";
-import { getAsk } from "../../board/asks/asks.ts";
-import { askPermission, closePermission } from "../../board/turns/permissions.ts";
+import { askPermission, closePermission, getAsk } from "../../board/asks/asks.ts";
 import { waitFor } from "../../board/waiting.ts";
 import type { Policy, Verdict } from "../../guard/permissions/policy.ts";
 import type { Ask } from "../../model/ask.ts";

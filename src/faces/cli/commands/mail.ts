@@ -31,7 +31,7 @@ export function declare(program: Command): void {
 
 async function send(cli: Invocation<{ summary?: string }>, to: string, text: string): Promise<number> {
   const queued = await cli.call("mail.send", { team: cli.team, to, text, ...cli.options });
-  const remote = (await import("../../../board/mail/mail.ts")).isRemote(to);
+  const remote = (await import("../../../board/mail/bridge-address.ts")).isRemote(to);
   // Mail from a member is relayed by its runner.
   const sent = remote && !cli.member ? await relayNow(cli, queued) : queued;
   cli.show(sent, drawReceipts);

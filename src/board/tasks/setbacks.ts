@@ -1,22 +1,21 @@
 import type { Ask } from "../../model/ask.ts";
-import { type Attempt, isByHand, type Outcome } from "../../model/attempt.ts";
+import { type Attempt, isByHand, isStop, type Outcome } from "../../model/attempt.ts";
 import { withoutColours } from "../../model/controls.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
-import { isRacer } from "../../model/races.ts";
 import type { Task, Work } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import { inWords } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
-import { openAsk, openAsks, type Question, withdrawAsks } from "../asks/asks.ts";
+import { openAsk, openAsks, type Question, withdrawAsksAbout } from "../asks/asks.ts";
 import { attemptsOf, getAttempt, getTask, openAttemptsOf, updateAttempt, updateTask } from "../records.ts";
-import { askForReview, leaveToRivals } from "./advance.ts";
+import { askForReview, endUnfinished } from "./advance.ts";
 import type { Claim } from "./claims.ts";
-import { endAttempt } from "./end-attempt.ts";
 import { failTask } from "./endings.ts";
-import { enterAgain } from "./racers.ts";
 import { requestRevision } from "./revision-requests.ts";
-import { guessingOn, moveTask, refuseIfSplit, releaseTask } from "./tasks.ts";
+import { moveTask, refuseIfSplit, releaseTask, startedDependants, unheld } from "./tasks.ts";
+
+// What becomes of a task whose attempt does not finish it.
 
 /** Why an attempt did not finish its task. */
 export interface Setback {
@@ -37,62 +36,37 @@ export interface Setback {
  * Ends an attempt that went wrong. If the task has a rival attempt, that one carries on and the task pays nothing.
  * Otherwise the task goes back in line with the evidence, or fails when it has no attempts left.
  */
-export async function sendBack(tx: Tx, team: Team, { task, attempt }: Claim, setback: Setback): Promise<Task> {
-  if (task.status === "landing" && attempt.status === "submitted")
-    await withdrawDependants(tx, team, task, "went back");
-  // What goes wrong on a guess may be the fault of the unchecked submissions, so the task pays nothing for it.
-  const free = { outcome: "paused", final: false } as const;
-  if (attempt.withdrawn)
-    return setBackBy(tx, team, { task, attempt }, { ...setback, ...free, reason: attempt.withdrawn });
-  if (task.unmet === 0 || setback.outcome !== "failed" || setback.final)
-    return setBackBy(tx, team, { task, attempt }, setback);
-  const waiting = await updateTask(tx, task, { guessFailed: true });
-  return setBackBy(tx, team, { task: waiting, attempt }, { ...setback, ...free });
-}
+export async function sendBack(tx: Tx, team: Team, claim: Claim, given: Setback): Promise<Task> {
+  const { attempt } = claim;
+  if (claim.task.status === "landing" && attempt.status === "submitted")
+    await withdrawDependants(tx, team, claim.task, "went back");
+  // A task that started from unchecked submissions may have failed through their fault, so it pays nothing.
+  const guessFailed = !attempt.withdrawn && claim.task.unmet > 0 && given.outcome === "failed" && !given.final;
+  const task = guessFailed ? await updateTask(tx, claim.task, { guessFailed }) : claim.task;
+  const excused: Setback = { ...given, outcome: "paused", final: false, reason: attempt.withdrawn ?? given.reason };
+  const setback = attempt.withdrawn || guessFailed ? excused : given;
 
-/** Takes back the tasks that have started from this task's submission, which has left the landing queue. */
-export async function withdrawDependants(tx: Tx, team: Team, task: Task, what: string): Promise<void> {
-  const reason = `it started from the submission of "${task.id}", which ${what}`;
-  for (const dependant of await guessingOn(tx, task)) await withdrawGuess(tx, team, dependant, reason);
-}
-
-/**
- * Takes back a task that started on a guess, with its work and at no cost. An attempt that is still running is only
- * marked: its runner ends it, once it has saved what the attempt has done.
- */
-export async function withdrawGuess(tx: Tx, team: Team, task: Task, reason: string): Promise<void> {
-  const open = (await openAttemptsOf(tx, task)).filter(({ job }) => job === "work");
-  // A person who has taken the task over works from the result, and has guessed nothing.
-  if (open.some((attempt) => attempt.status === "running" && isByHand(attempt))) return;
-  for (const attempt of open) await updateAttempt(tx, attempt, { withdrawn: reason });
-  // Those on standby go first, or one of them would take the place of the submission.
-  for (const { id } of ["standby", "submitted"].flatMap((wanted) => open.filter(({ status }) => status === wanted))) {
-    const claim = { task: await getTask(tx, team.name, task.id), attempt: await getAttempt(tx, id) };
-    await sendBack(tx, team, claim, { outcome: "paused", reason });
-  }
-}
-
-async function setBackBy(tx: Tx, team: Team, { task, attempt }: Claim, setback: Setback): Promise<Task> {
-  const { outcome, reason, killed = false } = setback;
+  const { outcome, reason, work, killed = false } = setback;
   const evidence = setback.evidence === undefined ? null : withoutColours(setback.evidence);
-  await endAttempt(tx, attempt, outcome, { reason, evidence, killed, work: setback.work ?? attempt.work });
-  const stopped = outcome === "paused" || outcome === "interrupted";
-  const resumes = stopped && isRacer(task, attempt);
-  const entered = resumes ? await enterAgain(tx, task, attempt) : task;
-  const carriedOn = await leaveToRivals(tx, team, entered, { ...attempt, work: setback.work ?? attempt.work }, resumes);
-  if (carriedOn) return carriedOn;
+  const carriedOn = await endUnfinished(tx, team, { task, attempt }, outcome, { reason, evidence, killed, work });
+  return carriedOn ?? retryOrFail(tx, team, { task, attempt }, setback);
+}
+
+/** Counts a setback against a task whose last attempt has ended, and moves the task on. */
+async function retryOrFail(tx: Tx, team: Team, { task, attempt }: Claim, setback: Setback): Promise<Task> {
+  const { outcome, reason } = setback;
   // While a submission is in review, the task's other asks may be those of a rival that still works.
-  const isOwn = (ask: Ask): boolean =>
-    ask.task === task.id && (attempt.job !== "review" || ask.from === attempt.member);
-  const awaited = stopped && (await openAsks(tx, team.name)).find((ask) => isOwn(ask) && ask.kind === "permission");
-  if (!awaited) await withdrawAsks(tx, team.name, (ask) => isOwn(ask) && ask.kind !== "proposal");
+  const isOwn = (ask: Ask): boolean => attempt.job !== "review" || ask.from === attempt.member;
+  // An attempt that was stopped while it waited for a permission would only ask again, so that ask stays open.
+  const asks = isStop(outcome) ? await openAsks(tx, team.name) : [];
+  const awaited = asks.find((ask) => ask.task === task.id && isOwn(ask) && ask.kind === "permission");
+  if (!awaited) await withdrawAsksAbout(tx, task, (ask) => isOwn(ask) && ask.kind !== "proposal");
   if (attempt.job === "review") return endReview(tx, team, task, setback);
   const patch = {
-    attempt: null,
-    reviewer: null,
+    ...unheld,
     work: setback.work ?? task.work,
-    // If the parts together are not good enough, an agent takes over.
-    ...(task.checksParts && !stopped && { run: null, checksParts: false }),
+    // If a card's parts together fail its check or its review, an agent takes the card over.
+    ...(task.checksParts && !isStop(outcome) && { run: null, checksParts: false }),
     failures: task.failures + Number(outcome === "failed"),
     setbacks: task.setbacks + Number(outcome !== "failed" && outcome !== "paused"),
     // A pause is no fault of the task's, and does not show as another attempt.
@@ -102,9 +76,8 @@ async function setBackBy(tx: Tx, team: Team, { task, attempt }: Claim, setback: 
     const signature = outcome === "failed" ? signatureOf(task, setback) : null;
     return giveUp(tx, team, task, reason, { ...patch, signature });
   }
-  if (patch.setbacks >= limits.setbacks) {
+  if (patch.setbacks >= limits.setbacks)
     return giveUp(tx, team, task, `it was set back ${limits.setbacks} times, last because ${reason}`, patch);
-  }
   if (awaited) return moveTask(tx, task, "blocked", awaited.text, patch);
   return setback.hold && !task.rough
     ? moveTask(tx, task, "interrupted", reason, patch)
@@ -151,12 +124,9 @@ export async function blockTask(
   { planIsWrong, ...question }: Question & { planIsWrong?: boolean | undefined },
   work?: Work | null,
 ): Promise<Task> {
-  if (attempt) {
-    const saved = work ?? attempt.work;
-    await endAttempt(tx, attempt, "blocked", { reason: question.text, work: saved });
-    const carriedOn = await leaveToRivals(tx, team, task, { ...attempt, work: saved });
-    if (carriedOn) return carriedOn;
-  }
+  const carriedOn =
+    attempt && (await endUnfinished(tx, team, { task, attempt }, "blocked", { reason: question.text, work }));
+  if (carriedOn) return carriedOn;
   if (attempt?.job === "review") return askForReview(tx, team, task, question.text);
   const blocked = await moveTask(tx, task, "blocked", question.text, { attempt: null, work: work ?? task.work });
   const goesToPlanner = planIsWrong && (await requestRevision(tx, team, blocked, question.text));
@@ -172,15 +142,40 @@ export async function holdTask(tx: Tx, team: Team, task: Task, by: string, reaso
   await refuseIfSplit(tx, task, "Block");
   // A command cannot read an answer, so no words may send it on.
   const topic = task.run === null ? null : ({ kind: "held-command" } as const);
-  const question: Question = {
-    kind: "question",
-    from: by,
-    text: reason,
-    subject: `held by a person: ${task.id}`,
-    topic,
-  };
+  const subject = `held by a person: ${task.id}`;
+  const question: Question = { kind: "question", from: by, text: reason, subject, topic };
   const leading = open.find(({ id }) => id === task.attempt) ?? null;
   const held = await updateTask(tx, task, { entrants: null });
   for (const rival of open) if (rival !== leading) await blockTask(tx, team, held, rival, question);
   return blockTask(tx, team, held, leading, question);
+}
+
+/** Takes back the tasks that have started from this task's submission, which has left the landing queue. */
+export async function withdrawDependants(tx: Tx, team: Team, task: Task, what: string): Promise<void> {
+  const reason = `it started from the submission of "${task.id}", which ${what}`;
+  for (const dependant of await startedDependants(tx, task)) await withdrawGuess(tx, team, dependant, reason);
+}
+
+/**
+ * Takes back a task that started before its prerequisites had landed, with its work and at no cost. An attempt that is
+ * still running is only marked: its runner ends it, once it has saved what the attempt has done.
+ */
+export async function withdrawGuess(tx: Tx, team: Team, task: Task, reason: string): Promise<void> {
+  const open = (await openAttemptsOf(tx, task)).filter(({ job }) => job === "work");
+  // A person who has taken the task over works from the result, and not from any submission.
+  if (open.some((attempt) => attempt.status === "running" && isByHand(attempt))) return;
+  for (const attempt of open) await updateAttempt(tx, attempt, { withdrawn: reason });
+  await withdrawSubmissions(tx, team, open, reason);
+}
+
+/** Sends back those of `attempts` that have been submitted, at no cost to their tasks. */
+export async function withdrawSubmissions(tx: Tx, team: Team, attempts: Attempt[], reason: string): Promise<void> {
+  // Those on standby go first, or one of them would take the place of the leading submission.
+  for (const status of ["standby", "submitted"]) {
+    for (const { id, task } of attempts.filter((attempt) => attempt.status === status)) {
+      const claim = { task: await getTask(tx, team.name, task), attempt: await getAttempt(tx, id) };
+      // It may have gone back already, with a submission that it started from.
+      if (claim.attempt.status !== "ended") await sendBack(tx, team, claim, { outcome: "paused", reason });
+    }
+  }
 }

@@ -10,8 +10,8 @@ import { moveMember } from "../members/members.ts";
 import { noticeIdle } from "../members/roster.ts";
 import { dismissSubordinates } from "../members/stopping.ts";
 import { attemptsOf } from "../records.ts";
-import { blockTask, type Setback, sendBack } from "../tasks/attempts.ts";
 import { claimOf } from "../tasks/claims.ts";
+import { blockTask, type Setback, sendBack } from "../tasks/setbacks.ts";
 import { isAnyUsable, LONGEST_WAIT_MS, pauseProvider } from "../teams/outages.ts";
 import { type Overrun, spendingOf } from "../teams/spending.ts";
 import { pauseTeam } from "../teams/teams.ts";
@@ -67,7 +67,7 @@ export async function stopForBudget(tx: Tx, team: Team, member: Member, { task, 
 /** A person has cancelled the turn. Subordinates in the background go on, and the member keeps its task for them. */
 export async function cancelTurn(tx: Tx, team: Team, member: Member): Promise<"waits" | "goes-idle"> {
   await finishMail(tx, team.name, member.name);
-  await dismissSubordinates(tx, team, member, ({ errand }) => errand?.background === false);
+  await dismissSubordinates(tx, member, ({ errand }) => errand?.background === false);
   if (!(await subordinatesOf(tx, member)).some(({ errand }) => errand?.background)) return "goes-idle";
   await moveMember(tx, member, "waiting", "for its subordinates", { wish: null });
   return "waits";
