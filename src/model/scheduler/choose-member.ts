@@ -19,7 +19,7 @@ export interface Round {
   starts: Start[];
 }
 
-/** A member that waits gives up its worker and keeps its agent open, so the pool has a limit of its own. */
+/** A member that waits does not count against `workers` but keeps its agent open, so the pool has a limit of its own. */
 const MEMBERS_PER_WORKER = 4;
 const poolNames = { plan: "planner", review: "reviewer", work: "worker", verify: "verifier" };
 
@@ -66,7 +66,7 @@ export function chooseMember(round: Round, task: Task): Start | Reason {
   return awaited.length > 0 ? { kind: "teammates", members: awaited.map(({ name }) => name) } : toPool(round, task);
 }
 
-/** A review goes to an idle teammate of the reviewer's profile, unless that wrote the change. It waits for no busy one. */
+/** A review goes to an idle teammate of the reviewer's profile who did not write the change, or else to the pool. */
 function toReviewer(round: Round, task: Task): Start | Reason {
   const { members, settings } = round.snapshot;
   const reviews = (member: Member): boolean =>
@@ -85,11 +85,11 @@ function fits({ settings }: Snapshot, member: Member, task: Task): boolean {
   return task.expects === "answer" || modeOf(settings, member, null) !== "read-only";
 }
 
-/** Null if none of the candidates is free. */
+/** Gives a task to the lead or to a teammate. Null if none of the candidates is free. */
 function toNamed(round: Round, task: Task, candidates: Member[]): Start | Reason | null {
   const free = candidates
     .filter((member) => round.available.has(member.name) && isIdle(round, member))
-    .sort((a, b) => Number(knows(b, task)) - Number(knows(a, task)));
+    .sort((a, b) => Number(hasConversation(b, task)) - Number(hasConversation(a, task)));
   const waits: Reason[] = [];
   for (const member of free) {
     const profile = memberProfile(round.snapshot.settings, member);
@@ -97,18 +97,18 @@ function toNamed(round: Round, task: Task, candidates: Member[]): Start | Reason
     if (!agent || !("kind" in agent)) return startOf(task, profile, agent, member.name);
     waits.push(agent);
   }
-  // Of several reasons, the one that ends soonest.
+  // Each candidate lacks an agent. Give the reason that will end soonest.
   const find = (wanted: Reason["kind"]): Reason | undefined => waits.find(({ kind }) => kind === wanted);
   return find("finding-agent") ?? find("outage") ?? waits[0] ?? null;
 }
 
+/** Gives a task to a pool worker, within the limit of its profile. An `assignee` is the worker that must take it. */
 function toPool(round: Round, task: Task, assignee?: Member): Start | Reason {
-  const { snapshot, starts, taken } = round;
-  const { members, settings, runner } = snapshot;
-  const profile = taskProfile(settings, task);
-  const active = members.filter(({ status }) => status === "working" || status === "waiting");
+  const { snapshot, starts } = round;
+  const profile = taskProfile(snapshot.settings, task);
   const starting = starts.map(({ member, profile }) => ({ name: member, profile }));
-  const alike = [...active, ...starting].filter((member) => member.profile === profile.name).map(({ name }) => name);
+  const running = [...snapshot.members.filter(isActive), ...starting];
+  const alike = running.filter((member) => member.profile === profile.name).map(({ name }) => name);
   const limit = profile.maxMembers;
   if (limit !== undefined && alike.length >= limit && (needsAgent(task) || task.profile))
     return { kind: "max-members", profile: profile.name, limit, members: alike };
@@ -118,29 +118,43 @@ function toPool(round: Round, task: Task, assignee?: Member): Start | Reason {
     return isFree(round, assignee)
       ? startOf(task, profile, agent, assignee.name)
       : { kind: "assignee", member: assignee };
+  const worker = chooseWorker(round, task);
+  return "kind" in worker ? worker : { ...startOf(task, profile, agent, worker.member), ...worker };
+}
 
+/** Prefers the worker that has the task's conversation, then one that is free, and only then adds one to the pool. */
+function chooseWorker(round: Round, task: Task): Pick<Start, "member" | "isNew"> | Reason {
+  const { snapshot, starts, taken } = round;
+  const { members, settings, runner } = snapshot;
+  const poolLimit = MEMBERS_PER_WORKER * runner.workers;
   const pool = members.filter(({ role, outside }) => role === "worker" && !outside);
-  const knower = pool.find((member) => knows(member, task));
-  if (knower && isAlmostFree(snapshot, knower)) return { kind: "member-busy", member: knower.name };
-  const open = pool.filter((member) => active.includes(member) && isHere(snapshot, member.runner));
-  if (open.length + starts.length >= MEMBERS_PER_WORKER * runner.workers)
-    return { kind: "pool-full", members: open.map(({ name }) => name) };
+  const previous = pool.find((member) => hasConversation(member, task));
+  if (previous && isAlmostFree(snapshot, previous)) return { kind: "member-busy", member: previous.name };
+  const open = pool.filter((member) => isActive(member) && isHere(snapshot, member.runner));
+  if (open.length + starts.length >= poolLimit) return { kind: "pool-full", members: open.map(({ name }) => name) };
 
   const job = jobOf(task);
-  const merit = (member: Member): number =>
-    Number(knows(member, task)) * 4 + Number(member.status === "idle") * 2 + Number(member.host === runner.host);
-  const ofJob = pool.filter((member) => member === knower || member.name.startsWith(poolNames[job]));
-  const free = ofJob.filter((member) => isFree(round, member)).sort((a, b) => merit(b) - merit(a));
+  const score = (member: Member): number =>
+    Number(member === previous) * 4 + Number(member.status === "idle") * 2 + Number(member.host === runner.host);
+  const ofJob = pool.filter((member) => member === previous || member.name.startsWith(poolNames[job]));
+  const free = ofJob.filter((member) => isFree(round, member)).sort((a, b) => score(b) - score(a));
   const inUse = ofJob.filter((member) => !wasDismissed(member)).length + starts.filter(({ isNew }) => isNew).length;
-  const mayGrow = inUse < MEMBERS_PER_WORKER * runner.workers;
-  const best = free.find((member) => member === knower || !keepsFolder(snapshot, member)) ?? (mayGrow ? null : free[0]);
-  if (best) return startOf(task, profile, agent, best.name);
-  const warm = settings.setup && ofJob.find((member) => isWorthWaitingFor(snapshot, member));
+  // A worker that keeps its folder for another task is used only when the pool cannot grow.
+  const best =
+    free.find((member) => member === previous || !keepsFolder(snapshot, member)) ??
+    (inUse < poolLimit ? null : free[0]);
+  if (best) return { member: best.name, isNew: false };
+  const warm = settings.setup && ofJob.find((member) => isQuickerThanNew(snapshot, member));
   if (warm) return { kind: "member-busy", member: warm.name };
+
   const nameOf = (number: number): string => poolNames[job] + (job === "work" || number > 1 ? `-${number}` : "");
   let number = 1;
   while (taken.has(nameOf(number)) || members.some(({ key }) => key === nameKey(nameOf(number)))) number++;
-  return { ...startOf(task, profile, agent, nameOf(number)), isNew: true };
+  return { member: nameOf(number), isNew: true };
+}
+
+function isActive({ status }: Member): boolean {
+  return status === "working" || status === "waiting";
 }
 
 /** Null for a command, which needs no agent. */
@@ -155,7 +169,7 @@ function startOf(task: Task, { name }: Profile, agent: ChosenAgent | null, membe
 }
 
 /** Whether a member has the conversation in which the task is to go on. A review does not go on in its author's. */
-function knows(member: Member, task: Task): boolean {
+function hasConversation(member: Member, task: Task): boolean {
   return task.conversation?.member === member.name && jobOf(task) !== "review";
 }
 
@@ -169,7 +183,7 @@ function isAlmostFree({ runner, attempts }: Snapshot, { name, status }: Member):
  * Whether a member will be ready sooner than a new one, which has to run `setup` first: it is running `setup` for its
  * first task, or it has submitted and is ending its turn.
  */
-function isWorthWaitingFor(snapshot: Snapshot, member: Member): boolean {
+function isQuickerThanNew(snapshot: Snapshot, member: Member): boolean {
   const hasNoWork = member.task === null || snapshot.submissions.some(({ task }) => task === member.task);
   return hasNoWork && isAlmostFree(snapshot, member) && !keepsFolder(snapshot, member);
 }

@@ -5,7 +5,7 @@ import { keyOf, type Snapshot } from "../snapshot.ts";
 import { jobOf } from "../task.ts";
 import { agentForTurn, chooseAgent, isWorthWaitingFor } from "./choose-agent.ts";
 import type { Decision, Hold, Reason } from "./decisions.ts";
-import { isLander } from "./members.ts";
+import { isLander, takesWork } from "./members.ts";
 
 // The decisions that start neither a turn nor an attempt.
 
@@ -45,7 +45,7 @@ function hasWorkToLand({ team, settings, asks, runner, submissions }: Snapshot, 
 /** A race's review waits for every profile, but not for those that have no agent, or whose provider is out for long. */
 function racesToClose(snapshot: Snapshot): Decision[] {
   const { waitingRaces, attempts, members, runner } = snapshot;
-  const getsOn = ({ member: name }: Attempt): boolean => {
+  const isProgressing = ({ member: name }: Attempt): boolean => {
     const member = members.find((one) => one.name === name);
     // Only the runner that holds a member knows whether it is between two turns, and which agent it would get.
     const isPaused = member?.status === "waiting" && runner.sessions.get(name)?.busy === false;
@@ -54,7 +54,7 @@ function racesToClose(snapshot: Snapshot): Decision[] {
   return waitingRaces.flatMap(({ id, entrants }) => {
     const begun = attempts.filter(({ task }) => task === id);
     const mayJoin = entrants?.some((profile) => isWorthWaitingFor(chooseAgent(snapshot, { profile })));
-    if (mayJoin || begun.some(getsOn)) return [];
+    if (mayJoin || begun.some(isProgressing)) return [];
     return { kind: "close-race", task: id, attempts: begun.map((attempt) => attempt.id) };
   });
 }
@@ -65,8 +65,8 @@ function racesToClose(snapshot: Snapshot): Decision[] {
  */
 export function warmUps(snapshot: Snapshot, hold: Hold | null): Decision[] {
   const { team, settings, runner } = snapshot;
-  const takesWork = !hold && !runner.draining && !runner.finishing && !runner.mustConfirm && !runner.options.only;
-  if (!takesWork || !settings.setup || team.tip === null || !isLander(snapshot)) return [];
+  if (hold || !takesWork(snapshot) || runner.mustConfirm || runner.options.only) return [];
+  if (!settings.setup || team.tip === null || !isLander(snapshot)) return [];
   return [...firstWorkers(snapshot, team.tip), ...verifier(snapshot)];
 }
 

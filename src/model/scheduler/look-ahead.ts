@@ -1,7 +1,8 @@
-/** Tasks in a snapshot for each free worker. The first few in line nearly always fill the workers. */
+/** How many tasks a snapshot holds for each free worker. The first few in line nearly always fill the workers. */
 const NEAR = 2;
+/** When those are not enough, the next snapshot holds this many times more. */
 const GROWTH = 16;
-/** A reading that reached further than one step is followed by a rest of this many times its own length. */
+/** After a very large snapshot, the next large one waits this many times as long as that one took. */
 const REST = 9;
 
 /**

@@ -96,16 +96,21 @@ function belongsHere(snapshot: Snapshot, member: Member): boolean {
   return machine === runner.machine || !runners.some((other) => other.machine === machine);
 }
 
-/** Whether something that `holder` holds is this runner's, or free for it to take. */
+/** Whether a record that names `holder` as its runner is this runner's, or is free for it to take. */
 export function isHere({ runner }: Snapshot, holder: string | null): boolean {
   return holder === null || runner.id === null || holder === runner.id;
 }
 
+export function takesWork({ runner }: Snapshot): boolean {
+  return !runner.draining && !runner.finishing;
+}
+
+/** Whether this runner holds the landing queue. */
 export function isLander(snapshot: Snapshot): boolean {
   return snapshot.team.lander !== null && isHere(snapshot, snapshot.team.lander);
 }
 
-/** The mail that is worth a turn of a member now: that to its name, and that to the task which it holds. */
+/** The mail for which a member should get a turn now: messages to its name, or to the task that it holds. */
 export function mailFor({ mail, runner }: Snapshot, name: string): Pick<Message, "kind">[] {
   const held = runner.sessions.get(name)?.mailTask ?? null;
   const isOwn = ({ to, task, reader }: Snapshot["mail"][number]): boolean =>

@@ -37,10 +37,10 @@ export function outlookWhenIdle(snapshot: Snapshot, reasons: Reason[]): Decision
   if (!busy.every((member) => isBlocked(snapshot, member)) || (running && worksElsewhere(snapshot))) return WAIT;
 
   // No reply is coming, so the members that hold a task and wait for one are reminded of their task.
-  const forgetful = members.filter(({ name }) => runner.sessions.get(name)?.reminder === "held");
+  const awaitingReply = members.filter(({ name }) => runner.sessions.get(name)?.reminder === "held");
   const asksPerson = !asks.every(leadMayDecide);
-  if (running && forgetful.length > 0 && (busy.length === 0 || !asksPerson))
-    return forgetful.map((member) => ({ kind: "remind", member }));
+  if (running && awaitingReply.length > 0 && (busy.length === 0 || !asksPerson))
+    return awaitingReply.map((member) => ({ kind: "remind", member }));
   // Members that wait for one another go on by themselves, unless a person holds one of them up.
   if (busy.length > 0 && !asksPerson) return WAIT;
 

@@ -29,17 +29,9 @@ export function schedule(snapshot: Snapshot, now: number): Schedule {
   let next: Decision[] | Outlook = [];
   if (!busy && runner.draining) next = outlookWhileDraining(snapshot, decisions);
   else if (!busy && !goesOn) next = outlookWhenIdle(snapshot, reasons);
-  if (Array.isArray(next)) decisions.push(...next);
-  return {
-    decisions,
-    starts,
-    waits,
-    entrants,
-    hold,
-    readFurther,
-    wakeAt,
-    outlook: Array.isArray(next) ? { kind: "wait" } : next,
-  };
+  const plan = { ...nothing, decisions, starts, readFurther };
+  if (!Array.isArray(next)) return { ...plan, outlook: next };
+  return { ...plan, decisions: [...decisions, ...next], outlook: { kind: "wait" } };
 }
 
 function holdOf({ team, runners, asks, goal }: Snapshot): Hold | null {
@@ -59,11 +51,12 @@ function mustLeave({ team, runners, runner }: Snapshot): Outlook | null {
   return runner.creatorStopped ? { kind: "leave", why: "creator-stopped" } : null;
 }
 
-/** The other decisions can be repeated for ever without changing anything, so they must not keep a runner waiting. */
+/** These three can be decided again and again without changing anything, so they must not keep an idle runner alive. */
 function makesProgress({ kind }: Decision): boolean {
   return kind !== "steer" && kind !== "notify" && kind !== "recheck-budget";
 }
 
+/** Whether a wait will end without a person's help. */
 function endsByItself({ kind }: Reason): boolean {
   return ["workers", "worker-kept", "member-busy", "finding-agent", "outage"].includes(kind);
 }

@@ -10,10 +10,13 @@ import { hasEnded } from "../transitions.ts";
 import { agentForTurn } from "./choose-agent.ts";
 import { assigneeWait, chooseMember, needsAgent, type Round } from "./choose-member.ts";
 import type { Hold, Reason, Schedule, Start } from "./decisions.ts";
-import { isLander, type MemberSchedule } from "./members.ts";
+import { isLander, type MemberSchedule, takesWork } from "./members.ts";
 
-/** The share of the time that a task took for which its worker may stand idle while the task lands. */
-const PATIENCE = 1 / 3;
+/** While a task lands, its worker may stand idle for this share of the time that the task took. */
+const IDLE_SHARE = 1 / 3;
+
+/** For this long after a standing team has checked its base, the tasks that it had by then start without another check. */
+const BASE_FRESH_MS = 60_000;
 
 /** Goes through the snapshot's tasks in order, and gives each either a member or the reason why it waits. */
 export function scheduleTasks(
@@ -41,15 +44,15 @@ export function scheduleTasks(
       return allBusy;
     }
     if (needsBase(snapshot, task)) return { kind: "base" };
-    const behind = upkeepWait(round, task, now);
-    if (behind) return behind;
+    const upkeep = upkeepWait(round, task, now);
+    if (upkeep) return upkeep;
     if (jobOf(task) !== "work") return chooseMember(round, task);
     if (!needsAgent(task) && isOnlyQuickChecked(snapshot.team, snapshot.settings)) return { kind: "whole-check" };
     if (alone && alone.id !== task.id) return { kind: "runs-alone", task: alone.id };
     const rival = task.touches.length > 0 && rivalOf(snapshot, task, touching);
     if (rival) return { kind: "touches", task: rival.id };
     const last = kept[free - 1];
-    if (last && byMerit(last, task) < 0)
+    if (last && byPriority(last, task) < 0)
       return { kind: "worker-kept", until: Math.min(...kept.slice(0, free).map(({ until }) => until)) };
     return chooseMember(round, task);
   }
@@ -86,15 +89,16 @@ export function scheduleTasks(
     if (reason) waits.set(task.id, reason);
   }
   const { team, runner, tasks, truncated } = snapshot;
+  // If the last task read waits for one of these reasons, so do all behind it, and reading them would start nothing.
   const last = waits.get(tasks.at(-1)?.id ?? "")?.kind;
-  const holdsTheRest =
+  const blocksTheRest =
     last === "runs-alone" ||
     last === "upkeep" ||
     last === "base-unseen" ||
     last === "worker-kept" ||
     (last === "base" && !runner.options.only && !agentsMayStart(team));
-  const takesWork = !hold && !runner.draining && !runner.finishing;
-  return { starts: round.starts, waits, entrants, readFurther: truncated && takesWork && free > 0 && !holdsTheRest };
+  const readFurther = truncated && !hold && takesWork(snapshot) && free > 0 && !blocksTheRest;
+  return { starts: round.starts, waits, entrants, readFurther };
 }
 
 /** Returns a function that says why a task cannot start, whichever runner and member there may be for it. */
@@ -127,20 +131,17 @@ function stateWaits(snapshot: Snapshot, now: number): (task: Task) => Reason | n
   };
 }
 
-/** For this long after a look at the base, the tasks that were on the board by then start without another. */
-const BASE_FRESH_MS = 60_000;
-
 /**
- * Why a task that could start should wait for newer code: an upkeep task is about to change the result, or a standing
- * team has not looked at its base lately. An upkeep task that waits for a person holds up no other.
+ * Why a task that could start should wait for newer code: an upkeep task, which merges commits or drops a task, is about
+ * to change the result, or a standing team's base may have moved. An upkeep task that waits for a person holds up no other.
  */
 function upkeepWait({ snapshot, starts }: Round, task: Task, now: number): Reason | null {
   const { team, active, attempts } = snapshot;
   const job = jobOf(task);
   if (task.upkeep || task.workspace !== "repository" || (job !== "work" && job !== "plan")) return null;
-  const getsOn = ({ id, status }: (typeof active)[number]): boolean =>
+  const isProgressing = ({ id, status }: (typeof active)[number]): boolean =>
     status === "landing" || attempts.some((attempt) => attempt.task === id && attempt.runner !== null);
-  const ahead = active.find((one) => one.upkeep && getsOn(one)) ?? starts.find(({ task }) => task.upkeep)?.task;
+  const ahead = active.find((one) => one.upkeep && isProgressing(one)) ?? starts.find(({ task }) => task.upkeep)?.task;
   if (ahead) return { kind: "upkeep", task: ahead.id };
   if (team.mode !== "standing" || !team.branch) return null;
   const { baseSeen } = team;
@@ -161,11 +162,11 @@ function rivalOf({ upcoming, submissions }: Snapshot, task: Task, touching: Touc
 function scopeWait(snapshot: Snapshot, task: Task): Reason | null {
   const { team, runner } = snapshot;
   if ((runner.mustConfirm || team.wish === "confirm") && task.kind !== "goal") return { kind: "unconfirmed" };
-  const takes = !runner.draining && !runner.finishing && (runner.options.only?.(task) ?? true);
+  const takes = takesWork(snapshot) && (runner.options.only?.(task) ?? true);
   return takes && hasFolder(snapshot, task) ? null : { kind: "elsewhere" };
 }
 
-/** A folder outside the repository does not travel between machines, and it is the lander that runs its check. */
+/** Whether this machine has the task's folder. A task with a check goes to the lander, which runs that check in it. */
 function hasFolder(snapshot: Snapshot, { workspace, check }: Task): boolean {
   if (workspace === "repository" || snapshot.team.remote === null) return true;
   return check === null ? !snapshot.runner.missingFolders.includes(workspace) : isLander(snapshot);
@@ -183,7 +184,7 @@ function needsBase({ team, runner }: Snapshot, task: Task): boolean {
 
 /**
  * A slow task can lose every race to quick ones that change the same lines, so after many setbacks no other task starts
- * beside it. That holds only while it gets on: one that waits for a person, a reply or a provider holds up no one.
+ * beside it. That holds only while it makes progress: one that waits for a person, a reply or a provider holds up no one.
  */
 function runsAlone({ attempts, members }: Snapshot, { id, status, setbacks }: Snapshot["active"][number]): boolean {
   if (setbacks < limits.setbacksToRunAlone) return false;
@@ -194,28 +195,28 @@ function runsAlone({ attempts, members }: Snapshot, { id, status, setbacks }: Sn
 }
 
 /**
- * The upcoming tasks for which a worker is kept, best first. A worker is free as soon as it has submitted, but the next
- * task of its chain, unless it may guess, is ready only once that has landed. If the worker took lesser work in between,
- * the longest chain would lose a task's time at each link.
+ * The upcoming tasks for which a worker is kept free, best first. A worker is free as soon as it has submitted, but a
+ * task that may not start from that submission is ready only once it has landed. If the worker took less urgent work in
+ * between, the longest chain of tasks would be delayed by one task's time at each step.
  */
-function keptWorkers({ submissions, upcoming, runner }: Snapshot, now: number): (Merit & { until: number })[] {
+function keptWorkers({ submissions, upcoming, runner }: Snapshot, now: number): (Priority & { until: number })[] {
   const soon = new Map<string, number>();
   for (const { task, startedAt, submittedAt } of submissions) {
     const submitted = submittedAt ?? 0;
-    const until = submitted + PATIENCE * (submitted - startedAt);
+    const until = submitted + IDLE_SHARE * (submitted - startedAt);
     if (until > submitted + runner.landingMs) soon.set(task, until);
   }
   return upcoming
     .filter(({ guesses }) => !guesses)
     .map((task) => ({ ...task, until: task.after.reduce((first, id) => Math.min(first, soon.get(id) ?? 0), Infinity) }))
     .filter(({ until }) => until > now)
-    .sort(byMerit);
+    .sort(byPriority);
 }
 
-type Merit = Pick<Task, "priority" | "rank">;
+type Priority = Pick<Task, "priority" | "rank">;
 
 /** Sorts the higher priority first, and then the task with the longer chain after it. */
-function byMerit(a: Merit, b: Merit): number {
+function byPriority(a: Priority, b: Priority): number {
   return b.priority - a.priority || b.rank - a.rank;
 }
 
