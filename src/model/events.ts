@@ -83,7 +83,7 @@ export const EventData = z.lazy(() =>
       workspace: z.string().optional(),
       passed: z.boolean(),
       flaky: z.boolean(),
-      /** It failed in a workspace that `setup` had made from other code, which may be the cause. */
+      /** It failed in a workspace that `setup` had made from other code or, if it passed, its last run failed in one. */
       staleSetup: z.boolean().optional(),
       /** It was ended early, and says nothing of the code. */
       cancelled: z.boolean().optional(),

@@ -11,7 +11,7 @@ import type { Reader } from "../store/store.ts";
 import { latestEvents } from "./events.ts";
 import { type TeamView, teamView } from "./status.ts";
 
-/** What needs a person first, then what moves, then what waits, then what is over. */
+/** The order of the task list: those that need a person, are under way, wait to start, and have ended. */
 const order: TaskStatus[] = [
   "blocked",
   "failed",
@@ -29,12 +29,12 @@ const order: TaskStatus[] = [
 const columns = ["id", "title", "status", "reason", "owner", "assignee", "attempts", "notBefore"] as const;
 export type TaskLine = Pick<Task, (typeof columns)[number]>;
 
-/** A team as one screen shows it. Unlike its status, it does not grow with the number of tasks. */
+/** A team as the terminal view shows it. Unlike its status, it does not grow with the number of tasks. */
 export interface Dashboard extends TeamView {
   now: number;
   members: Member[];
   counts: [status: TaskStatus, count: number][];
-  /** The first of them, in the order of `counts`. */
+  /** The first tasks, by status in the order of `counts`. */
   tasks: TaskLine[];
   /** The tasks that wait to land, oldest first. */
   landing: string[];
@@ -57,10 +57,7 @@ export async function readDashboard(reader: Reader, name: string, home: string, 
     ...view,
     ...(await tasksOf(reader, team.name, taskLimit)),
     now: reader.now,
-    members: [
-      ...members.filter(({ status }) => status !== "stopped"),
-      ...members.filter(({ status }) => status === "stopped"),
-    ],
+    members: members.sort((a, b) => Number(a.status === "stopped") - Number(b.status === "stopped")),
     landing: (await landingQueue(reader, team.name)).map(({ task }) => task.id),
     taken: (await attemptsIn(reader, team.name, "running")).filter(isByHand).map(({ task }) => task),
     outages: await currentOutages(reader),
@@ -82,14 +79,10 @@ async function tasksOf({ db }: Reader, team: string, limit: number): Promise<Pic
   let tasks: TaskLine[] = [];
   for (const { status } of groups) {
     if (tasks.length >= limit) break;
-    // The order in which they go out, which an index holds.
+    // The order in which tasks start. An index holds it, so a long list is not sorted.
     const queue = shown.where("status", "=", status).orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq");
-    tasks = tasks.concat(
-      await queue
-        .select(columns)
-        .limit(limit - tasks.length)
-        .execute(),
-    );
+    const rest = queue.select(columns).limit(limit - tasks.length);
+    tasks = tasks.concat(await rest.execute());
   }
   return { counts: groups.map(({ status, count }) => [status, count]), tasks };
 }

@@ -26,7 +26,7 @@ export async function runningChildTeams(reader: Reader, team: string, home: stri
   return running;
 }
 
-/** Whether the team that made this one has been stopped or killed, or has ended. A paused one waits for it. */
+/** Whether the team that made this one has been stopped or killed, or has ended. A paused one does not count. */
 export async function hasLostCreator(reader: Reader, { creator }: Team, home: string): Promise<boolean> {
   const parent = creator && (await findTeam(reader, creator.team));
   if (!parent || parent.status === "paused" || (await isServed(reader, parent.name, home))) return false;

@@ -26,7 +26,7 @@ export function messageView(message: Message): MessageView {
   return narrowTo(MessageView, { ...message, id: String(id), to: to ?? reader ?? task ?? "" });
 }
 
-/** The last of a team's mail, or of one sender's, oldest first. */
+/** A team's latest messages, or one sender's, oldest first. */
 export async function latestMail(
   { db }: Reader,
   team: string,
@@ -37,7 +37,7 @@ export async function latestMail(
   return (await (from ? mail.where("from", "=", from) : mail).orderBy("id", "desc").limit(limit).execute()).reverse();
 }
 
-/** The last of what has come to a mailbox, read or not, newest first. */
+/** The latest messages to a mailbox, read or not, newest first. */
 export function latestMailOf({ db }: Reader, { team, name, task }: Mailbox, limit: number): Promise<Message[]> {
   const mail = db.selectFrom("messages").selectAll().where("team", "=", team);
   const own = mail.where((row) =>

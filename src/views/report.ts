@@ -15,20 +15,14 @@ import { commandLine, startCommand } from "./command-line.ts";
 import { AcceptanceView } from "./criteria.ts";
 import { eventsOf } from "./events.ts";
 import { TeamView, teamView } from "./status.ts";
-import { TaskView, taskViews } from "./tasks.ts";
+import { TaskCard, TaskView, taskViews } from "./tasks.ts";
 
 const Withheld = z.object({
   names: z.array(z.string()).describe("Secret variables that the project mentions, and that its commands do not get"),
   env: z.array(z.string()).describe("The setting `env` that would pass them on"),
 });
 
-const DoneTask = z.object({
-  id: z.string(),
-  title: z.string(),
-  summary: z.string().nullable(),
-  commit: z.string().nullable(),
-  output: z.string().nullable(),
-});
+const DoneTask = z.object(pickFields(TaskCard, "id", "title", "summary", "commit", "output"));
 
 export const Report = z.object({
   ...pickFields(
@@ -107,16 +101,10 @@ export async function readReport(reader: Reader, team: Team, home: string): Prom
   const done = tasks.filter((task) => task.status === "done" && task.kind === "task");
   const missing = await missingOf(reader, team, tasks);
   const flaky: Report["verification"]["flaky"] = [];
-  const failedOnStaleSetup = new Set<string>();
   const kept = new Map<string, string>();
   for (const event of await eventsOf(reader, team.name, ["check.ended", "work.kept", "work.released"])) {
-    if (event.type === "check.ended" && !event.cancelled) {
-      const { command, tasks } = event;
-      const key = JSON.stringify([command, tasks]);
-      const staleSetup = failedOnStaleSetup.delete(key);
-      if (event.staleSetup) failedOnStaleSetup.add(key);
-      if (event.flaky) flaky.push({ command, tasks, ...(staleSetup && { staleSetup }) });
-    }
+    if (event.type === "check.ended" && event.passed && (event.flaky || event.staleSetup))
+      flaky.push({ command: event.command, tasks: event.tasks, ...(event.staleSetup && { staleSetup: true }) });
     if (event.type === "work.kept") kept.set(event.where, event.reason);
     if (event.type === "work.released") kept.delete(event.where);
   }
@@ -164,13 +152,16 @@ export async function withChanges(report: Report, repository: Repository, secret
 }
 
 async function missingOf(reader: Reader, team: Team, tasks: Reported[]): Promise<Report["missing"]> {
+  const missing = tasks.filter(
+    ({ status, archived, dropped, kind }) => status !== "done" && !archived && !dropped && kind !== "verify",
+  );
+  if (missing.length === 0) return [];
   const views = new Map((await taskViews(reader, team.name)).map((view) => [view.id, view]));
-  return tasks.flatMap((task) => {
-    if (task.status === "done" || task.archived || task.dropped || task.kind === "verify") return [];
+  return missing.map((task) => {
     const { status, reason } = views.get(task.id) ?? task;
     const untouched = task.attempts === 0 ? "it has not been started" : "it is not finished";
     const work = task.work?.ref ?? task.output;
-    return [{ id: task.id, title: task.title, status, reason: reason ?? untouched, work }];
+    return { id: task.id, title: task.title, status, reason: reason ?? untouched, work };
   });
 }
 

@@ -3,7 +3,7 @@ import { openAsks } from "../board/asks/asks.ts";
 import { findTask, membersOf, settingsOf } from "../board/records.ts";
 import { GOAL } from "../board/tasks/new-tasks.ts";
 import { currentOutages } from "../board/teams/outages.ts";
-import { spendingOf, teamAccounts } from "../board/teams/spending.ts";
+import { balancesOf, spendingOf, teamAccounts } from "../board/teams/spending.ts";
 import { type Ask, askKinds, askStatuses, effectsOf } from "../model/ask.ts";
 import { gauges, usageOf } from "../model/budget.ts";
 import { forgeOf } from "../model/forge.ts";
@@ -124,10 +124,8 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
   const leases = await liveRunners(reader, team.name, home);
   const runners = leases.map(({ host, pid }) => ({ host, pid }));
   const orphaned = team.status === "running" && runners.length === 0;
-  const isSettled = hasEnded(team.status) || team.mode === "standing";
-  const budget: Gauge[] = [];
-  for (const account of await teamAccounts(reader, team))
-    budget.push(...gauges(await spendingOf(reader, team.name, account.scope), account.budget));
+  const mayBeTaken = hasEnded(team.status) || team.mode === "standing";
+  const balances = await balancesOf(reader, await teamAccounts(reader, team));
   return narrowTo(TeamView, {
     ...team,
     ...acceptanceView(team.acceptance, team.goal, team.tip),
@@ -138,7 +136,7 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
     status: orphaned ? "interrupted" : team.status,
     reason: orphaned ? "its runner has died" : team.reason,
     passing,
-    verified: passing && (team.status === "done" || (isSettled && team.tip !== team.base)),
+    verified: passing && (team.status === "done" || (mayBeTaken && team.tip !== team.base)),
     unconfirmed: await unconfirmedOf(reader, team),
     check,
     quickCheck,
@@ -148,7 +146,7 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
     workers,
     asks: (await openAsks(reader, team.name)).map(askView),
     usage: usageOf(await spendingOf(reader, team.name, "team")),
-    budget,
+    budget: balances.flatMap(({ spent, budget }) => gauges(spent, budget)),
     runners,
   });
 }

@@ -5,7 +5,7 @@ import { spendingOf } from "../board/teams/spending.ts";
 import { type Attempt, attemptStatuses, isByHand, outcomes } from "../model/attempt.ts";
 import { usageOf } from "../model/budget.ts";
 import { expectations } from "../model/keywords.ts";
-import { AgentOverride, narrowTo, Pane, Usage } from "../model/schemas.ts";
+import { AgentOverride, narrowTo, Pane, pickFields, Usage } from "../model/schemas.ts";
 import { jobs, type Task } from "../model/task.ts";
 import { taskStatuses } from "../model/transitions.ts";
 import type { Reader } from "../store/store.ts";
@@ -50,45 +50,31 @@ export function shownStatus(
   return status === "todo" && (notBefore ?? 0) > now ? "scheduled" : status;
 }
 
-function viewOf(task: Pick<Task, (typeof listed)[number]>, after: string[], now: number): TaskView {
-  return narrowTo(TaskView, {
-    ...task,
+/** Any field of `task` that is not in `listed` is passed through. */
+function viewOf({ work, ...task }: Pick<Task, (typeof listed)[number]>, after: string[], now: number): TaskView {
+  return Object.assign(task, {
     status: shownStatus(task, now),
     // The record keeps the last owner, but a task that waits to start has no owner.
     owner: task.status === "ready" || task.status === "todo" ? null : task.owner,
     after,
-    branch: task.work?.ref ?? null,
+    branch: work?.ref ?? null,
   });
 }
 
 /** All of a team's tasks, oldest first. One that is held up by a failure has that as its reason. */
 export async function taskViews({ db, now }: Reader, team: string): Promise<TaskView[]> {
-  const tasks = await db
-    .selectFrom("tasks")
-    .select(listed)
-    .where("team", "=", team)
-    .where("kind", "=", "task")
-    .orderBy("seq")
-    .execute();
+  const rows = db.selectFrom("tasks").select(listed).where("team", "=", team).where("kind", "=", "task");
+  const links = db.selectFrom("links").select(["task", "after"]).where("team", "=", team);
+  const tasks = await rows.orderBy("seq").execute();
   const views = new Map(tasks.map((task) => [task.id, viewOf(task, [], now)]));
   const dependants = new Map<string, TaskView[]>();
-  for (const { task, after } of await db
-    .selectFrom("links")
-    .select(["task", "after"])
-    .where("team", "=", team)
-    .orderBy("task")
-    .orderBy("after")
-    .execute()) {
+  for (const { task, after } of await links.orderBy("task").orderBy("after").execute()) {
     const view = views.get(task);
     if (!view) continue;
     view.after.push(after);
     dependants.get(after)?.push(view) ?? dependants.set(after, [view]);
   }
-  const held = new Map(
-    tasks.flatMap(({ id, status }) =>
-      status === "failed" || status === "cancelled" ? [[id, causeOf(id, status)]] : [],
-    ),
-  );
+  const held = new Map(tasks.filter(holdsUpOthers).map((task) => [task.id, causeOf(task)]));
   // A Map's iterator also visits the entries that are added on the way.
   for (const [id, cause] of held) {
     for (const view of dependants.get(id) ?? []) {
@@ -100,7 +86,11 @@ export async function taskViews({ db, now }: Reader, team: string): Promise<Task
   return [...views.values()];
 }
 
-function causeOf(id: string, status: "failed" | "cancelled"): string {
+function holdsUpOthers({ status }: Pick<Task, "status">): boolean {
+  return status === "failed" || status === "cancelled";
+}
+
+function causeOf({ id, status }: Pick<Task, "id" | "status">): string {
   return `its prerequisite "${id}" ${status === "failed" ? "failed" : "was cancelled"}`;
 }
 
@@ -128,12 +118,8 @@ export async function taskCard(reader: Reader, task: Task): Promise<TaskCard> {
 }
 
 const PrerequisiteView = z.object({
-  id: z.string(),
-  title: z.string(),
-  status: z.enum(taskStatuses),
-  summary: z.string().nullable(),
-  metadata: z.record(z.string(), z.unknown()).nullable(),
-  output: z.string().nullable(),
+  ...pickFields(TaskCard, "id", "title", "status", "summary", "metadata", "output"),
+  status: stored.status,
 });
 const CommentView = z.object({ author: z.string(), text: z.string(), createdAt: z.number() });
 const AttemptView = z.object({
@@ -187,23 +173,17 @@ export const TaskDetail = TaskCard.extend({
 export type TaskDetail = z.infer<typeof TaskDetail>;
 
 export async function taskDetail(reader: Reader, task: Task): Promise<TaskDetail> {
-  const [prerequisites, comments, attempts] = [
-    await prerequisitesOf(reader, task),
-    await commentsOf(reader, task),
-    await attemptsOf(reader, task),
-  ];
+  const prerequisites = await prerequisitesOf(reader, task);
   const history: TaskDetail["history"] = [];
   let worked = 0;
-  for (const attempt of attempts)
+  for (const attempt of await attemptsOf(reader, task))
     history.push(await attemptView(reader, attempt, attempt.job === "work" ? ++worked : null));
-  const [cause] = prerequisites.flatMap(({ id, status }) =>
-    status === "failed" || status === "cancelled" ? [causeOf(id, status)] : [],
-  );
+  const [cause] = prerequisites.filter(holdsUpOthers).map(causeOf);
   return {
     ...(await taskCard(reader, task)),
     reason: task.reason ?? cause ?? null,
     prerequisites: prerequisites.map((other) => narrowTo(PrerequisiteView, other)),
-    comments: comments.map((comment) => narrowTo(CommentView, comment)),
+    comments: (await commentsOf(reader, task)).map((comment) => narrowTo(CommentView, comment)),
     history,
     usage: usageOf(await spendingOf(reader, task.team, `task:${task.id}`)),
   };

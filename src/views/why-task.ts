@@ -79,13 +79,10 @@ export function stepOf(situation: Situation, task: Task, worst: (ids: string[]) 
       return step(task, "prerequisite", `${name} waits while the planner revises its plan.`, reason.task);
     case "upkeep":
       return step(task, "preparing", `${name} is to start from what "${reason.task}" lands.`, reason.task);
-    case "runs-alone":
-      return step(
-        task,
-        "touches",
-        `${name} waits while "${reason.task}", which was often set back, runs alone.`,
-        reason.task,
-      );
+    case "runs-alone": {
+      const text = `${name} waits while "${reason.task}", which was often set back, runs alone.`;
+      return step(task, "touches", text, reason.task);
+    }
     case "assignee":
       return assigned(situation, task, reason.member, hold);
     default:
@@ -96,11 +93,9 @@ export function stepOf(situation: Situation, task: Task, worst: (ids: string[]) 
 /** Words a reason that can hold up many tasks at once. Null for those that end in a moment. */
 function sharedWait(situation: Situation, reason: Reason): Wait | null {
   const names = "members" in reason ? reason.members.slice(0, 10).join(", ") : "";
-  const progress = (purpose: RunningCheck["purpose"]): string =>
-    progressOf(
-      situation.team.checks.find((check) => check.purpose === purpose),
-      situation.now,
-    );
+  const { team, settings, now } = situation;
+  const checkFor = (wanted: RunningCheck["purpose"]): RunningCheck | undefined =>
+    team.checks.find(({ purpose }) => purpose === wanted);
   switch (reason.kind) {
     case "paused":
     case "no-runner":
@@ -108,15 +103,18 @@ function sharedWait(situation: Situation, reason: Reason): Wait | null {
     case "stopping":
       return holdWait(situation, reason);
     case "base":
-      return teamWait("preparing", `Setup and the check are being tried on the base.${progress("base")}`);
+      return teamWait(
+        "preparing",
+        `Setup and the check are being tried on the base.${progressOf(checkFor("base"), now)}`,
+      );
     case "base-unseen":
-      return teamWait("preparing", `The team is looking whether ${situation.team.baseRef} has moved.`);
+      return teamWait("preparing", `The team is looking whether ${team.baseRef} has moved.`);
     case "whole-check": {
-      const { tip, lastFailed, mendTask } = situation.team;
+      const { tip, lastFailed, mendTask } = team;
       const state =
         tip === lastFailed
           ? ` It has failed${mendTask ? `, and task "${mendTask}" is to mend that` : ""}.`
-          : progress("result");
+          : progressOf(checkFor("result"), now);
       return teamWait("whole-check", `Commands wait until the whole check has passed on what has landed.${state}`);
     }
     case "workers":
@@ -136,9 +134,9 @@ function sharedWait(situation: Situation, reason: Reason): Wait | null {
       );
     case "outage": {
       const { provider, until, lasting, reason: cause } = reason.outage;
-      const paused = because(`The provider "${provider}" is paused until ${when(until, situation.now)}`, cause);
+      const paused = because(`The provider "${provider}" is paused until ${when(until, now)}`, cause);
       const spares =
-        situation.settings.fallback.length > 0
+        settings.fallback.length > 0
           ? "No fallback can take over."
           : "With `fallback` in teamwright.yaml, another provider would take over.";
       return teamWait("outage", lasting ? `${paused} ${spares}` : paused);
@@ -154,6 +152,13 @@ function progressOf(check: RunningCheck | undefined, now: number): string {
   const command = check.command === null ? "Setup" : `\`${clip(check.command, 60)}\``;
   return ` ${command} has been running on ${checkSubject(check)} for ${formatDuration(now - check.startedAt)}.`;
 }
+
+const jobWords = {
+  work: { cause: "running", doing: "running with" },
+  plan: { cause: "triage", doing: "being planned by" },
+  review: { cause: "review", doing: "being reviewed by" },
+  verify: { cause: "review", doing: "being made by" },
+} as const;
 
 function underWay(situation: Situation, task: Task, attempt: Attempt, behind: Wait | null): Step {
   const { members, runners, now } = situation;
@@ -171,22 +176,12 @@ function underWay(situation: Situation, task: Task, attempt: Attempt, behind: Wa
     const command = runners.length > 0 ? null : resumeCommand(situation);
     return step(task, "claimed", `${claimed} Its heartbeats have stopped, so a runner takes it back.`, null, command);
   }
-  const waiting = members.find(({ name, status }) => name === member && status === "waiting");
-  const fallback = members.find(({ name }) => name === member)?.fallback;
-  const who = fallback ? `${member}, on the fallback "${fallback}"` : member;
-  const doing = {
-    work: "running with",
-    plan: "being planned by",
-    review: "being reviewed by",
-    verify: "being made by",
-  }[job];
-  const text = because(`${name} is ${doing} ${who}${waiting ? ", who waits" : ""}`, waiting?.reason ?? null);
-  return step(
-    task,
-    ({ work: "running", plan: "triage", review: "review", verify: "review" } as const)[job],
-    text,
-    behind,
-  );
+  const holder = members.find(({ name }) => name === member);
+  const who = holder?.fallback ? `${member}, on the fallback "${holder.fallback}"` : member;
+  const { cause, doing } = jobWords[job];
+  const waits = holder?.status === "waiting";
+  const text = because(`${name} is ${doing} ${who}${waits ? ", who waits" : ""}`, waits ? holder.reason : null);
+  return step(task, cause, text, behind);
 }
 
 /** A race that is under way: who is at work on it, and why each other profile has not started. */

@@ -25,6 +25,7 @@ export const Why = z.object({
 });
 export type Why = z.infer<typeof Why>;
 
+/** A wait, with the chain of waits behind it, down to the `root` cause. */
 interface Trail {
   wait: Wait;
   next: Trail | null;
@@ -69,7 +70,7 @@ export function situationOf(
 /** Says what a task waits for or, without one, the team. */
 export function explain(situation: Situation, task: Task | null): Why {
   const { team, unfinished, asks, now, runners, schedule } = situation;
-  const shared = sharer();
+  const shared = deduplicator();
   const hold = schedule.hold && shared(holdWait(situation, schedule.hold));
   const trailOf = tracer(situation, hold, shared);
   if (task) {
@@ -106,7 +107,7 @@ export function explain(situation: Situation, task: Task | null): Why {
 }
 
 /** Returns a function that gives one object for all waits with the same text, so that their tasks count together. */
-function sharer(): (wait: Wait) => Wait {
+function deduplicator(): (wait: Wait) => Wait {
   const known = new Map<string, Wait>();
   return (wait) => {
     if (!known.has(wait.text)) known.set(wait.text, wait);

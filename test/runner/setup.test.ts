@@ -128,4 +128,7 @@ test("a check that fails only on what `setup` made of earlier code is not called
   const { stdout } = await p.cli("report");
   expect(stdout).toContain("`setup` was run anew in between");
   expect(stdout).not.toContain("Flaky");
+  const outcomes = (await p.call("team.timeline", {})).spans.map(({ outcome }) => outcome);
+  expect(outcomes).toContain("failed");
+  expect(outcomes).not.toContain("flaky");
 });

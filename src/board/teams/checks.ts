@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { CheckRequest, CheckResult, RunningCheck } from "../../model/checks.ts";
 import { CHECK } from "../../model/names.ts";
 import type { Team } from "../../model/team.ts";
@@ -6,9 +7,13 @@ import type { Tx } from "../../store/store.ts";
 import { updateTeam } from "../records.ts";
 import { changeTeam } from "./teams.ts";
 
-// The checks that are under way stand on the team's record, so that views can show them and other runners can run them.
+// Running checks are stored on the team's record, so that views can show them and other runners can run them. The
+// lander is the runner that holds the landing queue, and so asks for the checks.
 
-/** Gives a check a workspace that no other is using, and the one of `runners` that runs the fewest checks. */
+/** A failed check is run again at once, so fewer than this many others end in between. */
+const RECENT_CHECKS = 200;
+
+/** Gives a check a free workspace, and assigns it to whichever of `runners` has the fewest checks. */
 export async function startCheck(
   tx: Tx,
   team: Team,
@@ -40,20 +45,35 @@ export async function endCheck(
 ): Promise<void> {
   await updateTeam(tx, team, { checks: team.checks.filter(({ id }) => id !== check.id) });
   const passed = result?.outcome === "passed";
+  const command = result?.command || shownAs;
+  const passedOnRetry = passed && check.hasFailed;
+  const staleSetup = passedOnRetry
+    ? await failedOnStaleSetup(tx, team, command, check.tasks)
+    : result?.outcome === "failed" && !result.clean;
   tx.emit(
     { team: team.name, task: onlyTaskOf(check) },
     {
       type: "check.ended",
-      command: result?.command || shownAs,
+      command,
       tasks: check.tasks,
       workspace: check.workspace,
       passed,
-      flaky: passed && check.hasFailed,
-      ...(result?.outcome === "failed" && !result.clean && { staleSetup: true }),
+      flaky: passedOnRetry && !staleSetup,
+      ...(staleSetup && { staleSetup }),
       ...(!result && { cancelled: true }),
       ms,
     },
   );
+}
+
+/** Whether the last failure of this check was in a workspace that `setup` had made from an earlier commit. */
+async function failedOnStaleSetup({ db }: Tx, team: Team, command: string, tasks: string[]): Promise<boolean> {
+  const ended = db.selectFrom("events").select("data").where("team", "=", team.name).where("type", "=", "check.ended");
+  for (const { data } of await ended.orderBy("id", "desc").limit(RECENT_CHECKS).execute()) {
+    if (data.type !== "check.ended" || data.cancelled || data.passed) continue;
+    if (data.command === command && isDeepStrictEqual(data.tasks, tasks)) return data.staleSetup ?? false;
+  }
+  return false;
 }
 
 /** Tells the runner that has been given a check to begin it, or to stop it. */
@@ -62,7 +82,7 @@ export async function signalCheck(tx: Tx, team: Team, id: string, state: "runnin
   await changeTeam(tx, team, { checks }, `another runner is to ${state === "running" ? "run" : "stop"} a check`);
 }
 
-/** Leaves the result of a check for the lander that asked for it, unless that has gone. */
+/** Stores another runner's result for the lander that asked for it. If that lander has left, the check is dropped. */
 export async function reportCheck(tx: Tx, team: Team, id: string, result: CheckResult | null): Promise<void> {
   const checks = team.checks.flatMap((check): RunningCheck[] => {
     if (check.id !== id) return [check];
@@ -71,7 +91,10 @@ export async function reportCheck(tx: Tx, team: Team, id: string, result: CheckR
   await changeTeam(tx, team, { checks }, "another runner has ended a check");
 }
 
-/** Gives up the landing queue and the checks of a runner that has left. Others keep a workspace until they have stopped. */
+/**
+ * Gives up the landing queue and the checks of a runner that has left. A check that it gave to another runner is only
+ * marked as unwanted, since its workspace is in use until that runner has stopped it.
+ */
 export async function releaseLanding(tx: Tx, team: Team, runner: string): Promise<void> {
   const checks = team.checks.flatMap((check): RunningCheck[] => {
     if (check.runner === runner) return [];

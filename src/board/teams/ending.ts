@@ -2,7 +2,7 @@ import { criteriaOrGoal, unmetCriteria } from "../../model/acceptance.ts";
 import { Problem } from "../../model/errors.ts";
 import { RUNTIME } from "../../model/names.ts";
 import { isOver } from "../../model/scheduler/outlook.ts";
-import type { Settings } from "../../model/settings.ts";
+import type { BoardSnapshot } from "../../model/snapshot.ts";
 import type { Team } from "../../model/team.ts";
 import { inWords } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
@@ -22,14 +22,15 @@ import { endWatching } from "./forge.ts";
 import { spendingOf } from "./spending.ts";
 import { changeTeam, moveTeam, reopenTeam } from "./teams.ts";
 
-/** Ends a team, as done only if it truly is. Returns false, and changes nothing, if the team still has work. */
+/** Ends a team as done, failed or cancelled. Returns false, and changes nothing, if the team still has work. */
 export async function endTeamIfOver(tx: Tx, name: string): Promise<boolean> {
   const snapshot = await readSnapshot(tx, name, 0);
   if (!isOver(snapshot)) return false;
-  const { team, settings } = snapshot;
-  const [status, reason] = await finalStatus(tx, team, settings);
+  const { team, members } = snapshot;
+  const [status, reason] = await finalStatus(tx, snapshot);
   await withdrawAsks(tx, team.name, () => true);
-  for (const { name, outside } of await membersOf(tx, team.name)) {
+  for (const { name, outside } of members) {
+    // Stopping a member also stops its subordinates, so each is read again.
     const member = await getMember(tx, team.name, name);
     if (!outside && member.status !== "stopped") await stopMember(tx, team, member, TEAM_ENDED);
   }
@@ -44,7 +45,7 @@ export async function endTeamIfOver(tx: Tx, name: string): Promise<boolean> {
 export async function advanceTeamGoal(tx: Tx, name: string, obstacle: string | null): Promise<boolean> {
   const snapshot = await readSnapshot(tx, name, 0);
   if (!isOver(snapshot)) return true;
-  const [status] = await finalStatus(tx, snapshot.team, snapshot.settings);
+  const [status] = await finalStatus(tx, snapshot);
   const hasFailed = status === "failed";
   const hasResult = !hasFailed || (await tasksIn(tx, name, ["done"])).some(({ kind }) => kind === "task");
   if (status === "cancelled" || !hasResult) return false;
@@ -53,7 +54,7 @@ export async function advanceTeamGoal(tx: Tx, name: string, obstacle: string | n
   return (await advanceGoal(tx, await goalOf(tx, name, null), { obstacle, onlyJudges })) === "open";
 }
 
-/** The member that made a team is woken when it ends or is stopped. */
+/** Tells the member that made a team, if any did, that the team has ended or been stopped. */
 export async function tellCreator(
   tx: Tx,
   { name, goal, status, reason, prose, acceptance, branch, folder, creator, createdAt }: Team,
@@ -86,34 +87,30 @@ export async function tellCreator(
   });
 }
 
+/** The status with which a team that has no work left ends, and the reason for any but `done`. */
 async function finalStatus(
   reader: Reader,
-  team: Team,
-  { check }: Settings,
+  { team, settings, members }: BoardSnapshot,
 ): Promise<["done" | "failed" | "cancelled", string | null]> {
   const left = (await tasksIn(reader, team.name, ["todo", "failed", "cancelled"])).filter(
     ({ kind, archived, dropped, upkeep, status }) =>
       kind !== "verify" && !archived && !dropped && !(upkeep && status === "cancelled"),
   );
-  const [failed, cancelled, stranded] = ["failed", "cancelled", "todo"].map((wanted) =>
-    left.filter(({ status }) => status === wanted),
-  );
+  const { failed = [], cancelled = [], todo: stranded = [] } = Object.groupBy(left, ({ status }) => status);
   const count = (tasks: unknown[], what: string): string =>
     tasks.length > 1 ? ` (${tasks.length} tasks ${what})` : "";
-  if (failed?.[0]) return ["failed", `task "${failed[0].id}" failed: ${failed[0].reason}${count(failed, "failed")}`];
-  for (const task of stranded ?? []) {
+  if (failed[0]) return ["failed", `task "${failed[0].id}" failed: ${failed[0].reason}${count(failed, "failed")}`];
+  for (const task of stranded) {
     const cause = (await prerequisitesOf(reader, task)).find(({ status }) => status === "failed");
     if (cause) return ["failed", `task "${task.id}" comes after "${cause.id}", which failed and was archived`];
   }
-  // A lead may well cancel a task that it has thought better of.
-  const unwanted = team.mode === "led" ? stranded : cancelled?.concat(stranded ?? []);
-  if (unwanted?.[0]) return ["cancelled", `task "${unwanted[0].id}" was not done${count(unwanted, "were not")}`];
-  const killed = (await membersOf(reader, team.name)).some(
-    ({ role, stopCause }) => role === "lead" && stopCause === "killed",
-  );
+  // A lead cancels tasks as part of its job, so those do not count against a led team.
+  const undone = team.mode === "led" ? stranded : [...cancelled, ...stranded];
+  if (undone[0]) return ["cancelled", `task "${undone[0].id}" was not done${count(undone, "were not")}`];
+  const killed = members.some(({ role, stopCause }) => role === "lead" && stopCause === "killed");
   if (killed && team.wish !== "finish" && !(await hasTaskIn(reader, team.name, ["done"])))
     return ["cancelled", "its lead was killed before any task was done"];
-  if (check !== null && !team.verified) return ["failed", "the check does not pass on the result"];
+  if (settings.check !== null && !team.verified) return ["failed", "the check does not pass on the result"];
   return ["done", null];
 }
 

@@ -16,13 +16,14 @@ import { archiveTask, cancelTask, retryTask } from "../tasks/edits.ts";
 import { addGoal, addTask } from "../tasks/new-tasks.ts";
 import { changeTeam, createTeam, moveTeam, type NewTeam, reopenTeam, setupOf, warn } from "./teams.ts";
 
-// The changes that a team's issue and pull request make to the board.
+// The changes that a team's issue and pull request make to the board. A watcher is the process that polls the forge, and
+// a round is one task that it adds for red CI, a review or a moved branch.
 
 function change(tx: Tx, team: Team, patch: Partial<ForgeState>, what: string): Promise<Team> {
   return changeTeam(tx, team, { forge: { ...forgeOf(team), ...patch } }, what);
 }
 
-/** For what no view shows, and so needs no event. */
+/** Like `change`, without an event, for the watcher's own bookkeeping. */
 function remember(tx: Tx, team: Team, patch: Partial<ForgeState>): Promise<Team> {
   return updateTeam(tx, team, { forge: { ...forgeOf(team), ...patch } });
 }
@@ -45,21 +46,21 @@ export function recordPush(tx: Tx, team: Team, push: Pick<ForgeState, "pull" | "
   return change(tx, team, { ...push, ...(isNew && { rounds: 0 }) }, "its result was pushed");
 }
 
-/** Keeps what a look at the pull request has found. */
+/** Stores what the forge says of the pull request now. */
 export async function recordPull(tx: Tx, team: Team, seen: Partial<PullRecord>): Promise<Team> {
   const known = forgeOf(team).pull;
   const pull = known && { ...known, ...seen };
   return isDeepStrictEqual(pull, known) ? team : change(tx, team, { pull }, "its pull request has changed");
 }
 
-/** A fault is told once, however many looks meet it. */
+/** Stores the watcher's latest error, or clears it. The same error gives only one warning. */
 export async function recordTrouble(tx: Tx, team: Team, trouble: string | null): Promise<Team> {
   if (trouble === forgeOf(team).trouble) return team;
   if (trouble) warn(tx, team.name, `${trouble}\nThis will be tried again.`);
   return change(tx, team, { trouble }, trouble ? "its watcher has met a fault" : "its watcher goes on");
 }
 
-/** Two watchers of one team would each answer every comment. */
+/** Refuses a second watcher, since each would answer every comment. */
 export function beginWatching(
   tx: Tx,
   team: Team,
@@ -79,7 +80,7 @@ export async function renewWatch(tx: Tx, team: Team, id: string, expiresAt: numb
   return watcher?.id === id;
 }
 
-/** Dismisses one watcher or, without an id, whichever the team has. It leaves when it sees that. */
+/** Removes the watcher with this id or, without one, whichever the team has. Its process exits when it sees that. */
 export async function endWatching(tx: Tx, team: Team, id?: string): Promise<Team> {
   const { watcher } = forgeOf(team);
   if (!watcher || (id !== undefined && watcher.id !== id)) return team;
@@ -91,7 +92,7 @@ export async function countRound(tx: Tx, team: Team, keys: string[]): Promise<Te
   return remember(tx, await markHandled(tx, team, keys), { rounds: forgeOf(team).rounds + 1 });
 }
 
-/** Adds the task for a round. If it has a `cause`, its outcome is told on the forge. */
+/** Adds the task for a round. If it has a `cause`, its outcome will be posted on the forge. */
 export async function addRound(
   tx: Tx,
   team: Team,
@@ -104,7 +105,7 @@ export async function addRound(
   await addTask(tx, team.name, { ...spec, id }, { createdBy: RUNTIME });
 }
 
-/** Once the forge has been told that a round came to nothing, its task no longer counts against the result. */
+/** Records that a round's outcome has been posted. A task that failed is archived, so that it does not fail the team. */
 export async function closeRound(tx: Tx, team: Team, id: string): Promise<void> {
   await remember(tx, team, { unreported: forgeOf(team).unreported.filter(({ task }) => task !== id) });
   const task = await getTask(tx, team.name, id);
@@ -142,14 +143,11 @@ export async function answerWithComment(tx: Tx, team: Team, id: number, text: st
   await decideAsk(tx, await markHandled(tx, team, [key]), ask, { status: "answered", by: USER, text });
 }
 
-/** Ends a team that has no runner, since nothing more is wanted of it. Its saved work is kept. */
+/** Cancels what is left of a team whose issue or pull request has ended. It has no runner, and keeps its saved work. */
 export async function endWithForge(tx: Tx, before: Team, end: "merged" | "closed" | "withdrawn"): Promise<void> {
   const reason = end === "withdrawn" ? "its issue was closed or lost its label" : `its pull request was ${end}`;
-  const open = await tasksIn(
-    tx,
-    before.name,
-    taskStatuses.filter((status) => !hasEnded(status)),
-  );
+  const unfinished = taskStatuses.filter((status) => !hasEnded(status));
+  const open = await tasksIn(tx, before.name, unfinished);
   for (const { id } of open) await cancelTask(tx, before, await getTask(tx, before.name, id), reason);
   await withdrawAsks(tx, before.name, () => true);
   let team = await getTeam(tx, before.name);
@@ -162,7 +160,7 @@ export async function endWithForge(tx: Tx, before: Team, end: "merged" | "closed
   if (!hasEnded(team.status)) await moveTeam(tx, team, "cancelled", reason);
 }
 
-/** Goes on with an issue that is wanted again. */
+/** Reopens the tasks that `endWithForge` cancelled, once their issue is open and labelled again. */
 export async function takeUpAgain(tx: Tx, team: Team): Promise<void> {
   const { issue } = forgeOf(team);
   await change(tx, team, { issue: issue && { ...issue, withdrawn: null } }, "its issue is wanted again");

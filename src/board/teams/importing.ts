@@ -47,8 +47,8 @@ interface Importing {
 }
 
 /**
- * Adds what the team does not have yet. Agents wrote those files, so all is made in the runtime's name and not the
- * user's, which holds each member to the team's rights whatever its profile says.
+ * Adds the members, tasks and mail of a Claude Code team that are not on the board yet. Agents wrote its files, so the
+ * records count as made by the runtime and not by the user. That holds each member to the team's rights.
  */
 export async function importTeam(tx: Tx, team: Team, from: ClaudeTeam): Promise<{ added: Added; warnings: string[] }> {
   const importing: Importing = { tx, team, from, names: new Map(), warnings: [] };
@@ -95,7 +95,7 @@ function profileFor({ profiles }: Settings, { name, type }: ClaudeMember, warnin
  * The imported member with this Claude Code name, unless it has left. One that stopped only because the team ended is
  * revived.
  */
-async function recall({ tx, team, names }: Importing, theirs: string): Promise<Member | null> {
+async function presentMember({ tx, team, names }: Importing, theirs: string): Promise<Member | null> {
   const name = names.get(theirs);
   const member = name === undefined ? null : await getMember(tx, team.name, name);
   if (member?.status !== "stopped") return member;
@@ -104,13 +104,8 @@ async function recall({ tx, team, names }: Importing, theirs: string): Promise<M
 
 /** The tasks of earlier imports, by their ids in Claude Code. */
 export async function importedTasks({ db }: Reader, team: string): Promise<Map<string, Task>> {
-  const tasks = await db
-    .selectFrom("tasks")
-    .selectAll()
-    .where("team", "=", team)
-    .where("key", "like", `${KEY}%`)
-    .execute();
-  return new Map(tasks.map((task) => [task.key?.slice(KEY.length) ?? "", task]));
+  const tasks = db.selectFrom("tasks").selectAll().where("team", "=", team).where("key", "like", `${KEY}%`);
+  return new Map((await tasks.execute()).map((task) => [task.key?.slice(KEY.length) ?? "", task]));
 }
 
 async function importTasks(importing: Importing): Promise<number> {
@@ -125,29 +120,32 @@ async function importTasks(importing: Importing): Promise<number> {
     if (ids.get(id) !== id) warnings.push(`task "${id}" is "${ids.get(id)}" here, since its id is in use.`);
   }
   const here = (id: string): Promise<Task> => getTask(tx, team.name, ids.get(id) ?? id);
-  // A prerequisite whose file is gone was finished or dropped, so it is left out. A Claude Code task may be a question,
-  // and need no change.
-  const specs = [...fresh.values()].map(({ id, title, body, after }): TaskSpec => {
-    return { id: ids.get(id), title, body, after: after.flatMap((other) => ids.get(other) ?? []), expects: "either" };
-  });
+  // A prerequisite whose file is gone was finished or dropped, so it is left out.
+  const idsHere = (theirs: string[]): string[] => theirs.flatMap((id) => ids.get(id) ?? []);
+  // A Claude Code task may be a question, and need no change.
+  const specs = [...fresh.values()].map(
+    ({ id, title, body, after }): TaskSpec => ({
+      id: ids.get(id),
+      title,
+      body,
+      after: idsHere(after),
+      expects: "either",
+    }),
+  );
   if (specs.length > 0) await addTasks(tx, team.name, specs, { createdBy: RUNTIME });
-  for (const task of fresh.values()) await settleTask(importing, task, await here(task.id));
+  for (const task of fresh.values()) await copyTaskState(importing, task, await here(task.id));
   for (const { id, done, after } of from.tasks) {
     const { status } = known.get(id) ?? {};
     if (status === undefined || status === "done" || status === "cancelled") continue;
     if (done) warnings.push(`task "${ids.get(id)}" has since been completed in Claude Code. Here it stays ${status}.`);
     if (status !== "todo" && status !== "ready") continue;
-    await linkTasks(
-      tx,
-      await here(id),
-      after.flatMap((other) => (fresh.has(other) ? (ids.get(other) ?? []) : [])),
-    );
+    await linkTasks(tx, await here(id), idsHere(after.filter((other) => fresh.has(other))));
   }
   return fresh.size;
 }
 
 /** Gives a new task its owner and its status. One that was in progress starts again, with the same owner. */
-async function settleTask(
+async function copyTaskState(
   importing: Importing,
   { id, owner, activeForm, done }: ClaudeTask,
   task: Task,
@@ -157,29 +155,25 @@ async function settleTask(
   if (done) {
     const by = owner && (names.get(owner) ?? nearestName(owner, "member"));
     const summary = prompt("imported#completed");
-    // The lead knows of it already.
+    // The lead knows already that the task is done, so it gets no notice.
     await completeTask(tx, { ...team, lead: null }, await moveTask(tx, task, "todo"), { ...patch, owner: by, summary });
     return;
   }
-  const member = owner === null ? null : await recall(importing, owner);
+  const member = owner === null ? null : await presentMember(importing, owner);
   if (owner && !member) warnings.push(`"${owner}" has left the team, so anyone may take task "${task.id}".`);
   await updateTask(tx, task, { ...patch, assignee: member?.name ?? null });
 }
 
 async function importMail(importing: Importing): Promise<number> {
   const { tx, team, from, names, warnings } = importing;
-  const earlier = tx.db
-    .selectFrom("messages")
-    .select("key")
-    .where("team", "=", team.name)
-    .where("key", "like", `${KEY}%`);
-  const known = new Set((await earlier.execute()).map(({ key }) => key));
+  const keys = tx.db.selectFrom("messages").select("key").where("team", "=", team.name);
+  const known = new Set((await keys.where("key", "like", `${KEY}%`).execute()).map(({ key }) => key));
   let added = 0;
   for (const message of from.mail) {
     const key = KEY + message.key;
     if (known.has(key)) continue;
     known.add(key);
-    const reader = await recall(importing, message.to);
+    const reader = await presentMember(importing, message.to);
     if (!reader) {
       warnings.push(`"${names.get(message.to)}" has shut down here, so a message from "${message.from}" is left out.`);
       continue;

@@ -14,7 +14,7 @@ import {
   addRunner,
   adoptLease,
   heldLease,
-  type Parting,
+  type Removal,
   refuseWhileTidying,
   removeRunner,
   runnersOf,
@@ -26,7 +26,7 @@ import { confirmPlan, moveTeam, warn } from "./teams.ts";
 
 /** Why a runner leaves. */
 export type Departure =
-  /** The team's work is over, and this runner is to say how it went. */
+  /** The team has no work left, and this runner is to end it. */
   | { why: "finished" }
   /** Another runner has ended or stopped the team. */
   | { why: "ended" }
@@ -40,7 +40,7 @@ export interface Holder {
   lease: Omit<RunnerLease, "expiresAt">;
   /** Whether another runner still lives, which the board alone cannot tell. */
   isAlive(other: RunnerLease, now: number): boolean;
-  /** Work that it has saved, and that the board has not heard of. */
+  /** Work that it has saved in git, and not yet recorded on the board. */
   unrecorded: KeptWork[];
   /** The user has yet to agree to the plan. */
   awaitsConfirmation: boolean;
@@ -53,10 +53,11 @@ export interface Arrival {
   resumes: boolean;
   /** The names of the secret variables that it keeps from agents and checks. */
   withheld: string[];
+  /** Whether the team is past needing this runner, and so is not to be set going. */
   hasNoUseFor(team: Team): boolean;
 }
 
-async function othersAlive(reader: Reader, { lease, isAlive }: Holder): Promise<RunnerLease[]> {
+async function otherLiveRunners(reader: Reader, { lease, isAlive }: Holder): Promise<RunnerLease[]> {
   return (await runnersOf(reader, lease.team)).filter((other) => other.id !== lease.id && isAlive(other, reader.now));
 }
 
@@ -69,9 +70,9 @@ export async function joinTeam(
   const { id, team: name, host } = holder.lease;
   for (const kept of holder.unrecorded) await recordWork(tx, name, kept);
   const lost = (await runnersOf(tx, name)).find((lease) => lease.id === former);
-  const parting = { outcome: "interrupted", reason: "its runner lost the board", lost: true } as const;
-  if (lost) await removeRunner(tx, await getTeam(tx, name), lost, parting);
-  const others = await othersAlive(tx, holder);
+  const removal = { outcome: "interrupted", reason: "its runner lost the board", lost: true } as const;
+  if (lost) await removeRunner(tx, await getTeam(tx, name), lost, removal);
+  const others = await otherLiveRunners(tx, holder);
   refuseWhileTidying(others);
   await addRunner(tx, holder.lease, withheld);
   await takeQueue(tx, name, id);
@@ -86,7 +87,7 @@ export async function joinTeam(
   if (others.length === 0 && team.wish === "stop" && former === null) team = await updateTeam(tx, team, { wish: null });
   if (resumes) {
     team = await confirmPlan(tx, team);
-    // To resume is to say that the cause of a pause has been mended. Only a budget needs more than that.
+    // A person who resumes a team is taken to have fixed whatever paused it. A spent budget must be raised first.
     await withdrawAsks(tx, name, ({ pauses, kind }) => pauses && kind !== "budget");
     if (team.status !== "created") await cutLongPauses(tx);
   }
@@ -99,7 +100,7 @@ export async function joinTeam(
   if (pause) await moveTeam(tx, team, "paused", pause.text);
 }
 
-/** Keeps workers from a plan that the user has not agreed to, until they do or resume the team. */
+/** Keeps all runners from working on a plan until the user confirms it or resumes the team. */
 async function holdUnconfirmed(tx: Tx, { lease, awaitsConfirmation }: Holder): Promise<void> {
   if (!awaitsConfirmation) return;
   const team = await getTeam(tx, lease.team);
@@ -109,17 +110,17 @@ async function holdUnconfirmed(tx: Tx, { lease, awaitsConfirmation }: Holder): P
 /** Gives back all that a runner holds. Returns false if new work has come, so that it should join again. */
 export async function leaveTeam(tx: Tx, team: Team, holder: Holder, departure: Departure): Promise<boolean> {
   for (const kept of holder.unrecorded) await recordWork(tx, team.name, kept);
-  const last = (await othersAlive(tx, holder)).length === 0;
-  await removeRunner(tx, team, await heldLease(tx, holder.lease.id), partingOf(departure, last));
+  const last = (await otherLiveRunners(tx, holder)).length === 0;
+  await removeRunner(tx, team, await heldLease(tx, holder.lease.id), removalFor(departure, last));
   const left = await getTeam(tx, team.name);
   if (departure.why === "finished") return endTeamIfOver(tx, team.name);
   if (departure.why === "ended") return left.status !== "created";
-  if (last) await haltTeam(tx, left, departure);
+  if (last) await recordStop(tx, left, departure);
   await holdUnconfirmed(tx, holder);
   return true;
 }
 
-function partingOf(departure: Departure, last: boolean): Parting {
+function removalFor(departure: Departure, last: boolean): Removal {
   if (departure.why === "interrupted")
     return { outcome: "interrupted", reason: departure.reason, hold: last, lost: false };
   if (departure.why === "crashed")
@@ -132,7 +133,8 @@ function partingOf(departure: Departure, last: boolean): Parting {
   };
 }
 
-async function haltTeam(tx: Tx, team: Team, departure: Departure): Promise<void> {
+/** Records why a team's last runner has left before the team's end. */
+async function recordStop(tx: Tx, team: Team, departure: Departure): Promise<void> {
   if (hasEnded(team.status)) return;
   const current = team.wish === "stop" ? await updateTeam(tx, team, { wish: null }) : team;
   if (departure.why === "crashed") await moveTeam(tx, current, "interrupted", messageOf(departure.error));
@@ -145,13 +147,13 @@ async function haltTeam(tx: Tx, team: Team, departure: Departure): Promise<void>
 /** Marks a team as interrupted, unless it has ended or a runner serves it. */
 export async function markInterrupted(tx: Tx, holder: Holder): Promise<void> {
   const team = await getTeam(tx, holder.lease.team);
-  if (hasEnded(team.status) || (await othersAlive(tx, holder)).length > 0) return;
+  if (hasEnded(team.status) || (await otherLiveRunners(tx, holder)).length > 0) return;
   await moveTeam(tx, team, "interrupted", "it was marked as interrupted");
 }
 
 /** Takes over a dead runner's lease, in order to save its work. False if another runner was first. */
 export async function beginRecovery(tx: Tx, holder: Holder, dead: RunnerLease): Promise<boolean> {
-  refuseWhileTidying(await othersAlive(tx, holder));
+  refuseWhileTidying(await otherLiveRunners(tx, holder));
   return adoptLease(tx, dead, { pid: holder.lease.pid, started: holder.lease.started });
 }
 
@@ -159,8 +161,8 @@ export async function beginRecovery(tx: Tx, holder: Holder, dead: RunnerLease): 
 export async function endRecovery(tx: Tx, dead: RunnerLease, hold: boolean, warnings: string[]): Promise<void> {
   if (!(await runnersOf(tx, dead.team)).some(({ id }) => id === dead.id)) return;
   for (const text of warnings) warn(tx, dead.team, text);
-  const parting = { outcome: "interrupted", reason: "its runner died", hold, lost: true } as const;
-  await removeRunner(tx, await getTeam(tx, dead.team), dead, parting);
+  const removal = { outcome: "interrupted", reason: "its runner died", hold, lost: true } as const;
+  await removeRunner(tx, await getTeam(tx, dead.team), dead, removal);
 }
 
 /** Makes a lease of the holder's process look dead, so that the next runner recovers its work. */

@@ -10,7 +10,9 @@ import { OUTSIDE_LEASE_MS } from "../tasks/claims.ts";
 import { type Setback, sendBack } from "../tasks/setbacks.ts";
 import { changeTask } from "../tasks/tasks.ts";
 import { releaseLanding } from "./checks.ts";
-import { timeOutages } from "./outages.ts";
+import { stampOutages } from "./outages.ts";
+
+// A row of `runners` is a lease: a runner's right to its members, its attempts and perhaps the landing queue.
 
 /** How long a runner on another machine may stay silent before its work is taken up. */
 export const LEASE_MS = 30_000;
@@ -26,7 +28,7 @@ export async function addRunner(
   withheld: string[] = [],
 ): Promise<void> {
   await shortenLeases(tx, runner.team);
-  await timeOutages(tx);
+  await stampOutages(tx);
   await tx.db
     .insertInto("runners")
     .values({ ...runner, expiresAt: tx.now + LEASE_MS })
@@ -50,7 +52,7 @@ export async function endTidying({ db }: Tx, id: string): Promise<void> {
   await db.deleteFrom("runners").where("id", "=", id).execute();
 }
 
-/** `alive` are the leases of a team whose holders live. */
+/** Refuses to go on if one of a team's live leases is that of `beginTidying`. */
 export function refuseWhileTidying(alive: readonly RunnerLease[]): void {
   const lease = alive.find(({ id }) => id.startsWith(TIDYING));
   if (!lease) return;
@@ -75,17 +77,17 @@ export async function renewLease(tx: Tx, id: string): Promise<void> {
   const lease = await heldLease(tx, id);
   const sinceRenewal = tx.now - (lease.expiresAt - LEASE_MS);
   if (sinceRenewal < 0) {
-    // The clock has been set back. The team's other runners will not see that too, once their leases are shortened.
+    // The clock has been set back. Shortening the other runners' leases keeps them from shifting the delays again.
     await shiftDelays(tx, lease.team, sinceRenewal);
     await shortenLeases(tx, lease.team);
   }
-  await timeOutages(tx);
+  await stampOutages(tx);
   await tx.db
     .updateTable("runners")
     .set({ expiresAt: tx.now + LEASE_MS })
     .where("id", "=", id)
     .execute();
-  // A gap between renewals means that the machine slept, which counts against no one's lease.
+  // A long gap between renewals means that the machine slept. Outside workers' claims get that time back.
   const asleep = sinceRenewal - 2 * RENEW_MS;
   if (asleep > 0) {
     const outside = tx.db.updateTable("attempts").set((row) => ({ expiresAt: row("expiresAt", "+", asleep) }));
@@ -94,7 +96,7 @@ export async function renewLease(tx: Tx, id: string): Promise<void> {
   await expireOutsiders(tx, lease.team);
 }
 
-/** After the clock has been set back, leaves no runner's lease with more than its full length to go. */
+/** Cuts each lease that has more than `LEASE_MS` left, which happens when the clock has been set back. */
 async function shortenLeases({ db, now }: Tx, team: string): Promise<void> {
   const expiresAt = now + LEASE_MS;
   await db
@@ -105,7 +107,7 @@ async function shortenLeases({ db, now }: Tx, team: string): Promise<void> {
     .execute();
 }
 
-/** Moves the start of each task that waits out a delay. One that was given a time of day keeps that time. */
+/** Shifts the start of each task that was scheduled with a delay. A task that was given a time of day keeps it. */
 async function shiftDelays(tx: Tx, team: string, byMs: number): Promise<void> {
   const scheduled = tx.db.selectFrom("tasks").selectAll().where("team", "=", team).where("notBefore", "is not", null);
   for (const task of await scheduled.where("delayed", "=", true).execute())
@@ -133,23 +135,21 @@ export async function expireOutsiders(tx: Tx, name: string): Promise<void> {
 export async function adoptLease(
   tx: Tx,
   dead: RunnerLease,
-  heir: Pick<RunnerLease, "pid" | "started">,
+  successor: Pick<RunnerLease, "pid" | "started">,
 ): Promise<boolean> {
   const lease = tx.db
     .updateTable("runners")
-    .set({ ...heir, expiresAt: tx.now + LEASE_MS })
+    .set({ ...successor, expiresAt: tx.now + LEASE_MS })
     .where("id", "=", dead.id);
-  return !!(await lease
-    .where("pid", "=", dead.pid)
-    .where("started", "=", dead.started)
-    .returning("id")
-    .executeTakeFirst());
+  const unchanged = lease.where("pid", "=", dead.pid).where("started", "=", dead.started);
+  return (await unchanged.executeTakeFirst()).numUpdatedRows > 0;
 }
 
-export interface Parting extends Pick<Setback, "outcome" | "reason" | "hold"> {
-  /** It did not leave of its own accord. */
+/** What becomes of the work of a runner that is removed. */
+export interface Removal extends Pick<Setback, "outcome" | "reason" | "hold"> {
+  /** The runner died or was cut off. */
   lost: boolean;
-  /** Why its pool workers stop, if not just because it leaves. */
+  /** Why its pool workers stop. Default: `runner-left`. */
   cause?: Stop["cause"];
 }
 
@@ -158,7 +158,7 @@ export async function removeRunner(
   tx: Tx,
   team: Team,
   lease: RunnerLease,
-  { lost, cause = "runner-left", ...setback }: Parting,
+  { lost, cause = "runner-left", ...setback }: Removal,
 ): Promise<void> {
   for (const attempt of await attemptsIn(tx, team.name, "running")) {
     if (attempt.runner === lease.id)

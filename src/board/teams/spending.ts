@@ -19,16 +19,26 @@ export interface Account {
   budget: Budget;
 }
 
-/** A budget that has run out. One of a task's holds up that task alone; any other pauses the team. */
+/** An account, with what has been charged to it. */
+export interface Balance extends Account {
+  spent: Spending;
+}
+
+/** A budget that has run out. A task's budget holds up that task alone, and any other pauses the team. */
 export interface Overrun {
   task: string | null;
   question: Omit<Question, "from">;
 }
 
+const unspent = { turns: 0, tokens: 0, usd: 0, unpriced: 0, activeMs: 0, toolUses: 0, grants: 0, warned: false };
+
 export async function spendingOf({ db }: Reader, team: string, scope: string): Promise<Spending> {
-  const nothing = { turns: 0, tokens: 0, usd: 0, unpriced: 0, activeMs: 0, toolUses: 0, grants: 0, warned: false };
   const row = db.selectFrom("spending").selectAll().where("team", "=", team).where("scope", "=", scope);
-  return (await row.executeTakeFirst()) ?? { team, scope, ...nothing };
+  return (await row.executeTakeFirst()) ?? { team, scope, ...unspent };
+}
+
+export function balancesOf(reader: Reader, accounts: Account[]): Promise<Balance[]> {
+  return Promise.all(accounts.map(async (one) => ({ ...one, spent: await spendingOf(reader, one.team, one.scope) })));
 }
 
 async function save({ db }: Tx, spending: Spending): Promise<void> {
@@ -50,7 +60,7 @@ export async function teamAccounts(reader: Reader, team: Team): Promise<Account[
   ];
 }
 
-/** The accounts of a member and its task, and of its callers and theirs. */
+/** The accounts of a member and of its task. A subordinate is also paid for by its caller's accounts. */
 export async function memberAccounts(reader: Reader, team: Team, name: string): Promise<Account[]> {
   const settings = await settingsOf(reader, team);
   const member = await findMember(reader, team.name, name);
@@ -69,7 +79,7 @@ export async function memberAccounts(reader: Reader, team: Team, name: string): 
   return member.caller ? [...accounts, ...(await memberAccounts(reader, team, member.caller))] : accounts;
 }
 
-/** Every account that pays for what a member does, up through the team that made this one. */
+/** Every account that pays for what a member does. A team that an agent made is also paid for by that agent's. */
 export async function payingAccounts(reader: Reader, team: Team, member: string | null): Promise<Account[]> {
   const own = [...(await teamAccounts(reader, team)), ...(member ? await memberAccounts(reader, team, member) : [])];
   const parent = team.creator && (await findTeam(reader, team.creator.team));
@@ -80,24 +90,24 @@ export async function payingAccounts(reader: Reader, team: Team, member: string 
 export async function charge(tx: Tx, team: Team, accounts: Account[], cost: Cost): Promise<Overrun | null> {
   for (const other of new Set(accounts.map((account) => account.team))) if (other !== team.name) await tx.lock(other);
   const newTurn = (cost.turns ?? 0) > 0;
-  const refusal = newTurn ? await findOverrun(tx, team, accounts, true) : null;
+  const balances = await balancesOf(tx, accounts);
+  const refusal = newTurn ? await findOverrun(tx, team, balances, true) : null;
   if (refusal) return refusal;
-  for (const account of accounts) {
-    const spent = await spendingOf(tx, account.team, account.scope);
+  for (const balance of balances) {
+    const { spent, budget } = balance;
     for (const [measure, amount] of Object.entries(cost)) spent[measure as keyof Cost] += amount ?? 0;
-    const high = gauges(spent, account.budget).find(({ used, limit }) => used >= limit * WARNING_SHARE);
-    if (high && !spent.warned) {
-      const text = `${ownerOf(account)} has used 80% or more of its budget: ${formatGauge(high)}.`;
-      warn(tx, account.team, text);
-    }
-    await save(tx, { ...spent, warned: high !== undefined });
+    const high = gauges(spent, budget).find(({ used, limit }) => used >= limit * WARNING_SHARE);
+    if (high && !spent.warned)
+      warn(tx, balance.team, `${ownerOf(balance)} has used 80% or more of its budget: ${formatGauge(high)}.`);
+    spent.warned = high !== undefined;
   }
-  return newTurn ? null : findOverrun(tx, team, accounts, false);
+  await Promise.all(balances.map(({ spent }) => save(tx, spent)));
+  return newTurn ? null : findOverrun(tx, team, balances, false);
 }
 
 /**
  * Charges working time to the team and to some members, and returns by name the members whose budget has run out. A
- * team's minutes are those in which any of it works, so only the runner that holds the landing queue charges them.
+ * team's minute counts once however many runners work in it, so only the runner with the landing queue charges it.
  */
 export async function chargeTime(
   tx: Tx,
@@ -117,10 +127,10 @@ export async function chargeTime(
   return overruns;
 }
 
-async function findOverrun(tx: Tx, team: Team, accounts: Account[], newTurn: boolean): Promise<Overrun | null> {
-  for (const account of accounts) {
-    if (Object.keys(account.budget).length === 0) continue;
-    const gauge = spentGauge(await spendingOf(tx, account.team, account.scope), account.budget, newTurn);
+/** Finds the first budget that has run out, and pauses the team unless that budget is a task's. */
+async function findOverrun(tx: Tx, team: Team, balances: Balance[], newTurn: boolean): Promise<Overrun | null> {
+  for (const account of balances) {
+    const gauge = spentGauge(account.spent, account.budget, newTurn);
     if (!gauge) continue;
     const task = account.team === team.name && account.scope.startsWith("task:") ? account.scope.slice(5) : null;
     const question = budgetQuestion(account, gauge);
@@ -156,7 +166,7 @@ export async function grantAgain(tx: Tx, { topic }: Ask): Promise<void> {
   await save(tx, { ...spent, grants: spent.grants + 1, warned: false });
 }
 
-/** Lets a team go on whose budget has been raised, or has begun anew with the day. */
+/** Unpauses a team whose budget has been raised, or whose daily budget has started again. */
 export async function liftBudgetPause(tx: Tx, team: Team): Promise<void> {
   const lifted = new Set<number>();
   for (const ask of await openAsks(tx, team.name)) {

@@ -34,7 +34,7 @@ export async function tally(tx: Tx, { team, profile, agent, model }: Doer, amoun
     .execute();
 }
 
-/** Counts a task that has landed. It did so at the first try if none of its earlier work, but for a rival's, was sent back. */
+/** Counts a task that has landed. It did so at the first try if none of its work was sent back. Rivals do not count. */
 export async function tallyLanding(tx: Tx, task: Task, attempt: Attempt): Promise<void> {
   const wasSentBack = ({ job, outcome }: Attempt): boolean =>
     job === "work" && (outcome === "failed" || outcome === "conflict" || outcome === "rejected");

@@ -72,7 +72,7 @@ export async function createTeam(tx: Tx, made: NewTeam, setup: Setup): Promise<T
     createdAt: tx.now,
     endedAt: null,
   };
-  // A deleted team leaves one event, which must not end the views of its namesake.
+  // A deleted team of the same name has left its `team.deleted` event, at which views of this team would close.
   await tx.db.deleteFrom("events").where("team", "=", team.name).execute();
   await tx.db.insertInto("teams").values(team).execute();
   tx.emit({ team: team.name }, { type: "team.created", goal: team.goal });
@@ -90,7 +90,7 @@ export async function setupOf({ db }: Reader, team: Team): Promise<Setup> {
   return { settings: upgradeSettings(settings), options };
 }
 
-/** A new check or `setup` has to prove itself on the tip before more lands. */
+/** Stores new settings. If they change the check or `setup`, those must pass on the tip before more lands. */
 export async function changeSettings(tx: Tx, team: Team, setup: Setup, what: string): Promise<Team> {
   const [old, next] = [(await setupOf(tx, team)).settings, setup.settings];
   const unproven = !sameCommands(old, next);
@@ -121,7 +121,7 @@ export function moveTeam(tx: Tx, team: Team, to: TeamStatus, reason: string | nu
   return updateTeam(tx, team, { status: to, reason, endedAt: hasEnded(to) ? tx.now : null });
 }
 
-/** New work reopens a team that has ended, and outdates its report. A lead's may be all that it made, and stays. */
+/** Reopens a team that has ended, and outdates its report. A lead's report stays, as it may be the team's only output. */
 export async function reopenTeam(tx: Tx, name: string): Promise<Team> {
   const team = await getTeam(tx, name);
   if (!hasEnded(team.status)) return team;
@@ -143,7 +143,7 @@ export async function pauseTeam(tx: Tx, name: string, question: Omit<Question, "
   if (team.status === "running") await moveTeam(tx, team, "paused", question.text);
 }
 
-/** Lets a paused team that still has a runner go on, once nothing holds it. */
+/** Sets a paused team running again, if no open ask pauses it and it still has a runner. */
 export async function unpauseTeam(tx: Tx, name: string): Promise<void> {
   const team = await getTeam(tx, name);
   if (team.status !== "paused" || (await openAsks(tx, name)).some((ask) => ask.pauses)) return;

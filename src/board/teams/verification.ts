@@ -11,7 +11,7 @@ import { sendBack } from "../tasks/setbacks.ts";
 import { changeTeam, pauseTeam, reopenTeam } from "./teams.ts";
 
 // What the board knows of the check on a team's base and on its result. A check takes minutes, in which the tip may move
-// or the commands may be changed. So each finding says what it is about, and counts only for that.
+// or the commands may be changed. So a result is recorded with the commit and the commands for which it holds.
 
 /** What a check of the base or of the result was run on, and with. */
 export interface Finding {
@@ -32,14 +32,14 @@ function greenKey(tree: string, { check, quickCheck, setup }: Commands): string 
     .digest("hex");
 }
 
-/** What changes on a team whose whole check has passed on a commit. It keeps its first and its latest green tree. */
+/** The patch for a team whose whole check has passed on a commit. `greenKeys` keeps its first and latest green tree. */
 export function afterPass(team: Team, commands: Commands, passed: PassedCommit): Partial<Team> {
   const key = greenKey(passed.tree, commands);
   const greenKeys = passed.clean ? [team.greenKeys[0] ?? key, key] : team.greenKeys;
   return { gated: true, assumedBase: null, lastPassed: passed, greenKeys };
 }
 
-/** Lets agents start, since `setup` has passed on the base and this check of it has not failed at once. */
+/** Lets agents start while the base is still being checked: `setup` has passed, and the check has not failed at once. */
 export async function assumeGreenBase(tx: Tx, team: Team, checkId: string): Promise<void> {
   if (team.prepared || !team.checks.some(({ id }) => id === checkId)) return;
   await changeTeam(tx, team, { assumedBase: "surviving" }, "agents may start beside the check of its base");
@@ -74,7 +74,7 @@ export async function recordBase(
   }
 }
 
-/** Pauses the team, and takes the tasks from the agents that had started on a guess, at no cost in attempts. */
+/** Pauses the team, and takes back the tasks that agents began while the base was being checked. They lose no attempt. */
 async function stopForRedBase(tx: Tx, team: Team, text: string): Promise<void> {
   await pauseTeam(tx, team.name, { kind: "question", subject: "red base", topic: { kind: "red-base" }, text });
   for (const attempt of await attemptsIn(tx, team.name, "running")) {
