@@ -133,6 +133,15 @@ export function textOf(path: string, mostBytes = SETTINGS_BYTES): string {
   return (stats?.isFile() && stats.size <= mostBytes && orUndefined(() => readFileSync(path, "utf8"))) || "";
 }
 
+export function isFolder(path: string): boolean {
+  return statOf(path)?.isDirectory() ?? false;
+}
+
+/** Expands a leading `~`. */
+export function withHome(path: string): string {
+  return path.replace(/^~(?=\/|$)/, homedir);
+}
+
 export function homeOf(env: Env): string {
   return env.HOME ?? homedir();
 }

@@ -1,5 +1,8 @@
 import type { Arg } from "./words.ts";
 
+// Which commands only read, and so may run without an ask.
+
+/** Whether a program only reads when it is given these arguments. */
 type Check = (args: string[]) => boolean;
 
 const always: Check = () => true;
@@ -44,7 +47,7 @@ const gitCommands = new Map<string, Check>([
 function gitOnlyReads(args: string[]): boolean {
   let start = 0;
   while (/^(--no-pager|--no-optional-locks|-C)$/.test(args[start] ?? "")) start += args[start] === "-C" ? 2 : 1;
-  // After -C, paths start somewhere else. They can be judged only if they cannot climb out.
+  // After -C, paths start in another folder, so they can be judged only if they stay below it.
   const climbs =
     args.slice(0, start).includes("-C") && args.slice(start).some((arg) => /^\/|(^|[/=])\.\.(\/|$)/.test(arg));
   return !climbs && (gitCommands.get(args[start] ?? "")?.(args.slice(start + 1)) ?? false);
@@ -83,7 +86,7 @@ const programs = new Map<string, Check>([
   ["printf", startsWith(/^(?!-)([^%]|%[-\d.]*[sd%])*$/, always)],
   ["command", startsWith(/^-[vV]$/, always)],
   ["set", only(/^([-+][euxo]+(?<!o.)|pipefail)$/)],
-  // A second file is where it writes.
+  // `uniq` writes to its second file.
   ["uniq", (args) => args.filter((arg) => !/^-[a-zA-Z]+$/.test(arg)).length <= 1],
   ["find", (args) => !args.some((arg) => findActs.test(arg))],
   ["sed", sedOnlyPrints],

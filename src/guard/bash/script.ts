@@ -1,6 +1,6 @@
-import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, forEachChild, parse, type Redirection, type SyntaxNode } from "unbash";
+import { isFolder } from "../paths.ts";
 import { type Arg, expand } from "./words.ts";
 import { harmlessVariable, innerCommands, innerScript, mightRun, unwrap } from "./wrappers.ts";
 
@@ -12,10 +12,10 @@ export interface Part {
   /** The files of its redirections. */
   reads: Arg[];
   writes: Arg[];
-  /** Each folder that it may run in. */
+  /** Each folder that it may run in, after any `cd` before it. */
   folders: Folders;
   /** A pipe or a here-document gives it input, which to an interpreter is the program. */
-  fed?: boolean;
+  hasInput?: boolean;
 }
 
 export interface Script {
@@ -30,8 +30,8 @@ export interface Script {
 
 type Folders = readonly string[];
 
-const deepest = 8;
-const mostFolders = 16;
+const DEEPEST_NESTING = 8;
+const MOST_FOLDERS = 16;
 /** Arithmetic runs substitutions that it finds in a variable's value, and `[[` does arithmetic. */
 const unclearSyntax = /^(Function|Coproc|Select|TestCommand|Arithmetic.*|FileDescriptorVariable)$/;
 const noFile = /^\/dev\/(null|stdin|stdout|stderr)$/;
@@ -48,7 +48,7 @@ export function readScript(source: string, folder: string): Script {
     const redirects = node.type === "Command" || node.type === "Redirected" ? node.redirects : [];
     const hasInput = redirects.some(({ type }) => type !== "Redirect");
     if (hasInput || node.type === "Pipeline")
-      for (const part of script.parts.slice(first + Number(!hasInput))) part.fed = true;
+      for (const part of script.parts.slice(first + Number(!hasInput))) part.hasInput = true;
     return after;
   }
 
@@ -66,14 +66,14 @@ export function readScript(source: string, folder: string): Script {
     const passed = new Set<string>();
     forEachChild(node, (child) => {
       const after = visit(child, now);
-      now = inOrder ? after : few([...now, ...after]);
+      now = inOrder ? after : distinctFolders([...now, ...after]);
       for (const one of after) passed.add(one);
     });
     if (/^(For|While)$/.test(node.type) && now.length > folders.length) script.clear = false;
     const inSubshell = /^(Subshell|CommandExpansion|ProcessSubstitution)$/.test(node.type);
     if (inSubshell || (node.type === "Statement" && node.background)) return folders;
     // A chain may stop after any of its commands.
-    return isChain(node) ? few([...passed]) : now;
+    return isChain(node) ? distinctFolders([...passed]) : now;
   }
 
   function visitCommand(node: Command, folders: Folders): Folders {
@@ -92,13 +92,13 @@ export function readScript(source: string, folder: string): Script {
   }
 
   function visitInput(text: string, folders: Folders): void {
-    if (++depth > deepest) script.parsed = false;
+    if (++depth > DEEPEST_NESTING) script.parsed = false;
     else visit(parse(text), folders);
     depth--;
   }
 
   function addPart(part: Part): void {
-    if (++depth > deepest) script.parsed = false;
+    if (++depth > DEEPEST_NESTING) script.parsed = false;
     else {
       const args = unwrap(part.args);
       const runsOnlyAScript = part.assignments.length === 0 && innerScript(args)?.plain;
@@ -117,18 +117,18 @@ export function readScript(source: string, folder: string): Script {
       script.clear = false;
       return folders;
     }
-    return few(
+    return distinctFolders(
       folders.flatMap((from) => {
         const to = resolve(from, target);
-        return existsSync(`${to}/.`) ? [to] : [from, to];
+        return isFolder(to) ? [to] : [from, to];
       }),
     );
   }
 
-  function few(folders: Folders): Folders {
+  function distinctFolders(folders: Folders): Folders {
     const distinct = [...new Set(folders)];
-    if (distinct.length > mostFolders) script.clear = false;
-    return distinct.slice(0, mostFolders);
+    if (distinct.length > MOST_FOLDERS) script.clear = false;
+    return distinct.slice(0, MOST_FOLDERS);
   }
 
   visit(parse(source), [folder]);

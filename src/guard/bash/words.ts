@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
 import type { Word, WordPart } from "unbash";
-import { entriesIn } from "../paths.ts";
+import { entriesIn, isFolder } from "../paths.ts";
 import { fits } from "../permissions/matching.ts";
 
 /** One argument of a command. */
@@ -15,8 +14,8 @@ export interface Arg {
 
 /** Stands for an unquoted `*`. No argument can hold it. */
 const star = "\0";
-/** Names that are looked at to expand one word. */
-const mostNames = 5_000;
+/** If a pattern would need more names to be looked at, its value counts as unknown. */
+const MOST_NAMES = 5_000;
 
 /** The arguments that bash would make of a word in any of these folders, as far as can be told without running it. */
 export function expand(word: Word, folders: readonly string[]): Arg[] {
@@ -50,10 +49,10 @@ function glob(pattern: string, folder: string): string[] | null {
     for (const path of paths) {
       const parent = isAbsolute(pattern) ? path : `${folder}/${path}`;
       // Before 5.2, bash matches `.` and `..` as well.
-      const dots = name.includes(star) && existsSync(`${parent}/.`) ? [".", ".."] : [];
+      const dots = name.includes(star) && isFolder(`${parent}/`) ? [".", ".."] : [];
       const names = name.includes(star) ? [...dots, ...entriesIn(parent).map((entry) => entry.name)] : [name];
       seen += names.length;
-      if (seen > mostNames) return null;
+      if (seen > MOST_NAMES) return null;
       const matching = names.filter((one) => fits(name.split(star), one) && (name[0] === "." || one[0] !== "."));
       next.push(...matching.map((one) => `${path}${one}/`));
     }

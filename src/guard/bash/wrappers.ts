@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { Arg } from "./words.ts";
 
-/** Variables that change how a program talks, and not which code runs. */
+/** Variables that change only how a program prints, and not which code runs. */
 export const harmlessVariable = /^(CI|NO_COLOR|FORCE_COLOR|TERM|TZ|LANG|LC_[A-Z]+|NODE_ENV|RUST_BACKTRACE)$/;
 
 /** Programs that only run the rest of their arguments, and the options with which that stays so. */
@@ -20,6 +20,7 @@ const transparent = new Map([
 /** Programs that run some later argument, in ways that are not worth following. */
 const opaque = new Set("sudo doas su builtin setsid ionice flock watch chroot unshare strace npx busybox".split(" "));
 
+/** Stands for the arguments that `xargs` takes from its input. */
 const unknown: Arg = { text: "…", value: null };
 
 /** The command that is left when `timeout 5` and its like are taken off the front. */
@@ -39,13 +40,13 @@ export function unwrap(args: readonly Arg[]): readonly Arg[] {
 }
 
 /** How far into its arguments a wrapper's command is looked for. */
-const mostOptions = 32;
+const MOST_OPTIONS = 32;
 
 /** The command itself and, if it is a wrapper, everything that it might run. */
 export function mightRun(args: readonly Arg[]): (readonly Arg[])[] {
   const name = basename(args[0]?.value ?? "");
   if (!transparent.has(name) && !opaque.has(name)) return [args];
-  return args.slice(0, mostOptions).map((_, start) => args.slice(start));
+  return args.slice(0, MOST_OPTIONS).map((_, start) => args.slice(start));
 }
 
 /** The script of `bash -c SCRIPT` or `eval SCRIPT`. `plain` says that running it is all that the command does. */

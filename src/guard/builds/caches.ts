@@ -1,6 +1,6 @@
-import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Env } from "../../process/marks.ts";
+import { homeOf } from "../paths.ts";
 
 /** The variables that say where package managers keep their downloads, each with the folder that it gets. */
 const downloadFolders = {
@@ -35,7 +35,7 @@ const writtenFolder =
  * `downloads` can change the packages that the others get.
  */
 export function cacheEnv(env: Env, downloads: string, privateHome: string): Record<string, string> {
-  const home = env.HOME ?? homedir();
+  const home = homeOf(env);
   const written = Object.keys(env).filter((name) => writtenFolder.test(name));
   const maven = [
     env.MAVEN_OPTS,

@@ -6,12 +6,12 @@ import { isWithin, pathReplacer, realPath, shortHash } from "../paths.ts";
 import { linksOnPath, toolchainPaths } from "./toolchains.ts";
 import { type Entry, type Python, virtualenvFiles } from "./virtualenv.ts";
 
-export interface Redirection {
+interface Redirection {
   /** The real path of the user's checkout. */
   checkout: string;
   /** A folder outside the workspace that belongs to it alone. */
   own: string;
-  /** The first folder on its PATH stays the first. */
+  /** The first folder on its PATH holds the team's `teamwright`, and stays the first. */
   env: Record<string, string>;
   python: Python | null;
   /** Folders that may lie inside the checkout, and are no part of the project. */

@@ -1,6 +1,6 @@
-import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Env } from "../../process/marks.ts";
+import { textOf } from "../paths.ts";
 import { portOf } from "../permissions/matching.ts";
 
 const publicRegistries = [
@@ -70,9 +70,8 @@ export function npmrcForInstalling(path: string): string {
   return lines.filter((line) => !isLogin(line)).join("\n");
 }
 
-/** Without comments and blank lines. */
-function linesOf(path: string | undefined): string[] {
-  if (path === undefined || !existsSync(path)) return [];
-  const lines = readFileSync(path, "utf8").split("\n");
+/** A file's lines, without comments and blank lines. */
+function linesOf(path: string): string[] {
+  const lines = textOf(path).split("\n");
   return lines.map((line) => line.trim()).filter((line) => /^[^#;]/.test(line));
 }

@@ -8,6 +8,7 @@ import {
   existingPaths,
   followPath,
   homeOf,
+  isFolder,
   isWithin,
   passesThrough,
   realPath,
@@ -105,7 +106,7 @@ export function sourcePaths(env: Env): string[] {
  */
 export function privateFilesIn(folder: string, isProject: boolean): string[] {
   return (isProject ? entriesBelow(folder).filter(mayBePrivate) : privateEntriesAtTop(folder)).flatMap((path) => {
-    if (basename(path) !== ".git") return statOf(path)?.isDirectory() ? [] : [path];
+    if (basename(path) !== ".git") return isFolder(path) ? [] : [path];
     const repositories = gitFoldersIn(realPath(dirname(path))).flatMap(({ top, submodules }) => [top, ...submodules]);
     return repositories.map((repository) => join(repository, "config"));
   });

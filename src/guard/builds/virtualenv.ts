@@ -1,10 +1,10 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Repository } from "../../git/repository.ts";
 import type { Env } from "../../process/marks.ts";
 import { capture } from "../../process/run.ts";
-import { entriesIn, isWithin, pathReplacer, realPath } from "../paths.ts";
+import { entriesIn, isWithin, pathReplacer, realPath, textOf } from "../paths.ts";
 
 // The user's Python may have the project installed, and then imports it from their checkout wherever it is started.
 // So each workspace gets a thin virtualenv of its own. It borrows the user's packages, takes the project from the
@@ -28,7 +28,7 @@ export interface Python {
   copied: string[];
 }
 
-/** This runs outside the sandbox, so Python is started with -I -S, and loads nothing of the project's. */
+/** Asks Python where it keeps things. It runs outside the sandbox, so Python gets -I -S, and loads nothing of the project's. */
 const QUESTION = `import site, sys
 print(sys.executable, sys.base_prefix, "lib/%s%d.%d%s/site-packages" % (
   "pypy" if hasattr(sys, "pypy_version_info") else "python", *sys.version_info[:2], "t" * ("t" in sys.abiflags)),
@@ -87,16 +87,15 @@ function isVirtualenv(folder: string): boolean {
 
 /** The local folder that a package was installed from, as PEP 610 records it. */
 function originOf(distInfo: string): { folder: string; editable: boolean }[] {
-  const file = join(distInfo, "direct_url.json");
-  if (!existsSync(file)) return [];
-  const { url, dir_info: info } = JSON.parse(readFileSync(file, "utf8"));
+  const { url, dir_info: info } = JSON.parse(textOf(join(distInfo, "direct_url.json")) || "{}");
   return info && url.startsWith("file:") ? [{ folder: fileURLToPath(url), editable: info.editable === true }] : [];
 }
 
 /** A file's text, or the target of a link. */
 export type Entry = { text: string } | { target: string };
 
-export interface Move {
+/** The way from the checkout to a workspace. */
+interface Move {
   /** The real path of the checkout. */
   checkout: string;
   workspace: string;
@@ -150,9 +149,7 @@ function scriptsOf({ scriptFolders, executable }: Python): Map<string, string> {
   const scripts = new Map<string, string>();
   for (const folder of scriptFolders) {
     for (const { name } of entriesIn(folder).filter((entry) => entry.isFile() && !scripts.has(entry.name))) {
-      const path = join(folder, name);
-      if (statSync(path).size > LARGEST_SCRIPT_BYTES) continue;
-      const text = readFileSync(path, "utf8");
+      const text = textOf(join(folder, name), LARGEST_SCRIPT_BYTES);
       const [start, plain, throughShell] = launcher.exec(text) ?? [];
       const interpreter = plain ?? throughShell;
       if (start && interpreter && realPath(dirname(interpreter)) === realPath(dirname(executable)))

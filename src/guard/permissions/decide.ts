@@ -1,13 +1,11 @@
-import { homedir } from "node:os";
 import { resolve } from "node:path";
 import type { PermissionRequest } from "../../model/rights.ts";
+import { withHome } from "../paths.ts";
 import { judgeCommand } from "./command.ts";
 import { judgeFiles } from "./files.ts";
 import { matchesHost, portOf, rulesFor } from "./matching.ts";
-import { allowed, denied, deniedByRule, type Policy, together, type Verdict } from "./policy.ts";
+import { allowed, combine, denied, deniedByRule, type Policy, type Verdict } from "./policy.ts";
 import type { Rule } from "./rules.ts";
-
-export type { Policy, Verdict };
 
 /** Says whether an agent may do something, may not, or must ask a person. A deny rule holds in every mode. */
 export async function decide(request: PermissionRequest, policy: Policy): Promise<Verdict> {
@@ -39,13 +37,13 @@ function judgePaths(kind: "read" | "search" | "edit", typed: string[], policy: P
   if (kind === "edit" && typed.length === 0) return { kind: "ask", text: "Edit files that it did not name", rules: [] };
   const files = judgeFiles(policy);
   // Agents' file tools expand `~` themselves, and a search with no path looks at the workspace.
-  const paths = (typed.length > 0 ? typed : ["."]).map((path) => path.replace(/^~(?=\/|$)/, homedir));
+  const paths = (typed.length > 0 ? typed : ["."]).map(withHome);
   // Some tools tidy `link/..` away before they open a path, and some leave it to the system.
   const readings = paths.flatMap((path) => [path, resolve(files.workspace, path)]);
   const verdicts = readings.map((path) => (kind === "edit" ? files.edit : files.search)(path, files.workspace));
   if (kind === "search") verdicts.push(...paths.flatMap((path) => files.forbiddenBelow(path) ?? []));
   const asked = new Set(verdicts.flatMap((verdict) => (verdict.kind === "ask" ? [verdict.text] : [])));
-  return together(verdicts, [...asked].join("; "));
+  return combine(verdicts, [...asked].join("; "));
 }
 
 function judgeFetch(address: string, policy: Policy): Verdict {
@@ -60,14 +58,14 @@ function judgeFetch(address: string, policy: Policy): Verdict {
 }
 
 /** Characters of a tool's input that an ask shows. */
-const shownInput = 2_000;
+const SHOWN_INPUT = 2_000;
 
 function judgeTool(name: string, input: unknown, policy: Policy): Verdict {
   const [rule] = rulesFor(name, policy.deny);
   if (rule) return deniedByRule(`The tool ${name}`, rule);
   if (rulesFor(name, policy.allow).some(({ pattern }) => pattern === null)) return allowed;
   const json = JSON.stringify(input) ?? "";
-  const shown = json.length > shownInput ? `${json.slice(0, shownInput)}… (${json.length} characters in all)` : json;
-  // A name that is not plain would be read as a wider rule.
+  const shown = json.length > SHOWN_INPUT ? `${json.slice(0, SHOWN_INPUT)}… (${json.length} characters in all)` : json;
+  // A name with `*` or brackets in it would make a rule that allows more than this tool.
   return { kind: "ask", text: `Use ${name} ${shown}`.trim(), rules: /^[\w.-]+$/.test(name) ? [name] : [] };
 }

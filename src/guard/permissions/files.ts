@@ -3,19 +3,18 @@ import { homedir } from "node:os";
 import { relative, resolve } from "node:path";
 import { programs } from "../../agents/programs/index.ts";
 import { entriesBelow, isWithin, processFolder, realPath } from "../paths.ts";
-import { keyPaths } from "../secrets/keys.ts";
-import { loginFiles } from "../secrets/logins.ts";
+import { keyPaths, loginFiles } from "../secrets/keys.ts";
 import { isEnvFile } from "../secrets/settings-files.ts";
-import { allowsPath, pathDenier, ruleForPath, rulesFor } from "./matching.ts";
+import { allowsPath, pathDenier, ruleForEdit, rulesFor } from "./matching.ts";
 import { allowed, denied, deniedByRule, type Policy, type Verdict } from "./policy.ts";
 import type { Rule } from "./rules.ts";
 
 /** Judges paths by where they really lead. `from` is the folder that a relative one starts at. */
 export interface FileJudge {
   workspace: string;
-  /** By the deny rules alone. */
+  /** A denial if a `deny` rule names the path. */
   forbidden(tool: "Read" | "Edit", path: string, from: string): Verdict | null;
-  /** By the deny rules alone: searching a folder, by its path from the workspace, that holds a file they name. */
+  /** A denial if a `deny` rule names a file below this folder, whose path starts at the workspace. */
   forbiddenBelow(path: string): Verdict | null;
   read(path: string, from: string): Verdict;
   /** Reading everything below a folder. */
@@ -43,8 +42,11 @@ export function judgeFiles(policy: Policy): FileJudge {
     roots.map((root) => pathDenier(tool, policy.deny, root));
   const [readDeniers, editDeniers] = [deniers("Read"), deniers("Edit")];
 
-  /** The innermost folder decides: a workspace inside a hidden folder is open, and keys inside a workspace are not. */
-  function secret(path: string, typed: string): Verdict | null {
+  /**
+   * A denial if the path is closed to agents. The innermost folder decides: a workspace inside a hidden folder is open,
+   * and keys inside a workspace are not.
+   */
+  function closedPath(path: string, typed: string): Verdict | null {
     const cover = closed.find(
       (folder) => isWithin(path, folder) && !open.some((one) => isWithin(path, one) && isWithin(one, folder)),
     );
@@ -76,14 +78,9 @@ export function judgeFiles(policy: Policy): FileJudge {
     return null;
   }
 
-  function byRule(tool: "Read" | "Edit", path: string): Verdict {
-    if (rulesFor(tool, policy.allow).some((rule) => allowsPath(rule, path, workspace))) return allowed;
-    return { kind: "ask", text: `${tool} ${path}`, rules: [ruleForPath(tool, path, workspace)] };
-  }
-
   function read(path: string, from: string): Verdict {
     const byDenyRule = forbidden("Read", path, from);
-    return byDenyRule ?? (policy.mode === "bypass" ? null : secret(realPath(path, from), path)) ?? allowed;
+    return byDenyRule ?? (policy.mode === "bypass" ? null : closedPath(realPath(path, from), path)) ?? allowed;
   }
 
   function search(path: string, from: string): Verdict {
@@ -103,13 +100,17 @@ export function judgeFiles(policy: Policy): FileJudge {
     if (policy.mode === "read-only") {
       const isExperiment =
         policy.mayExperiment && isWithin(target, workspace) && !runsCode(relative(workspace, target));
-      return isExperiment ? (secret(target, path) ?? allowed) : denied(`${path} cannot be edited in read-only mode.`);
+      return isExperiment
+        ? (closedPath(target, path) ?? allowed)
+        : denied(`${path} cannot be edited in read-only mode.`);
     }
     const ordinary = writable.some((folder) => isWithin(target, folder) && !runsCode(relative(folder, target)));
     const onlyReadable =
       !writable.some((folder) => isWithin(target, folder)) && closed.some((one) => isWithin(target, one));
-    const refusal = secret(target, path) ?? (onlyReadable ? denied(`${path} may be read, but not edited.`) : null);
-    return refusal ?? (ordinary ? allowed : byRule("Edit", target));
+    const refusal = closedPath(target, path) ?? (onlyReadable ? denied(`${path} may be read, but not edited.`) : null);
+    if (refusal) return refusal;
+    if (ordinary || rulesFor("Edit", policy.allow).some((rule) => allowsPath(rule, target, workspace))) return allowed;
+    return { kind: "ask", text: `Edit ${target}`, rules: [ruleForEdit(target, workspace)] };
   }
 
   return { workspace, forbidden, forbiddenBelow, read, search, edit };

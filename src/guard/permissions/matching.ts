@@ -5,7 +5,7 @@ import type { DenyRules } from "../../model/settings.ts";
 import { isWithin, realPath } from "../paths.ts";
 import { parseRule, type Rule } from "./rules.ts";
 
-/** The rules that speak of a tool. One that names an MCP server speaks of all its tools. */
+/** The rules that apply to a tool. One that names an MCP server applies to all its tools. */
 export function rulesFor(tool: string, texts: DenyRules): Rule[] {
   return texts
     .flat()
@@ -47,6 +47,7 @@ function piecesOf(pattern: string): string[] {
   return pattern.split(/(?<!\\)\*/).map((piece) => piece.replaceAll("\\*", "*"));
 }
 
+/** The rule that allows exactly this command. */
 export function ruleForCommand(command: string): string {
   return `Bash(${command.trim().replaceAll("*", "\\*")})`;
 }
@@ -98,15 +99,10 @@ function pathMatcher(pattern: string, root: string, use: "allow" | "deny"): (pat
   const isBareName = use === "deny" ? /^(\.\/)?$/.test(anchor) && !rest.includes("/") : !(anchor + typed).includes("/");
   const names = (isBareName && !/^\.{0,2}$/.test(rest) ? `**/${rest}` : rest).split("/");
   const firstGlob = names.findIndex((name) => /[*?[\\]/.test(name));
-  const base = join(start, ...(firstGlob < 0 ? names : names.slice(0, firstGlob)));
+  const patterns = firstGlob < 0 ? [] : names.splice(firstGlob);
+  const base = join(start, ...names);
   // In .gitignore these characters are plain, and to picomatch they are not.
-  const glob =
-    firstGlob < 0
-      ? ""
-      : names
-          .slice(firstGlob)
-          .join("/")
-          .replace(/[()|+"]/g, "\\$&");
+  const glob = patterns.join("/").replace(/[()|+"]/g, "\\$&");
   const nocase = use === "deny" || process.platform === "darwin";
   const options = { dot: true, nobrace: true, noextglob: true, nonegate: true, nocase };
   const isMatch = glob ? picomatch(glob, options) : (): boolean => false;
@@ -121,9 +117,10 @@ function pathMatcher(pattern: string, root: string, use: "allow" | "deny"): (pat
   };
 }
 
-export function ruleForPath(tool: "Read" | "Edit", path: string, workspace: string): string {
+/** The rule that allows editing exactly this file. */
+export function ruleForEdit(path: string, workspace: string): string {
   const anchored = isWithin(path, workspace) ? relative(workspace, path) : path;
-  return `${tool}(/${anchored.replace(/[*?[\]\\]/g, "\\$&")})`;
+  return `Edit(/${anchored.replace(/[*?[\]\\]/g, "\\$&")})`;
 }
 
 /** `pattern` is a host, perhaps with `*` in it and `:PORT` after it. */

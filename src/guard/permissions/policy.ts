@@ -1,5 +1,6 @@
 import type { DenyRules, PermissionMode } from "../../model/settings.ts";
 
+/** All that the guard judges one member's requests by. */
 export interface Policy {
   mode: PermissionMode;
   /** In read-only mode: the workspace is a sandboxed copy that is thrown away, so it may be edited and run in. */
@@ -36,8 +37,8 @@ export function deniedByRule(what: string, rule: { text: string }): Verdict {
   return denied(`${what} is forbidden by the rule ${rule.text}.`);
 }
 
-/** A denial if there is one, else one ask for all that was asked. */
-export function together(verdicts: readonly Verdict[], text: string): Verdict {
+/** The first denial among `verdicts`. If there is none, one ask with this `text` stands for all their asks. */
+export function combine(verdicts: readonly Verdict[], text: string): Verdict {
   const asks = verdicts.filter((verdict) => verdict.kind === "ask");
   const rules = [...new Set(asks.flatMap((ask) => ask.rules))];
   return verdicts.find(({ kind }) => kind === "deny") ?? (asks.length > 0 ? { kind: "ask", text, rules } : allowed);

@@ -8,27 +8,22 @@ export interface Rule {
   pattern: string | null;
 }
 
-/** Tools that one rule stands for. */
-const sameAs: Record<string, string> = {
-  write: "Edit",
-  multiedit: "Edit",
-  notebookedit: "Edit",
-  edit: "Edit",
-  grep: "Read",
-  glob: "Read",
-  read: "Read",
-  bash: "Bash",
-  webfetch: "WebFetch",
-};
+/** For each of Claude Code's tools, in lower case, the tool whose rules apply to it. */
+const sameAs = new Map([
+  ...["edit", "write", "multiedit", "notebookedit"].map((name) => [name, "Edit"] as const),
+  ...["read", "grep", "glob"].map((name) => [name, "Read"] as const),
+  ["bash", "Bash"],
+  ["webfetch", "WebFetch"],
+]);
 
 const ruledTools = ["Bash", "Read", "Edit", "Write", "WebFetch"];
-/** Claude Code's tools whose names could pass for a slip of one of those, and patterns of names. */
+/** Names that are no misspelling of those: other tools of Claude Code's, and patterns. */
 const otherTools = /^(Task|LSP?|WebSearch)$|\*/i;
 
 export function parseRule(text: string): Rule | null {
   const [, name, inner] = /^([\w*.-]+)(?:\((.*)\))?$/s.exec(text.trim()) ?? [];
   if (name === undefined) return null;
-  const tool = Object.hasOwn(sameAs, name.toLowerCase()) ? (sameAs[name.toLowerCase()] ?? name) : name;
+  const tool = sameAs.get(name.toLowerCase()) ?? name;
   return { text, tool, pattern: inner === undefined || inner.trim() === "*" ? null : inner.trim() };
 }
 
@@ -38,7 +33,7 @@ export function ruleFault(text: string): string | null {
   if (!rule) return `"${text}" is not a rule. Write Tool or Tool(pattern), such as Bash(npm run *).`;
   const { tool, pattern } = rule;
   if (/^[a-z][a-z-]*$/.test(tool)) return `"${text}" names no tool. For a command, write Bash(${tool} *).`;
-  const meant = Object.hasOwn(sameAs, tool.toLowerCase()) || otherTools.test(tool) ? null : nearest(tool, ruledTools);
+  const meant = sameAs.has(tool.toLowerCase()) || otherTools.test(tool) ? null : nearest(tool, ruledTools);
   if (meant) return `"${text}" names no tool. Did you mean ${meant}?`;
   if (pattern === null) return null;
   if (pattern === "") return `"${text}" has an empty pattern. For every use of the tool, write ${tool}.`;

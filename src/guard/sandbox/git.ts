@@ -1,7 +1,7 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Env } from "../../process/marks.ts";
-import { entriesIn, madeFolder, realPath, textOf } from "../paths.ts";
+import { entriesIn, isFolder, madeFolder, realPath, textOf } from "../paths.ts";
 
 // Git runs the programs that a repository's settings and hooks name, also when the user later starts it outside the
 // sandbox. So a sandboxed command must leave those as they were.
@@ -24,7 +24,7 @@ function isRepository(folder: string): boolean {
 
 /** False if a link leads there, which an agent could have made. */
 function isRealFolder(path: string): boolean {
-  return realPath(path) === path && existsSync(`${path}/.`);
+  return realPath(path) === path && isFolder(path);
 }
 
 /** A submodule's name may have slashes in it, and a submodule may have submodules. */

@@ -6,8 +6,8 @@ import { type AddressInfo, createServer, type Socket } from "node:net";
 import type { Env } from "../../process/marks.ts";
 import { matchesHost } from "../permissions/matching.ts";
 
-/** The only way out of one sandbox. */
-export interface NetworkProxy {
+/** The proxy through which a sandbox reaches the network. */
+interface NetworkProxy {
   /** The path of a Unix socket on Linux, where the sandbox has no network. A loopback port elsewhere. */
   address: string | number;
   close(): Promise<void>;

@@ -12,7 +12,7 @@ type Variables = Record<string, string>;
 const redirectsGit =
   /^GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|PREFIX|CONFIG|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH|REPLACE_REF_BASE)$/;
 
-/** What ties a process to a board or to the agent that started it. */
+/** The variables that tie this process to a board, or to an agent that started it. */
 const ofTheParent = /^(TEAMWRIGHT_.*|CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT))$/;
 
 type EnvSettings = KeySettings & Pick<Settings, "env">;

@@ -2,55 +2,89 @@ import { join } from "node:path";
 import { programs } from "../../agents/programs/index.ts";
 import type { Env } from "../../process/marks.ts";
 
-const keysInHome = [
-  // Logins to machines, clouds and forges.
-  ".ssh .gnupg .netrc .git-credentials .pgpass .my.cnf .vault-token .password-store .aws .azure .kube .docker",
-  ".terraform.d/credentials.tfrc.json .local/share/keyrings Library/Keychains",
-  // Tokens that can publish a package.
-  ".npmrc .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .cache/huggingface/token",
-  // The login of pi. Other agent programs name their own.
-  ".pi/agent/auth.json",
-  // Where people export keys, or have typed them.
-  ".env .profile .bashrc .bash_profile .bash_history .zshenv .zprofile .zshrc .zsh_history",
-  // Browsers' cookies and passwords.
-  ".mozilla Library/Cookies",
-]
-  .flatMap((line) => line.split(" "))
-  .concat("Library/Application Support/Google/Chrome", "Library/Application Support/Firefox");
+// Where the user's keys and logins are kept. The paths need not exist.
 
-const keysInConfig = "gh glab-cli hub gcloud op git/credentials fish google-chrome chromium".split(" ");
-
-/** Variables that move one of the above, and the file that it then is. */
-const movedBy = {
-  PI_CODING_AGENT_DIR: "auth.json",
-  GNUPGHOME: "",
-  GH_CONFIG_DIR: "",
-  DOCKER_CONFIG: "",
-  KUBECONFIG: "",
-  AWS_SHARED_CREDENTIALS_FILE: "",
-  GOOGLE_APPLICATION_CREDENTIALS: "",
-};
-
-/** The files and folders where the user's keys are usually kept. They need not exist. */
-export function keyPaths(home: string, env: Env): string[] {
-  return [
-    ...keysInHome.map((path) => join(home, path)),
-    ...programs.flatMap((program) => program.loginFiles(home, env)),
-    ...keysInConfig.map((path) => join(env.XDG_CONFIG_HOME || join(home, ".config"), path)),
-    ...Object.entries(movedBy).flatMap(([name, file]) => (env[name] ? [join(env[name], file)] : [])),
-  ];
+/** Paths from the home, and from the folder that XDG_CONFIG_HOME names. A line may hold several. */
+interface Places {
+  inHome: string[];
+  inConfig: string[];
+  /** Variables that move one of those, each with the path that it then has below the variable's value. */
+  movedBy: Record<string, string>;
 }
 
-/** The variables that hold a model provider's key, for each provider that an agent can use. */
-export const providerKeys: readonly string[] = [
-  "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_OAUTH_TOKEN ANTHROPIC_FOUNDRY_API_KEY CLAUDE_CODE_OAUTH_TOKEN",
-  "OPENAI_API_KEY CODEX_API_KEY AZURE_OPENAI_API_KEY AZURE_API_KEY AWS_BEARER_TOKEN_BEDROCK COPILOT_GITHUB_TOKEN",
-  "GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_CLOUD_API_KEY GOOGLE_GENERATIVE_AI_API_KEY",
-  "AI_GATEWAY_API_KEY OPENROUTER_API_KEY OPENCODE_API_KEY HF_TOKEN COHERE_API_KEY PERPLEXITY_API_KEY",
-  "CEREBRAS_API_KEY DEEPSEEK_API_KEY FIREWORKS_API_KEY GROQ_API_KEY MISTRAL_API_KEY TOGETHER_API_KEY XAI_API_KEY",
-  "KIMI_API_KEY MINIMAX_API_KEY MINIMAX_CN_API_KEY MOONSHOT_API_KEY NVIDIA_API_KEY ZAI_API_KEY",
-  "ZAI_CODING_CN_API_KEY ANT_LING_API_KEY BASETEN_API_KEY CLOUDFLARE_API_KEY META_API_KEY RADIUS_API_KEY",
-  "TYPESAFE_API_KEY XIAOMI_API_KEY XIAOMI_TOKEN_PLAN_AMS_API_KEY XIAOMI_TOKEN_PLAN_CN_API_KEY",
-  "XIAOMI_TOKEN_PLAN_SGP_API_KEY QWEN_TOKEN_PLAN_API_KEY QWEN_TOKEN_PLAN_CN_API_KEY QWEN_TOKEN_PLAN_TEAM_API_KEY",
-  "QWEN_TOKEN_PLAN_TEAM_CN_API_KEY QWEN_TOKEN_PLAN_INDIVIDUAL_API_KEY QWEN_TOKEN_PLAN_INDIVIDUAL_CN_API_KEY",
-].flatMap((line) => line.split(" "));
+/** Files that hold nothing but logins. They are hidden, and their secrets are masked. */
+const logins: Places = {
+  inHome: [
+    // Forges, clouds and databases.
+    ".netrc .git-credentials .pgpass .my.cnf .vault-token .terraform.d/credentials.tfrc.json .env",
+    // Tokens that can publish a package.
+    ".npmrc .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .cache/huggingface/token",
+    // The login of pi. Other agent programs name their own.
+    ".pi/agent/auth.json",
+  ],
+  inConfig: ["git/credentials hub"],
+  movedBy: { AWS_SHARED_CREDENTIALS_FILE: "", GOOGLE_APPLICATION_CREDENTIALS: "" },
+};
+
+/** What else is hidden from agents and their commands. */
+const hidden: Places = {
+  inHome: [
+    ".ssh .gnupg .password-store .aws .azure .kube .docker .local/share/keyrings Library/Keychains",
+    // Where people export keys, or have typed them.
+    ".profile .bashrc .bash_profile .bash_history .zshenv .zprofile .zshrc .zsh_history",
+    // Browsers' cookies and passwords.
+    ".mozilla Library/Cookies",
+  ],
+  inConfig: ["gh glab-cli gcloud op fish google-chrome chromium"],
+  movedBy: { PI_CODING_AGENT_DIR: "auth.json", GNUPGHOME: "", GH_CONFIG_DIR: "", DOCKER_CONFIG: "", KUBECONFIG: "" },
+};
+
+/** The other files whose secrets are masked. Builds need some of them, so they cannot all be hidden. */
+const masked: Places = {
+  inHome: [
+    // Package registries.
+    ".yarnrc .yarnrc.yml .bunfig.toml .pip/pip.conf .condarc .gemrc .bundle/config .m2/settings.xml",
+    ".m2/settings-security.xml .gradle/gradle.properties .sbt/.credentials .ivy2/.credentials .composer/auth.json",
+    ".nuget/NuGet/NuGet.Config .hex/hex.config",
+    // Forges, clouds and machines.
+    ".gitconfig .aws/credentials .docker/config.json .kube/config .terraformrc .ssh/id_rsa .ssh/id_ecdsa .ssh/id_ed25519",
+  ],
+  inConfig: [
+    "pip/pip.conf uv/uv.toml pypoetry/auth.toml composer/auth.json pnpm/rc NuGet/NuGet.Config",
+    "git/config gh/hosts.yml glab-cli/config.yml gcloud/application_default_credentials.json",
+  ],
+  movedBy: {
+    npm_config_userconfig: "",
+    NPM_CONFIG_USERCONFIG: "",
+    PIP_CONFIG_FILE: "",
+    GRADLE_USER_HOME: "gradle.properties",
+    CARGO_HOME: "credentials.toml",
+    COMPOSER_HOME: "auth.json",
+    GH_CONFIG_DIR: "hosts.yml",
+    DOCKER_CONFIG: "config.json",
+  },
+};
+
+/** The files and folders that are hidden from agents and their commands. */
+export function keyPaths(home: string, env: Env): string[] {
+  const browsers = ["Google/Chrome", "Firefox"].map((name) => join(home, "Library/Application Support", name));
+  return [...loginsAnd(hidden, home, env), ...browsers];
+}
+
+/** The files from which the secrets to mask are learnt. */
+export function loginFiles(home: string, env: Env): string[] {
+  return loginsAnd(masked, home, env);
+}
+
+function loginsAnd(more: Places, home: string, env: Env): string[] {
+  const below = (folder: string, lines: string[]): string[] =>
+    lines.flatMap((line) => line.split(" ")).map((path) => join(folder, path));
+  return [
+    ...[logins, more].flatMap(({ inHome, inConfig, movedBy }) => [
+      ...below(home, inHome),
+      ...below(env.XDG_CONFIG_HOME || join(home, ".config"), inConfig),
+      ...Object.entries(movedBy).flatMap(([name, file]) => (env[name] ? [join(env[name], file)] : [])),
+    ]),
+    ...programs.flatMap((program) => program.loginFiles(home, env)),
+  ];
+}

@@ -1,9 +1,8 @@
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { plain } from "../../model/controls.ts";
 import type { Env } from "../../process/marks.ts";
-import { isWithin, realPath, statOf, textOf } from "../paths.ts";
-import { loginFiles } from "./logins.ts";
+import { homeOf, isFolder, isWithin, realPath, statOf, textOf } from "../paths.ts";
+import { loginFiles } from "./keys.ts";
 import { secretsInFile } from "./settings-files.ts";
 import { looksSecret, secretsOfSetting, vendorKeys } from "./shapes.ts";
 
@@ -46,7 +45,7 @@ export class KnownSecrets {
   constructor(sources: SecretSources) {
     this.#sources = sources;
     const { env, keyVariables } = sources;
-    this.#loginFiles = loginFiles(env.HOME ?? homedir(), env);
+    this.#loginFiles = loginFiles(homeOf(env), env);
     for (const [name, value = ""] of Object.entries(env))
       this.#learn([...secretsOfSetting(name, value), ...(keyVariables.includes(name) ? [value.trim()] : [])]);
   }
@@ -80,7 +79,7 @@ export class KnownSecrets {
   fileWithSecret(path: string, workspace: string): string | undefined {
     const target = realPath(path, workspace);
     const copies = this.#projectFiles.map((file) => join(workspace, file));
-    const candidates = statOf(target)?.isDirectory()
+    const candidates = isFolder(target)
       ? [...copies, ...this.#files()].filter((file) => isWithin(realPath(file), target))
       : [target];
     return candidates.find((file) => this.#untracked(this.#foundIn(textOf(file, READABLE_BYTES))).length > 0);
@@ -108,7 +107,7 @@ export class KnownSecrets {
     return [...this.#loginFiles, ...this.#projectFiles.map((file) => join(this.#sources.checkout, file))];
   }
 
-  /** Texts that are masked one after another, with no wait between them, share one look at the files. */
+  /** Texts that are masked one after another, with no wait between them, share one check for changed files. */
   #keepCurrent(): void {
     if (this.#isCurrent) return;
     this.#readFiles();

@@ -49,7 +49,7 @@ const passwordPlaces: Record<string, RegExp> = {
 /** Names under which the login files of agent programs and Bundler keep a token. */
 const loginNames = /^(key|access|refresh|BUNDLE_\w+__\w+)$/;
 
-/** The secrets in a file of settings. Weak ones are among them. */
+/** The secrets in a file of settings. They include those that are too weak to mask. */
 export function secretsInFile(path: string, content: string): string[] {
   const text = content.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
   const variables = isEnvFile(path) ? Object.entries(parseEnv(text)) : [];
