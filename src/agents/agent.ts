@@ -95,7 +95,7 @@ export interface Conversation {
 
 export type AgentEvent =
   | { type: "text"; text: string }
-  /** `last` is that of the `Tool`. */
+  /** `last` says that the tool's success ends the job. */
   | { type: "tool"; name: string; title: string; last?: boolean | undefined }
   /** `input` is what the tool was called with. With it, the runner notices an agent that repeats itself. */
   | { type: "result"; name: string; text: string; error: boolean; input?: unknown }
@@ -107,7 +107,10 @@ export type AgentEvent =
       costUsd: number | null;
       /** It is a guess at a reply that is still streaming. The next real count replaces all guesses before it. */
       estimate?: boolean;
-      /** What is still to come of the request that it counts. If it uses up a budget, a submission there still runs. */
+      /**
+       * The count has come before the request's reply, or before that reply's tool calls. If it uses up a budget, a
+       * submission in that reply still runs.
+       */
       before?: "reply" | "calls" | undefined;
       /** The `last` tool that this reply calls. If the reply uses up a budget, that call still runs. */
       submitsWith?: string | undefined;

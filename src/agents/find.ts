@@ -9,7 +9,8 @@ import type { Agent } from "./agent.ts";
 import { custom } from "./programs/custom.ts";
 import { programs } from "./programs/index.ts";
 
-export interface Surroundings {
+/** The settings and the environment that decide which agents can be used. */
+interface Surroundings {
   providers: Record<string, Provider>;
   agents: Record<string, CustomAgent>;
   env: Env;
@@ -91,9 +92,8 @@ async function chooseAgent(wanted: Wanted): Promise<Agent> {
   throw new Problem("invalid", `no agent is logged in or has a key. Any one of these will do:\n  ${ways.join("\n  ")}`);
 }
 
-async function builtinAgent({ model, providers, env }: Wanted): Promise<Agent> {
-  const { findBuiltin } = await import("./builtin/find.ts");
-  return findBuiltin({ model, providers, env });
+async function builtinAgent(wanted: Wanted): Promise<Agent> {
+  return (await import("./builtin/find.ts")).findBuiltin(wanted);
 }
 
 async function acpAgent(general: Preset, wanted: Wanted): Promise<Agent> {
@@ -111,7 +111,7 @@ async function acpAgent(general: Preset, wanted: Wanted): Promise<Agent> {
     model,
     provider: preset.provider,
     keys: [...preset.keys, ...(preset.loginVariables?.(wanted.env) ?? [])],
-    toolWaitMs: preset.toolWaitMs,
+    toolWaitMs: preset.toolWaitMs ?? 30 * 60_000,
     open: async (options) => (await import("./acp/open.ts")).openConversation({ preset, source, model }, options),
   };
 }

@@ -42,10 +42,8 @@ export async function callTool(
 ): Promise<CallToolResult> {
   const tool = tools.find(({ name }) => name === params.name);
   if (!tool) {
-    const hint = suggest(
-      params.name,
-      tools.map(({ name }) => name),
-    );
+    const names = tools.map(({ name }) => name);
+    const hint = suggest(params.name, names);
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool "${params.name}".${hint}`);
   }
   const progressToken = mcpReq._meta?.progressToken;
@@ -67,14 +65,14 @@ export async function callTool(
   }
 }
 
-export interface ServedTools {
+interface ServedTools {
   url: string;
   /** The bearer token that selects these tools, and no others. */
   token: string;
   close(): Promise<void>;
 }
 
-/** By the value of the `Authorization` header. */
+/** The handler of each member's tools, by the value of the `Authorization` header. */
 const handlers = new Map<string, NodeMcpRequestHandler>();
 let listening: Promise<string> | undefined;
 

@@ -1,9 +1,9 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk/unstable";
-import { z } from "zod";
 import { limits } from "../../model/limits.ts";
 import type { PermissionRequest } from "../../model/rights.ts";
 import { shellWord } from "../../model/text.ts";
 import { programs } from "../programs/index.ts";
+import { fieldAt } from "../programs/support.ts";
 import { SERVER } from "./preset.ts";
 
 /** A call to a tool, with all that the agent has said of it so far. */
@@ -20,29 +20,11 @@ export function merge(known: Call | undefined, update: ToolCallUpdate): Call {
   return { firstTitle: update.title, ...known, ...Object.fromEntries(changes), toolCallId: update.toolCallId };
 }
 
-const text = z.string().optional().catch(undefined);
-
-/** The protocol leaves a tool's input open. These are the names that agents give to the parts that the guard needs. */
-const inputs = z
-  .object({
-    command: z
-      .union([z.string(), z.array(z.string())])
-      .optional()
-      .catch(undefined),
-    cwd: text,
-    url: text,
-    path: text,
-    file_path: text,
-    filePath: text,
-    filepath: text,
-    notebook_path: text,
-    query: text,
-    files: z
-      .array(z.object({ filePath: text, movePath: text }))
-      .optional()
-      .catch(undefined),
-  })
-  .catch({});
+/** The protocol leaves a tool's input open, so a field that the guard needs may be missing or of any type. */
+function textAt(input: unknown, name: string): string | undefined {
+  const value = fieldAt(input, name);
+  return typeof value === "string" ? value : undefined;
+}
 
 /** `mcp__SERVER__TOOL`, if the call is to an MCP server. The protocol has no field for that, so each agent has its way. */
 function mcpName(call: Call, servers: readonly string[]): string | undefined {
@@ -61,8 +43,7 @@ function mcpName(call: Call, servers: readonly string[]): string | undefined {
 
 /** Whether the call is to one of `tools`, on Teamwright's own server. */
 export function isOurs(call: Call, tools: readonly string[], servers: readonly string[]): boolean {
-  const name = mcpName(call, servers);
-  return name !== undefined && tools.includes(name);
+  return tools.includes(mcpName(call, servers) ?? "");
 }
 
 export function nameOf(call: Call, servers: readonly string[]): string {
@@ -71,7 +52,8 @@ export function nameOf(call: Call, servers: readonly string[]): string {
 
 /** The call in the guard's terms. One that does not say what it touches is a plain `tool`, which is never taken as safe. */
 export function requestFor(call: Call, servers: readonly string[]): PermissionRequest {
-  const input = inputs.parse(call.rawInput);
+  const [cwd, url, query] = ["cwd", "url", "query"].map((name) => textAt(call.rawInput, name));
+  const command = commandOf(call.rawInput);
   const paths = pathsOf(call);
   const unknown = { kind: "tool" as const, name: nameOf(call, servers), input: call.rawInput ?? call.title };
   if (mcpName(call, servers)) return unknown;
@@ -80,18 +62,16 @@ export function requestFor(call: Call, servers: readonly string[]): PermissionRe
       return paths.length > 0 ? { kind: "read", paths } : unknown;
     case "search":
       // A search of the web has the same kind as a search of the folder.
-      if (input.query || /web_?search/i.test(call.name ?? call.toolCallId)) return { ...unknown, name: "WebSearch" };
+      if (query || /web_?search/i.test(call.name ?? call.toolCallId)) return { ...unknown, name: "WebSearch" };
       return { kind: "read", paths: paths.length > 0 ? paths : ["."], searches: !listsNames(call) };
     case "edit":
     case "delete":
     case "move":
       return paths.length > 0 ? { kind: "edit", paths } : unknown;
     case "execute":
-      return input.command
-        ? { kind: "command", command: line(input.command), cwd: input.cwd, confined: false }
-        : unknown;
+      return command ? { kind: "command", command, cwd, confined: false } : unknown;
     case "fetch":
-      return input.url ? { kind: "fetch", url: input.url } : unknown;
+      return url ? { kind: "fetch", url } : unknown;
     default:
       return unknown;
   }
@@ -102,19 +82,24 @@ function listsNames({ name, toolCallId, firstTitle }: Call): boolean {
   return /^(glob|list_directory)(__|$)/i.test(name ?? toolCallId) || firstTitle === "glob";
 }
 
-function pathsOf(call: Call): string[] {
-  const { path, file_path, filePath, filepath, notebook_path, files = [] } = inputs.parse(call.rawInput);
+function pathsOf({ rawInput: input, locations, content }: Call): string[] {
+  const patched = [fieldAt(input, "files") ?? []].flat();
+  // For a patch of several files, opencode's `filepath` is a list for people to read.
+  const names = ["path", "file_path", "filePath", "notebook_path", ...(patched.length > 0 ? [] : ["filepath"])];
   const named = [
-    ...(call.locations ?? []).map((location) => location.path),
-    ...(call.content ?? []).map((content) => (content.type === "diff" ? content.path : undefined)),
-    ...files.flatMap((file) => [file.filePath, file.movePath]),
-    ...[path, file_path, filePath, notebook_path, files.length > 0 ? undefined : filepath],
+    ...(locations ?? []).map((location) => location.path),
+    ...(content ?? []).map((part) => (part.type === "diff" ? part.path : undefined)),
+    ...patched.flatMap((file) => [textAt(file, "filePath"), textAt(file, "movePath")]),
+    ...names.map((name) => textAt(input, name)),
   ];
-  return [...new Set(named.filter((name): name is string => Boolean(name)))];
+  return [...new Set(named.flatMap((name) => name || []))];
 }
 
-function line(command: string | string[]): string {
-  return typeof command === "string" ? command : command.map(shellWord).join(" ");
+/** A command is given as a line, or as a list of words. */
+function commandOf(input: unknown): string | undefined {
+  const words = fieldAt(input, "command");
+  const isList = Array.isArray(words) && words.every((word) => typeof word === "string");
+  return isList ? words.map(shellWord).join(" ") : textAt(input, "command");
 }
 
 export function outputOf(call: Call): string {

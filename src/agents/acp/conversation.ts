@@ -3,33 +3,32 @@ import { awakeTimeout } from "../../process/clock.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Conversation, TurnEnd } from "../agent.ts";
 import { endOf, endOfError } from "./failure.ts";
+import type { Listener } from "./listener.ts";
 import type { Preset } from "./preset.ts";
-import type { Program } from "./program.ts";
-import type { Session } from "./session.ts";
-import type { Subscription } from "./subscription.ts";
+import type { Program, Session } from "./program.ts";
 import { Turn, type TurnContext } from "./turn.ts";
 
 /** How long an agent may take to obey a cancel before its program is ended. */
 const CANCEL_MS = 10_000;
 /** How often one turn is taken up again after a refusal ended it. */
-const GO_ONS = 10;
+const MOST_RESTARTS = 10;
 
-export interface Parts {
+interface Parts {
   preset: Preset;
-  subscription: Subscription;
+  listener: Listener;
   program: Program;
   session: Session;
   context: TurnContext;
   instructions: string;
-  /** Where the listener and the tools find the running turn. */
-  current: { turn?: Turn };
   close(): Promise<void>;
 }
 
+/** The conversation with a program that has started. */
 export function conversation(parts: Parts): Conversation {
-  const { preset, subscription, program, session, context, current } = parts;
+  const { preset, listener, program, session, context } = parts;
   const sessionId = session.id;
-  // A loaded conversation hears them again: its first prompt may never have been stored.
+  // A program that takes no system prompt gets the instructions with its first prompt. That holds for a loaded
+  // conversation too, whose own first prompt may never have been stored.
   let instructed = session.instructed;
 
   async function ask(turn: Turn, text: string): Promise<TurnEnd> {
@@ -50,21 +49,21 @@ export function conversation(parts: Parts): Conversation {
   }
 
   async function askUntilDone(turn: Turn, text: string): Promise<TurnEnd> {
-    const overage = await subscription.unpaidOverage();
+    const overage = await listener.unpaidOverage();
     if (overage) return overage;
     if (turn.signal.aborted) return { stop: "cancelled" };
     let end = await ask(turn, text);
     // Some agents take a refusal for the end of the turn, and call that "cancelled".
     for (let n = 0; end.stop === "cancelled" && !turn.signal.aborted; n++) {
-      if (context.refusals.length === 0 || n === GO_ONS) return { stop: "finished", text: turn.text };
+      if (context.refusals.length === 0 || n === MOST_RESTARTS) return { stop: "finished", text: turn.text };
       end = await ask(turn, prompt("acp#go-on"));
     }
     if (turn.failure) return turn.failure;
-    return turn.signal.aborted && end.stop !== "finished" ? { stop: "cancelled" } : subscription.withResetTime(end);
+    return turn.signal.aborted && end.stop !== "finished" ? { stop: "cancelled" } : listener.withResetTime(end);
   }
 
   async function steer(text: string): Promise<boolean> {
-    if (!current.turn || current.turn.signal.aborted) return false;
+    if (!listener.turn || listener.turn.signal.aborted) return false;
     // Without `promptRequired`, a turn that has just ended would be followed by one that nobody watches.
     const params = {
       sessionId,
@@ -90,11 +89,11 @@ export function conversation(parts: Parts): Conversation {
         disarm = awakeTimeout(CANCEL_MS, () => void program.stop());
       };
       turn.signal.addEventListener("abort", cancel);
-      current.turn = turn;
+      listener.turn = turn;
       try {
         return await askUntilDone(turn, text);
       } finally {
-        current.turn = undefined;
+        listener.turn = undefined;
         turn.signal.removeEventListener("abort", cancel);
         disarm?.();
         await turn.finish();

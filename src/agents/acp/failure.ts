@@ -78,16 +78,15 @@ export function endOfError(preset: Reader, error: unknown): Failure {
   return failed(read.status ? causeOfStatus(read.status, message) : causeIn(message), message, read);
 }
 
-/** How a turn ends whose program would retry by itself, where the runner could neither see the wait nor share it. */
-export function endOfOutage({
-  message,
-  waitMs,
-  login,
-}: {
-  message: string;
-  waitMs?: number;
-  login?: boolean;
-}): Failure {
+/** An outage that a program reports while it retries by itself. */
+export const ReportedOutage = z.object({
+  message: z.string(),
+  waitMs: z.number().optional(),
+  login: z.boolean().optional(),
+});
+
+/** The turn is ended, since the runner could neither see the program's own wait nor make other members share it. */
+export function endOfOutage({ message, waitMs, login }: z.infer<typeof ReportedOutage>): Failure {
   if (login) return failed("login", message);
   const cause = causeIn(message) === "rate-limit" ? "rate-limit" : "network";
   return { stop: "unavailable", cause, message, retryAfterMs: waitMs && Math.max(0, waitMs) };

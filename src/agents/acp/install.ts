@@ -1,10 +1,11 @@
 import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
 import { delimiter, dirname, resolve } from "node:path";
+import { textOf } from "../../guard/paths.ts";
 import { Problem } from "../../model/errors.ts";
 import type { Place } from "../../process/child.ts";
 import type { Env } from "../../process/marks.ts";
 import { capture } from "../../process/run.ts";
-import { type Preset, textOf } from "./preset.ts";
+import type { Preset } from "./preset.ts";
 
 // Finding an agent program on this machine, or fetching it.
 
@@ -57,7 +58,7 @@ function packageOf(file: string, program: string): { name: string; version: stri
   const folder = dirname(file);
   if (folder === file) return undefined;
   try {
-    const { name, version, bin } = JSON.parse(textOf(folder, "package.json"));
+    const { name, version, bin } = JSON.parse(textOf(resolve(folder, "package.json")));
     if (bin[program] || (typeof bin === "string" && name.endsWith(program))) return { name, version };
   } catch {
     // This folder is not a package with commands.

@@ -2,7 +2,7 @@ import type { PromptResponse, UsageUpdate } from "@agentclientprotocol/sdk/unsta
 import { z } from "zod";
 import { limits } from "../../model/limits.ts";
 import type { AgentEvent } from "../agent.ts";
-import { StreamedReply } from "../streamed-reply.ts";
+import { StreamedReply } from "../streaming.ts";
 import type { Preset } from "./preset.ts";
 
 export type Usage = Extract<AgentEvent, { type: "usage" }>;
@@ -36,15 +36,16 @@ const streamEvent = z.object({
   }),
 });
 
-/** Turns what an agent says of its spending into deltas, as early as it says it, and counts nothing twice. */
+/** Turns an agent's reports of its spending into amounts to charge, as early as it can, and counts nothing twice. */
 export class Meter {
   readonly #style: Preset["tokens"];
   readonly #prices: Prices;
   readonly #save: (total: number) => void;
   /** The conversation's cost as the agent last gave it. */
   #total: number;
-  /** Passed on as an estimate, and not yet part of `#total`. */
+  /** Dollars that were passed on request by request, and that the agent's total does not include yet. */
   #advanced = 0;
+  /** Whether the agent has ever named a price. Until then, cost is unknown and not 0. */
   #priced = false;
   #turnTokens = 0;
   #request: { model: string; counted: Record<string, number> } = { model: "", counted: {} };
@@ -58,6 +59,7 @@ export class Meter {
     this.#total = total;
   }
 
+  /** The protocol's own report: the tokens of the latest request, and the cost of the whole conversation. */
   update({ used, cost }: UsageUpdate): Usage | undefined {
     if (this.#style === "before-calls") {
       const spent = this.#spent(used, null);

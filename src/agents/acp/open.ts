@@ -1,22 +1,20 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { isProblem, Problem } from "../../model/errors.ts";
-import type { PermissionRequest } from "../../model/rights.ts";
 import { awakeTimeout } from "../../process/clock.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import type { Ability, Conversation, ConversationOptions, Tool } from "../agent.ts";
+import type { Conversation, ConversationOptions } from "../agent.ts";
+import { ownFile, place } from "../programs/support.ts";
 import { serveTools } from "../tool-server.ts";
-import { conversation, type Parts } from "./conversation.ts";
+import { conversation } from "./conversation.ts";
 import { endOfError } from "./failure.ts";
 import { fetchProgram } from "./install.ts";
 import { lentTool } from "./lent-tools.ts";
-import { listener } from "./listener.ts";
+import { Listener } from "./listener.ts";
 import { Meter, type Prices } from "./meter.ts";
-import { withoutSecretFiles } from "./own-reads.ts";
-import { type Preset, placeText, SERVER, textOf } from "./preset.ts";
-import { type Program, startProgram } from "./program.ts";
-import { startSession } from "./session.ts";
-import { Subscription } from "./subscription.ts";
+import { permitOwnTools, permitProjectSettings } from "./permits.ts";
+import { type Preset, SERVER } from "./preset.ts";
+import { type Program, startProgram, startSession } from "./program.ts";
 
 const START_MINUTES = 10;
 
@@ -27,24 +25,25 @@ export interface Choice {
   model: string | null;
 }
 
+/** Serves the tools, starts the program, and opens or loads its session. */
 export async function openConversation(
   { preset, source, model }: Choice,
   options: ConversationOptions,
 ): Promise<Conversation> {
   await permitProjectSettings(preset, options);
-  const current: Parts["current"] = {};
-  const subscription = new Subscription(preset, options);
-  const lent = preset.lent(options).map((name) => lentTool(name, options, () => current.turn?.emit({ type: "alive" })));
+  const listener = new Listener(preset, options);
+  const lendable = preset.lent?.(options) ?? options.abilities.filter((ability) => ability === "bash");
+  const lent = lendable.map((name) => lentTool(name, options, () => listener.turn?.emit({ type: "alive" })));
   const tools = [...options.tools, ...lent];
   const names = tools.map(({ name }) => name);
-  const own = preset.server ?? SERVER;
+  const serverName = preset.server ?? SERVER;
   const instructions = prompt("acp#instructions", {
     instructions: options.instructions,
-    server: own,
+    server: serverName,
     tools: names.join(", "),
   });
   const prices = await pricesFor(preset);
-  const server = await serveTools(tools.map((tool) => duringTurn(tool, current)));
+  const server = await serveTools(tools.map((tool) => listener.watching(tool)));
   let program: Program | undefined;
 
   const closed = Promise.withResolvers<undefined>();
@@ -72,22 +71,20 @@ export async function openConversation(
         ? source.path
         : await Promise.race([fetchProgram(source.npx, preset, { cwd, env: options.env }), closed.promise]);
     if (!path) throw new Problem("unavailable", "it was not fetched.");
-    program = startProgram([path, ...launch.args], { cwd, env: launch.env }, listener(current, subscription));
+    program = startProgram([path, ...launch.args], { cwd, env: launch.env }, listener.client());
     const session = await startSession(program.agent, setup, launch);
     // Agents give the cost of the whole conversation, so what has been charged must outlive the program.
     const costFile = join(options.stateFolder, `${encodeURIComponent(session.id)}.cost`);
-    const meter = new Meter(preset.tokens, prices, session.resumed ? Number(textOf(costFile)) : 0, (charged) =>
-      placeText(costFile, String(charged)),
-    );
+    const charged = session.resumed ? Number(ownFile(costFile)) : 0;
     const context = {
-      permit: withinAbilities({ ...options, permit: withoutSecretFiles(options) }),
-      tools: names.map((name) => `mcp__${own}__${name}`),
-      lastTools: tools.flatMap(({ name, last }) => (last ? `mcp__${own}__${name}` : [])),
+      permit: permitOwnTools(options),
+      tools: names.map((name) => `mcp__${serverName}__${name}`),
+      lastTools: tools.flatMap(({ name, last }) => (last ? `mcp__${serverName}__${name}` : [])),
       servers: Object.keys(options.mcpServers),
       refusals: [],
-      meter,
+      meter: new Meter(preset.tokens, prices, charged, (total) => place(costFile, String(total))),
     };
-    return conversation({ preset, subscription, program, session, context, instructions, current, close });
+    return conversation({ preset, listener, program, session, context, instructions, close });
   } catch (error) {
     const death = program && !program.alive() ? await program.stop() : undefined;
     await close();
@@ -96,43 +93,6 @@ export async function openConversation(
   } finally {
     disarm();
     options.signal.removeEventListener("abort", close);
-  }
-}
-
-const needs: Partial<Record<PermissionRequest["kind"], Ability[]>> = {
-  read: ["read"],
-  edit: ["write", "edit"],
-  command: ["bash"],
-  fetch: ["web"],
-};
-
-/** Not every agent lets us turn a tool off, so what the profile leaves out is also refused when it is asked for. */
-function withinAbilities({ abilities, permit }: ConversationOptions): ConversationOptions["permit"] {
-  return async (request) => {
-    const able = needs[request.kind]?.some((ability) => abilities.includes(ability)) ?? true;
-    return able ? permit(request) : { allowed: false, reason: prompt("acp#unable") };
-  };
-}
-
-function duringTurn(tool: Tool, current: Parts["current"]): Tool {
-  return {
-    ...tool,
-    async call(input, signal) {
-      if (!current.turn) throw new Problem("refused", `"${tool.name}" was called after the turn had ended.`);
-      return current.turn.call(tool, input, signal);
-    },
-  };
-}
-
-async function permitProjectSettings(preset: Preset, { folder, permit }: ConversationOptions): Promise<void> {
-  for (const file of preset.projectSettings.filter((name) => existsSync(join(folder, name)))) {
-    const permission = await permit({ kind: "tool", name: "ProjectSettings", input: { file } });
-    if (permission.allowed) continue;
-    throw new Problem(
-      "refused",
-      `${preset.title} would load ${file}, which can start programs outside the sandbox. ${permission.reason} ` +
-        'If you trust the file, add "ProjectSettings" to `allow` in teamwright.yaml.',
-    );
   }
 }
 

@@ -1,16 +1,9 @@
-import { createHash, randomUUID } from "node:crypto";
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { join } from "node:path";
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk/unstable";
 import type { Env } from "../../process/marks.ts";
-import type { Ability, ConversationOptions } from "../agent.ts";
+import type { ConversationOptions } from "../agent.ts";
 
 /** The name of the MCP server through which an agent gets Teamwright's tools. */
 export const SERVER = "teamwright";
-
-/** The time limit that presets set on a tool call. A command may wait a whole weekend for a person's permission. */
-export const CALL_LIMIT_MS = 7 * 24 * 60 * 60_000;
 
 /** How to run one ACP program. The client reads this, and never branches on a program's name. */
 export interface Preset {
@@ -18,17 +11,20 @@ export interface Preset {
   /** What its makers call it. */
   title: string;
   provider: string;
+  /** The variables that may hold its key. */
   keys: readonly string[];
+  /** The command that speaks ACP. */
   program: string;
   /** The pinned npm package that is fetched if `program` is not on PATH. */
   package?: string;
-  /** In place of `SERVER`, for a program that names that server in its own launch. */
+  /** Its name for Teamwright's MCP server, if that is not `SERVER`. */
   server?: string;
-  toolWaitMs: number;
-  /** Abilities for which it gets a tool of Teamwright's, given those that it is to have. */
-  lent(options: ConversationOptions): readonly Lendable[];
+  /** How long it waits for a call to a tool. The default of 30 minutes needs a launch that sets `CALL_LIMIT_MS`. */
+  toolWaitMs?: number;
+  /** The tools that Teamwright lends it. By default that is `bash`, which puts its commands in the sandbox. */
+  lent?(options: ConversationOptions): readonly Lendable[];
   /** Files in a workspace that it loads unasked, and that can make it start programs outside the sandbox. */
-  projectSettings: readonly string[];
+  projectSettings?: readonly string[];
   /**
    * How it reports tokens during a turn: for each request after its tool calls or before them, as Anthropic's
    * stream, or not at all. Whatever is missing by the end of a turn is taken from the response.
@@ -83,6 +79,7 @@ export interface KnownProgram extends Preset {
 
 export type Lendable = "bash" | "read";
 
+/** What a launch is made from. `server` serves `tools`. */
 export interface Setup extends ConversationOptions {
   model: string | null;
   server: { url: string; token: string };
@@ -100,73 +97,4 @@ export interface Launch {
   servers?: string[];
   /** A model to choose through the protocol, since the launch does not. */
   model?: string | null;
-}
-
-/** The agent's own tools for the abilities that it is to have. */
-export function toolsFor(abilities: readonly Ability[], tools: Partial<Record<Ability, string[]>>): string[] {
-  return [...new Set(abilities.flatMap((ability) => tools[ability] ?? []))];
-}
-
-/** Commands of a preset always run through Teamwright's `bash`, which is what puts them in the sandbox. */
-export function lendBash({ abilities }: ConversationOptions): Lendable[] {
-  return abilities.includes("bash") ? ["bash"] : [];
-}
-
-export function inHome(env: Env, ...path: string[]): string {
-  return join(env.HOME ?? homedir(), ...path);
-}
-
-/** The path below a folder that a variable names, if the variable is set. */
-export function below(folder: string | undefined, ...path: string[]): string[] {
-  return folder ? [join(folder, ...path)] : [];
-}
-
-/** The field at `path` in a value of unknown shape. */
-export function fieldAt(value: unknown, ...path: string[]): unknown {
-  return path.reduce((holder, key) => (holder as Record<string, unknown> | null | undefined)?.[key], value);
-}
-
-/** The text of one of the agent's own files. One that cannot be read holds no login. */
-export function textOf(...path: string[]): string {
-  try {
-    return readFileSync(join(...path), "utf8");
-  } catch {
-    return "";
-  }
-}
-
-/** What AWS's libraries log in with, as they do for Bedrock. */
-export const awsLogin: readonly string[] = [
-  "AWS_ACCESS_KEY_ID",
-  "AWS_SECRET_ACCESS_KEY",
-  "AWS_SESSION_TOKEN",
-  "AWS_CONTAINER_AUTHORIZATION_TOKEN",
-  "AWS_BEARER_TOKEN_BEDROCK",
-];
-
-/** The variables of `env` that one of a program's own settings files names. */
-export function variablesNamedIn(settings: string, env: Env): string[] {
-  return [...new Set(settings.match(/\w+/g))].filter((word) => Object.hasOwn(env, word));
-}
-
-/** The first of `names` that is set. */
-export function firstSet(env: Env, names: readonly string[]): string | null {
-  return names.find((name) => env[name]) ?? null;
-}
-
-/** Puts a file in place in one step, because another member may be reading it. */
-export function place(path: string, make: (draft: string) => void): void {
-  const draft = `${path}.${randomUUID()}`;
-  make(draft);
-  renameSync(draft, path);
-}
-
-export function placeText(path: string, text: string): string {
-  place(path, (draft) => writeFileSync(draft, text));
-  return path;
-}
-
-/** A file name that stands for `text`. */
-export function digest(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 32);
 }

@@ -7,6 +7,7 @@ import type {
 import { limits } from "../../model/limits.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { AgentEvent, ConversationOptions, Tool, ToolResult, TurnEnd } from "../agent.ts";
+import { unlessAborted } from "../streaming.ts";
 import { type Call, isOurs, merge, nameOf, outputOf, requestFor } from "./calls.ts";
 import type { Meter, Usage } from "./meter.ts";
 
@@ -18,11 +19,12 @@ export interface TurnContext {
   lastTools: readonly string[];
   /** The names of the user's MCP servers. */
   servers: readonly string[];
-  /** Why calls were refused. The protocol has no place for a reason, so it rides along with our next words. */
+  /** Why calls were refused. The protocol has no place for a reason, so it is added to the next prompt or tool result. */
   refusals: string[];
   meter: Meter;
 }
 
+/** The head start that a cancel gets on the result of a tool that it has stopped. */
 const CANCEL_LEAD_MS = 2_000;
 
 export const noAnswer: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
@@ -39,12 +41,15 @@ export class Turn {
   readonly #over = new AbortController();
   readonly #calls = new Map<string, Call>();
   readonly #announced = new Set<string>();
+  /** Text that has not been passed on as an event yet. */
   #unsent = "";
   #messageEnded = false;
+  /** Resolves when all events so far have been delivered. */
   #delivery: Promise<void> = Promise.resolve();
   #undelivered = 0;
   /** The newest usage event, while it is an estimate that has not been delivered. */
   #queuedEstimate: Usage | undefined;
+  /** What the listener has thrown. */
   #fault: { error: unknown } | undefined;
   /** Aborted when the turn is cancelled or over. */
   readonly signal: AbortSignal;
@@ -98,9 +103,10 @@ export class Turn {
   }
 
   update(update: SessionUpdate): void {
-    if (update.sessionUpdate === "agent_message_chunk" || update.sessionUpdate === "agent_thought_chunk")
-      if (update.content.type === "text") this.emit(this.meter.chunk(update.content.text));
-    if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") {
+    if (update.sessionUpdate === "agent_thought_chunk" && update.content.type === "text") {
+      this.emit(this.meter.chunk(update.content.text));
+    } else if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") {
+      this.emit(this.meter.chunk(update.content.text));
       this.text = ((this.#messageEnded ? "" : this.text) + update.content.text).slice(-limits.textLength);
       this.#messageEnded = false;
       this.#unsent += update.content.text;
@@ -113,6 +119,7 @@ export class Turn {
     this.emit({ type: "alive" });
   }
 
+  /** Cancels the turn, which then ends with `failure`. */
   giveUp(failure: TurnEnd): void {
     this.failure ??= failure;
     this.#over.abort();
@@ -126,6 +133,7 @@ export class Turn {
     });
   }
 
+  /** Answers the program's request for permission. */
   async decide({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {
     const { permit, tools, servers, refusals } = this.#context;
     const call = merge(this.#calls.get(toolCall.toolCallId), toolCall);
@@ -134,7 +142,7 @@ export class Turn {
       this.#announce(call);
       await this.#delivery;
       if (this.signal.aborted) return noAnswer;
-      const permission = await this.#unlessOver(permit(requestFor(call, servers)));
+      const permission = await unlessAborted(this.signal, permit(requestFor(call, servers)));
       if (!permission) return noAnswer;
       allowed = permission.allowed;
       const what = call.title ?? nameOf(call, servers);
@@ -178,6 +186,7 @@ export class Turn {
     if (this.#fault) throw this.#fault.error;
   }
 
+  /** Keeps track of a tool call, and reports the start and the result of one to the program's own tools. */
   #follow(update: Call): void {
     const { tools, servers } = this.#context;
     const call = merge(this.#calls.get(update.toolCallId), update);
@@ -208,13 +217,5 @@ export class Turn {
     if (this.#unsent) this.emit({ type: "text", text: this.#unsent });
     this.#unsent = "";
     this.#messageEnded = true;
-  }
-
-  #unlessOver<T>(pending: Promise<T>): Promise<T | undefined> {
-    return new Promise((resolve, reject) => {
-      const giveUp = (): void => resolve(undefined);
-      this.signal.addEventListener("abort", giveUp);
-      pending.then(resolve, reject).finally(() => this.signal.removeEventListener("abort", giveUp));
-    });
   }
 }

@@ -8,13 +8,16 @@ interface WireCall {
   id?: string;
   extra_content?: unknown;
 }
+type WireRequest = { messages: { tool_calls?: WireCall[] }[] };
+type WireChunk = { choices?: { delta?: { tool_calls?: WireCall[] } }[] } | null;
 
-/** Mends what pi's client loses or refuses when a server bends OpenAI's chat protocol. One serves one request. */
+/** Mends, for one request, what pi's client loses or refuses when a server bends OpenAI's chat protocol. */
 export class ChatQuirks {
   readonly #earlierCalls: SignedCall[];
   /** The `extra_content` of this reply's calls, by their ids. */
   readonly #extras = new Map<string, unknown>();
   #streamingId = "";
+  /** The last bytes of the stream. */
   #tail = "";
 
   constructor(context: Context) {
@@ -25,9 +28,8 @@ export class ChatQuirks {
   options(send: typeof fetch): SimpleStreamOptions {
     return {
       fetch: async (input, init) => this.#watchEnd(await send(input, init)),
-      onPayload: (payload) => this.#returnExtras(payload as { messages: { tool_calls?: WireCall[] }[] }),
-      onProviderStreamEvent: (chunk) =>
-        this.#collectExtras(chunk as { choices?: { delta?: { tool_calls?: WireCall[] } }[] } | null),
+      onPayload: (payload) => this.#returnExtras(payload as WireRequest),
+      onProviderStreamEvent: (chunk) => this.#collectExtras(chunk as WireChunk),
     };
   }
 
@@ -46,12 +48,12 @@ export class ChatQuirks {
   }
 
   /** Gemini refuses a conversation whose calls come back without their signatures. */
-  #returnExtras({ messages }: { messages: { tool_calls?: WireCall[] }[] }): undefined {
+  #returnExtras({ messages }: WireRequest): undefined {
     for (const [index, call] of messages.flatMap(({ tool_calls = [] }) => tool_calls).entries())
       call.extra_content = this.#earlierCalls[index]?.extraContent;
   }
 
-  #collectExtras(chunk: { choices?: { delta?: { tool_calls?: WireCall[] } }[] } | null): void {
+  #collectExtras(chunk: WireChunk): void {
     for (const { id, extra_content: extra } of chunk?.choices?.[0]?.delta?.tool_calls ?? []) {
       this.#streamingId = id || this.#streamingId;
       if (extra && !this.#extras.has(this.#streamingId)) this.#extras.set(this.#streamingId, extra);

@@ -4,16 +4,17 @@ import { contentText } from "@earendil-works/pi-ai/utils/text";
 import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import { prompt } from "../../prompts/prompt.ts";
 import type { TurnEnd } from "../agent.ts";
-import { clipMiddle } from "./clip.ts";
 import { callsOf, type Entry, type History, userMessage } from "./history.ts";
 import type { Answer } from "./request.ts";
+import { clipMiddle } from "./tool.ts";
 
-/** Shares of the context window. */
+// Shares of the context window: at which it counts as full, for the transcript that is summarised, for the prompts that
+// are kept, and for the latest step.
 const FULL = 0.75;
 const TRANSCRIPT = 0.6;
 const KEPT_PROMPTS = 0.2;
 const KEPT_STEP = 0.25;
-/** On the low side, as for code. */
+/** A low figure, which suits source code. */
 const CHARACTERS_PER_TOKEN = 3;
 /** Characters of each old call and result that the summary is written from. */
 const OLD_DETAIL = 2_000;

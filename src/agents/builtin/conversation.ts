@@ -4,12 +4,11 @@ import { contentText } from "@earendil-works/pi-ai/utils/text";
 import { Problem } from "../../model/errors.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { AgentEvent, Conversation, ConversationOptions, ToolResult, TurnEnd } from "../agent.ts";
-import { bashTool } from "./bash-tool.ts";
 import { compact, isFull } from "./compact.ts";
-import { fileTools } from "./file-tools.ts";
 import { callsOf, type Entry, History, resultMessage, userMessage } from "./history.ts";
 import type { McpTools } from "./mcp.ts";
 import type { ModelAccess } from "./models.ts";
+import { ownTools } from "./own-tools.ts";
 import { type Guide, guidesFor, joinGuides, systemPrompt } from "./project.ts";
 import { type Answer, request } from "./request.ts";
 import { type Callable, masking, runCall, teamTool, titleOf } from "./tool.ts";
@@ -21,7 +20,7 @@ interface Parts {
   history: History;
   system: string;
   /** The agent's own tools, and Teamwright's. */
-  ownTools: Callable[];
+  fixedTools: Callable[];
   mcp: McpTools | null;
   mask(text: string): string;
 }
@@ -39,19 +38,16 @@ export async function openConversation(access: ModelAccess, options: Conversatio
   const hasServers = Object.keys(options.mcpServers).length > 0;
   const mcp = hasServers ? await (await import("./mcp.ts")).connectServers(options, access.keys) : null;
   const system = mask([ownPrompt, mcp?.instructions].filter(Boolean).join("\n\n"));
-  const granted = Object.entries({ ...fileTools(options), bash: bashTool(options.shell) })
-    .filter(([name]) => options.abilities.some((ability) => ability === name))
-    .map(([, tool]) => tool);
-  const ownTools = [...granted, ...options.tools.map(teamTool)];
-  return new BuiltinConversation({ access, options, history, system, ownTools, mcp, mask });
+  const fixedTools = [...ownTools(options), ...options.tools.map(teamTool)];
+  return new BuiltinConversation({ access, options, history, system, fixedTools, mcp, mask });
 }
 
 class BuiltinConversation implements Conversation {
   readonly id: string;
   readonly resumed: boolean;
   readonly #parts: Parts;
-  /** Steering that no answered request has carried yet. */
-  readonly #steering: { text: string; settle(read: boolean): void }[] = [];
+  /** Texts from `steer` that the model has not read yet. */
+  readonly #steering: { text: string; resolve(read: boolean): void }[] = [];
   /** The tools of the latest request. An MCP server may change its own between two requests. */
   #tools: Callable[] = [];
   #running: { stop: AbortController; end: Promise<TurnEnd> } | null = null;
@@ -71,13 +67,13 @@ class BuiltinConversation implements Conversation {
       return await this.#running.end;
     } finally {
       this.#running = null;
-      for (const { settle } of this.#steering.splice(0)) settle(false);
+      for (const { resolve } of this.#steering.splice(0)) resolve(false);
     }
   }
 
-  /** Settles when the next request has been answered, so a tool or an event's listener must not wait for it. */
+  /** Resolves when the next request has been answered, so a tool or an event's listener must not wait for it. */
   async steer(text: string): Promise<boolean> {
-    return this.#running !== null && new Promise((settle) => this.#steering.push({ text, settle }));
+    return this.#running !== null && new Promise((resolve) => this.#steering.push({ text, resolve }));
   }
 
   async close(): Promise<void> {
@@ -110,9 +106,9 @@ class BuiltinConversation implements Conversation {
   }
 
   async #nextReply(turn: Turn): Promise<Answer> {
-    const { access, history, ownTools, mcp, mask } = this.#parts;
-    const served = (await mcp?.tools(MOST_TOOLS - ownTools.length, turn.signal)) ?? [];
-    this.#tools = [...ownTools, ...served.map((tool) => masking(tool, mask))];
+    const { access, history, fixedTools, mcp, mask } = this.#parts;
+    const served = (await mcp?.tools(MOST_TOOLS - fixedTools.length, turn.signal)) ?? [];
+    this.#tools = [...fixedTools, ...served.map((tool) => masking(tool, mask))];
     const window = access.model.contextWindow;
     if (!isFull(this.#context([]), window)) {
       const answer = await this.#requestUntilParsed(turn);
@@ -144,7 +140,7 @@ class BuiltinConversation implements Conversation {
     const answer = await request(access, this.id, context, turn, lastTools);
     if ("reply" in answer) {
       await history.add(...steering, answer.reply);
-      for (const { settle } of this.#steering.splice(0, steering.length)) settle(true);
+      for (const { resolve } of this.#steering.splice(0, steering.length)) resolve(true);
     }
     return answer;
   }
@@ -161,7 +157,7 @@ class BuiltinConversation implements Conversation {
         continue;
       }
       await turn.emit({ type: "tool", name: call.name, title: titleOf(call) });
-      // The model wrote this call before it knew of the failure.
+      // A reply that was cut off may have half a call, and a submission was written before an earlier call failed.
       const held = reply.stopReason === "length" ? "cut-off" : failed && ends(call) ? "after-failure" : null;
       const result: ToolResult = held
         ? { text: prompt(`builtin#${held}`), error: true }

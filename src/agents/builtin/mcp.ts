@@ -4,9 +4,8 @@ import { messageOf } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { ConversationOptions } from "../agent.ts";
-import { clipMiddle } from "./clip.ts";
 import { McpConnection } from "./mcp-connection.ts";
-import { type Callable, objectSchema, ownTool, runCall } from "./tool.ts";
+import { type Callable, clipMiddle, objectSchema, ownTool, runCall } from "./tool.ts";
 
 export interface McpTools {
   /** The servers' tools as they are now, in at most `room` declarations. */

@@ -14,7 +14,7 @@ import type { Env } from "../../process/marks.ts";
 /** A model, and the means to call it. */
 export interface ModelAccess {
   model: Model<Api>;
-  /** pi's costs are 0 where it knows no price. */
+  /** Whether its price is known. If it is not, pi's costs are 0. */
   priced: boolean;
   keys: string[];
   /** For people: where the key comes from. */
@@ -22,7 +22,7 @@ export interface ModelAccess {
   stream(context: Context, options: SimpleStreamOptions): Promise<AssistantMessageEventStream>;
 }
 
-/** In order of preference. */
+/** The model to use with each provider's key, in order of preference. */
 const defaults = {
   ANTHROPIC_API_KEY: "anthropic/claude-sonnet-5-6",
   OPENAI_API_KEY: "openai/gpt-6.2-sol",
@@ -156,11 +156,8 @@ async function knownModel(provider: string, id: string, configured: string[], en
   const all = models.getModels(provider);
   const listed = all.find((model) => model.id.toLowerCase() === id.toLowerCase());
   if (!listed) {
-    const hint = suggest(
-      id,
-      all.map((model) => model.id),
-    );
-    throw new Problem("unknown", `no model "${id}" of ${provider} is known.${hint} ${ADD_PROVIDER}`);
+    const ids = all.map((model) => model.id);
+    throw new Problem("unknown", `no model "${id}" of ${provider} is known.${suggest(id, ids)} ${ADD_PROVIDER}`);
   }
   const auth = await models.getAuth(listed);
   if (!auth) {

@@ -1,6 +1,6 @@
 import { realpath } from "node:fs/promises";
 import { sep } from "node:path";
-import { readText } from "./file-tools.ts";
+import { readText } from "./own-tools.ts";
 
 // Reading the Markdown files in which a project instructs agents.
 

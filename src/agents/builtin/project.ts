@@ -5,9 +5,9 @@ import picomatch from "picomatch";
 import { limits } from "../../model/limits.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { ConversationOptions } from "../agent.ts";
-import { clipMiddle } from "./clip.ts";
 import { frontMatter, load } from "./project-files.ts";
 import { findSkills, skillLine, skillsIn } from "./skills.ts";
+import { clipMiddle } from "./tool.ts";
 
 /** What one of the project's files tells the model. `file` starts at the project's folder. */
 export interface Guide {

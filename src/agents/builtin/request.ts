@@ -6,7 +6,7 @@ import { isRetryableAssistantError } from "@earendil-works/pi-ai/utils/retry";
 import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import type { TurnEnd } from "../agent.ts";
 import { causeOfStatus, REQUEST_TOO_LARGE, resetTimeIn, waitUntil } from "../provider-errors.ts";
-import { StreamedReply } from "../streamed-reply.ts";
+import { StreamedReply } from "../streaming.ts";
 import { ChatQuirks } from "./chat-quirks.ts";
 import { callsOf } from "./history.ts";
 import type { ModelAccess } from "./models.ts";

@@ -60,12 +60,10 @@ export async function runCall(tools: Callable[], call: ToolCall, turn: Turn): Pr
   const tool = tools.find(({ declaration }) => declaration.name === call.name);
   // A model that knows an unlisted tool's name may well call it directly.
   const cover = !tool && tools.find(({ covers }) => covers?.includes(call.name));
-  if (cover)
-    return runCall(
-      tools,
-      { ...call, name: cover.declaration.name, arguments: { tool: call.name, input: call.arguments } },
-      turn,
-    );
+  if (cover) {
+    const input = { tool: call.name, input: call.arguments };
+    return runCall(tools, { ...call, name: cover.declaration.name, arguments: input }, turn);
+  }
   if (!tool) {
     const names = tools.map(({ declaration }) => declaration.name);
     return { text: prompt("builtin#no-tool", { name: call.name, hint: suggest(call.name, names) }), error: true };
@@ -79,8 +77,16 @@ export async function runCall(tools: Callable[], call: ToolCall, turn: Turn): Pr
   }
 }
 
-/** A line for people. */
+/** The line by which the transcript shows a call. */
 export function titleOf({ name, arguments: input }: ToolCall): string {
   const subject = input.command ?? input.path;
   return typeof subject === "string" ? `${name} ${subject}` : name;
+}
+
+/** Keeps the start and the end of a text that is longer than `length`, and says how much is missing. */
+export function clipMiddle(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const half = Math.floor(length / 2);
+  const gap = prompt("builtin#left-out", { count: text.length - 2 * half });
+  return `${text.slice(0, half)}\n${gap}\n${text.slice(text.length - half)}`.toWellFormed();
 }

@@ -1,8 +1,8 @@
-import { addAbortListener } from "node:events";
 import { Problem } from "../../model/errors.ts";
 import type { PermissionRequest } from "../../model/rights.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { AgentEvent, ConversationOptions } from "../agent.ts";
+import { unlessAborted } from "../streaming.ts";
 
 const ALIVE_EVERY_MS = 1_000;
 
@@ -24,16 +24,12 @@ export function startTurn(permit: ConversationOptions["permit"], emit: Turn["emi
     alive() {
       if (performance.now() - lastAlive < ALIVE_EVERY_MS) return;
       lastAlive = performance.now();
-      // Nothing is lost with a sign of life, and a listener that is broken fails on the next event too.
+      // A sign of life may be lost. If the listener is broken, the next real event shows that.
       emit({ type: "alive" }).catch(() => {});
     },
     async permit(request) {
-      const notRun = (): Problem => new Problem("refused", prompt("builtin#not-run"));
-      if (signal.aborted) throw notRun();
-      const cancelled = Promise.withResolvers<never>();
-      const listener = addAbortListener(signal, () => cancelled.reject(notRun()));
-      const permission = await Promise.race([permit(request), cancelled.promise]).finally(listener[Symbol.dispose]);
-      if (signal.aborted) throw notRun();
+      const permission = signal.aborted ? undefined : await unlessAborted(signal, permit(request));
+      if (!permission || signal.aborted) throw new Problem("refused", prompt("builtin#not-run"));
       if (!permission.allowed) throw new Problem("refused", permission.reason);
     },
   };

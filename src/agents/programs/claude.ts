@@ -1,25 +1,21 @@
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { shortHash } from "../../guard/paths.ts";
 import { shellWord } from "../../model/text.ts";
 import type { Env } from "../../process/marks.ts";
+import { type FailureDetails, type KnownProgram, SERVER, type UsageLimit } from "../acp/preset.ts";
 import {
   awsLogin,
   below,
   CALL_LIMIT_MS,
-  digest,
-  type FailureDetails,
   fieldAt,
   firstSet,
   inHome,
-  type KnownProgram,
-  lendBash,
+  ownFile,
   place,
-  SERVER,
-  textOf,
   toolsFor,
-  type UsageLimit,
   variablesNamedIn,
-} from "../acp/preset.ts";
+} from "./support.ts";
 
 const keys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
@@ -54,17 +50,17 @@ function login(env: Env): string | null {
   // A key in the environment outranks a subscription in Claude Code, so it is named first.
   const variable = clouds.find((cloud) => isOn(env[cloud])) ?? firstSet(env, keys);
   if (variable) return variable;
-  const settings = textOf(folder, "settings.json");
+  const settings = ownFile(folder, "settings.json");
   if (["apiKeyHelper", ...clouds, ...keys].some((name) => settings.includes(`"${name}"`))) return "its settings";
   // On macOS the token is in the keychain, and only the account is in a file.
-  const account = textOf(env.CLAUDE_CONFIG_DIR ?? inHome(env), ".claude.json");
+  const account = ownFile(env.CLAUDE_CONFIG_DIR ?? inHome(env), ".claude.json");
   const stored =
-    /"(oauthAccount|primaryApiKey)"/.test(account) || /"accessToken"/.test(textOf(folder, ".credentials.json"));
+    /"(oauthAccount|primaryApiKey)"/.test(account) || /"accessToken"/.test(ownFile(folder, ".credentials.json"));
   return stored ? "its login" : null;
 }
 
 function loginVariables(env: Env): string[] {
-  const settings = textOf(userFolder(env), "settings.json");
+  const settings = ownFile(userFolder(env), "settings.json");
   const uses = (cloud: string): boolean => isOn(env[cloud]) || settings.includes(`"${cloud}"`);
   const helper = /"apiKeyHelper"\s*:\s*"((?:\\.|[^"\\])*)"/.exec(settings)?.[1] ?? "";
   return [
@@ -93,9 +89,9 @@ function readUsageLimit(notification: unknown): UsageLimit | undefined {
 
 /** A plugin that holds the workspace's skills and nothing else of its `.claude` folder. */
 function skillsPlugin(folder: string, stateFolder: string): string {
-  const plugin = join(stateFolder, "claude", digest(folder), "project");
+  const plugin = join(stateFolder, "claude", shortHash(folder), "project");
   mkdirSync(plugin, { recursive: true });
-  place(join(plugin, "skills"), (draft) => symlinkSync(join(folder, ".claude", "skills"), draft));
+  place(join(plugin, "skills"), { linkTo: join(folder, ".claude", "skills") });
   return plugin;
 }
 
@@ -106,9 +102,6 @@ export const claude: KnownProgram = {
   keys: [...keys, "ANTHROPIC_FOUNDRY_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"],
   program: "claude-agent-acp",
   package: "@agentclientprotocol/claude-agent-acp@0.117.1",
-  toolWaitMs: 30 * 60_000,
-  lent: lendBash,
-  projectSettings: [],
   tokens: "anthropic-stream",
   login,
   loginVariables,

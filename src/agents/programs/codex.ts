@@ -1,19 +1,8 @@
 import type { McpServer } from "../../model/settings.ts";
 import { shellWord } from "../../model/text.ts";
 import type { Env } from "../../process/marks.ts";
-import {
-  awsLogin,
-  below,
-  CALL_LIMIT_MS,
-  type FailureDetails,
-  fieldAt,
-  firstSet,
-  inHome,
-  type KnownProgram,
-  SERVER,
-  textOf,
-  variablesNamedIn,
-} from "../acp/preset.ts";
+import { type FailureDetails, type KnownProgram, SERVER } from "../acp/preset.ts";
+import { awsLogin, below, CALL_LIMIT_MS, fieldAt, firstSet, inHome, ownFile, variablesNamedIn } from "./support.ts";
 
 const keys = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 
@@ -46,16 +35,16 @@ function userFolder(env: Env): string {
 
 /** A provider in its config.toml names its key's variable, as `env_key` or among its headers. */
 function loginVariables(env: Env): string[] {
-  const config = textOf(userFolder(env), "config.toml");
+  const config = ownFile(userFolder(env), "config.toml");
   return ["OPENAI_BASE_URL", ...variablesNamedIn(config, env), ...(config.includes("amazon-bedrock") ? awsLogin : [])];
 }
 
 function storedLogin(env: Env): string | null {
   const folder = userFolder(env);
-  const config = textOf(folder, "config.toml");
+  const config = ownFile(folder, "config.toml");
   if (/^\s*model_provider\s*=\s*["'](?!openai["'])/m.test(config)) return "the provider in its config.toml";
   const inKeyring = /^\s*cli_auth_credentials_store\s*=\s*["'](keyring|auto)/m.test(config);
-  return inKeyring || textOf(folder, "auth.json") ? "its login" : null;
+  return inKeyring || ownFile(folder, "auth.json") ? "its login" : null;
 }
 
 /** Logging in with a key would store it in the user's Codex folder. A provider of our own reads it in place. */
@@ -71,7 +60,7 @@ function keyProvider(env: Env): object {
   return { model_provider: SERVER, model_providers: { [SERVER]: provider } };
 }
 
-/** Otherwise the model has to search for a server's tools, or call them from a script that it then polls. */
+/** Lists a server's tools directly. Otherwise the model has to search for them, or call them from a script that it then polls. */
 const direct = { omit_tools_from: ["deferred", "code_mode"] };
 
 /** By default Codex does not ask about a tool that calls itself read-only. */
@@ -109,7 +98,6 @@ export const codex: KnownProgram = {
   program: "codex-acp",
   package: "@agentclientprotocol/codex-acp@2.13.0",
   server: OWN_SERVER,
-  toolWaitMs: 30 * 60_000,
   // It reads files through its shell, and has no other way.
   lent: ({ abilities }) => (abilities.includes("bash") ? ["bash"] : abilities.includes("read") ? ["read"] : []),
   projectSettings: [".codex/config.toml"],

@@ -1,5 +1,5 @@
 import type { CustomAgent } from "../../model/settings.ts";
-import { lendBash, type Preset } from "../acp/preset.ts";
+import type { Preset } from "../acp/preset.ts";
 
 /** A program from `agents` in teamwright.yaml, of which only the protocol is known. */
 export function custom(name: string, { acp: [program = "", ...args], keys = [] }: CustomAgent): Preset {
@@ -11,9 +11,8 @@ export function custom(name: string, { acp: [program = "", ...args], keys = [] }
     program,
     // The MCP SDKs give up on a call after 60 s by default.
     toolWaitMs: 50_000,
-    // Its own shell cannot be turned off, so ours is offered only where it is the way to run unasked.
-    lent: (options) => (options.shell.confinement ? lendBash(options) : []),
-    projectSettings: [],
+    // Its own shell cannot be turned off, and each command there needs a person's leave. In a sandbox ours needs none.
+    lent: ({ shell, abilities }) => (shell.confinement && abilities.includes("bash") ? ["bash"] : []),
     tokens: "at-end",
     login: (env) => (keys.length === 0 ? "its own login" : (keys.find((key) => env[key]) ?? null)),
     loginFix: keys.length > 0 ? `Set ${keys.join(" or ")}.` : `Log in to ${name}.`,

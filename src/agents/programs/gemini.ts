@@ -1,20 +1,9 @@
-import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { shortHash } from "../../guard/paths.ts";
 import type { Env } from "../../process/marks.ts";
-import {
-  CALL_LIMIT_MS,
-  digest,
-  fieldAt,
-  firstSet,
-  inHome,
-  type KnownProgram,
-  lendBash,
-  place,
-  placeText,
-  SERVER,
-  textOf,
-  toolsFor,
-} from "../acp/preset.ts";
+import { type KnownProgram, SERVER } from "../acp/preset.ts";
+import { CALL_LIMIT_MS, fieldAt, firstSet, inHome, ownFile, place, toolsFor } from "./support.ts";
 
 const keys = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
 const BY_KEY = "gemini-api-key";
@@ -49,14 +38,14 @@ function userFolder(env: Env): string {
 /** The file may hold comments, so it is not parsed as JSON. */
 function userSetting(env: Env, name: string): string | undefined {
   return new RegExp(`(?<!^\\s*//.*)"${name}"\\s*:\\s*"?([\\w-]+)`, "m").exec(
-    textOf(userFolder(env), "settings.json"),
+    ownFile(userFolder(env), "settings.json"),
   )?.[1];
 }
 
 function keyLogin(env: Env): string | null {
   if (env.GEMINI_API_KEY) return "GEMINI_API_KEY";
   const isStored =
-    userSetting(env, "selectedType") === BY_KEY || /GEMINI_API_KEY/.test(textOf(userFolder(env), ".env"));
+    userSetting(env, "selectedType") === BY_KEY || /GEMINI_API_KEY/.test(ownFile(userFolder(env), ".env"));
   return isStored ? "its stored key" : null;
 }
 
@@ -68,7 +57,7 @@ function authType(env: Env): string {
   const chosen = userSetting(env, "selectedType") ?? BY_KEY;
   const hasProject =
     firstSet(env, ["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID"]) ||
-    /^[^#\n]*GOOGLE_CLOUD_PROJECT/m.test(textOf(userFolder(env), ".env"));
+    /^[^#\n]*GOOGLE_CLOUD_PROJECT/m.test(ownFile(userFolder(env), ".env"));
   return chosen === "oauth-personal" && !hasProject ? BY_KEY : chosen;
 }
 
@@ -78,7 +67,7 @@ function settings(env: Env): object {
     security: { auth: { selectedType: authType(env) } },
     privacy: { usageStatisticsEnabled: userSetting(env, "usageStatisticsEnabled") !== "false" },
     general: { maxAttempts: 1, enableAutoUpdate: false },
-    // Its own ends the turn without telling the model why. The runner stops loops, for every agent alike.
+    // Its own loop detection ends the turn without telling the model why. The runner stops loops, for every agent alike.
     model: { disableLoopDetection: true },
     advanced: { ignoreLocalEnv: true },
     experimental: { enableAgents: false },
@@ -105,8 +94,6 @@ export const gemini: KnownProgram = {
   keys,
   program: "gemini",
   package: "@google/gemini-cli@0.72.0",
-  toolWaitMs: 30 * 60_000,
-  lent: lendBash,
   projectSettings: [".gemini/settings.json", ".gemini/.env"],
   tokens: "before-calls",
   login: (env) => (authType(env) === BY_KEY ? keyLogin(env) : "its login"),
@@ -131,25 +118,18 @@ export const gemini: KnownProgram = {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     for (const name of shared) {
       const original = join(userFolder(env), name);
-      if (existsSync(original)) place(join(folder, name), (draft) => symlinkSync(original, draft));
+      if (existsSync(original)) place(join(folder, name), { linkTo: original });
     }
-    placeText(join(folder, "settings.json"), JSON.stringify(settings(env)));
+    place(join(folder, "settings.json"), JSON.stringify(settings(env)));
     const own = toolsFor(abilities, tools);
+    const off = [...alwaysOff, ...Object.values(tools).flat()].filter((tool) => !own.includes(tool));
     const policy = [
       rule(900, "ask_user", {}),
-      rule(910, "deny", {
-        toolName: [
-          ...alwaysOff,
-          ...Object.values(tools)
-            .flat()
-            .filter((tool) => !own.includes(tool)),
-        ],
-      }),
+      rule(910, "deny", { toolName: off }),
       rule(920, "allow", { toolName: "activate_skill" }),
       rule(920, "allow", { mcpName: SERVER }),
     ].join("\n");
-    const policyFile = join(home, `${digest(policy)}.toml`);
-    placeText(policyFile, policy);
+    const policyFile = place(join(home, `${shortHash(policy)}.toml`), policy);
     return {
       args: ["--acp", "--policy", policyFile, ...(model ? ["--model", model] : [])],
       env: {

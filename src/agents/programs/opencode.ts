@@ -2,20 +2,18 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Env } from "../../process/marks.ts";
+import { type KnownProgram, SERVER } from "../acp/preset.ts";
 import {
   awsLogin,
   below,
   CALL_LIMIT_MS,
   firstSet,
   inHome,
-  type KnownProgram,
-  lendBash,
-  placeText,
-  SERVER,
-  textOf,
+  ownFile,
+  place,
   toolsFor,
   variablesNamedIn,
-} from "../acp/preset.ts";
+} from "./support.ts";
 
 const keys = ["OPENCODE_API_KEY"];
 /** The providers whose key is not in `PROVIDER_API_KEY`. */
@@ -46,7 +44,7 @@ export const Teamwright = async () => ({
 function userSettings(env: Env): string {
   const folder = join(env.XDG_CONFIG_HOME ?? inHome(env, ".config"), "opencode");
   const files = [env.OPENCODE_CONFIG ?? "", join(folder, "opencode.json"), join(folder, "opencode.jsonc")];
-  return files.map((file) => textOf(file)).join("\n");
+  return files.map((file) => ownFile(file)).join("\n");
 }
 
 /** Its settings name a variable as `{env:NAME}`. */
@@ -57,7 +55,7 @@ function loginVariables(env: Env): string[] {
 
 function login(env: Env): string | null {
   const data = env.XDG_DATA_HOME ?? inHome(env, ".local", "share");
-  if (/"type"/.test(textOf(data, "opencode", "auth.json"))) return "its login";
+  if (/"type"/.test(ownFile(data, "opencode", "auth.json"))) return "its login";
   if (/"provider"/.test(userSettings(env))) return "the provider in its configuration";
   return firstSet(env, keys);
 }
@@ -69,9 +67,6 @@ export const opencode: KnownProgram = {
   keys,
   program: "opencode",
   package: "opencode-ai@1.19.5",
-  toolWaitMs: 30 * 60_000,
-  lent: lendBash,
-  projectSettings: [],
   tokens: "at-end",
   login,
   loginVariables,
@@ -96,7 +91,7 @@ export const opencode: KnownProgram = {
     };
   },
   launch({ env, model, abilities, skills, mcpServers, server, folder, stateFolder }) {
-    const plugin = placeText(join(stateFolder, "opencode-plugin.js"), reporter);
+    const plugin = place(join(stateFolder, "opencode-plugin.js"), reporter);
     const asked = [...toolsFor(abilities, tools), ...Object.keys(mcpServers).map((name) => `${name}_*`)];
     // The last rule that matches decides, and an agent's rules come after the user's.
     const permission = {

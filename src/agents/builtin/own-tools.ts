@@ -2,12 +2,12 @@ import { isUtf8 } from "node:buffer";
 import { mkdir, readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { MASK } from "../../guard/secrets/known.ts";
+import type { Shell } from "../../guard/shell.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { ConversationOptions } from "../agent.ts";
-import { clipMiddle } from "./clip.ts";
-import { type Callable, objectSchema, ownTool } from "./tool.ts";
+import { type Callable, clipMiddle, objectSchema, ownTool } from "./tool.ts";
 import type { Turn } from "./turn.ts";
 
 interface Edit {
@@ -18,8 +18,14 @@ interface Edit {
 const string = { type: "string" };
 const count = { type: "integer" };
 
+/** The agent's own tools that its abilities allow. */
+export function ownTools(options: ConversationOptions): Callable[] {
+  const all = [...fileTools(options), bashTool(options.shell)];
+  return all.filter(({ declaration }) => options.abilities.some((ability) => ability === declaration.name));
+}
+
 /** pi's coding agent has such tools too, but exports them only with all of itself, which takes 100 MB and a second to load. */
-export function fileTools({ folder, env, secrets }: ConversationOptions): Record<"read" | "write" | "edit", Callable> {
+function fileTools({ folder, env, secrets }: ConversationOptions): Callable[] {
   const home = env.HOME;
 
   /** The guard judges the very path that is then opened. */
@@ -29,8 +35,8 @@ export function fileTools({ folder, env, secrets }: ConversationOptions): Record
     return file;
   }
 
-  return {
-    read: ownTool<{ path: string; offset?: number; limit?: number }>(
+  return [
+    ownTool<{ path: string; offset?: number; limit?: number }>(
       {
         name: "read",
         description: prompt("builtin#read"),
@@ -42,7 +48,7 @@ export function fileTools({ folder, env, secrets }: ConversationOptions): Record
         return { text: page(secrets?.mask(text) ?? text, Math.max(1, offset ?? 1), Math.max(1, limit || Infinity)) };
       },
     ),
-    write: ownTool<{ path: string; content: string }>(
+    ownTool<{ path: string; content: string }>(
       {
         name: "write",
         description: prompt("builtin#write"),
@@ -59,7 +65,7 @@ export function fileTools({ folder, env, secrets }: ConversationOptions): Record
         return { text: prompt("builtin#saved", { path }) };
       },
     ),
-    edit: ownTool<{ path: string; edits: Edit[] }>(
+    ownTool<{ path: string; edits: Edit[] }>(
       {
         name: "edit",
         description: prompt("builtin#edit"),
@@ -76,7 +82,7 @@ export function fileTools({ folder, env, secrets }: ConversationOptions): Record
         return { text: prompt("builtin#saved", { path }) };
       },
     ),
-  };
+  ];
 }
 
 export async function readText(file: string): Promise<Buffer> {
@@ -126,4 +132,31 @@ function applyEdit(text: string, edit: Edit, index: number): string {
     throw new Problem("invalid", prompt(at < 0 ? "builtin#no-match" : "builtin#many-matches", { edit: index + 1 }));
   }
   return text.slice(0, at) + adapt(edit.newText) + text.slice(at + oldText.length);
+}
+
+const DEFAULT_SECONDS = 600;
+
+function bashTool(shell: Shell): Callable {
+  return ownTool<{ command: string; timeout?: number }>(
+    {
+      name: "bash",
+      description: prompt("builtin#bash", { seconds: DEFAULT_SECONDS }),
+      parameters: objectSchema({ command: string }, { timeout: { type: "number" } }),
+    },
+    async ({ command, timeout }, turn) => {
+      await turn.permit({ kind: "command", command, confined: shell.confinement !== null });
+      const seconds = timeout && timeout > 0 ? Math.min(timeout, limits.toolSeconds) : DEFAULT_SECONDS;
+      let printed = 0;
+      const { code, ended, output } = await shell.run(command, {
+        timeoutMs: seconds * 1000,
+        signal: turn.signal,
+        onOutput(text) {
+          printed += text.length;
+          turn.alive();
+        },
+      });
+      const values = { [ended]: true, code, seconds, output: output.trimEnd(), cut: printed > limits.outputTail };
+      return { text: prompt("builtin#command-result", values).trim(), error: code !== 0 };
+    },
+  );
 }

@@ -1,3 +1,7 @@
+import { addAbortListener } from "node:events";
+
+// What the built-in agent and the ACP client both need while a turn runs.
+
 const CHARACTERS_PER_TOKEN = 4;
 
 /** How often an estimate is given, and so by how much a reply that is still streaming can pass a budget. */
@@ -20,4 +24,11 @@ export class StreamedReply {
     this.#reported += due;
     return due;
   }
+}
+
+/** Gives undefined as soon as `signal` aborts. `pending`, which may wait for a person, is left to itself. */
+export function unlessAborted<T>(signal: AbortSignal, pending: Promise<T>): Promise<T | undefined> {
+  const aborted = Promise.withResolvers<undefined>();
+  const listener = addAbortListener(signal, () => aborted.resolve(undefined));
+  return Promise.race([pending, aborted.promise]).finally(listener[Symbol.dispose]);
 }
