@@ -48,13 +48,16 @@ const sparingBuiltins: Plugin = {
  */
 const groups: CodeSplittingGroup[] = [
   // All that `--help` and a member's commands need.
-  { name: "commands", priority: 2, test: /src\/faces\/cli\/program\.ts$/ },
+  { name: "commands", priority: 3, test: /src\/faces\/cli\/program\.ts$/ },
   // The board, with the actions that scripts call most often: those that add and show tasks, and those of the mail.
   {
     name: "board",
-    priority: 1,
+    priority: 2,
     test: /src\/(app|actions\/tasks\/tasks|actions\/mail\/mail|faces\/cli\/team-context)\.ts$/,
   },
+  // What scripts poll: the status, the asks and the events.
+  { name: "status", priority: 1, test: /src\/actions\/(teams\/teams|asks\/asks|results\/history)\.ts$/ },
+  // Every other action.
   {
     debugName: "actions",
     name: (id, graph) =>

@@ -15,6 +15,8 @@ test.skipIf(skipTmux)(
     await view.shows("Needs you (1)");
 
     view.press("a");
+    // At 80 columns, the hints of a review take two lines.
+    await view.shows(/y approve.*\n.*T take over/);
     await view.shows(/has passed `true`[\s\S]*Approve: .*\n[\s\S]*Deny: /);
     view.press("d");
     await view.shows(/3 \+3\n/);
@@ -29,7 +31,7 @@ test.skipIf(skipTmux)(
     view.press("T", "y");
     await view.shows(/Task "a" is yours[\s\S]*Your folder is ready/);
     view.press("Home");
-    await view.shows(/a\.txt:3: Not three[\s\S]*> 3 \| 3[\s\S]*S submit/);
+    await view.shows(/a\.txt:3: Not three[\s\S]*> 3 \| 3[\s\S]*S submit[\s\S]*R release/);
     write((await p.call("task.take", { id: "a" })).workspace, { "a.txt": "mine" });
     view.press("S");
     view.type("Rewrote it");

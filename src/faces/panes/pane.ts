@@ -4,6 +4,7 @@ import type { Invocation } from "../cli/command.ts";
 import { teamContext } from "../cli/team-context.ts";
 import { display, type View } from "../terminal/display.ts";
 import { Footer } from "../terminal/footer.ts";
+import { runKey } from "../terminal/keys.ts";
 import { addressOf, sendMail } from "../terminal/steer.ts";
 import { TRANSCRIPT_POLL_MS, TranscriptPage } from "../terminal/transcript.ts";
 
@@ -15,14 +16,14 @@ export async function showPane(cli: Invocation, memberName: string): Promise<voi
   const { team, name } = await store.read((reader) => getMember(reader, context.team.name, memberName));
   const subject = { kind: "member", id: name } as const;
   const footer = new Footer();
-  const desk = { app, team, footer };
-  const transcript = new TranscriptPage(desk, subject);
+  const controls = { app, team, footer };
+  const transcript = new TranscriptPage(controls, subject);
   const closed = new AbortController();
   footer.prompt({
     label: "›",
     placeholder: `mail to ${name}`,
     stays: true,
-    submit: (text) => sendMail(desk, addressOf(subject, team), text),
+    submit: (text) => sendMail(controls, addressOf(subject, team), text),
   });
   const view: View = {
     footer,
@@ -36,7 +37,7 @@ export async function showPane(cli: Invocation, memberName: string): Promise<voi
       return [...transcript.draw(width, height - below.length), ...below];
     },
     press(key) {
-      if (!footer.press(key)) transcript.press(key);
+      if (!footer.press(key) && !runKey(transcript.keys(), key)) transcript.pager.press(key);
     },
     interrupt: () => closed.abort(),
   };

@@ -5,7 +5,7 @@ import { warn } from "../../board/teams/teams.ts";
 import { messageOf } from "../../model/errors.ts";
 import { isBoardAway } from "../../store/disconnected.ts";
 import { isServed } from "../../views/liveness.ts";
-import { Pace } from "../terminal/pace.ts";
+import { Follower } from "../follower.ts";
 import { Iterm } from "./iterm.ts";
 import { Keeper } from "./keeper.ts";
 import { Launchers } from "./launch.ts";
@@ -53,7 +53,7 @@ export async function openPanes(app: Teamwright, name: string, backend: "tmux" |
 
   async function follow(): Promise<void> {
     if (failed) return;
-    await new Pace().follow(store, team, closing.signal, look);
+    await new Follower().follow(store, team, closing.signal, look);
     await look();
   }
 

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { matchesKey, ProcessTerminal, TuiAltScreen, truncateToWidth } from "@earendil-works/pi-tui";
 import { isProblem, Problem } from "../../model/errors.ts";
 import type { Store } from "../../store/store.ts";
+import { Follower } from "../follower.ts";
 import type { Footer } from "./footer.ts";
-import { Pace } from "./pace.ts";
 
 /** What fills the terminal. */
 export interface View {
@@ -24,7 +24,7 @@ export async function display(store: Store, team: string, view: View, until: Abo
     throw new Problem("invalid", "the live view needs a terminal. Use `teamwright status` or `teamwright logs`.");
   }
   await view.refresh();
-  const [pace, ended, terminal] = [new Pace(), new AbortController(), new ProcessTerminal()];
+  const [follower, ended, terminal] = [new Follower(), new AbortController(), new ProcessTerminal()];
   const signal = AbortSignal.any([until, ended.signal]);
   const end = (): void => ended.abort();
   // A fault in drawing must end the view, and not the runner that may share this process.
@@ -46,24 +46,24 @@ export async function display(store: Store, team: string, view: View, until: Abo
       guarded(() => view.draw(width, terminal.rows).map((line) => truncateToWidth(line, width, "…"))) ?? [],
     handleInput(key: string): void {
       guarded(() => (matchesKey(key, "ctrl+c") ? view.interrupt() : view.press(key)));
-      pace.wake();
+      follower.wake();
     },
     invalidate(): void {},
   };
   view.footer.onChange = () => tui.requestRender();
   tui.addChild(root);
   tui.setFocus(root);
-  // Left to itself, a signal ends the process before the terminal is restored.
+  // A signal that nothing catches would end the process before the terminal is restored.
   const uncaught = endingSignals.filter((name) => process.listenerCount(name) === 0);
   for (const name of uncaught) process.on(name, end);
   tui.start();
-  const following = pace.follow(store, team, signal, async () => {
+  const following = follower.follow(store, team, signal, async () => {
     const again = await refresh(view);
     if (!signal.aborted) tui.requestRender();
     return again;
   });
   try {
-    // A database that is away must not hold the terminal.
+    // Do not wait for a read from a database that is away: the terminal must be given back at once.
     await Promise.race([following, signal.aborted || once(signal, "abort")]);
     // Replies and key releases that are still on their way would otherwise reach the shell.
     await terminal.drainInput(200, 20);

@@ -3,7 +3,7 @@ import type { Dashboard } from "../../views/dashboard.ts";
 import { describeEvent } from "../text/events.ts";
 import { timeOfDay } from "../text/layout.ts";
 import { drawHeader } from "./header.ts";
-import { clamp, stepOf } from "./pager.ts";
+import { clamp, stepOf } from "./page.ts";
 import { type Row, type Section, type Subject, sectionsOf } from "./sections.ts";
 import { bold, dim, fill, spread } from "./style.ts";
 
@@ -15,17 +15,16 @@ const RECENT_LINES = 2;
 /** The whole team on one screen, with a cursor on one of its rows. */
 export class Overview {
   #dashboard: Dashboard;
-  #sections: Section[];
-  #latest: string[];
-  /** The cursor keeps to its subject, so a row that moves never puts another under a key. */
+  #sections: Section[] = [];
+  #latest: string[] = [];
+  /** The cursor follows its subject and not a line, so a key never acts on a row that has moved under the cursor. */
   #chosen: Subject | undefined;
   #page = 10;
   readonly #tops = new Map<Section["kind"], number>();
 
   constructor(dashboard: Dashboard) {
     this.#dashboard = dashboard;
-    this.#sections = sectionsOf(dashboard);
-    this.#latest = latestOf(dashboard);
+    this.update(dashboard);
   }
 
   update(dashboard: Dashboard): void {
@@ -37,7 +36,7 @@ export class Overview {
   get selected(): Row | undefined {
     const rows = this.#sections.flatMap((section) => section.rows);
     const row = rows.find(({ kind, id }) => kind === this.#chosen?.kind && id === this.#chosen.id) ?? rows[0];
-    // Until it is moved it follows no task, which would take it to the end of the list.
+    // Until the user moves the cursor it follows no task, since a task that ends would take it to the end of the list.
     if (this.#chosen || row?.kind === "member") this.#chosen = row;
     return row;
   }
@@ -99,13 +98,13 @@ export class Overview {
 
 function latestOf({ recent }: Dashboard): string[] {
   return recent.flatMap((event) => {
-    // An open ask has a place of its own.
+    // Open asks have their own section.
     const text = event.type === "ask.opened" ? null : describeEvent(event);
     return text ? [`${timeOfDay(event.at)} ${text}`] : [];
   });
 }
 
-/** Deals lines out in turn, to those that still need one. */
+/** Shares lines out among the sections, one at a time to each that still needs one. */
 function share(needs: readonly number[], lines: number): number[] {
   const shares = needs.map(() => 0);
   for (let round = 0, left = lines; left > 0 && round < lines; round++) {

@@ -24,7 +24,7 @@ export interface Section {
   kind: Subject["kind"];
   heading: string;
   rows: Row[];
-  /** With those that have not been read from the board. */
+  /** How many rows there are, counting those that have not been read from the board. */
   total: number;
 }
 
@@ -52,11 +52,12 @@ function asks({ asks }: Dashboard, named: Named): Section {
   return { kind: "ask", heading: bold(paint("yellow", `Needs you (${rows.length})`)), rows, total: rows.length };
 }
 
-/** The task in a member's hands. */
+/** The id of the task that a member is working on, if any. */
 export function heldTask({ status, task }: Member): string {
   return (status === "working" || status === "waiting") && !isHiddenCard(task) ? oneLine(task ?? "") : "";
 }
 
+/** What a member is doing, or else why it is not. */
 export function doing({ activity, reason }: Member): string {
   return oneLine((activity ?? reason ?? "").slice(0, 1_000), 300);
 }

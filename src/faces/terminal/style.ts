@@ -30,12 +30,12 @@ export function inverse(text: string): string {
   return `\x1b[7m${text}\x1b[27m`;
 }
 
-/** Exactly `width` columns. */
+/** Pads or cuts a text to exactly `width` columns. */
 export function sized(text: string, width: number): string {
   return truncateToWidth(text, Math.max(0, width), "…", true);
 }
 
-/** Two texts at the two ends of a line. The left one gives way. */
+/** Two texts at the two ends of a line. If they do not fit, the left one is cut. */
 export function spread(left: string, right: string, width: number): string {
   return `${sized(left, width - visibleWidth(right) - 2)}  ${right}`;
 }
@@ -51,14 +51,16 @@ export function wrap(text: string, width: number, margin = ""): string[] {
   return wrapTextWithAnsi(text.replaceAll("\t", "  "), room).map((line) => margin + line);
 }
 
-/** Exactly `height` lines. */
+/** Pads or cuts a list to exactly `height` lines. */
 export function fill(lines: readonly string[], height: number): string[] {
   return Array.from({ length: Math.max(0, height) }, (_, row) => lines[row] ?? "");
 }
 
-/** Keys with what they do. */
-export type Hints = [key: string, does: string][];
-
-export function drawHints(hints: Hints): string {
-  return ` ${hints.map(([key, does]) => `${bold(key)} ${dim(does)}`).join("  ")}`;
+/** Remembers what `draw` returned for the last width, since wrapping a long text at every frame would be slow. */
+export function cachedByWidth(draw: (width: number) => string[]): (width: number) => string[] {
+  let last: { width: number; lines: string[] } | undefined;
+  return (width) => {
+    if (last?.width !== width) last = { width, lines: draw(width) };
+    return last.lines;
+  };
 }

@@ -1,14 +1,14 @@
-import { matchesKey } from "@earendil-works/pi-tui";
 import { getMember } from "../../board/records.ts";
 import type { Member } from "../../model/member.ts";
 import type { LogEntry } from "../../model/schemas.ts";
 import { counted } from "../../model/text.ts";
 import { readLogs } from "../../views/events.ts";
 import { oneLine, plain } from "../text/layout.ts";
-import type { Desk, Page } from "./page.ts";
-import { Pager } from "./pager.ts";
+import type { Keys } from "./keys.ts";
+import type { Controls, Page } from "./page.ts";
+import { Pager, scrollHint } from "./page.ts";
 import { doing, heldTask, type Subject } from "./sections.ts";
-import { dim, type Hints, inverse, paint, sized, wrap } from "./style.ts";
+import { dim, inverse, paint, sized, wrap } from "./style.ts";
 
 /** A transcript grows without an event, so one that is open is read again this often. */
 export const TRANSCRIPT_POLL_MS = 250;
@@ -27,6 +27,7 @@ const margins: Record<LogEntry["kind"], string> = {
   note: " ! ",
 };
 
+/** An entry, with its lines as they were last drawn. */
 interface Piece {
   entry: LogEntry;
   drawn?: { layout: string; lines: string[] };
@@ -34,15 +35,15 @@ interface Piece {
 
 /** The live transcript of a member, a task or the checks. */
 export class TranscriptPage implements Page {
-  readonly #desk: Desk;
+  readonly #controls: Controls;
   readonly #subject: Subject;
-  readonly #pager = new Pager("end");
+  readonly pager = new Pager("end");
   #pieces: Piece[] = [];
   #member: Member | undefined;
   #folded = true;
 
-  constructor(desk: Desk, subject: Subject) {
-    this.#desk = desk;
+  constructor(controls: Controls, subject: Subject) {
+    this.#controls = controls;
     this.#subject = subject;
   }
 
@@ -51,27 +52,27 @@ export class TranscriptPage implements Page {
   }
 
   async refresh(): Promise<void> {
-    const { app, team } = this.#desk;
+    const { app, team } = this.#controls;
     const { store } = app.installation;
     const { kind, id } = this.#subject;
     if (kind === "member") this.#member = await store.read((reader) => getMember(reader, team, id));
-    // Lines that are being read stay where they are.
-    if (this.#pager.below > 0) return;
+    // While the user has scrolled up, nothing is added or dropped, so the lines in sight stay where they are.
+    if (this.pager.below > 0) return;
     const of = kind === "task" ? { task: id } : { member: this.#member?.name ?? id };
     const query = { team, ...of, limit: KEPT.entries };
     const fresh = await readLogs(store, { ...query, after: this.#pieces.at(-1)?.entry.id });
     if (fresh.length === 0) return;
+    // After a full page there may be many more, so skip to the end.
     const behind = fresh.length === KEPT.entries;
     const added = (behind ? await readLogs(store, query) : fresh).map((entry) => ({ entry }));
     const pieces = [...(behind ? [] : this.#pieces), ...added].slice(-KEPT.entries);
     let room = KEPT.characters;
-    this.#pieces = pieces.slice(
-      pieces.findLastIndex(({ entry }) => {
-        const full = room < 0;
-        room -= entry.text.length;
-        return full;
-      }) + 1,
-    );
+    const lastDropped = pieces.findLastIndex(({ entry }) => {
+      const isFull = room < 0;
+      room -= entry.text.length;
+      return isFull;
+    });
+    this.#pieces = pieces.slice(lastDropped + 1);
   }
 
   draw(width: number, height: number): string[] {
@@ -80,22 +81,17 @@ export class TranscriptPage implements Page {
       if (piece.drawn?.layout !== layout) piece.drawn = { layout, lines: this.#drawEntry(piece.entry, width) };
       return piece.drawn.lines;
     });
-    const body = this.#pager.draw(lines.length > 0 ? lines : [dim(" Nothing yet.")], height - 1);
-    const held = this.#pager.below > 0 ? ` ↓ ${counted(this.#pager.below, "line")} ` : "";
+    const body = this.pager.draw(lines.length > 0 ? lines : [dim(" Nothing yet.")], height - 1);
+    const held = this.pager.below > 0 ? ` ↓ ${counted(this.pager.below, "line")} ` : "";
     const bar = sized(` ${this.#title()}`, width - held.length) + held;
     return [paint(this.#member?.color, inverse(bar)), ...body];
   }
 
-  press(key: string): void {
-    if (matchesKey(key, "f") || matchesKey(key, "ctrl+o")) this.#folded = !this.#folded;
-    else this.#pager.press(key);
-  }
-
-  hints(): Hints {
-    return [
-      ["↑↓", "scroll"],
-      ["f", this.#folded ? "unfold" : "fold"],
-    ];
+  keys(): Keys {
+    const fold = (): void => {
+      this.#folded = !this.#folded;
+    };
+    return [scrollHint, { key: "f", hint: this.#folded ? "unfold" : "fold", run: fold }, { key: "ctrl+o", run: fold }];
   }
 
   #title(): string {

@@ -1,19 +1,19 @@
-import { matchesKey } from "@earendil-works/pi-tui";
 import type { Teamwright } from "../../app.ts";
 import { type Dashboard, readDashboard } from "../../views/dashboard.ts";
+import type { AskView } from "../../views/status.ts";
+import { drawTask } from "../text/tasks.ts";
 import { AskPage } from "./ask.ts";
-import { byHandHints, type Target, workByHand } from "./by-hand.ts";
 import { display, type View } from "./display.ts";
 import { Footer } from "./footer.ts";
+import { type Keys, runKey } from "./keys.ts";
 import { Overview, TASKS_AHEAD } from "./overview.ts";
-import type { Desk, Page } from "./page.ts";
+import { type Controls, type Page, textPage } from "./page.ts";
 import type { Subject } from "./sections.ts";
-import { steer, steeringHints } from "./steer.ts";
-import { bold, type Hints, paint } from "./style.ts";
-import { TaskPage, TextPage } from "./task.ts";
+import { byHandKeys, steeringKeys } from "./steer.ts";
+import { bold, paint } from "./style.ts";
 import { TRANSCRIPT_POLL_MS, TranscriptPage } from "./transcript.ts";
 
-export interface WatchOptions {
+interface WatchOptions {
   signal: AbortSignal;
   /** What Ctrl+C does, where the team runs in this process. Without it, Ctrl+C ends the view. */
   interrupt?: (() => void) | undefined;
@@ -23,12 +23,8 @@ export interface WatchOptions {
 export async function watchTeam(app: Teamwright, team: string, { signal, interrupt }: WatchOptions): Promise<void> {
   const quit = new AbortController();
   const dashboard = await look(app, team, TASKS_AHEAD);
-  const view = new TeamScreen(
-    { app, team: dashboard.team, footer: new Footer() },
-    dashboard,
-    () => quit.abort(),
-    interrupt,
-  );
+  const controls = { app, team: dashboard.team, footer: new Footer() };
+  const view = new TeamScreen(controls, dashboard, () => quit.abort(), interrupt);
   await display(app.installation.store, dashboard.team, view, AbortSignal.any([signal, quit.signal]));
 }
 
@@ -42,16 +38,16 @@ const BUSY_POLL_MS = 1_000;
 /** The overview, or the page that has been opened from it. */
 class TeamScreen implements View {
   readonly footer: Footer;
-  readonly #desk: Desk;
+  readonly #controls: Controls;
   readonly #overview: Overview;
   readonly #quit: () => void;
   readonly #interrupt: (() => void) | undefined;
   #dashboard: Dashboard;
   #open: { subject: Subject | undefined; page: Page } | undefined;
 
-  constructor(desk: Desk, dashboard: Dashboard, quit: () => void, interrupt: (() => void) | undefined) {
-    this.footer = desk.footer;
-    this.#desk = desk;
+  constructor(controls: Controls, dashboard: Dashboard, quit: () => void, interrupt: (() => void) | undefined) {
+    this.footer = controls.footer;
+    this.#controls = controls;
     this.#dashboard = dashboard;
     this.#overview = new Overview(dashboard);
     this.#quit = quit;
@@ -59,11 +55,11 @@ class TeamScreen implements View {
   }
 
   async refresh(): Promise<number | null> {
-    const dashboard = await look(this.#desk.app, this.#desk.team, this.#overview.tasksWanted);
+    const dashboard = await look(this.#controls.app, this.#controls.team, this.#overview.tasksWanted);
     this.#dashboard = dashboard;
     this.#overview.update(dashboard);
     const subject = this.#open?.subject;
-    if (subject?.kind === "ask" && !dashboard.asks.some(({ id }) => id === subject.id)) this.#open = undefined;
+    if (subject?.kind === "ask" && !this.#askOf(subject)) this.#open = undefined;
     await this.#open?.page.refresh?.();
     const { runners, members, checks, outages } = dashboard;
     if (runners.length > 0 && this.#open?.page instanceof TranscriptPage) return TRANSCRIPT_POLL_MS;
@@ -75,7 +71,7 @@ class TeamScreen implements View {
     const { length } = this.#dashboard.asks;
     const hidden = length > 0 && this.#open && this.#open.subject?.kind !== "ask";
     const reminder = hidden ? [bold(paint("yellow", ` Needs you (${length}): press a`))] : [];
-    const below = [...reminder, ...this.footer.draw(width, this.#hints())];
+    const below = [...reminder, ...this.footer.draw(width, this.#keys())];
     return [...(this.#open?.page ?? this.#overview).draw(width, height - below.length), ...below];
   }
 
@@ -85,60 +81,63 @@ class TeamScreen implements View {
   }
 
   press(key: string): void {
-    if (this.footer.press(key)) return;
-    const subject = this.#subject();
-    const [ask] = this.#dashboard.asks;
-    if (steer(this.#desk, subject, key)) return;
-    const showText = (text: string): void => {
-      this.#open = { subject: subject?.kind === "ask" ? undefined : subject, page: new TextPage(text) };
-    };
-    if (workByHand(this.#desk, this.#target(), key, showText)) return;
-    if (this.#open && (matchesKey(key, "escape") || matchesKey(key, "q"))) this.#open = undefined;
-    else if (matchesKey(key, "q")) this.#quit();
-    else if (matchesKey(key, "a") && ask && this.#open?.subject?.kind !== "ask")
-      this.#show({ kind: "ask", id: ask.id });
-    else if (matchesKey(key, "enter") && subject && !this.#open) this.#show(subject);
-    else if (matchesKey(key, "t") && subject && subject.kind !== "ask")
-      this.#open = { subject, page: new TranscriptPage(this.#desk, subject) };
-    else (this.#open?.page ?? this.#overview).press(key);
+    if (this.footer.press(key) || runKey(this.#keys(), key)) return;
+    (this.#open?.page.pager ?? this.#overview).press(key);
   }
 
-  #subject(): Subject | undefined {
-    return this.#open?.subject ?? this.#overview.selected;
-  }
-
-  /** The task that is selected, or that the selected ask is about. */
-  #target(): Target {
-    const subject = this.#subject();
-    const ask = subject?.kind === "ask" ? this.#dashboard.asks.find(({ id }) => id === subject.id) : undefined;
-    const id = subject?.kind === "task" ? subject.id : ask?.task;
-    return id ? { id, isTaken: this.#dashboard.taken.includes(id) } : undefined;
-  }
-
-  #show(subject: Subject): void {
-    const { kind, id } = subject;
-    const ask = kind === "ask" && this.#dashboard.asks.find((other) => other.id === id);
-    if (ask) this.#open = { subject, page: new AskPage(this.#desk, ask) };
-    else if (kind === "task") this.#open = { subject, page: new TaskPage(this.#desk, id) };
-    else this.#open = { subject, page: new TranscriptPage(this.#desk, subject) };
-  }
-
-  #hints(): Hints {
-    const subject = this.#subject();
+  /** What works at the moment, in the order of the hints. */
+  #keys(): Keys {
     const page = this.#open?.page;
-    const ofTask: Hints = subject?.kind === "task" && !(page instanceof TranscriptPage) ? [["t", "transcript"]] : [];
-    const steering = page instanceof AskPage ? [] : steeringHints(subject);
-    const byHand = this.#dashboard.branch === null ? [] : byHandHints(this.#target());
-    if (page) return [...page.hints(), ...ofTask, ...steering, ["esc", "back"], ...byHand];
-    const asks: Hints = this.#dashboard.asks.length > 0 ? [["a", "asks"]] : [];
+    const subject = this.#open?.subject ?? this.#overview.selected;
+    const { asks, taken, branch } = this.#dashboard;
+    const [ask] = this.#open?.subject?.kind === "ask" ? [] : asks;
+    const task = subject?.kind === "task" ? subject.id : this.#askOf(subject)?.task;
+    const showText = (text: string): void =>
+      // With no margin, a path that is wrapped can still be copied whole.
+      this.#show(subject?.kind === "ask" ? undefined : subject, textPage(text, "end", ""));
+    const byHand = byHandKeys(this.#controls, task ? { id: task, isTaken: taken.includes(task) } : undefined, showText);
+    const steering = steeringKeys(this.#controls, subject);
+    const open = (one: Subject): void => this.#show(one, this.#pageFor(one));
+    const back = (): void => {
+      this.#open = undefined;
+    };
+    const transcript = subject &&
+      subject.kind !== "ask" && {
+        key: "t",
+        hint: subject.kind === "task" && !(page instanceof TranscriptPage) && "transcript",
+        run: () => this.#show(subject, new TranscriptPage(this.#controls, subject)),
+      };
     return [
-      ["↑↓", "move"],
-      ["enter", "open"],
-      ...ofTask,
-      ...asks,
-      ...steering,
-      ["q", this.#interrupt ? "hide" : "quit"],
-      ...byHand,
+      ...(page?.keys() ?? [
+        { key: "↑↓", hint: "move" },
+        { key: "enter", hint: "open", run: () => subject && open(subject) },
+      ]),
+      transcript,
+      ask && { key: "a", hint: !page && "asks", run: () => open({ kind: "ask", id: ask.id }) },
+      ...(page instanceof AskPage ? withoutHints(steering) : steering),
+      page && { key: "esc", hint: "back", run: back },
+      page ? { key: "q", run: back } : { key: "q", hint: this.#interrupt ? "hide" : "quit", run: this.#quit },
+      ...(branch === null ? withoutHints(byHand) : byHand),
     ];
   }
+
+  #askOf(subject: Subject | undefined): AskView | undefined {
+    return this.#dashboard.asks.find(({ id }) => subject?.kind === "ask" && id === subject.id);
+  }
+
+  #show(subject: Subject | undefined, page: Page): void {
+    this.#open = { subject, page };
+  }
+
+  #pageFor(subject: Subject): Page {
+    const { app, team } = this.#controls;
+    const ask = this.#askOf(subject);
+    if (ask) return new AskPage(this.#controls, ask);
+    if (subject.kind !== "task") return new TranscriptPage(this.#controls, subject);
+    return textPage("", "start", " ", () => app.call("task.show", { team, id: subject.id }).then(drawTask));
+  }
+}
+
+function withoutHints(keys: Keys): Keys {
+  return keys.map((one) => one && { ...one, hint: false });
 }

@@ -3,7 +3,7 @@ import { RUNTIME } from "../../model/names.ts";
 import type { AskView } from "../../views/status.ts";
 import { indent, literal } from "./layout.ts";
 
-/** The runtime's own question about a whole team is only whether to go on, so to resume is to answer it. */
+/** Whether this is the runtime's own question whether a paused team should go on. Resuming the team answers it. */
 export function asksToGoOn({ kind, from, task }: Pick<AskView, "kind" | "from" | "task">): boolean {
   return kind === "question" && from === RUNTIME && task === null;
 }
@@ -14,7 +14,12 @@ export function howToDecide({ id, kind, from, task }: Pick<AskView, "id" | "kind
   return wantsWords ? `teamwright answer ${id} "TEXT"` : `teamwright approve ${id}, or teamwright deny ${id}`;
 }
 
-export function drawAsk({ id, kind, from, task, text, rules, effects }: AskView): string {
+export function askTitle({ id, kind, from, task }: AskView): string {
+  return `Ask ${id}: ${kind}, from ${from}${task ? `, on task ${task}` : ""}`;
+}
+
+export function drawAsk(ask: AskView): string {
+  const { id, text, rules, effects } = ask;
   const ways = [
     effects.answer && `answer ${id} "TEXT": ${effects.answer}`,
     `approve ${id}: ${effects.approve}`,
@@ -22,7 +27,7 @@ export function drawAsk({ id, kind, from, task, text, rules, effects }: AskView)
     `deny ${id}: ${effects.deny}`,
   ];
   const details = literal([text.trim(), ...ways.flatMap((way) => (way ? `→ teamwright ${way}` : []))].join("\n"));
-  return `Ask ${id}: ${kind}, from ${from}${task ? `, on task ${task}` : ""}\n${indent(details)}`;
+  return `${askTitle(ask)}\n${indent(details)}`;
 }
 
 export const LINE_COMMENT = "FILE:LINE: TEXT";

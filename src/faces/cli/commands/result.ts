@@ -21,9 +21,10 @@ export function declare(program: Command): void {
     }),
   );
 
-  sureTeamCommand(program, "merge", "Merge the result into the current branch. See docs/results.md").action(
-    calls("team.merge", drawMerged, (_, { warnings }) => warn(warnings)),
-  );
+  sureTeamCommand(program, "merge", "Merge the result into the current branch. See docs/results.md")
+    .option("--commit <id>", "refuse unless the result is still this commit", filled)
+    .option("--message <text>", "the message of the merge commit, if one is needed", filled)
+    .action(calls("team.merge", drawMerged, (_, { warnings }) => warn(warnings)));
 
   teamCommand(
     program,

@@ -1,14 +1,14 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { Store } from "../../store/store.ts";
+import type { Store } from "../store/store.ts";
 
-/** The least time between two looks, however busy the board is. */
+/** The least time between two calls of `look`, however busy the board is. */
 const GAP_MS = 100;
 
-/** Sets the pace of something that follows the board. */
-export class Pace {
+/** Keeps something up to date with the board. Unlike `waitFor`, it can also be woken by a timer or by its owner. */
+export class Follower {
   #due = Promise.withResolvers<void>();
 
-  /** Asks for another look. */
+  /** Has `look` called again, as a change to the board does. */
   readonly wake = (): void => this.#due.resolve();
 
   /**
