@@ -21,12 +21,17 @@ export interface Question {
   repeats?: "failed" | "killed";
   /** It must not rest on anything that was made from other code. */
   clean?: boolean;
+  /** It only looks for the candidate that made a check hang, so it is stopped once it has run far longer than usual. */
+  brief?: boolean;
 }
 
 /** One run of such a check, under way or ended. */
 export interface Trial extends Question {
-  /** `ending` has been told to stop. `unmergeable` never ran, since these candidates do not merge without the others. */
-  state: "running" | "ending" | "passed" | "failed" | "timeout" | "killed" | "unmergeable";
+  /**
+   * `ending` has been told to stop. `slow` was brief, and was stopped for that. `unmergeable` never ran, since these
+   * candidates do not merge without the others.
+   */
+  state: "running" | "ending" | "passed" | "failed" | "timeout" | "killed" | "slow" | "unmergeable";
   /** The candidates that changed a file which the output of a red check names. */
   named: number[];
   /** It is red, and other candidates have landed ahead of its own since. */
@@ -45,7 +50,7 @@ interface QueueState<T extends Trial = Trial> {
   last: boolean;
 }
 
-type Step<T extends Trial = Trial> =
+export type Step<T extends Trial = Trial> =
   /** `trial` is the run of the team's check on exactly these candidates, if they need one. */
   | { do: "land"; candidates: number[]; trial: T | null }
   | { do: "sendBack"; candidate: number; trial: T }
@@ -162,12 +167,26 @@ function search(state: QueueState, batch: number[]): Question[] {
   const without = (ids: number[]): number[] => leaveOut(state, batch, ids);
   if (suspects.length === 1) return [repeatOf(state, red), ...search(state, without(suspects))];
   if (red.state === "killed" && runsOf(state, red).filter(isRed).length === 1) return [repeatOf(state, red)];
-  // Each further check that holds the culprit would hang again, so the suspects are tried one at a time.
-  if (red.state !== "failed") return [teamCheckOf(suspects.slice(0, 1))];
+  // Each further check that holds the culprit would be killed again, so the suspects are tried one at a time.
+  if (red.state === "killed") return [teamCheckOf(suspects.slice(0, 1))];
+  if (red.state === "timeout") return [searchHang(state, suspects)];
   const likely = likeliest(state, suspects);
   const each = suspects.length <= state.workers ? suspects.map((id) => [id]) : [];
   const guesses = [...(likely.length > 0 ? [likely] : []), ...each].map(without).filter(({ length }) => length > 0);
   return [...own, ...[...guesses, ...evenPrefixes(suspects, state.workers + 1)].map(teamCheckOf)];
+}
+
+/**
+ * The next check among suspects that hang together. If the first is slow alone and the others pass, the one timeout is
+ * enough to blame it. Only if both are slow is it waited out again.
+ */
+function searchHang(state: QueueState, suspects: number[]): Question {
+  const first = suspects.slice(0, 1);
+  const isUntried = (ids: number[]): boolean =>
+    ids.length > 0 &&
+    !runsOf(state, teamCheckOf(ids)).some((run) => run.state === "slow" || run.state === "unmergeable");
+  const next = [first, leaveOut(state, suspects, first)].find(isUntried);
+  return next ? { ...teamCheckOf(next), brief: true } : teamCheckOf(first);
 }
 
 /** The suspects whose files a failure names or else, where most have passed a check of their own, the rest. */
@@ -245,7 +264,7 @@ function repeatOf(state: QueueState, red: Trial): Question {
 
 /** Whether a question is neither being answered nor, unless it is meant as a repeat, answered already. */
 function needsRun(state: QueueState, question: Question): boolean {
-  return runsOf(state, question).every((run) => question.repeats && isRed(run));
+  return runsOf(state, question).every((run) => run.state === "slow" || (question.repeats && isRed(run)));
 }
 
 function hasPassed(state: QueueState, question: Question): boolean {

@@ -65,6 +65,8 @@ export class Runner {
   faultsInRow = 0;
   /** How long the last landing took, with its checks. */
   landingMs = 0;
+  /** How long the slowest check took that has passed. */
+  longestPassMs = 0;
   /** Members on other runners are at work. */
   othersAreWorking = false;
   /** A runner that has joined again takes no other machine for dead until this time: all may have been cut off. */

@@ -20,7 +20,7 @@ import { installCommand } from "./commands/executor.ts";
 import { openGateway } from "./commands/gateway.ts";
 import { type Run, Runner } from "./context.ts";
 import { assertCodeIsHere, assertDiskSpace, assertSandbox } from "./faults.ts";
-import { catchUp } from "./landing/catch-up.ts";
+import { catchUp } from "./landing/restored-board.ts";
 import { publish } from "./landing/tip.ts";
 import { disown, holderOf, recover } from "./lease/recovery.ts";
 import { startTimers } from "./lease/timers.ts";

@@ -64,7 +64,8 @@ function play(submissions, { workers = 1, teamCheck = "required", flakes = [], j
           candidates.findIndex((one) => one.id === all[id].needs && one.changes && !ids.includes(one.id));
         const merges = ids.every((id) => !all[id].changes || lacks(id) < 0 || lacks(id) >= candidates.indexOf(all[id]));
         const isFlake = !question.repeats && flakes.includes(runs.length) && outcomeOf(question) === "passed";
-        const outcome = isFlake ? "failed" : outcomeOf(question);
+        const isSlow = question.brief && (outcomeOf(question) === "timeout" || ids.some((id) => all[id].slow));
+        const outcome = isSlow ? "slow" : isFlake ? "failed" : outcomeOf(question);
         const ends = now + 1 + (jitter[runs.length] ?? 0) / 100;
         const trial = { ...question, state: merges ? "running" : "unmergeable", named: [], outcome, ends };
         trials.push(Object.assign(trial, { code: codeOf(question), held: ids }));
@@ -99,6 +100,7 @@ const submission = fc.record({
   clashes: seldom(fc.nat(9)),
   needs: seldom(fc.nat(9)),
   named: fc.boolean(),
+  slow: fc.constantFrom(false, false, false, true),
   madeFrom: fc.array(fc.nat(9), { maxLength: 2 }),
 });
 
@@ -152,7 +154,7 @@ test("among tasks that have passed their own checks, the one with none is suspec
 
 test.each([
   ["timeout", 1, 1],
-  ["timeout", 8, 2],
+  ["timeout", 8, 1],
   ["killed", 1, 3],
   ["killed", 8, 3],
 ])("a check that ends as %s, in a batch of %i, does so at most %i times", (breaks, count, most) => {

@@ -65,6 +65,17 @@ test.each([
   expect(readFileSync(log, "utf8")).toHaveLength(3);
 });
 
+test("a check that hangs for one task of a batch is waited out only once", async () => {
+  // The last submission ends the check of the first alone, so both are checked together, with the bad one in front.
+  const second = latch();
+  const p = await trusting({ check: "if [ -e a.txt ]; then sleep 600; fi", timeouts: { check: 0.15 } });
+  const running = p.runTeam({ tasks: [task("a"), task("b", `${second.wait}; touch b.txt`)] });
+  await p.until(({ checks }) => checks.some(({ tasks }) => tasks.includes("a")));
+  second.open();
+  expect(statuses(await running)).toEqual({ a: "failed", b: "done" });
+  expect((await checksOf(p)).filter(({ passed, cancelled }) => !passed && !cancelled)).toHaveLength(1);
+});
+
 test("neither setup nor a hook can submit the task that it runs for", async () => {
   const log = join(scratch(), "log");
   const attempt = `teamwright task submit --summary early 2>> ${log}; true`;

@@ -14,12 +14,12 @@ const IN_SANDBOX =
   "It ran in the sandbox. `teamwright doctor` says whether that is the cause, and which of `readable`, `writable`, " +
   "`sockets` and `hosts` mends it.";
 
-/** Starts the result, and tries `setup` and the check on it, so that nothing lands on a check that could never pass. */
+/** Starts the result at the base, and tries `setup` and the check there, so that no work waits on a check that cannot pass. */
 export async function prepareBase(runner: Runner, team: Team): Promise<void> {
   const { settings, result } = runner;
   const { base, tip } = team;
   if (!result || !base || !tip) {
-    // The user's own folder is set up already, unless they say how.
+    // The team works in the user's own folder, which needs no `setup` unless they have given one.
     const setUp = settings.setup !== null && !settings.inferred.setup;
     return tryBase(runner, { folder: team.folder }, setUp ? [null] : []);
   }
@@ -27,9 +27,11 @@ export async function prepareBase(runner: Runner, team: Team): Promise<void> {
   await result.create(base);
   const tree = await result.repository.treeOf(tip);
   const isKnown = tip === base && (await runner.read((reader) => isKnownGreen(reader, tree, settings)));
+  // An earlier team's check has passed on the same files, so only `setup` is tried.
   if (isKnown) return tryBase(runner, { commit: tip }, settings.setup === null ? [] : [null], { kind: "remembered" });
   const isFirstCheck = !existsSync(downloadsPath(runner, "checks"));
   await checkBase(runner, tip);
+  // No agent's code has touched the packages that this check downloaded, so later teams may start from them.
   if (isFirstCheck && (await ranOnlyUsersCode(runner, result.repository, tip)))
     await shareDownloads(runner, shortHash(JSON.stringify([tree, settings.setup, settings.check])));
 }

@@ -24,6 +24,7 @@ export interface Candidate extends Claim {
   rewrittenBy: string[];
 }
 
+/** What came of merging a submission: a candidate, a reason to send it back, or files that a person must review first. */
 type Merged = Candidate | { setback: Setback } | { protectedFiles: string[] };
 
 /** Makes candidates of submissions. It merges each onto a given commit only once, so that a check of it stays valid. */
@@ -37,9 +38,9 @@ export class Candidates {
   }
 
   /**
-   * Merges the queue's submissions one onto the other. One that does not fit is sent back only if it was tried on the tip
-   * itself. Otherwise it waits, since what came before it may never land. One that was made on a guess waits too, unless
-   * it has a change and comes behind all the changes that it was made from.
+   * Merges the queue's submissions one onto the other, and returns that line. One that conflicts is sent back only if it was
+   * tried on the tip itself. Otherwise it waits, since what came before it may never land. One that was made from other
+   * submissions joins the line only behind all of them, and only if it has a change.
    */
   async lineUp(team: Team, queue: Queued[]): Promise<Candidate[]> {
     const runner = this.#runner;
@@ -69,7 +70,7 @@ export class Candidates {
   }
 
   /** Some of the candidates, merged onto the tip without the others. Null if they cannot do without them. */
-  async only(team: Team, chosen: Candidate[]): Promise<Candidate[] | null> {
+  async mergeOnly(team: Team, chosen: Candidate[]): Promise<Candidate[] | null> {
     const line: Candidate[] = [];
     for (const candidate of chosen) {
       const merged = await this.#merge(team, candidate, line.at(-1)?.commit ?? team.tip);
@@ -80,8 +81,8 @@ export class Candidates {
   }
 
   /** Makes what a check rewrote a part of a candidate. False if there is nothing to do, or it has been done before. */
-  async takeRewrites(team: Team, candidate: Candidate, { command, rewritten }: CheckResult): Promise<boolean> {
-    const { result } = this.#runner;
+  async takeRewrites(candidate: Candidate, { command, rewritten }: CheckResult): Promise<boolean> {
+    const { result, team } = this.#runner;
     const { task, attempt, onto } = candidate;
     if (!rewritten || !result || !onto || candidate.commit === null) return false;
     const files = rewritten.files.join(", ");
@@ -102,8 +103,7 @@ export class Candidates {
   async #merge(team: Team, { task, attempt }: Claim, onto: string | null): Promise<Merged> {
     const known = this.#merged.get(attempt.id) ?? new Map<string | null, Merged>();
     this.#merged.set(attempt.id, known);
-    if (known.size === 0 && team.remote)
-      await this.#runner.result?.fetch([team.tip, attempt.commit].filter((id) => id !== null));
+    if (known.size === 0) await this.#runner.result?.fetch([team.tip, attempt.commit].filter((id) => id !== null));
     const merged = known.get(onto) ?? (await merge(this.#runner, team, { task, attempt }, onto));
     known.set(onto, merged);
     return merged;
@@ -115,11 +115,9 @@ export class Candidates {
  * from a change to protected files that a person has yet to approve.
  */
 export async function guessedBase(runner: Runner, tip: string, guesses: Claim[]): Promise<string> {
-  const changes = guesses.filter(({ attempt }) => attempt.commit !== null);
-  if (runner.team.remote && changes.length > 0)
-    await runner.result?.fetch([tip, ...changes.flatMap(({ attempt }) => attempt.commit ?? [])]);
   let head = tip;
-  for (const claim of changes) {
+  for (const claim of guesses.filter(({ attempt }) => attempt.commit !== null)) {
+    await runner.result?.fetch([head, claim.attempt.commit ?? head]);
     const merged = await merge(runner, runner.team, claim, head);
     if (!("commit" in merged)) {
       const why = "setback" in merged ? "does not merge with the rest" : "changes protected files";
@@ -156,7 +154,7 @@ async function merge(runner: Runner, team: Team, claim: Claim, onto: string | nu
     return { setback: { outcome: "conflict", reason, evidence: combined.text } };
   }
   const commit = await landingCommit(result, task, { onto, merged: combined.commit, message });
-  const protectedFiles = attempt.cleared ? [] : await protectedFilesOf(runner, result.repository, claim, onto, commit);
+  const protectedFiles = attempt.cleared ? [] : await protectedFilesOf(runner, result.repository, task, onto, commit);
   return protectedFiles.length > 0 ? { protectedFiles } : { ...candidate, commit };
 }
 
@@ -169,7 +167,7 @@ async function landingCommit(
   return upkeep && upkeep.kind !== "drop" && merges ? tipAfterIntake(result, upkeep, made) : made.merged;
 }
 
-/** A message that was given, or has passed the hook, is left as it is, and so does not get the `note`. */
+/** The message of a task's commit. One that was given, or has passed the `commit-msg` hook, does not get the `note`. */
 function messageOf({ settings }: Runner, team: Team, { task, attempt }: Claim, note = ""): string {
   return withTrailers(
     team,
@@ -181,14 +179,14 @@ function messageOf({ settings }: Runner, team: Team, { task, attempt }: Claim, n
 async function protectedFilesOf(
   { settings, team }: Runner,
   repository: Repository,
-  { task }: Claim,
+  task: Task,
   onto: string,
   commit: string,
 ): Promise<string[]> {
   const rules = protectionOf(settings);
   const files = new Set(await protectedChanges(repository, onto, commit, rules));
   if (task.check !== null && task.createdBy === USER) {
-    // A task's own check may well run the very program that the task is to write.
+    // Only files that exist count here: a task's own check may run the very program that the task is to write.
     for (const path of await protectedChanges(repository, onto, commit, { ...rules, commands: [task.check] })) {
       if ((await repository.read(onto, path)) !== null) files.add(path);
     }

@@ -11,12 +11,12 @@ import { checksGivenTo } from "../../model/gates.ts";
 import { KILLS } from "../../model/next-checks.ts";
 import type { Team } from "../../model/team.ts";
 import { awakeNow } from "../../process/clock.ts";
-import { openExecutor } from "../commands/executor.ts";
+import { type Executor, openExecutor } from "../commands/executor.ts";
 import { type Ran, runLogged, runSetup, setUpWorkspace } from "../commands/run.ts";
 import type { Runner } from "../context.ts";
 import { assertDiskSpace, handleFault } from "../faults.ts";
 
-// Running one check: on the board, then in a workspace of this runner or of another.
+// Running one check. It is entered on the board, and then runs in a workspace of this runner or of another.
 
 /** How long the base's check must have run before agents start. A missing program fails sooner. */
 const SURVIVAL_MS = 2_000;
@@ -28,7 +28,7 @@ interface RunOptions {
   anywhere?: boolean;
 }
 
-/** Runs a check once, as the lander. */
+/** Runs a check once. Only the lander, which is the runner that holds the landing queue, may call this. */
 export async function runCheck(runner: Runner, request: CheckRequest, options: RunOptions = {}): Promise<CheckResult> {
   const signal = AbortSignal.any([runner.signal, ...(options.signal ? [options.signal] : [])]);
   signal.throwIfAborted();
@@ -45,8 +45,11 @@ export async function runCheck(runner: Runner, request: CheckRequest, options: R
     result = await (check.runner === runner.id ? execute : delegate)(runner, check, signal);
   } finally {
     const ended = { result, shownAs, ms: Math.round(awakeNow() - began) };
+    if (result?.outcome === "passed" && request.command !== null)
+      runner.longestPassMs = Math.max(runner.longestPassMs, ended.ms);
     if (runner.departure?.why !== "lost") await runner.write((tx, team) => endCheck(tx, team, check, ended));
   }
+  // If another runner could not run it, this one does.
   return result ?? runCheck(runner, request, { signal });
 }
 
@@ -110,24 +113,12 @@ export async function runGivenCheck(runner: Runner, id: string): Promise<void> {
 /** Puts a workspace at the commit, runs `setup` if it is due and then the check, and looks at what the check changed. */
 async function execute(runner: Runner, check: RunningCheck, signal: AbortSignal): Promise<CheckResult> {
   const { on, command } = check;
-  const { setup, timeouts } = runner.settings;
+  const { setup } = runner.settings;
   const commit = "commit" in on ? on.commit : null;
   const workspace = commit === null ? null : runner.workspace(check.workspace);
   if (commit && workspace) await workspace.reset(commit, { fresh: await needsNewFolder(check, workspace, commit) });
   signal.throwIfAborted();
 
-  let last: Ran & { command: string } = {
-    passed: true,
-    killed: false,
-    timedOut: false,
-    how: "",
-    output: "",
-    command: "",
-  };
-  const note = (line: string, ran: Ran): boolean => {
-    last = { ...ran, command: runner.redact(line) };
-    return ran.passed;
-  };
   const folder = "folder" in on ? on.folder : (workspace?.folder ?? "");
   // A check runs agents' code, so it has the same sandbox as they have.
   const who = { name: check.workspace, task: onlyTaskOf(check), mode: runner.settings.permissions };
@@ -136,27 +127,34 @@ async function execute(runner: Runner, check: RunningCheck, signal: AbortSignal)
     setup !== null && !workspace && command === null
       ? await runSetup(runner, executor, setup, signal)
       : await setUpWorkspace(runner, workspace, executor, signal);
-  if (failedSetup) note(setup ?? "", failedSetup);
   await workspace?.scrub();
-  if (!failedSetup && command !== null) {
-    const survived = (): void =>
-      runner.background(() => runner.write((tx, team) => assumeGreenBase(tx, team, check.id)));
-    const timer = check.purpose === "base" && !check.hasFailed ? setTimeout(survived, SURVIVAL_MS) : undefined;
-    note(
-      command,
-      await runLogged(runner, executor, command, timeouts.check, signal).finally(() => clearTimeout(timer)),
-    );
-  }
+  const ran = failedSetup ?? (await runCommand(runner, executor, check, signal));
   await executor.shell.close();
 
-  const { passed, killed, timedOut, ...said } = last;
+  const { passed, killed, timedOut, how, output } = ran;
   if (!passed) await assertDiskSpace(runner);
-  const outcome = passed ? "passed" : timedOut ? "timeout" : killed ? "killed" : "failed";
-  const clean = setup === null || !workspace || (await workspace.lastSetup()).commit === commit;
-  const result: CheckResult = { ...said, outcome, clean, rewritten: null };
+  const result: CheckResult = {
+    outcome: passed ? "passed" : timedOut ? "timeout" : killed ? "killed" : "failed",
+    command: runner.redact((failedSetup ? setup : command) ?? ""),
+    how,
+    output,
+    clean: setup === null || !workspace || (await workspace.lastSetup()).commit === commit,
+    rewritten: null,
+  };
   return passed && command && commit && workspace ? withRewrites(runner, workspace, commit, result) : result;
 }
 
+async function runCommand(runner: Runner, executor: Executor, check: RunningCheck, signal: AbortSignal): Promise<Ran> {
+  if (check.command === null) return { passed: true, killed: false, timedOut: false, how: "", output: "" };
+  const letAgentsStart = (): void =>
+    runner.background(() => runner.write((tx, team) => assumeGreenBase(tx, team, check.id)));
+  const timer = check.purpose === "base" && !check.hasFailed ? setTimeout(letAgentsStart, SURVIVAL_MS) : undefined;
+  return runLogged(runner, executor, check.command, runner.settings.timeouts.check, signal).finally(() =>
+    clearTimeout(timer),
+  );
+}
+
+/** Whether `setup` must run on this very commit: the check is to be `clean`, or `setup` builds the project's code. */
 async function needsNewFolder(check: RunningCheck, workspace: Workspace, commit: string): Promise<boolean> {
   // What made the base red before may have been mended since, in a file that `setup` reads.
   if (check.purpose === "base" && check.clean && !check.hasFailed) return true;
@@ -164,7 +162,7 @@ async function needsNewFolder(check: RunningCheck, workspace: Workspace, commit:
   return (check.clean || setup.builds) && setup.commit !== commit;
 }
 
-/** A check that fixes files before it tests them has passed on other code than the commit's. */
+/** Adds to `result` what the check changed in tracked files. If it changed any, it has passed on other code than `commit`. */
 async function withRewrites(
   runner: Runner,
   workspace: Workspace,

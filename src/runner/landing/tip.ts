@@ -6,8 +6,13 @@ import type { Commands } from "../../model/gates.ts";
 import type { LandingIntent } from "../../model/team.ts";
 import type { Runner } from "../context.ts";
 
-// Moving the result's tip, in an order that a crash cannot spoil: the intent on the board, the ref, the public branch,
-// and last the tasks.
+// Git and the board cannot change in one transaction, so the tip moves in an order that survives a crash at any point:
+//   1. The new commit gets a ref, so that it is not pruned and other machines can fetch it.
+//   2. The intent goes on the board. From here on the landing happens, whichever runner has to finish it.
+//   3. The tip's ref moves, by compare-and-swap.
+//   4. The result branch follows.
+//   5. The board marks the tasks done, and clears the intent.
+// `runner.result` is null in a team that works in its folder as it is. There only the board's steps happen.
 
 /** False if the tip or the commands have changed, or a task has left the queue, since the check began. */
 export async function moveTip(runner: Runner, intent: LandingIntent, checkedWith: Commands): Promise<boolean> {
@@ -19,32 +24,36 @@ export async function moveTip(runner: Runner, intent: LandingIntent, checkedWith
 
 /** Carries out an intent that is on the board. Each step may have been done already, before a crash. */
 export async function finishMove(runner: Runner, intent: LandingIntent): Promise<void> {
-  if (intent.to !== intent.from) {
-    await runner.result?.advance(intent.from, intent.to);
+  const { from, to } = intent;
+  if (to !== from) {
+    await runner.result?.advance(from, to);
     await noteLeaks(runner, intent);
   }
+  // The branch may move off the user's own commits once this landing has taken them in.
   const adopted = await runner.read((reader) => adoptedBy(reader, runner.team.name, intent));
-  // Whoever sees a task as done must find it on the branch.
-  if (intent.to !== intent.from || adopted.length > 0) await publish(runner, intent.to, adopted);
+  // Whoever sees a task as done must find it on the branch, so the branch moves first.
+  if (to !== from || adopted.length > 0) await publish(runner, to, adopted);
   await runner.write((tx, team) => completeLanding(tx, team, runner.id, intent));
 }
 
-/** `pr` may be run where a secret's variable is not set, so the board remembers which landed files hold one. */
+/** Records which landed files hold a known secret. `pr` refuses to push them, even where the secret's variable is not set. */
 async function noteLeaks(runner: Runner, { from, to }: LandingIntent): Promise<void> {
-  const { result, team, secrets } = runner;
-  if (!result || secrets.spellings().length === 0) return;
+  const { result, team } = runner;
+  const secrets = runner.secrets.spellings();
+  if (!result || secrets.length === 0) return;
   const added = await versionsAdded(result.repository, from, to);
-  const leaks = await holdingSecrets(result.repository, added, secrets.spellings(), team.base ?? from);
+  const leaks = await holdingSecrets(result.repository, added, secrets, team.base ?? from);
   if (leaks.length > 0) await runner.write(async (tx) => recordLeaks(tx, team.name, leaks));
 }
 
-/** Lets the public branch follow the tip, and says once if it cannot. */
+/** Moves the result branch to the tip. If it must stay, as while the user has it checked out, the team warns once. */
 export async function publish(runner: Runner, tip: string, adopted: string[] = []): Promise<void> {
   const obstacle = (await runner.result?.publish(tip, adopted)) ?? null;
   if (obstacle !== null && obstacle !== runner.unpublished) runner.warn(obstacle);
   runner.unpublished = obstacle;
 }
 
+/** The board's record that the whole check has passed on `commit`. */
 export async function passedOn({ result }: Runner, commit: string, { clean }: CheckResult): Promise<PassedCommit> {
   return { commit, tree: (await result?.repository.treeOf(commit)) ?? "", clean };
 }

@@ -1,18 +1,21 @@
 import { posix } from "node:path";
 import type { CheckRequest, CheckResult } from "../../model/checks.ts";
 import { afterLanding, isRed, type Question, type Trial } from "../../model/next-checks.ts";
-import { awakeNow } from "../../process/clock.ts";
+import { awakeNow, awakeTimeout } from "../../process/clock.ts";
 import type { Runner } from "../context.ts";
 import type { Candidate } from "./candidates.ts";
 import { runCheck } from "./checks.ts";
 
-/** A check of some candidates, with the commits that it was run on. */
+/** One run of a check. `line` is its candidates, each merged onto the one before. */
 export interface QueueTrial extends Trial {
   line: Candidate[];
   result: CheckResult | null;
   startedAt: number;
   stop: AbortController;
 }
+
+/** A `brief` trial is stopped once it has run this many times longer than any check that has passed. */
+const PATIENCE = 3;
 
 /** The checks that the queue has started, for as long as they say something about a submission that still waits. */
 export class Trials {
@@ -33,6 +36,9 @@ export class Trials {
 
   start(question: Question, line: Candidate[], request: CheckRequest): void {
     const trial = this.#add(question, line, "running");
+    const { longestPassMs } = this.#runner;
+    const cancelLimit =
+      question.brief && longestPassMs > 0 ? awakeTimeout(PATIENCE * longestPassMs, () => trial.stop.abort()) : null;
     // The run that decides about a suspect stays on the machine where the base has passed.
     const running = runCheck(this.#runner, request, { signal: trial.stop.signal, anywhere: !question.repeats })
       .then(
@@ -40,6 +46,7 @@ export class Trials {
         (error) => void this.#ended.push({ trial, error }),
       )
       .finally(() => {
+        cancelLimit?.();
         this.#running.delete(running);
         this.#onEnd();
       });
@@ -55,6 +62,7 @@ export class Trials {
     const passed: QueueTrial[] = [];
     for (const { trial, result, error } of this.#ended.splice(0)) {
       if (trial.state === "ending") this.all = this.all.filter((other) => other !== trial);
+      else if (!result && trial.stop.signal.aborted) trial.state = "slow";
       else if (!result) throw error;
       else {
         const named =
@@ -64,6 +72,12 @@ export class Trials {
       }
     }
     return passed;
+  }
+
+  passedOwnCheckOf(commit: string): QueueTrial | undefined {
+    return this.all.find(
+      ({ kind, state, line }) => kind === "own" && state === "passed" && line.at(-1)?.commit === commit,
+    );
   }
 
   /** Forgets these trials. One that is running is told to stop, and keeps its workspace until it has. */
@@ -77,7 +91,7 @@ export class Trials {
     });
   }
 
-  /** Forgets all that was found out about a candidate's commit, which has been replaced. A red trial still points at it. */
+  /** Forgets the trials of a candidate whose commit has been replaced. The red ones stay, since it is still a suspect. */
   dropGreenOf({ attempt }: Candidate): void {
     this.drop((trial) => !isRed(trial) && trial.candidates.includes(attempt.id));
   }
@@ -100,15 +114,8 @@ export class Trials {
   }
 
   #add(question: Question, line: Candidate[], state: Trial["state"]): QueueTrial {
-    const trial = {
-      ...question,
-      line,
-      state,
-      named: [],
-      result: null,
-      startedAt: awakeNow(),
-      stop: new AbortController(),
-    };
+    const stop = new AbortController();
+    const trial = { ...question, line, state, named: [], result: null, startedAt: awakeNow(), stop };
     this.all.push(trial);
     return trial;
   }

@@ -1,6 +1,7 @@
-import { taskLandedAs } from "../../board/tasks/landings.ts";
+import { type QueueSnapshot, taskLandedAs } from "../../board/tasks/landings.ts";
 import { isBeingMended, recordGreen, recordRed } from "../../board/teams/verification.ts";
 import type { CheckResult } from "../../model/checks.ts";
+import { isWholeCheckDue } from "../../model/gates.ts";
 import type { TaskSpec } from "../../model/plan.ts";
 import type { Team } from "../../model/team.ts";
 import { prompt, quote } from "../../prompts/prompt.ts";
@@ -9,28 +10,77 @@ import { checkBase } from "./base.ts";
 import { readTeam, runCheckUntilSure } from "./checks.ts";
 import { moveTip, passedOn } from "./tip.ts";
 
-// The whole check on what is in the result already: when the team ends, and behind `quickCheck`.
+// The team's whole `check` on what has landed already: when the team ends, and while tasks land through `quickCheck`.
 
 /** Above the priority of any ordinary task: commands wait for a mend, and every agent starts from the broken code. */
 const MEND_PRIORITY = 1_000;
 
-/** The last check of a team whose work is over, unless the last landing's check has been a clean one. */
+/** Whether the last task's landing gives the final result. In other teams more work may come at any time. */
+export function endsWithItsTasks({ options }: Runner, { mode, wish }: Team): boolean {
+  return mode === "batch" || wish === "finish" || (mode === "standing" && !!options.toEnd);
+}
+
+/** Checks the tip of a team whose work is over, unless it has passed already with a `setup` that ran on that very commit. */
 export async function checkFinalResult(runner: Runner): Promise<void> {
   const team = await readTeam(runner);
   const { settings } = runner;
   const { tip, lastPassed } = team;
   const isClean = settings.setup === null || (lastPassed?.commit === tip && lastPassed.clean);
   if (settings.check === null || (tip !== null && ((team.verified && isClean) || tip === team.lastFailed))) return;
-  const { outcome, command, how, output } = await prove(runner, team, tip, true);
+  const { outcome, command, how, output } = await checkTip(runner, team, true);
   if (outcome === "passed") return;
   runner.warn(`\`${command}\` ${how} on the final result:\n${output.trim().slice(-2_000)}`);
   await runner.write((tx, current) => recordRed(tx, current, { commit: tip, commands: settings }));
 }
 
+/** Keeps the whole check running on the latest tip, beside a queue that lands through `quickCheck`. */
+export class BackgroundCheck {
+  readonly #runner: Runner;
+  readonly #onEnd: () => void;
+  #run: { commit: string | null; stop: AbortController; done: Promise<void>; hasEnded: boolean } | null = null;
+
+  constructor(runner: Runner, onEnd: () => void) {
+    this.#runner = runner;
+    this.#onEnd = onEnd;
+  }
+
+  get isRunning(): boolean {
+    return this.#run !== null;
+  }
+
+  /** Starts the check if it is due. Once the last task has landed, a check of an older tip is stopped. */
+  followTip({ team, settings, submissions, expectsMore }: QueueSnapshot): void {
+    const isLast = !expectsMore && submissions.length === 0;
+    if (isLast && this.#run?.commit !== team.tip) this.#run?.stop.abort();
+    if (this.#run || !isWholeCheckDue(team, settings)) return;
+    const stop = new AbortController();
+    const done = checkOrMend(this.#runner, team, isLast && endsWithItsTasks(this.#runner, team), stop.signal);
+    const run = { commit: team.tip, stop, done, hasEnded: false };
+    void Promise.allSettled([done]).then(() => {
+      run.hasEnded = true;
+      this.#onEnd();
+    });
+    this.#run = run;
+  }
+
+  /** Forgets a check that has ended, and throws what kept it from running. */
+  async collect(): Promise<void> {
+    if (!this.#run?.hasEnded) return;
+    const { done, stop } = this.#run;
+    this.#run = null;
+    if (!stop.signal.aborted) await done;
+  }
+
+  async end(): Promise<void> {
+    this.#run?.stop.abort();
+    await Promise.allSettled([this.#run?.done]);
+  }
+}
+
 /** Runs the whole check on a tip that has passed `quickCheck`. If it is red, a new task is to mend it. */
-export async function checkBehind(runner: Runner, team: Team, clean: boolean, signal: AbortSignal): Promise<void> {
+async function checkOrMend(runner: Runner, team: Team, clean: boolean, signal: AbortSignal): Promise<void> {
   const { settings } = runner;
-  const red = await prove(runner, team, team.tip, clean, signal);
+  const red = await checkTip(runner, team, clean, signal);
   if (red.outcome === "passed") return;
   if (team.assumedBase === "remembered") await checkBase(runner, team.base ?? "");
   const current = await readTeam(runner);
@@ -40,32 +90,26 @@ export async function checkBehind(runner: Runner, team: Team, clean: boolean, si
 }
 
 /**
- * Runs the whole check on the tip or, for null, in the team's folder. If it passes, that commit
- * becomes the verified tip, with whatever the check had to rewrite in it.
+ * Runs the whole check on the tip or, if the team has none, in its folder. If it passes, the tip is verified, and moves on
+ * to hold whatever the check had to rewrite.
  */
-async function prove(
-  runner: Runner,
-  team: Team,
-  commit: string | null,
-  clean: boolean,
-  signal?: AbortSignal,
-): Promise<CheckResult> {
+async function checkTip(runner: Runner, team: Team, clean: boolean, signal?: AbortSignal): Promise<CheckResult> {
   const { settings } = runner;
+  const { tip } = team;
   const checkAt = (at: string | null): Promise<CheckResult> => {
     const on = at === null ? { folder: team.folder } : { commit: at };
     return runCheckUntilSure(runner, { purpose: "result", command: settings.check, on, clean }, signal);
   };
-  if (commit && team.remote) await runner.result?.fetch([commit]);
-  const first = await checkAt(commit);
+  if (tip) await runner.result?.fetch([tip]);
+  const first = await checkAt(tip);
   // The base is the user's to keep as it is, and a verified tip has had the check's changes already.
-  const isSettled = commit === team.base || (commit === team.tip && team.verified);
-  const to = first.rewritten && !isSettled ? first.rewritten.commit : commit;
-  const result = to === commit ? first : await checkAt(to);
+  const to = first.rewritten && tip !== team.base && !team.verified ? first.rewritten.commit : tip;
+  const result = to === tip ? first : await checkAt(to);
   if (result.outcome !== "passed") return result;
   const passed = to === null ? null : await passedOn(runner, to, result);
-  if (passed && team.tip && to !== team.tip)
-    await moveTip(runner, { from: team.tip, to: passed.commit, verified: true, passed, landings: [] }, settings);
-  else await runner.write((tx, current) => recordGreen(tx, current, { commit, commands: settings }, passed));
+  if (passed && tip && to !== tip)
+    await moveTip(runner, { from: tip, to: passed.commit, verified: true, passed, landings: [] }, settings);
+  else await runner.write((tx, current) => recordGreen(tx, current, { commit: tip, commands: settings }, passed));
   return result;
 }
 
@@ -82,12 +126,13 @@ async function mendFor(
   // A check that hangs is not waited out again to narrow the suspects down.
   while (suspects.length > 1 && red.outcome === "failed") {
     const half = Math.floor(suspects.length / 2);
-    const on = { commit: suspects[half - 1] ?? "" };
-    const { outcome } = await runCheckUntilSure(
-      runner,
-      { purpose: "result", command: check, on, clean: false },
-      signal,
-    );
+    const request = {
+      purpose: "result",
+      command: check,
+      on: { commit: suspects[half - 1] ?? "" },
+      clean: false,
+    } as const;
+    const { outcome } = await runCheckUntilSure(runner, request, signal);
     suspects = outcome === "passed" ? suspects.slice(half) : suspects.slice(0, half);
   }
   const culprits: string[] = [];

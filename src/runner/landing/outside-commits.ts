@@ -10,7 +10,8 @@ import type { Runner } from "../context.ts";
 import type { Candidate } from "./candidates.ts";
 import { readTeam, runCheckUntilSure } from "./checks.ts";
 
-// What a runner brings into the result by itself: commits by hand and, in a standing team, the base branch.
+// The commits that a runner brings into the result unasked: those that people have made on the result branch and, in a
+// standing team, those of the base branch. Each merge is queued as a task, and is checked like any other.
 
 function destinationOf({ installation, result, signal }: Runner, team: Team): ResultContext | null {
   return result && { ...installation, result, team, signal };
@@ -44,7 +45,7 @@ async function followBase(runner: Runner, to: ResultContext): Promise<void> {
   const branch = await fetchBaseBranch(result, team.baseRef ?? "HEAD", base);
   if (!branch) return;
   warnOnce(runner, branch.fault);
-  // The branch of a machine that has joined the team says nothing of the user's.
+  // On a machine that has only joined the team, the local branch is not the user's, so only its upstream counts.
   const isGuest = team.remote !== null && runner.options.joins;
   const commit = isGuest ? branch.upstream : await headToFollow(result.repository, branch, base);
   if (!commit || commit === base || !(await mayQueue(to, commit, "sync"))) return;
@@ -60,19 +61,15 @@ function warnOnce(runner: Runner, fault: string | null): void {
 }
 
 /**
- * Called when a candidate has failed its check. If it merges commits that no one asked for, and they fail by themselves,
- * that is reported and no agent is paid to mend it. Says whether it was set aside for that.
+ * Called when a candidate has failed its check. If it brings in such commits, and they fail the check by themselves too,
+ * the merge is cancelled with a warning, and no agent is paid to mend it. Says whether that happened.
  */
-export async function reportIfRed(runner: Runner, culprit: Candidate, red: CheckResult): Promise<boolean> {
+export async function setAsideIfRed(runner: Runner, culprit: Candidate, red: CheckResult): Promise<boolean> {
   const { upkeep, id, failures } = culprit.task;
   if (!upkeep || upkeep.kind === "drop" || upkeep.ifRed !== "report" || failures > 0) return false;
   const { commit, kind } = upkeep;
-  const request = {
-    purpose: "result",
-    command: runner.settings.check ?? red.command,
-    on: { commit },
-    clean: true,
-  } as const;
+  const check = runner.settings.check ?? red.command;
+  const request = { purpose: "result", command: check, on: { commit }, clean: true } as const;
   const { outcome, command, how, output } = culprit.commit === commit ? red : await runCheckUntilSure(runner, request);
   if (outcome === "passed") return false;
   const where = `${kind === "sync" ? runner.team.baseRef : runner.team.branch} at ${commit.slice(0, 12)}`;
