@@ -25,10 +25,7 @@ export async function readCommitStyle(repository: Repository, warnings: string[]
 async function copyHook(hooks: string, warnings: string[]): Promise<CommitStyle["hook"]> {
   const entry = join(hooks, HOOK);
   // Git passes over a hook that is not executable.
-  const isActive = await access(entry, constants.X_OK).then(
-    () => true,
-    () => false,
-  );
+  const isActive = !(await access(entry, constants.X_OK).catch((error: Error) => error));
   // Husky keeps a stub for every hook in `.husky/_`, and the stub runs the file of its name in the folder above.
   const root = basename(hooks) === "_" ? dirname(hooks) : hooks;
   if (!isActive || !(await stat(join(root, HOOK)).catch(() => null))) return null;

@@ -1,18 +1,22 @@
 import * as z from "zod";
 import { suggest } from "../model/names.ts";
-import { fault, isMapping, type Path, type Source, sameWord, type Value } from "./source.ts";
+import type { Warn } from "./source.ts";
+import { didYouMean, fault, isMapping, type Path, type Source, sameWord, type Value } from "./source.ts";
 
 /** Lists in which one string is a command line, split at spaces. In any other list it is split at commas. */
 export const commandLines = z.registry();
 
-export interface Reading {
+interface Reading {
   /** What the whole value is called in a message. */
   name: string;
   /** For files that belong to another program: an unknown key is then a warning, and no error. */
-  warn?: (warning: string) => void;
+  warn?: Warn | undefined;
 }
 
-/** Reads a value as `schema` says, however a person typed it. Throws at the first fault, with its line. */
+/**
+ * Turns the texts of a file into what `schema` describes. Keys and keywords may have any letter case, and one text may
+ * stand for a list. Throws at the first fault, with its line.
+ */
 export function conform<T>(source: Source, schema: z.ZodType<T>, { name, warn }: Reading): T {
   const refuse = (path: Path, message: string): never => {
     const key = path.findLast((step) => typeof step === "string");
@@ -43,10 +47,8 @@ export function conform<T>(source: Source, schema: z.ZodType<T>, { name, warn }:
 
   function entries(value: Value, path: Path): [string, Value][] {
     if (isMapping(value)) return Object.entries(value);
-    return refuse(
-      path,
-      `must hold keys and values, and is ${Array.isArray(value) ? "a list" : "text"}. Write "key: value".`,
-    );
+    const actual = Array.isArray(value) ? "a list" : "text";
+    return refuse(path, `must hold keys and values, and is ${actual}. Write "key: value".`);
   }
 
   function fields(shape: z.core.$ZodShape, given: [string, Value][], path: Path): unknown {
@@ -61,9 +63,9 @@ export function conform<T>(source: Source, schema: z.ZodType<T>, { name, warn }:
         continue;
       }
       const shown = JSON.stringify(typed.slice(0, 100));
-      const hint = suggest(typed, keys);
-      if (!warn) throw fault(source, [...path, typed], `unknown key ${shown}.${hint || ` Known: ${keys.join(", ")}.`}`);
-      warn(`${source.at([...path, typed])}: ${shown} is ignored.${hint.includes("?") ? hint : ""}`);
+      const hint = suggest(typed, keys) || ` Known: ${keys.join(", ")}.`;
+      if (!warn) throw fault(source, [...path, typed], `unknown key ${shown}.${hint}`);
+      warn(`${source.at([...path, typed])}: ${shown} is ignored.${didYouMean(typed, keys)}`);
     }
     return result;
   }
@@ -77,7 +79,7 @@ export function conform<T>(source: Source, schema: z.ZodType<T>, { name, warn }:
   }
 
   function split(type: z.ZodArray, text: string, path: Path): string[] {
-    // An entry with a short and a long form is a sentence, whose commas are its own.
+    // Such an entry is a criterion, which is a sentence and may hold commas.
     if (type.element instanceof z.ZodUnion) return [text];
     if (!commandLines.has(type)) return splitList(text);
     if (/["'\\]/.test(text)) refuse(path, 'has quotes in it. Write it as a list: [program, "an argument"].');
@@ -85,10 +87,8 @@ export function conform<T>(source: Source, schema: z.ZodType<T>, { name, warn }:
   }
 
   function keyword(options: string[], text: string, path: Path): string {
-    return (
-      options.find((option) => sameWord(option, text.trim())) ??
-      refuse(path, `${given(text)}Use one of: ${options.join(", ")}.`)
-    );
+    const found = options.find((option) => sameWord(option, text.trim()));
+    return found ?? refuse(path, `${given(text)}Use one of: ${options.join(", ")}.`);
   }
 
   function scalar(type: z.core.$ZodType, text: string, path: Path): unknown {
@@ -126,6 +126,7 @@ function splitList(text: string): string[] {
   return [...items, text.slice(start)].map((item) => item.trim()).filter(Boolean);
 }
 
+/** Words zod's findings for a person who edits a file. */
 function describe(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return "is missing. Add it.";
   if (issue.code === "invalid_type")

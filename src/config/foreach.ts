@@ -4,11 +4,13 @@ import picomatch from "picomatch";
 import { Git, splitFields } from "../git/command.ts";
 import { quoted } from "../model/text.ts";
 
+export type FileFinder = (globs: string[]) => Promise<string[]>;
+
 /**
  * Finds the files that match some globs, less those that a glob with a leading `!` matches. They are those of the
  * commit `base` or, without one, those below `root` as it is.
  */
-export function fileFinder(root: string, base?: string): (globs: string[]) => Promise<string[]> {
+export function fileFinder(root: string, base?: string): FileFinder {
   let inBase: Promise<string[] | null> | undefined;
   let inFolder: Promise<string[] | null> | undefined;
   return async (globs) => {
@@ -27,28 +29,21 @@ export function fileFinder(root: string, base?: string): (globs: string[]) => Pr
   };
 }
 
-/** Null outside a repository, or for a commit that it lacks. Whoever makes the team says so. */
+/** Null outside a repository, or for a commit that it lacks. `team create` reports those itself. */
 async function gitList(root: string, args: string[]): Promise<string[] | null> {
   const { code, stdout } = await new Git(root).attempt(args);
   return code === 0 ? splitFields(stdout) : null;
 }
 
 async function folderFiles(root: string, globs: string[]): Promise<string[]> {
-  const files: string[] = [];
-  for await (const entry of glob(globs, {
-    cwd: root,
-    withFileTypes: true,
-    exclude: ({ name }) => name === "node_modules",
-  })) {
-    files.push(relative(root, join(entry.parentPath, entry.name)));
-  }
-  return files;
+  const found = glob(globs, { cwd: root, withFileTypes: true, exclude: ({ name }) => name === "node_modules" });
+  return (await Array.fromAsync(found)).map(({ parentPath, name }) => relative(root, join(parentPath, name)));
 }
 
 /** `{file}`, but not the shell's own `${file}`. */
 export const placeholder = /(?<!\$)\{file\}/g;
 
-/** Where no quoting is right: the text is read by a second shell, or by rules of its own. */
+/** Commands in which no quoting is safe, since a second shell reads the text or other rules of quoting apply. */
 const unquotable = /<<|`|\$'|\$\{[^}]{0,200}\{file\}|\$\(\(|\beval\b|\b(ba|z|da)?sh\s+-\w*c\b/;
 
 /**
@@ -61,6 +56,7 @@ export function fillCommand(command: string, file: string): string | null {
   if (command.search(placeholder) < 0) return command;
   if (unquotable.test(command)) return null;
   const word = quoted(path);
+  // The quotes, parentheses and comments that are open at this point of the command, innermost last.
   const open: string[] = [];
   return command.replace(/(?<!\$)\{file\}|\\["\\$]|\\'|\$\(|(?<!\S)#|["'()\n]/g, (token) => {
     const inside = open.at(-1);

@@ -4,23 +4,21 @@ import { Problem } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
 import type { HookHandler, Hooks } from "../model/settings.ts";
 import { quoted } from "../model/text.ts";
-import type { DeclaredHook } from "./hooks.ts";
 import { scriptWords } from "./script-words.ts";
 import { holdsSecret } from "./secrets.ts";
 
-/** Not the repository's scripts: what is outside it, what `setup` installs, build wrappers, and files of secrets. */
+/** What is never copied: files outside the repository, what `setup` installs, build wrappers, and files of secrets. */
 const notCopied = /^\.\.(\/|$)|(^|\/)(node_modules|\.?venv|vendor|\.git)\/|(^|\/)(gradlew|mvnw|\.env[^/]*|[^/]*\.env)$/;
 
 const extensions = ["sh", "bash", "js", "mjs", "cjs", "ts", "mts", "py", "rb", "pl"];
 
 /**
- * Adds the repository's scripts that a hook runs to `files`, and returns its handler pinned to those copies, so that a
- * member cannot open a gate by editing it.
+ * Copies the repository's scripts that a hook runs into `files`, and returns a handler that runs those copies. A member
+ * then cannot get past the hook by editing its script. `place` is the `FILE:LINE` that declares the hook.
  */
 export async function pinScripts(
-  { handler, place }: DeclaredHook,
-  root: string,
-  files: Hooks["files"],
+  handler: HookHandler,
+  { root, place, files }: { root: string; place: string; files: Hooks["files"] },
 ): Promise<HookHandler> {
   if (handler.type !== "command") return handler;
   const refuse = (message: string): never => {
@@ -57,25 +55,19 @@ export async function pinScripts(
     const file = join(root, path);
     const info = await stat(file).catch(() => null);
     if (!info?.isFile()) return false;
-    if (notCopied.test(relative(await realpath(root), await realpath(file)))) {
+    if (notCopied.test(relative(await realpath(root), await realpath(file))))
       refuse(`${path} is a link to a file that is no script of the repository. Name that file itself.`);
-    }
     const used = Object.values(files).reduce((sum, { base64 }) => sum + Buffer.byteLength(base64, "base64"), 0);
-    if (used + info.size > limits.hookBytes) {
-      refuse(
-        `with ${path}, the hooks' scripts pass ${limits.hookBytes / 2 ** 20} MiB. Install a large program outside the repository.`,
-      );
-    }
+    const limit = `${limits.hookBytes / 2 ** 20} MiB`;
+    if (used + info.size > limits.hookBytes)
+      refuse(`with ${path}, the hooks' scripts pass ${limit}. Install a large program outside the repository.`);
     const bytes = await readFile(file);
     files[path] = { base64: bytes.toString("base64"), executable: (info.mode & 0o100) !== 0 };
     const text = bytes.toString();
-    vet(file, text, dirname(path) === ".");
+    refuseUnfit(file, text, dirname(path) === ".");
     for (const name of loadedNames(text)) {
       const other = join(dirname(path), name);
-      const endings = extensions.some((extension) => name.endsWith(`.${extension}`))
-        ? [""]
-        : extensions.map((extension) => `.${extension}`);
-      for (const ending of endings) if (!notCopied.test(other + ending)) await copy(other + ending);
+      if (!notCopied.test(other)) await copy(other);
     }
     return true;
   }
@@ -84,30 +76,28 @@ export async function pinScripts(
   return pinned === handler.command ? handler : { ...handler, pinned };
 }
 
-/** Refuses a script that must not be stored, or whose copy would judge the wrong files. */
-function vet(file: string, text: string, atRoot: boolean): void {
-  const refuse = (index: number, message: string): never => {
-    throw new Problem("invalid", `${file}:${index + 1}: ${message}`);
-  };
+/** Refuses a script that holds a secret, or that finds the work by its own path, which for a copy leads elsewhere. */
+function refuseUnfit(file: string, text: string, atRoot: boolean): void {
   for (const [index, line] of text.split("\n").entries()) {
+    const refusal = (message: string): Problem => new Problem("invalid", `${file}:${index + 1}: ${message}`);
     if (holdsSecret(line))
-      refuse(index, "this seems to be a secret, and a hook's script is stored on the board. Read it from a variable.");
+      throw refusal("this seems to be a secret, and a hook's script is stored on the board. Read it from a variable.");
     const entersOwn = /\bcd\b.{0,20}(dirname|\$\{0%|SCRIPT_DIR)/.test(line) && !line.includes("CLAUDE_PROJECT_DIR");
-    if (entersOwn && (/\/\.\.["/]?(\s|\)|$|\.\.)/.test(line) || (atRoot && /^\s*cd\b/.test(line)))) {
-      refuse(
-        index,
-        `a hook's script runs from a copy, so its own path does not lead to the work. Use cd "$CLAUDE_PROJECT_DIR".`,
-      );
-    }
+    const way = 'Use cd "$CLAUDE_PROJECT_DIR".';
+    if (entersOwn && (/\/\.\.["/]?(\s|\)|$|\.\.)/.test(line) || (atRoot && /^\s*cd\b/.test(line))))
+      throw refusal(`a hook's script runs from a copy, so its own path does not lead to the work. ${way}`);
   }
 }
 
-/** Words that may name a file beside a script, from the lines on which it loads one. */
-function loadedNames(text: string): Set<string> {
+/** The names of the files that a script may load, guessed from its lines with `source`, `import` and the like. */
+function loadedNames(text: string): string[] {
   const lines = text
     .split("\n")
     .filter((line) => /^\s*\.\s|\b(source|import|require(_relative)?|from|dirname)\b|_DIR\b/.test(line));
   const words = lines.flatMap((line) => line.match(/[\p{L}\p{N}_./-]+/gu) ?? []).filter((word) => /[^./]/.test(word));
   // Python writes a path with dots.
-  return new Set(words.flatMap((word) => [word, word.replace(/(?<=\w)\.(?=\w)/g, "/")]).slice(0, 2_000));
+  const names = new Set(words.flatMap((word) => [word, word.replace(/(?<=\w)\.(?=\w)/g, "/")]).slice(0, 2_000));
+  return [...names].flatMap((name) =>
+    extensions.some((ending) => name.endsWith(`.${ending}`)) ? name : extensions.map((ending) => `${name}.${ending}`),
+  );
 }

@@ -42,7 +42,7 @@ export async function inferCommands(root: string): Promise<Commands> {
     if (commands.check || commands.setup) parts.push([folder, commands]);
   }
   const [check, setup] = (["check", "setup"] as const).map((key) =>
-    inTurn(parts.flatMap(([folder, commands]) => (commands[key] ? { folder, ...commands[key] } : []))),
+    inSequence(parts.flatMap(([folder, commands]) => (commands[key] ? { folder, ...commands[key] } : []))),
   );
   return check ? { check, ...(setup && { setup }) } : own;
 }
@@ -68,18 +68,18 @@ async function commandsOf(project: Project): Promise<Commands> {
 }
 
 /** The projects in these folders are someone else's, or are not what the repository is about. */
-const isAside =
+const notOwnProject =
   /(^|\/)(\.[^/]*|node_modules|vendor|third[-_]?party|external|deps|(example|sample|demo|template|fixture|doc|test|benchmark)s?|testdata)(\/|$)/i;
 
 /** The folders one or two levels down that hold tracked files. An untracked one would be missing from a workspace. */
 async function projectFolders(root: string): Promise<string[]> {
   const { stdout } = await new Git(root).attempt(["ls-files", "-z", "--", ":(glob)*/*", ":(glob)*/*/*"]);
   const folders = new Set(splitFields(stdout).map((file) => dirname(file)));
-  return [...folders].filter((folder) => !isAside.test(folder) && existsSync(join(root, folder))).sort();
+  return [...folders].filter((folder) => !notOwnProject.test(folder) && existsSync(join(root, folder))).sort();
 }
 
 /** One line that runs each command in its folder, and stops at the first that fails. */
-function inTurn(parts: (Inferred & { folder: string })[]): Inferred | undefined {
+function inSequence(parts: (Inferred & { folder: string })[]): Inferred | undefined {
   if (parts.length === 0) return undefined;
   const steps = parts.flatMap(({ folder, command }, index) => {
     const way = relative(parts[index - 1]?.folder ?? ".", folder).replace(/^-/, "./-");
@@ -139,39 +139,32 @@ async function packageManagerOf(project: Project): Promise<{ tool: "pnpm" | "yar
   return { tool, lock: locks[tool] };
 }
 
+/** By its lockfile: how a package manager installs, and how it starts Python. */
+const pythonManagers: Record<string, [install: string, python: string]> = {
+  "uv.lock": ["uv sync --locked --all-extras", "uv run python"],
+  "poetry.lock": ["poetry install", "poetry run python"],
+  "pdm.lock": ["pdm sync", "pdm run python"],
+  "Pipfile.lock": ["pipenv sync --dev", "pipenv run python"],
+};
+
 async function python(project: Project): Promise<Commands> {
   const requirements = project.names.filter((name) =>
     /^(requirements([-_](dev|tests?))?|(dev|test)[-_]requirements)\.txt$/.test(name),
   );
-  const files = [
-    "pytest.ini",
-    "pyproject.toml",
-    "setup.cfg",
-    "tox.ini",
-    "setup.py",
-    "Pipfile",
-    "conftest.py",
-    ...requirements,
-  ];
-  const present = files.filter((name) => project.find(name));
+  const settings = ["pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "setup.py", "Pipfile", "conftest.py"];
+  const present = [...settings.filter((name) => project.find(name)), ...requirements];
   const texts = await Promise.all(present.map(project.read));
   const pytest = present.find((name, index) => /pytest|conftest/.test(name + texts[index]));
-  const lock = project.find("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock");
-  const managers: Record<string, [string, string]> = {
-    "uv.lock": ["uv sync --locked --all-extras", "uv run python"],
-    "poetry.lock": ["poetry install", "poetry run python"],
-    "pdm.lock": ["pdm sync", "pdm run python"],
-    "Pipfile.lock": ["pipenv sync --dev", "pipenv run python"],
-  };
-  const [install, interpreter = "python3"] = managers[lock ?? ""] ?? [];
+  const lock = project.find(...Object.keys(pythonManagers));
+  const [install, interpreter = "python3"] = pythonManagers[lock ?? ""] ?? [];
   const setup = lock && install ? { command: install, from: lock } : undefined;
   if (pytest) return { check: { command: `${interpreter} -m pytest`, from: pytest }, setup };
   const django = project.find("manage.py");
   return django ? { check: { command: `${interpreter} manage.py test`, from: django }, setup } : { setup };
 }
 
-/** A file at the root, the check that it suggests, and `setup`. */
-const markers: [RegExp, string, string?][] = [
+/** The kinds of project for which the name of one file is enough. */
+const markers: [file: RegExp, check: string, setup?: string][] = [
   [/^Cargo\.toml$/, "cargo test --workspace", "cargo fetch"],
   [/^go\.mod$/, "go test ./...", "go mod download"],
   [/^deno\.jsonc?$/, "deno test"],

@@ -1,22 +1,21 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import type * as z from "zod";
 import { Problem } from "../model/errors.ts";
 import { nameKey, suggest } from "../model/names.ts";
 import { PERSON } from "../model/rights.ts";
-import { type Config, type ForgeSettings, type Hooks, hookEvents, type Profile } from "../model/settings.ts";
-import { readClaudeFiles } from "./claude.ts";
+import type { Config, Profile } from "../model/settings.ts";
+import { readClaudeFiles } from "./claude/settings.ts";
 import { conform } from "./conform.ts";
-import { pinScripts } from "./hook-scripts.ts";
-import { declaredHooks } from "./hooks.ts";
-import { refuseLongValue } from "./long-values.ts";
-import { readServer, serverEntries } from "./mcp.ts";
-import { agentName, modelName } from "./profile.ts";
-import { loadProfiles } from "./profiles.ts";
+import { collectHooks, declaredHooks } from "./hooks.ts";
+import { readServers } from "./mcp.ts";
+import { loadProfiles } from "./profiles/load.ts";
+import { agentName, modelName } from "./profiles/parse.ts";
 import { checkHost, checkRule, mergeDenyRules } from "./rules.ts";
 import { configSchema, pollMsOf } from "./schema.ts";
 import { refuseSecrets } from "./secrets.ts";
-import { fault, parseSource, part, readText, type Source } from "./source.ts";
+import type { TextSource } from "./source.ts";
+import { fault, located, part, readText, refuseLongValue } from "./source.ts";
+import { parseSource } from "./yaml.ts";
 
 const OFF = "off";
 
@@ -42,54 +41,41 @@ export async function loadConfig(options: ConfigOptions): Promise<{ config: Conf
   const { $schema: _schema, ...own } = conform(source, configSchema, { name: "the configuration" });
   refuseSecrets(source);
   refuseLongValue(source, ["notify"], own.notify ?? "");
-  const rules = (key: "allow" | "deny"): string[] =>
-    own[key].map((value, index) => checkRule({ value, at: () => source.at([key, index]) }));
+  const listed = (key: "allow" | "deny" | "hosts" | "fallback"): TextSource[] => located(part(source, key), own[key]);
 
   const claude = await readClaudeFiles(root, userHome, trusted, warn);
-  const ownServers = serverEntries(part(source, "mcpServers")).map(([name, server]) => [
-    name,
-    readServer(name, server),
-  ]);
-  const mcpServers = { ...claude.mcpServers, ...Object.fromEntries(ownServers) };
+  const mcpServers = { ...claude.mcpServers, ...readServers(part(source, "mcpServers")) };
   const agents = [...Object.keys(own.agents), ...(options.agents ?? [])];
   const profiles = await loadProfiles({ root, home, userHome, agents, trusted, servers: mcpServers, warn });
-
-  const hooks: Hooks = { handlers: {}, files: {} };
-  for (const event of hookEvents) {
-    const all = [
-      ...declaredHooks(part(part(source, "hooks"), event), own.hooks[event]),
-      ...(claude.hooks[event] ?? []),
-    ];
-    // A handler that two files declare runs once, as in Claude Code.
-    for (const hook of new Map(all.map((hook) => [JSON.stringify(hook.handler), hook])).values()) {
-      hooks.handlers[event] ??= [];
-      hooks.handlers[event].push(await pinScripts(hook, root, hooks.files));
-    }
-  }
-
+  const hooks = await collectHooks(root, (event) => [
+    ...declaredHooks(part(part(source, "hooks"), event), own.hooks[event]),
+    ...(claude.hooks[event] ?? []),
+  ]);
   if (own.sockets.length > 0)
     warn(
       `\`sockets\` lets commands reach ${own.sockets.join(", ")}. Through a service such as Docker they can do all ` +
         "that you can, so that is as good as no sandbox.",
     );
 
-  const verify = profileOr(OFF, "verify", source, own.verify, profiles);
+  const all = Object.values(profiles);
+  const verify = profileName({ ...part(source, "verify"), value: own.verify }, all, OFF);
+  const { kind, poll, ...forge } = own.forge;
   const config: Config = {
     ...own,
     agent: own.agent ? agentName(source, own.agent, agents) : null,
     model: modelName(own.model) ?? null,
-    fallback: [...new Set(own.fallback.map((typed, index) => fallbackName(source, index, typed, profiles)))],
+    fallback: [...new Set(listed("fallback").map((typed) => fallbackName(typed, all)))],
     check: own.check ?? null,
     quickCheck: own.quickCheck ?? null,
     setup: own.setup ?? null,
     permissions: own.permissions ?? null,
-    allow: [...new Set([...rules("allow"), ...claude.allow])],
-    deny: mergeDenyRules([rules("deny"), ...claude.deny]),
-    hosts: own.hosts.map((value, index) => checkHost({ value, at: () => source.at(["hosts", index]) })),
-    review: own.review ? profileOr(PERSON, "review", source, own.review, profiles) : null,
+    allow: [...new Set([...listed("allow").map(checkRule), ...claude.allow])],
+    deny: mergeDenyRules([listed("deny").map(checkRule), ...claude.deny]),
+    hosts: listed("hosts").map(checkHost),
+    review: own.review ? profileName({ ...part(source, "review"), value: own.review }, all, PERSON) : null,
     verify: verify === OFF ? null : verify,
     notify: own.notify ?? null,
-    forge: forgeSettings(own.forge),
+    forge: { ...forge, ...(kind && { kind: kind === "forgejo" ? "gitea" : kind }), pollMs: pollMsOf(poll) },
     mcpServers,
     hooks,
     profiles,
@@ -105,44 +91,21 @@ export async function findConfigFile(root: string): Promise<string | null> {
   return join(root, name);
 }
 
-/** A fallback has to say whom it calls, so that no code goes to a vendor whose key merely happens to be set. */
-function fallbackName(source: Source, index: number, typed: string, profiles: Record<string, Profile>): string {
-  const all = Object.values(profiles);
-  const profile = all.find(({ name }) => nameKey(name) === nameKey(typed));
-  const refuse = (text: string): Error => fault(source, ["fallback", index], text);
-  if (!profile)
-    throw refuse(
-      `there is no profile "${typed}".${suggest(
-        typed,
-        all.map(({ name }) => name),
-      )}`,
-    );
-  const { name, agent, model, file } = profile;
-  if (model?.includes("/") || (agent && agent !== "builtin")) return name;
-  const way = `Give it an agent program as \`agent\`, or a \`model\` as PROVIDER/MODEL`;
-  throw refuse(
-    `the profile "${name}" does not say which provider takes over. ${way}${profile.source === "built-in" ? "" : `, in ${file}`}.`,
-  );
-}
-
-/** The value of `key`, which names a profile or is `keyword`. */
-function profileOr(
-  keyword: string,
-  key: string,
-  source: Source,
-  typed: string,
-  profiles: Record<string, Profile>,
-): string {
-  const names = [keyword, ...Object.values(profiles).map(({ name }) => name)];
-  const name = names.find((known) => nameKey(known) === nameKey(typed));
+/** The name of the profile that `typed` means, as that profile spells it. A `keyword` may stand in its place. */
+function profileName(typed: TextSource, profiles: Profile[], keyword?: string): string {
+  const names = [...(keyword ? [keyword] : []), ...profiles.map(({ name }) => name)];
+  const name = names.find((known) => nameKey(known) === nameKey(typed.value));
   if (name !== undefined) return name;
-  throw fault(
-    source,
-    [key],
-    `there is no profile "${typed}".${suggest(typed, names) || ` Name a profile, or "${keyword}".`}`,
-  );
+  const hint = suggest(typed.value, names) || (keyword ? ` Name a profile, or "${keyword}".` : "");
+  throw fault(typed, [], `there is no profile "${typed.value}".${hint}`);
 }
 
-function forgeSettings({ kind, poll, ...rest }: z.output<typeof configSchema>["forge"]): ForgeSettings {
-  return { ...rest, ...(kind && { kind: kind === "forgejo" ? "gitea" : kind }), pollMs: pollMsOf(poll) };
+/** A fallback has to say whom it calls, so that no code goes to a vendor whose key merely happens to be set. */
+function fallbackName(typed: TextSource, profiles: Profile[]): string {
+  const name = profileName(typed, profiles);
+  const { agent, model, file, source } = profiles.find((profile) => profile.name === name) as Profile;
+  if (model?.includes("/") || (agent && agent !== "builtin")) return name;
+  const where = source === "built-in" ? "" : `, in ${file}`;
+  const way = `Give it an agent program as \`agent\`, or a \`model\` as PROVIDER/MODEL${where}.`;
+  throw fault(typed, [], `the profile "${name}" does not say which provider takes over. ${way}`);
 }

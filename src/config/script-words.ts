@@ -36,6 +36,7 @@ export async function scriptWords(line: string, root: string, folder: string): P
 
   const found: ScriptWord[] = [];
   let cwd = folder;
+  /** The file that a word names, or null if only the shell could tell. NUL stands for the root, which may hold `$`. */
   const pathOf = ({ value }: Word): string | null => {
     const path = value
       .replace(
@@ -43,12 +44,8 @@ export async function scriptWords(line: string, root: string, folder: string): P
         "\0",
       )
       .replace(/^(\$PWD|\$\{PWD\}|\$\(pwd\))/, ".");
-    return /^~|[$`*?]/.test(path)
-      ? null
-      : resolve(
-          cwd,
-          path.replace("\0", () => root),
-        );
+    if (/^~|[$`*?]/.test(path)) return null;
+    return resolve(cwd, path.split("\0").join(root));
   };
   for (const { name, suffix } of commands) {
     const words = [name, ...suffix].filter((word) => word?.type === "Word");

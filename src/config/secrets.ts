@@ -16,7 +16,7 @@ export function holdsSecret(text: string): boolean {
   return shapes.some((shape) => shape.test(text));
 }
 
-/** Too short, a number or a path: a placeholder or a setting, although its name says "key". */
+/** Whether the value of a name such as API_KEY may be the key itself: it is no variable, number, path or short word. */
 function isLiteral(value: string): boolean {
   return !/\$\{?[A-Za-z_]\w*(?!:-[^}]{8}|\w)/.test(value) && value.length >= 8 && !/^(\d+$|[~.]?\/)/.test(value);
 }

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { addProfile, hasOwnDescription, setDescription } from "../../src/config/profile-files.ts";
+import { addProfile, hasOwnDescription, setDescription } from "../../src/config/profiles/write.ts";
 import { project, refusal } from "./support.ts";
 
 const file = (head: string, body = "Work.") => `---\n${head}\n---\n${body}\n`;

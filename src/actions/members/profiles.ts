@@ -55,7 +55,7 @@ export const profileAdd = action({
   }),
   output: z.object({ name: z.string(), file: z.string() }),
   async handle(context, { home, ...fields }) {
-    const { addProfile } = await import("../../config/profile-files.ts");
+    const { addProfile } = await import("../../config/profiles/write.ts");
     const root = await rootOf(context);
     const folder = home ? join(context.home, "profiles") : join(root, ".teamwright", "profiles");
     const file = await addProfile({ ...fields, folder });
@@ -79,7 +79,7 @@ export const profileDescribe = action({
   }),
   output: z.object({ name: z.string(), file: z.string(), description: z.string() }),
   async handle(context, input) {
-    const { hasOwnDescription, refuseBuiltIn, setDescription } = await import("../../config/profile-files.ts");
+    const { hasOwnDescription, refuseBuiltIn, setDescription } = await import("../../config/profiles/write.ts");
     const root = await rootOf(context);
     const { config } = await readConfig(context, root);
     const profile = findProfile(config, input.name);

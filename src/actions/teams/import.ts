@@ -3,8 +3,7 @@ import * as z from "zod";
 import { getTeam } from "../../board/records.ts";
 import { Added, importedTasks, importTeam } from "../../board/teams/importing.ts";
 import { isTeamName, type NewTeam, type Setup, setupOf } from "../../board/teams/teams.ts";
-import type { ClaudeTeam } from "../../config/claude-team.ts";
-import { readClaudeTeam } from "../../config/claude-team.ts";
+import type { ClaudeTeam } from "../../config/claude/team.ts";
 import { readCommitStyle } from "../../config/commit-style.ts";
 import { openRepository } from "../../git/repository.ts";
 import { Problem } from "../../model/errors.ts";
@@ -52,6 +51,7 @@ export const importClaude = action({
   output: Imported,
   async handle(context, input): Promise<Imported> {
     const { store, env, cwd } = context;
+    const { readClaudeTeam } = await import("../../config/claude/team.ts");
     const found = await readClaudeTeam(input.from, env, cwd);
     const name = input.name === undefined ? nearestName(found.name, "team") : validName("team", input.name);
     const earlier = await store.read((reader) => earlierImport(reader, name, found));

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import type { ClaudeMember, ClaudeTeam } from "../../config/claude-team.ts";
-import type { ClaudeTask } from "../../config/claude-team-tasks.ts";
+import type { ClaudeMember, ClaudeTask, ClaudeTeam } from "../../config/claude/team.ts";
 import type { Member } from "../../model/member.ts";
 import { freeName, nameKey, nearestName, RUNTIME } from "../../model/names.ts";
 import type { TaskSpec } from "../../model/plan.ts";

@@ -47,7 +47,7 @@ async function describe(cli: Invocation<{ overwrite?: boolean; yes?: boolean }>,
 
 async function mayOverwrite({ call }: Invocation, name: string): Promise<boolean> {
   const profile = await call("profile.show", { name });
-  const { hasOwnDescription } = await import("../../../config/profile-files.ts");
+  const { hasOwnDescription } = await import("../../../config/profiles/write.ts");
   if (profile.source === "built-in" || !(await hasOwnDescription(profile))) return false;
   say(profile.description);
   return confirm("A person wrote this description. Replace it?", false);

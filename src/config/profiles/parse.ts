@@ -1,31 +1,31 @@
 import { basename, extname } from "node:path";
-import { agentNames } from "../agents/programs/index.ts";
-import { messageOf, Problem } from "../model/errors.ts";
-import { limits } from "../model/limits.ts";
-import { nameKey, slug, suggest, validName } from "../model/names.ts";
-import { PERSON, strictest } from "../model/rights.ts";
-import type { McpServer, PermissionMode, Profile } from "../model/settings.ts";
-import { conform } from "./conform.ts";
+import { agentNames } from "../../agents/programs/index.ts";
+import { messageOf, Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+import { nameKey, slug, suggest, validName } from "../../model/names.ts";
+import { PERSON, strictest } from "../../model/rights.ts";
+import type { McpServer, PermissionMode, Profile } from "../../model/settings.ts";
+import { conform } from "../conform.ts";
+import { readServers } from "../mcp.ts";
+import { profileSchema, subagentSchema } from "../schema.ts";
+import { refuseSecrets } from "../secrets.ts";
+import type { Warn } from "../source.ts";
+import { fault, isMapping, part, refuseLongValue, type Source, sameWord } from "../source.ts";
 import { parseMarkdown } from "./front-matter.ts";
-import { refuseLongValue } from "./long-values.ts";
-import { readServer, serverEntries } from "./mcp.ts";
-import { profileSchema, subagentSchema } from "./schema.ts";
-import { refuseSecrets } from "./secrets.ts";
-import { fault, isMapping, part, type Source, sameWord } from "./source.ts";
 import { mapTools } from "./tools.ts";
 
 export interface ProfileContext {
   source: Profile["source"];
-  /** The file is one of Claude Code's: what we do not know in it is a warning. */
+  /** The file is one of Claude Code's subagents, so a key or a tool that is unknown here only gets a warning. */
   foreign: boolean;
   /** The agents that it may name. Null allows any, for a profile that serves many repositories. */
   agents: string[] | null;
   /** The MCP servers that it may name without defining them. */
   servers: Record<string, McpServer>;
-  warn(warning: string): void;
+  warn: Warn;
 }
 
-/** `ask` already allows edits inside the workspace. `auto` has no match, so the team's mode holds. */
+/** Claude Code's modes as ours. `ask` allows edits inside the workspace. `auto` has no match, so the team's mode holds. */
 const claudeModes: Record<string, PermissionMode> = {
   plan: "read-only",
   default: "ask",
@@ -38,12 +38,8 @@ const claudeModes: Record<string, PermissionMode> = {
 export function parseProfile(file: string, text: string, context: ProfileContext): Profile {
   const { source, foreign, warn } = context;
   const markdown = parseMarkdown(file, text);
-  if (!markdown) {
-    throw new Problem(
-      "invalid",
-      `${file}:1: there is no front matter. Start with "name:" and "description:" between two lines of "---".`,
-    );
-  }
+  const way = 'Start with "name:" and "description:" between two lines of "---".';
+  if (!markdown) throw new Problem("invalid", `${file}:1: there is no front matter. ${way}`);
   const { head, body } = markdown;
   if (body.length > limits.textLength)
     throw fault(head, [], `the prompt is longer than ${limits.textLength} characters. Shorten it.`);
@@ -52,10 +48,11 @@ export function parseProfile(file: string, text: string, context: ProfileContext
     ? { ...conform(head, subagentSchema, { name, warn }), env: {} }
     : conform(head, profileSchema, { name });
   const { tools, disallowedTools, permissionMode, permissions } = fields;
-  const mcpServers = readServers(part(head, "mcpServers"), context);
+  const mcpServers = serversOf(part(head, "mcpServers"), context);
   refuseSecrets({ ...head, value: { env: fields.env } });
   for (const [variable, value] of Object.entries(fields.env)) refuseLongValue(head, ["env", variable], value);
   const mode = claudeModes[permissionMode ?? ""];
+  const hasAllTools = tools?.some((tool) => /^(\*|all( tools)?)$/i.test(tool));
   const profile: Profile = {
     name: profileName(head, fields.name ?? basename(file, extname(file)), foreign),
     description: fields.description.trim(),
@@ -65,10 +62,7 @@ export function parseProfile(file: string, text: string, context: ProfileContext
     file,
     agent: fields.agent && agentName(head, fields.agent, context.agents),
     model: modelName(fields.model),
-    tools:
-      tools && !tools.some((tool) => /^(\*|all( tools)?)$/i.test(tool))
-        ? mapTools(head, "tools", tools, context)
-        : undefined,
+    tools: tools && !hasAllTools ? mapTools(head, "tools", tools, context) : undefined,
     disallowedTools: disallowedTools && mapTools(head, "disallowedTools", disallowedTools, context),
     permissions: permissions ? strictest(permissions, mode) : mode,
     env: fields.env,
@@ -78,7 +72,7 @@ export function parseProfile(file: string, text: string, context: ProfileContext
     budget: fields.budget,
     color: fields.color?.toLowerCase(),
   };
-  // As it will come back from the board, so that the two compare equal.
+  // This drops the undefined fields, as the board does, so that a stored profile compares equal to its file's.
   return JSON.parse(JSON.stringify(profile));
 }
 
@@ -108,12 +102,10 @@ function profileName(head: Source, typed: string, foreign: boolean): string {
 }
 
 /** A mapping of servers or, as Claude Code has it, a list of such mappings and of the names of the team's servers. */
-function readServers(source: Source, { foreign, servers, warn }: ProfileContext): Record<string, McpServer> {
+function serversOf(source: Source, { foreign, servers, warn }: ProfileContext): Record<string, McpServer> {
   const items = Array.isArray(source.value) ? source.value.map((_, index) => part(source, index)) : [source];
   const entries = items.flatMap((item): [string, McpServer][] => {
-    if (isMapping(item.value)) {
-      return serverEntries(item).map(([name, server]) => [name, readServer(name, server, foreign ? warn : undefined)]);
-    }
+    if (isMapping(item.value)) return Object.entries(readServers(item, foreign ? warn : undefined));
     if (Array.isArray(item.value))
       throw fault(item, [], 'an entry of "mcpServers" is a list. Give a name or a server.');
     return (item.value?.match(/[^\s,]+/g) ?? []).flatMap((name): [string, McpServer][] => {

@@ -1,14 +1,15 @@
+// Where Claude Code keeps a team, and the fields of its files that have a use here.
+
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { messageOf, Problem } from "../model/errors.ts";
-import { limits } from "../model/limits.ts";
-import { suggest } from "../model/names.ts";
-import { taskId, taskSpec, text } from "../model/plan.ts";
-import { conform } from "./conform.ts";
-import { parseSource, readText, type Source } from "./source.ts";
-
-// Where Claude Code keeps a team, and the fields of its files that have a use here.
+import { messageOf, Problem } from "../../model/errors.ts";
+import { limits } from "../../model/limits.ts";
+import { suggest } from "../../model/names.ts";
+import { taskId, taskSpec, text } from "../../model/plan.ts";
+import { conform } from "../conform.ts";
+import { readText, type Source } from "../source.ts";
+import { parseSource } from "../yaml.ts";
 
 const word = z.string().max(limits.titleLength);
 
@@ -56,7 +57,7 @@ export const inboxFile = z.array(
   }),
 );
 
-/** Reads one of the files. Fields that the schema does not name are Claude Code's own business. */
+/** Reads one of the files. Fields that the schema does not name are ignored. */
 export async function readJson<T>(file: string, schema: z.ZodType<T>): Promise<{ source: Source; value: T }> {
   const source = parseSource(file, await readText(file), { json: true });
   // An inbox is empty for a moment before its first message.
@@ -87,7 +88,7 @@ async function jsonFilesIn(folder: string): Promise<string[]> {
   return (await entriesOf(folder)).filter((name) => /\.json$/i.test(name)).map((name) => join(folder, name));
 }
 
-export interface TeamFiles {
+interface TeamFiles {
   /** The same for each spelling of the team's name. */
   key: string;
   /** Null if only its task list is left. */
@@ -98,12 +99,9 @@ export interface TeamFiles {
 
 /** A name with capitals or "_" has two spellings on disk, so a team's files may lie in two folders. */
 export async function findTeamFiles(claudeHome: string, team: string): Promise<TeamFiles> {
-  if (/[/\\]|\.\.|^\.?$/.test(team)) {
-    throw new Problem(
-      "invalid",
-      `${JSON.stringify(team)} cannot name a team of Claude Code's. Give a name, not a path.`,
-    );
-  }
+  const way = "Give a name, not a path.";
+  if (/[/\\]|\.\.|^\.?$/.test(team))
+    throw new Problem("invalid", `${JSON.stringify(team)} cannot name a team of Claude Code's. ${way}`);
   const key = folded(team);
   async function foldersIn(kind: string): Promise<string[]> {
     const names = (await entriesOf(join(claudeHome, kind))).filter((name) => folded(name) === key);
@@ -116,9 +114,8 @@ export async function findTeamFiles(claudeHome: string, team: string): Promise<T
     const hint = suggest(team, await entriesOf(teams)) || " Set CLAUDE_CONFIG_DIR if its files are elsewhere.";
     throw new Problem("unknown", `Claude Code has no team "${team}" in ${teams}.${hint}`);
   }
-  if (tasks.length > limits.planTasks) {
+  if (tasks.length > limits.planTasks)
     throw new Problem("invalid", `Claude Code's team "${team}" has more than ${limits.planTasks} tasks. Remove some.`);
-  }
   const rosters = homes.map((folder) => join(folder, "config.json"));
   const present = (await Promise.all(homes.map(jsonFilesIn))).flat();
   const inboxes = (await Promise.all(homes.map((folder) => jsonFilesIn(join(folder, "inboxes"))))).flat();

@@ -1,9 +1,12 @@
-import { isProblem, Problem } from "../model/errors.ts";
-import { profileSchema } from "./schema.ts";
-import { isMapping, parseSource, type Source } from "./source.ts";
+// Splits a profile's Markdown file. Claude Code takes a description that is no valid YAML, so that is read as plain text.
+
+import { isProblem, Problem } from "../../model/errors.ts";
+import { profileSchema } from "../schema.ts";
+import { isMapping, type Source } from "../source.ts";
+import { parseSource } from "../yaml.ts";
 
 /** Where the parts of a Markdown file are, as indexes of its lines. */
-export interface Layout {
+interface Layout {
   /** The opening and the closing `---`. */
   open: number;
   close: number;
@@ -21,9 +24,8 @@ export function layoutOf(file: string, lines: string[]): Layout | null {
   const open = lines.findIndex((line) => line.trim() !== "");
   if (lines[open]?.trim() !== "---") return null;
   const close = lines.findIndex((line, index) => index > open && line.trimEnd() === "---");
-  if (close < 0) {
+  if (close < 0)
     throw new Problem("invalid", `${file}:${open + 1}: the front matter never ends. Close it with a line of "---".`);
-  }
   const start = lines.findIndex(
     (line, index) => index > open && index < close && /^["']?description["']? *:/i.test(line),
   );
@@ -31,13 +33,9 @@ export function layoutOf(file: string, lines: string[]): Layout | null {
   const startsKey = (line: string): boolean => /^["']?[\w-]+["']? *[:=]/.test(line) && !dialogue.test(line);
   const next = (from: number, ends: (line: string) => boolean): number =>
     lines.findIndex((line, index) => index === close || (index > from && ends(line)));
-  // A line such as "Note: …" is no key if prose follows it, which no YAML value could be.
-  const prose = lines
-    .slice(
-      0,
-      next(start, (line) => knownKey.test(line)),
-    )
-    .findLastIndex((line) => /^[^\s#\]}-]/.test(line) && !startsKey(line));
+  // A line such as "Note: …" is no key if prose follows it, so the description runs at least to the last line of prose.
+  const nextKnownKey = next(start, (line) => knownKey.test(line));
+  const prose = lines.slice(0, nextKnownKey).findLastIndex((line) => /^[^\s#\]}-]/.test(line) && !startsKey(line));
   let end = next(Math.max(start, prose), startsKey);
   while (end > start + 1 && /^(#|\s*$)/.test(lines[end - 1] ?? "")) end--;
   return { open, close, description: [start, end] };
@@ -53,19 +51,14 @@ export function parseMarkdown(file: string, text: string): { head: Source; body:
     const entry = lines.slice(...description).join("\n");
     if (!isYamlText(entry)) {
       const typed = entry.slice(entry.indexOf(":") + 1).trim();
-      // As many lines as before, so that an error further down names the right one.
+      // The number of lines stays the same, so that an error further down names the right line.
       lines.fill("", ...description);
       lines[description[0]] = `description: ${JSON.stringify(typed.replace(/^"(.*)"$|^'(.*)'$/s, "$1$2"))}`;
     }
   }
   const head = lines.slice(open + 1, close).map((line) => line.replace(/^(tools: *)\*\s*$/i, '$1"*"'));
-  return {
-    head: parseSource(file, head.join("\n"), { firstLine: open + 2 }),
-    body: lines
-      .slice(close + 1)
-      .join("\n")
-      .trim(),
-  };
+  const body = lines.slice(close + 1).join("\n");
+  return { head: parseSource(file, head.join("\n"), { firstLine: open + 2 }), body: body.trim() };
 }
 
 /** Whether YAML reads an entry as one key with all of its text. It would end `Fixes issue #12` at the `#`. */

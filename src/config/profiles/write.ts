@@ -2,12 +2,12 @@ import { createHash, randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, realpath, rename, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { Problem } from "../model/errors.ts";
-import { nameKey, validName } from "../model/names.ts";
-import type { Profile } from "../model/settings.ts";
+import { Problem } from "../../model/errors.ts";
+import { nameKey, validName } from "../../model/names.ts";
+import type { Profile } from "../../model/settings.ts";
+import { readText } from "../source.ts";
 import { layoutOf } from "./front-matter.ts";
-import { parseProfile } from "./profile.ts";
-import { readText } from "./source.ts";
+import { parseProfile } from "./parse.ts";
 
 export interface NewProfile
   extends Partial<Pick<Profile, "description" | "prompt" | "agent" | "model" | "tools" | "permissions">> {
@@ -51,13 +51,9 @@ export async function hasOwnDescription(profile: Profile): Promise<boolean> {
   return profile.description !== "" && !(await readText(profile.file)).includes(markOf(profile.description));
 }
 
-export function refuseBuiltIn(profile: Profile): void {
-  if (profile.source === "built-in") {
-    throw new Problem(
-      "refused",
-      `The profile "${profile.name}" is built in. Make your own with: teamwright profile add ${profile.name}`,
-    );
-  }
+export function refuseBuiltIn({ name, source }: Profile): void {
+  const way = `Make your own with: teamwright profile add ${name}`;
+  if (source === "built-in") throw new Problem("refused", `The profile "${name}" is built in. ${way}`);
 }
 
 /** Sets a description that a model wrote. Every other byte of the file stays as it is. */
