@@ -9,6 +9,7 @@ import { createInterface } from "node:readline";
 const { CHAOS = "", TEAMWRIGHT_MEMBER, RACER } = process.env;
 let server: { url: string; headers: { name: string; value: string }[] };
 let sessionId = "";
+const cancelled = Promise.withResolvers<void>();
 let held: { id: string; orders: string } | undefined;
 
 const journal = (name: string, line: string) => appendFileSync(join(CHAOS, name), `${line}\n`);
@@ -86,6 +87,8 @@ async function takeTurn(text: string) {
   if (!held) return;
   // A follow-up only carries mail that its task ended without reading.
   if (!held.id.includes("follow-up")) await work(held.id, held.orders);
+  // While a test keeps this file there, the agent does not submit.
+  if (existsSync(join(CHAOS, "wait-for-cancel"))) return cancelled.promise;
   if (!(await use("task_submit", { summary: "Done." }))) return;
   spring(`agent ${held.id} has submitted`);
   held = undefined;
@@ -93,13 +96,14 @@ async function takeTurn(text: string) {
 
 createInterface({ input: process.stdin }).on("line", async (line) => {
   const { id, method, params } = JSON.parse(line);
+  if (method === "session/cancel") cancelled.resolve();
   if (id === undefined) return;
   let result = {};
   if (method === "initialize") {
     result = { protocolVersion: 1, agentCapabilities: { loadSession: true, mcpCapabilities: { http: true } } };
   } else if (method === "session/prompt") {
     await takeTurn(params.prompt.map(({ text }) => text).join("\n"));
-    result = { stopReason: "end_turn" };
+    result = { stopReason: existsSync(join(CHAOS, "wait-for-cancel")) ? "cancelled" : "end_turn" };
   } else {
     [server] = params.mcpServers;
     sessionId = params.sessionId ?? randomUUID();

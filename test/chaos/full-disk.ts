@@ -12,7 +12,11 @@ const ballast = join(disk, "ballast");
 mkdirSync(disk);
 execFileSync("mount", ["-t", "tmpfs", "-o", "size=64m", "tmpfs", disk]);
 
-const arena = await openArena(folder, { workers: 1, notify: 'echo "$TEAMWRIGHT_TEXT" >> "$CHAOS/notified"' });
+const arena = await openArena(folder, {
+  workers: 1,
+  verify: "off",
+  notify: 'echo "$TEAMWRIGHT_TEXT" >> "$CHAOS/notified"',
+});
 const fill = `cat /dev/zero > "${ballast}" || :`;
 
 async function stopsWithReason() {

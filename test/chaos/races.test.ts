@@ -11,7 +11,7 @@ test.skipIf(notLinux)(
   "whenever its runner is killed, a race lands exactly one attempt, with that profile's first work",
   { timeout: 600_000 },
   async () => {
-    const a = await arena({ workers: 2, verify: "off" });
+    const a = await arena({ workers: 2 });
 
     // Both racers have written their marks, and must each find their own again.
     await a.add({ id: "at-work", by: "agent", races: true });

@@ -1,3 +1,5 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { sandboxFault } from "../../src/guard/sandbox/probe.ts";
 import { processStart } from "../../src/process/identity.ts";
@@ -96,20 +98,23 @@ test.skipIf(notLinux)("two runners that resume at once do nothing twice", async 
 test.skipIf(notLinux)("SIGTERM and SIGHUP save all work and interrupt the team, as Ctrl+C does", async () => {
   const a = await arena();
   await a.add({ id: "a", by: "agent" });
+  const waiting = join(a.folder, "wait-for-cancel");
+  writeFileSync(waiting, "");
   for (const signal of ["INT", "TERM", "HUP"]) {
-    await runThrough(a, [["agent a at work", `kill -${signal} ${RUNNER}; exec sleep 600`]], 130);
+    await runThrough(a, [["agent a at work", `kill -${signal} ${RUNNER}`]], 130);
     expect(await a.app.call("team.status", {})).toMatchObject({
       status: "interrupted",
       tasks: [{ status: "interrupted", branch: expect.stringContaining("/work/task/a/") }],
     });
   }
+  rmSync(waiting);
   await runThrough(a, [], 0);
   await audit(a);
 });
 
 test.skipIf(notLinux)("the time for which a runner is suspended counts against no limit and no budget", async () => {
   const minutes = 0.25;
-  const a = await arena({ timeouts: { silence: minutes, command: minutes }, taskBudget: { minutes }, verify: "off" });
+  const a = await arena({ timeouts: { silence: minutes, command: minutes }, taskBudget: { minutes } });
   await a.add({ id: "a", by: "agent" }, { id: "b", by: "command" });
   const untilAwake = 'until [ -e "$CHAOS/awake" ]; do sleep 0.1; done';
   // Both go on for two seconds more, in which a deadline or a budget that had run out would strike.

@@ -5,9 +5,9 @@ import { type Arena, openArena, type Trap } from "./arena.ts";
 /** Processes are followed through /proc. */
 export const notLinux = process.platform !== "linux";
 
-/** An arena that lasts as long as the current test. */
+/** An arena that lasts as long as the current test. Its agent gives no verdicts, so a verifier would only cost time. */
 export async function arena(config: object = {}) {
-  const opened = await openArena(scratch(), config);
+  const opened = await openArena(scratch(), { verify: "off", ...config });
   onTestFinished(opened.close);
   return opened;
 }

@@ -96,6 +96,10 @@ const cutoff = await start("cutoff", "worker");
 await until(landed(0.15), doomed, first, cutoff);
 const lost = await until(hold("doomed"), doomed, first, cutoff);
 doomed.kill();
+// The machine that is cut off shows that a lease runs out by itself, so this one's is not waited for.
+await store.write("t", (tx) =>
+  tx.db.updateTable("runners").set({ expiresAt: tx.now }).where("host", "=", "doomed").execute(),
+);
 
 await until(
   onBoard(async () => (await attemptsAt(lost.task)) > lost.attempts),

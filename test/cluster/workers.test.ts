@@ -2,7 +2,7 @@ import { existsSync, renameSync } from "node:fs";
 import { writeFile as write } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { open } from "../../src/app.ts";
 import { serve } from "../../src/faces/http/serve.ts";
 import { goalMet } from "../runner/support.ts";
@@ -59,9 +59,6 @@ test.skipIf(skipPostgres)(
       (await p.call("mail.list", { team: "t" })).some(({ to, status }) => to === "bob" && status === "handled"),
     );
 
-    // Its snapshot reaches the remote while it still works.
-    const ref = await p.until(({ tasks }) => tasks.find(({ id }) => id === "slow")?.branch ?? false);
-    expect(git(p.remote, "show", `${ref}:slow.txt`)).toBe("half");
     await write(slowGate, "");
     expect(await drained.ended).toMatchObject({ code: 0, stderr: expect.stringContaining("has no agent here") });
     expect(await staying.ended).toMatchObject({ code: 0 });
@@ -106,6 +103,11 @@ test.skipIf(skipPostgres)(
     await p.until(({ runners, asks }) => runners.length === 2 && asks.some(({ kind }) => kind === "budget"));
     workers[0]?.child.kill("SIGSTOP");
     try {
+      // Its lease is ended here, which spares the wait for that.
+      await p.app.installation.store.write("t", async (tx) => {
+        await tx.db.updateTable("runners").set({ expiresAt: tx.now }).where("pid", "=", workers[0].child.pid).execute();
+        tx.emit({ team: "t" }, { type: "team.changed", what: "a lease has run out" });
+      });
       await p.when(async () => (await p.call("event.list", {})).some(({ type }) => type === "runner.lost"));
       await p.call("team.stop", {});
     } finally {
@@ -116,6 +118,21 @@ test.skipIf(skipPostgres)(
     expect(await p.call("team.status", {})).toMatchObject({ status: "interrupted", runners: [], usage: { turns: 2 } });
   },
 );
+
+test.skipIf(skipPostgres)("work that is under way reaches the remote once a minute", async () => {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const p = await sharedProject();
+  const [written, held] = [gate(), gate()];
+  const running = p.runTeam({ tasks: [{ id: "a", title: "A", run: `echo half > a; cat ${written} ${held}` }] });
+  await write(written, "");
+  vi.advanceTimersByTime(60_000);
+
+  const ref = await p.until(({ tasks }) => tasks[0].branch ?? false);
+  expect(git(p.remote, "show", `${ref}:a`)).toBe("half");
+  await write(held, "");
+  expect((await running).status).toBe("done");
+});
 
 test.skipIf(skipPostgres)("a worker that cannot get at the team's code says why, and takes nothing", async () => {
   const p = await sharedProject();

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { limits } from "../../src/model/limits.ts";
 import { commandOf, descendantsOf } from "../chaos/processes.ts";
-import { call, fail, type ModelRequest, say, shell, steps } from "../support/model.ts";
+import { call, fail, type ModelRequest, shell, steps } from "../support/model.ts";
 import { type ProgramName, programEnv } from "../support/programs.ts";
 import { about, type ProjectOptions, project } from "../support/project.ts";
 import { git, scratch } from "../support/repo.ts";
@@ -15,7 +15,8 @@ function mixed(programs: ProgramName[], options: ProjectOptions) {
   const files = Object.fromEntries(
     [...programs, "builtin"].map((name) => [`.teamwright/profiles/${name}.md`, profile(name)]),
   );
-  return project({ ...options, files, env: (url) => programEnv(scratch(), url, programs) });
+  const config = { verify: "off", ...options.config };
+  return project({ ...options, config, files, env: (url) => programEnv(scratch(), url, programs) });
 }
 
 const submit = call("task_submit", { summary: "Done." });
@@ -31,7 +32,6 @@ test("Claude Code, Codex and the built-in agent finish a goal in one team, and a
     script(request) {
       const { role, task } = about(request);
       if (role === "planner") return call("plan_submit", { rationale: "One each", tasks: names.map(taskFor) });
-      if (!task) return say("No prose.");
       return steps(request, shell(`ls && touch ${join(outside, task)}`), shell(`cp README.md ${task}.txt`), submit);
     },
   });
@@ -59,7 +59,6 @@ test("a worker that goes on after its submission is stopped, and its late edits 
   const p = await mixed(["claude"], {
     config: { allow: ["Bash"] },
     script(request) {
-      if (!about(request).task) return say("No prose.");
       return request.step < 2 ? work(request) : shell("echo more >> late.txt");
     },
   });
@@ -72,7 +71,7 @@ test("a worker that goes on after its submission is stopped, and its late edits 
 test("Gemini CLI and opencode each finish a task", async () => {
   const p = await mixed(["gemini", "opencode"], {
     config: { allow: ["Bash"] },
-    script: (request) => (about(request).task ? work(request) : say("No prose.")),
+    script: work,
   });
   expect((await p.runTeam({ tasks: ["gemini", "opencode"].map(taskFor) })).status).toBe("done");
   expect([p.landed("gemini.txt"), p.landed("opencode.txt")]).toEqual(["gemini", "opencode"]);
@@ -83,7 +82,6 @@ test("a model that answers 429 until the provider is paused costs Claude Code an
   const p = await mixed(["claude", "codex"], {
     config: { allow: ["Bash"] },
     async script(request) {
-      if (!about(request).task) return say("No prose.");
       const events = await p.call("event.list", {});
       const paused = events.some(
         (event) => event.type === "provider.paused" && event.provider === providers[request.api],
@@ -104,7 +102,6 @@ test.skipIf(process.platform !== "linux").each(["claude", "codex"] as const)(
     const p = await mixed([name], {
       config: { allow: ["Bash"] },
       script(request) {
-        if (!about(request).task) return say("No prose.");
         if (killed > 0) return work(request);
         if (request.step === 0) return shell("true");
         const programs = descendantsOf(process.pid).filter((pid) => commandOf(pid).split(" ")[0].endsWith(`/${name}`));
@@ -123,13 +120,12 @@ test.each(["claude", "codex", "opencode", "gemini"] as const)(
   "%s plans a task and does it in one conversation, which gets the rework although its slot has had other work",
   async (name) => {
     const p = await project({
-      config: { agent: name, model: undefined, workers: 1, allow: ["Bash"] },
+      config: { agent: name, model: undefined, workers: 1, verify: "off", allow: ["Bash"] },
       env: (url) => programEnv(scratch(), url, [name]),
       script(request) {
         const { task } = about(request);
         const only = { id: "a", title: "A", review: "person" };
         if (task === "(goal)") return steps(request, call("plan_submit", { rationale: "Just one.", tasks: [only] }));
-        if (task !== "a" && task !== "b") return say("No prose.");
         return request.prompt.includes("<earlier-attempt")
           ? steps(request, shell("touch mended"), submit)
           : work(request);

@@ -18,10 +18,10 @@ const tasks = [{ id: "a", title: "A", attempts: 1 }];
 const TOLD = "you keep making the same tool calls";
 
 function projectWith(agent: AgentName, { config, ...options }: ProjectOptions, modelUrl?: string) {
-  if (agent === "builtin") return project({ ...options, config });
+  if (agent === "builtin") return project({ ...options, config: { verify: "off", ...config } });
   return project({
     ...options,
-    config: { agent, model: undefined, allow: ["Bash"], ...config },
+    config: { agent, model: undefined, allow: ["Bash"], verify: "off", ...config },
     env: (url) => programEnv(scratch(), modelUrl ?? url, [agent]),
   });
 }

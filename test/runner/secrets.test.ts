@@ -257,10 +257,9 @@ test.each(["claude", "codex", "gemini", "opencode"] as const)(
     }
     const p = await project({
       files: including,
-      config: { agent: name, model: undefined, allow: ["Bash"] },
+      config: { agent: name, model: undefined, verify: "off", allow: ["Bash"] },
       env: (url) => ({ ...programEnv(scratch(), url, [name]), ...variables }),
       script(request) {
-        if (!about(request).task) return say("No prose.");
         const look = shell('echo "WORKSPACE=$PWD"; cat .env; env; cp .env copy.txt');
         return steps(request, look, ...ownCalls(request), shell("rm copy.txt; touch a"), submit());
       },

@@ -98,6 +98,22 @@ describe.for(["sandbox", "bypass"])("in %s mode, the check tests the workspace a
   });
 });
 
+test.skipIf(noSandbox)(
+  "a resumed team runs `setup` again in the new copy of a dependency beside the checkout",
+  async () => {
+    const p = await project({
+      files: { "package.json": '{"dependencies": {"util": "file:../util"}}' },
+      config: { setup: "cp ../util/source ../util/built" },
+    });
+    write(dirname(p.repo), { "util/package.json": "{}", "util/source": "first" });
+    await p.runTeam({ tasks: [{ title: "A", run: "cp ../util/built a" }] });
+    write(dirname(p.repo), { "util/source": "second" });
+    await p.call("task.add", { title: "B", run: "cp ../util/built b", attempts: 1 });
+    await p.run("t");
+    expect([p.landed("a"), p.landed("b")]).toEqual(["first", "second"]);
+  },
+);
+
 test.skipIf(noSandbox)("the home and the checkout are hidden, but for what is needed or listed", async () => {
   const script = (request) => {
     if (!request.tools.includes("task_submit")) return say("Done.");
