@@ -8,7 +8,7 @@ import { type TaskStatus, taskStatuses } from "../model/transitions.ts";
 import type { Db, Reader } from "../store/store.ts";
 import type { Tables } from "../store/tables.ts";
 import { openAsks } from "./asks/asks.ts";
-import { batches, getTeam, membersOf, settingsOf, tasksIn } from "./records.ts";
+import { batches, getTeam, membersOf, rowsOf, settingsOf, tasksIn } from "./records.ts";
 import { GOAL } from "./tasks/new-tasks.ts";
 import { currentOutages } from "./teams/outages.ts";
 import { runnersOf } from "./teams/runners.ts";
@@ -104,9 +104,8 @@ function mailWorthATurn({ db }: Reader, team: string): Promise<BoardSnapshot["ma
   return queued.where("wakes", "!=", "never").select(["to", "task", "kind", "wakes", "reader"]).distinct().execute();
 }
 
-function runningOrOnStandby({ db }: Reader, team: string): Promise<Attempt[]> {
-  const attempts = db.selectFrom("attempts").selectAll().where("team", "=", team);
-  return attempts.where("status", "in", ["running", "standby"]).orderBy("id").execute();
+function runningOrOnStandby(reader: Reader, team: string): Promise<Attempt[]> {
+  return rowsOf(reader, "attempts", team).where("status", "in", ["running", "standby"]).orderBy("id").execute();
 }
 
 /** The tasks that are running or landing. A race counts while any rival works, even with one submission in review. */
@@ -127,13 +126,13 @@ function revisionsOf({ db }: Reader, team: string): Promise<BoardSnapshot["revis
 }
 
 /** The first `depth` tasks of each status from which an attempt starts. */
-async function frontOfLine({ db }: Reader, team: string, depth: number): Promise<Task[]> {
+async function frontOfLine(reader: Reader, team: string, depth: number): Promise<Task[]> {
   if (depth === 0) return [];
   const fronts = STARTABLE.map((status) => {
-    const line = db.selectFrom("tasks").selectAll().where("team", "=", team).where("status", "=", status);
+    const line = rowsOf(reader, "tasks", team).where("status", "=", status);
     const forAgents = status === "review" ? line.where("reviewer", "is distinct from", PERSON) : line;
     const front = forAgents.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq").limit(depth);
-    return db.selectFrom(front.as(status)).selectAll();
+    return reader.db.selectFrom(front.as(status)).selectAll();
   });
   return fronts.reduce((all, front) => all.unionAll(front)).execute();
 }
@@ -144,8 +143,8 @@ async function anyOpenTask({ db }: Reader, team: string): Promise<BoardSnapshot[
 }
 
 /** The whole records of some tasks. */
-async function tasksAmong({ db }: Reader, team: string, wanted: Pick<Task, "id">[]): Promise<Task[]> {
-  const ofTeam = db.selectFrom("tasks").selectAll().where("team", "=", team);
+async function tasksAmong(reader: Reader, team: string, wanted: Pick<Task, "id">[]): Promise<Task[]> {
+  const ofTeam = rowsOf(reader, "tasks", team);
   const tasks: Task[] = [];
   for (const ids of batches(wanted.map(({ id }) => id))) tasks.push(...(await ofTeam.where("id", "in", ids).execute()));
   return tasks;

@@ -1,34 +1,30 @@
 import { limits } from "../model/limits.ts";
 
-/** Where word of other processes' commits comes from. It runs only while someone listens. */
-export interface ChangeSource {
-  start(): void;
-  stop(): void;
-}
+/** Calls `wake` whenever another process commits, until the function that it returns is called. */
+type Subscribe = (wake: (team?: string) => void) => () => void;
 
-/** Those who watch a store, and the slow poll that makes up for a lost signal. */
+/** The callers of `Store.watch`, and the slow poll that makes up for a lost signal. Both cost nothing while unused. */
 export class Listeners {
-  readonly #source: ChangeSource;
+  readonly #subscribe: Subscribe;
   readonly #all = new Set<{ team: string | null; listener: () => void }>();
+  #unsubscribe: (() => void) | undefined;
   #poll: NodeJS.Timeout | undefined;
 
-  constructor(source: ChangeSource) {
-    this.#source = source;
+  constructor(subscribe: Subscribe) {
+    this.#subscribe = subscribe;
   }
 
   add(team: string | null, listener: () => void): () => void {
     const entry = { team, listener };
     this.#all.add(entry);
-    if (!this.#poll) {
-      this.#poll = setInterval(() => this.wake(), limits.storePollMs);
-      this.#source.start();
-    }
+    this.#poll ??= setInterval(() => this.wake(), limits.storePollMs);
+    this.#unsubscribe ??= this.#subscribe((changed) => this.wake(changed));
     return () => {
       if (this.#all.delete(entry) && this.#all.size === 0) this.clear();
     };
   }
 
-  /** Calls those who watch `team`, or everyone. Each has its own microtask, so none can fail a write that committed. */
+  /** Calls the listeners of `team`, or all. Each runs in a microtask, so its error cannot fail a committed write. */
   wake(team?: string): void {
     for (const entry of this.#all) {
       if (team !== undefined && entry.team !== null && entry.team !== team) continue;
@@ -41,7 +37,7 @@ export class Listeners {
   clear(): void {
     this.#all.clear();
     clearInterval(this.#poll);
-    this.#poll = undefined;
-    this.#source.stop();
+    this.#unsubscribe?.();
+    this.#poll = this.#unsubscribe = undefined;
   }
 }

@@ -15,7 +15,7 @@ export interface Reader {
 export interface Tx extends Reader {
   /** Adds a line to the event log. A commit that has any wakes every listener. */
   emit(subject: EventSubject, data: EventData): void;
-  /** Takes a further lock, for all later queries and until the commit: another team's name, or a key that is no team's. */
+  /** Takes one more lock until the commit. `key` is another team's name, or a name in parentheses for shared rows. */
   lock(key: string): Promise<void>;
 }
 
@@ -30,7 +30,7 @@ export interface Store {
    * touch nothing but the database.
    */
   write<T>(team: string, work: (tx: Tx) => Promise<T>): Promise<T>;
-  /** An event id up to which no event can still appear. A cursor that stays at or below it skips none. */
+  /** An id up to which all events have committed. A reader that never passes it cannot skip one that commits late. */
   horizon(): Promise<number>;
   /** Calls `listener` after any process commits an event (of `team`, where the store can tell), and on a slow poll. */
   watch(team: string | null, listener: () => void): () => void;

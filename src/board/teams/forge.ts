@@ -11,7 +11,7 @@ import { hasEnded, taskStatuses } from "../../model/transitions.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { getAsk, openAsk, type Question, withdrawAsks } from "../asks/asks.ts";
 import { decideAsk } from "../asks/decisions.ts";
-import { freeTaskId, getTask, getTeam, tasksIn, updateTask, updateTeam } from "../records.ts";
+import { freeTaskId, getTask, getTeam, rowsOf, tasksIn, updateTask, updateTeam } from "../records.ts";
 import { archiveTask, cancelTask, retryTask } from "../tasks/edits.ts";
 import { addGoal, addTask } from "../tasks/new-tasks.ts";
 import { changeTeam, createTeam, moveTeam, type NewTeam, reopenTeam, setupOf, warn } from "./teams.ts";
@@ -114,8 +114,8 @@ export async function closeRound(tx: Tx, team: Team, id: string): Promise<void> 
   await reopenTeam(tx, team.name);
 }
 
-export function decisionOn({ db }: Reader, team: string, subject: string): Promise<Ask | undefined> {
-  const asks = db.selectFrom("asks").selectAll().where("team", "=", team).where("subject", "=", subject);
+export function decisionOn(reader: Reader, team: string, subject: string): Promise<Ask | undefined> {
+  const asks = rowsOf(reader, "asks", team).where("subject", "=", subject);
   return asks.where("status", "in", ["approved", "denied"]).orderBy("id", "desc").executeTakeFirst();
 }
 

@@ -5,7 +5,7 @@ import { returnMail } from "../mail/delivery.ts";
 import { moveMember } from "../members/members.ts";
 import { stopMember } from "../members/roster.ts";
 import type { Stop } from "../members/stopping.ts";
-import { attemptsIn, getMember, getTask, getTeam, membersOf, updateAttempt } from "../records.ts";
+import { attemptsIn, getMember, getTask, getTeam, membersOf, rowsOf, updateAttempt } from "../records.ts";
 import { OUTSIDE_LEASE_MS } from "../tasks/claims.ts";
 import { type Setback, sendBack } from "../tasks/setbacks.ts";
 import { changeTask } from "../tasks/tasks.ts";
@@ -109,7 +109,7 @@ async function shortenLeases({ db, now }: Tx, team: string): Promise<void> {
 
 /** Shifts the start of each task that was scheduled with a delay. A task that was given a time of day keeps it. */
 async function shiftDelays(tx: Tx, team: string, byMs: number): Promise<void> {
-  const scheduled = tx.db.selectFrom("tasks").selectAll().where("team", "=", team).where("notBefore", "is not", null);
+  const scheduled = rowsOf(tx, "tasks", team).where("notBefore", "is not", null);
   for (const task of await scheduled.where("delayed", "=", true).execute())
     await changeTask(tx, task, { notBefore: Number(task.notBefore) + byMs }, "the clock was set back");
 }

@@ -11,8 +11,8 @@ const CONNECT_MS = 5_000;
 /** The server ends a transaction whose client has been silent for this long, and so frees its locks. */
 const SILENT_CLIENT_MS = 10_000;
 /**
- * The server drops a client whose machine has been silent for this long. Keepalives do that for all its connections at
- * once: those that wait for a lock would otherwise each be given it, and hold it, in turn.
+ * The server drops all the connections of a machine that has not answered its keepalives for this long. Otherwise each
+ * of them that waits for a lock would get it in turn, and hold it for `SILENT_CLIENT_MS`.
  */
 const LOST_CLIENT_MS = 5_000;
 /** Long enough to outwait the lock of a silent client. */
@@ -38,13 +38,13 @@ const setUp = `
   set tcp_keepalives_interval = 1;
   -- A prepared statement keeps its plan, and one made while a table was small would scan it when it is large.
   set enable_seqscan = off;
-  -- A scan that cannot be avoided then looks costly enough to compile.
+  -- A scan that cannot be avoided then looks so costly that the server would spend time compiling it.
   set jit = off`;
 
 /** One connection. While it is idle it holds no process open, and after a while it closes. */
 export class Connection implements Pooled {
   readonly id = randomUUID();
-  /** Settles when the connection has ended, for any reason. */
+  /** Resolves when the connection has ended, for any reason. */
   readonly ended: Promise<void>;
   usable = true;
   readonly #client: pg.Client;
@@ -106,7 +106,7 @@ export class Connection implements Pooled {
     return Object.values(last?.rows[0] ?? {})[0];
   }
 
-  /** Never fails: to drop the connection ends its transaction too. */
+  /** Never fails: if the rollback does, the connection is dropped, which ends its transaction too. */
   async rollBack(): Promise<void> {
     if (this.usable) await this.query("rollback").catch(() => this.#drop());
   }

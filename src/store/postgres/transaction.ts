@@ -7,7 +7,7 @@ import type { Reader, StoreOptions, Tx } from "../store.ts";
 import type { Connection } from "./connection.ts";
 import { CHANNEL } from "./notifications.ts";
 
-// An advisory lock on a team or a key has one number, and the store's own locks have two. PostgreSQL keeps those apart.
+// A team's advisory lock is named by one number, and the store's own locks by two, so they cannot collide.
 const OWN_LOCKS = 0x7465616d;
 const MIGRATION_LOCK = `${OWN_LOCKS}, 1`;
 const EVENT_LOCK = `${OWN_LOCKS}, 2`;

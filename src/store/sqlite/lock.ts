@@ -1,13 +1,13 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { limits } from "../../model/limits.ts";
 import { isBusy } from "./errors.ts";
-import type { Hints } from "./hints.ts";
+import type { SharedNumbers } from "./shared-numbers.ts";
 
 /** How long a writer waits before it asks the others to stand back. */
 const PATIENCE_MS = 40;
 /** A request to stand back lapses after this long, since the process that made it may have died. */
 const REQUEST_MS = 50;
-/** A wait this long is no mere queue: the user is told of it, and the lock is polled slowly from then on. */
+/** After a wait this long the holder is probably stuck, so the user is told, and the lock is polled slowly. */
 const LONG_WAIT_MS = 2_000;
 
 /** Where the shared file holds the time of the last request to stand back, and the id of the lock's holder. */
@@ -19,10 +19,10 @@ const HOLDER = 1;
  * would starve those that poll. A writer that has waited too long therefore asks newer writers to stand back.
  */
 export class WriteLock {
-  readonly #hints: Hints;
+  readonly #shared: SharedNumbers;
 
-  constructor(hints: Hints) {
-    this.#hints = hints;
+  constructor(shared: SharedNumbers) {
+    this.#shared = shared;
   }
 
   /**
@@ -36,17 +36,17 @@ export class WriteLock {
     let isLong = false;
     for (let tries = 1; ; tries++) {
       const overdue = clock() - since > PATIENCE_MS;
-      if (overdue || Math.abs(clock() - this.#hints.read(REQUEST)) > REQUEST_MS) {
+      if (overdue || Math.abs(clock() - this.#shared.read(REQUEST)) > REQUEST_MS) {
         try {
           begin();
-          this.#hints.write(HOLDER, process.pid);
-          if (overdue) this.#hints.write(REQUEST, 0);
+          this.#shared.write(HOLDER, process.pid);
+          if (overdue) this.#shared.write(REQUEST, 0);
           return;
         } catch (error) {
           if (!isBusy(error)) throw error;
         }
       }
-      if (overdue) this.#hints.write(REQUEST, clock());
+      if (overdue) this.#shared.write(REQUEST, clock());
       if (!isLong && clock() - since > LONG_WAIT_MS) {
         isLong = true;
         onLongWait(this.#liveHolder());
@@ -57,11 +57,11 @@ export class WriteLock {
 
   /** To be called when the transaction has ended, so that this process is not blamed for another program's lock. */
   released(): void {
-    if (this.#hints.read(HOLDER) === process.pid) this.#hints.write(HOLDER, 0);
+    if (this.#shared.read(HOLDER) === process.pid) this.#shared.write(HOLDER, 0);
   }
 
   #liveHolder(): number | null {
-    const pid = this.#hints.read(HOLDER);
+    const pid = this.#shared.read(HOLDER);
     try {
       // Signal 0 only asks whether the process exists.
       return pid > 0 && process.kill(pid, 0) ? pid : null;

@@ -8,11 +8,9 @@ import { Pool } from "../pool.ts";
 import { type Emitted, inSession } from "../session.ts";
 import type { Db, Reader, Store, StoreOptions, Tx } from "../store.ts";
 import { Connection } from "./connection.ts";
-import { findDamage } from "./damage.ts";
-import { damaged, explain, explainOpening } from "./errors.ts";
-import { Hints } from "./hints.ts";
+import { damaged, explain, explainOpening, findDamage } from "./errors.ts";
 import { WriteLock, whenFree } from "./lock.ts";
-import { Signal } from "./signal.ts";
+import { SharedNumbers } from "./shared-numbers.ts";
 
 const compiler = new SqliteQueryCompiler();
 const insertEvent = "insert into events (at, team, task, member, type, data) values (?, ?, ?, ?, ?, ?)";
@@ -33,27 +31,28 @@ export async function openSqlite(home: string, options: StoreOptions): Promise<S
 class SqliteStore implements Store {
   readonly kind = "sqlite";
   readonly location: string;
-  /** A connection drops its cache when another has written, so readers and the writer share them, last used first. */
+  /** Readers and the writer share these, because a connection drops its page cache whenever another has written. */
   readonly #connections: Pool<Connection>;
   /** Lines up this process's writers, so that only one of them waits for SQLite's lock. */
   readonly #writers = new Pool(1, () => ({ usable: true, close() {} }));
-  readonly #hints: Hints[];
+  readonly #queue: SharedNumbers;
   readonly #lock: WriteLock;
-  readonly #signal: Signal;
+  /** A store wakes the other processes after a commit by writing its `#id` here. */
+  readonly #signal: SharedNumbers;
+  readonly #id = Math.random();
   readonly #listeners: Listeners;
   readonly #options: StoreOptions;
   #closed: Promise<void> | undefined;
 
   constructor(file: string, options: StoreOptions) {
-    const queue = new Hints(`${file}-queue`);
-    const signal = new Hints(`${file}-signal`);
     this.location = file;
     this.#options = options;
     this.#connections = new Pool(5, () => whenFree(() => new Connection(file)));
-    this.#hints = [queue, signal];
-    this.#lock = new WriteLock(queue);
-    this.#signal = new Signal(signal, () => this.#listeners.wake());
-    this.#listeners = new Listeners(this.#signal);
+    this.#queue = new SharedNumbers(`${file}-queue`);
+    this.#lock = new WriteLock(this.#queue);
+    this.#signal = new SharedNumbers(`${file}-signal`);
+    // If this store wrote last, it then woke its own listeners, which also covers any signal that it overwrote.
+    this.#listeners = new Listeners((wake) => this.#signal.watch(() => this.#signal.read(0) !== this.#id && wake()));
   }
 
   migrate(): Promise<void> {
@@ -113,7 +112,8 @@ class SqliteStore implements Store {
     this.#listeners.clear();
     this.#closed ??= this.#writers.close().then(async () => {
       await this.#connections.close();
-      for (const hints of this.#hints) hints.close();
+      this.#queue.close();
+      this.#signal.close();
     });
     return this.#closed;
   }
@@ -156,7 +156,10 @@ class SqliteStore implements Store {
       connection.run(insertEvent, [now, team, task, member, data.type, data]);
     }
     connection.run("commit");
-    if (events.length > 0) this.#signal.send();
+    if (events.length > 0) {
+      this.#signal.write(0, this.#id);
+      this.#listeners.wake();
+    }
     return result;
   }
 

@@ -1,12 +1,12 @@
-import { closeSync, constants, openSync, readSync, writeSync } from "node:fs";
+import { closeSync, constants, openSync, readSync, watch, writeSync } from "node:fs";
 
-/** Numbers in a small file that every process on the board shares. No data is lost with them. */
-export class Hints {
-  readonly path: string;
+/** Numbers in a small file that every process on the board shares. They are hints, and may be lost. */
+export class SharedNumbers {
+  readonly #path: string;
   readonly #fd: number;
 
   constructor(path: string) {
-    this.path = path;
+    this.#path = path;
     this.#fd = openSync(path, constants.O_RDWR | constants.O_CREAT, 0o600);
   }
 
@@ -23,6 +23,17 @@ export class Hints {
       writeSync(this.#fd, numbers, 0, numbers.byteLength, index * numbers.BYTES_PER_ELEMENT);
     } catch {
       // A full disk must not make a write that has committed look as if it failed.
+    }
+  }
+
+  /** Calls `listener` after any process has written a number, until the function that this returns is called. */
+  watch(listener: () => void): () => void {
+    try {
+      const watcher = watch(this.#path, listener).on("error", () => watcher.close());
+      return () => watcher.close();
+    } catch {
+      // The system has no file watches left. The store's poll still wakes its listeners.
+      return () => {};
     }
   }
 
