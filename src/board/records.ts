@@ -54,6 +54,7 @@ export async function updateTeam({ db }: Tx, team: Team, patch: Partial<Team>): 
   return { ...team, ...patch };
 }
 
+/** The settings that this process has read last, by team. A team that was deleted may have a namesake. */
 const lastRead = new Map<string, { version: string; settings: Settings }>();
 
 function versionOf(team: Team): string {
@@ -87,10 +88,8 @@ export function findTask(reader: Reader, team: string, id: string): Promise<Task
 export async function getTask(reader: Reader, team: string, id: string): Promise<Task> {
   const task = await findTask(reader, team, id);
   if (task) return task;
-  throw new Problem(
-    "unknown",
-    `team "${team}" has no task ${asked(id)}.${suggest(id, await recentTaskIds(reader, team))}`,
-  );
+  const ids = await recentTaskIds(reader, team);
+  throw new Problem("unknown", `team "${team}" has no task ${asked(id)}.${suggest(id, ids)}`);
 }
 
 /** `name`, or else the first numbered form of it that no task has. The id of a `hidden` card is in parentheses. */
@@ -138,12 +137,8 @@ export function membersOf(reader: Reader, team: string): Promise<Member[]> {
 
 export async function updateMember(tx: Tx, member: Member, patch: Partial<Member>): Promise<Member> {
   const change = { ...patch, updatedAt: tx.now };
-  await tx.db
-    .updateTable("members")
-    .set(change)
-    .where("team", "=", member.team)
-    .where("key", "=", member.key)
-    .execute();
+  const { team, key } = member;
+  await tx.db.updateTable("members").set(change).where("team", "=", team).where("key", "=", key).execute();
   return { ...member, ...change };
 }
 
@@ -163,11 +158,7 @@ export async function openAttemptsOf(reader: Reader, task: Task): Promise<Attemp
   return (await attemptsOf(reader, task)).filter(({ status }) => status !== "ended");
 }
 
-export function attemptsIn(
-  reader: Reader,
-  team: string,
-  status: "running" | "submitted" | "standby",
-): Promise<Attempt[]> {
+export function attemptsIn(reader: Reader, team: string, status: Attempt["status"]): Promise<Attempt[]> {
   return rowsOf(reader, "attempts", team).where("status", "=", status).execute();
 }
 

@@ -3,7 +3,7 @@ import { agentNames } from "../agents/programs/index.ts";
 import { permissionModes } from "../model/keywords.ts";
 import { limits } from "../model/limits.ts";
 import { criterionSpecs, filledText, planNotes, taskSpec, text } from "../model/plan.ts";
-import { Budget } from "../model/settings.ts";
+import { Budget } from "../model/schemas.ts";
 import { parseDuration } from "../model/time.ts";
 import { commandLines } from "./conform.ts";
 

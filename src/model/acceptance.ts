@@ -1,7 +1,7 @@
 import { Problem } from "./errors.ts";
 import { RUNTIME, USER } from "./names.ts";
 import type { CriterionSpec } from "./plan.ts";
-import type { Weakening } from "./schemas.ts";
+import type { Weakening } from "./status-schemas.ts";
 
 // What a goal must meet, what has been found out about that, and the rules by which it is accepted. A team has one
 // `Acceptance`, and so has each triage card that was split into parts.

@@ -1,6 +1,6 @@
 import { limits } from "./limits.ts";
-import type { Gauge, Usage } from "./schemas.ts";
-import type { Budget } from "./settings.ts";
+import type { Budget, Usage } from "./schemas.ts";
+import type { Gauge } from "./status-schemas.ts";
 import { localDay } from "./time.ts";
 
 /** Running totals. The scope is `team`, `day:DATE`, `member:NAME`, `task:ID` or `attempt:ID`. */

@@ -124,3 +124,15 @@ export const Event = z
   })
   .and(EventData);
 export type Event = z.infer<typeof Event>;
+
+/** A piece of a transcript. */
+export const LogEntry = z.object({
+  id: z.number(),
+  team: z.string(),
+  member: z.string(),
+  task: z.string().nullable(),
+  kind: z.enum(["prompt", "text", "tool", "result", "output", "note"]),
+  text: z.string(),
+  at: z.number(),
+});
+export type LogEntry = z.infer<typeof LogEntry>;

@@ -1,4 +1,4 @@
-import type { Awaited, PullRecord } from "./schemas.ts";
+import type { Awaited, PullRecord } from "./status-schemas.ts";
 import { clip } from "./text.ts";
 
 // What the board keeps of a team's issue and pull request.
@@ -11,7 +11,7 @@ export interface PullChoices {
   draft?: boolean | undefined;
 }
 
-export interface IssueRecord {
+interface IssueRecord {
   /** `owner/name`. */
   repository: string;
   number: number;
@@ -51,7 +51,7 @@ export interface ForgeState {
   handled: string[];
   /** The tasks that were made for a review or for CI, and whose outcome has not been told yet. */
   unreported: { task: string; cause: "review" | "ci" }[];
-  /** The comments that Teamwright has posted, by their marks' keys. */
+  /** The comments that Teamwright has posted, by the key of the hidden mark in each. */
   posted: Record<string, number>;
   /** How many tasks the pull request has caused since a person last allowed more. */
   rounds: number;
@@ -88,32 +88,25 @@ export function workedLabel(team: { forge: ForgeState | null }): string | null {
   return team.forge?.issue ? null : (team.forge?.label ?? null);
 }
 
+const awaitedWords = {
+  team: "the team's work",
+  ci: "CI",
+  maintainer: "a maintainer to review or merge it",
+  unverified: "a person, since the team's latest work has not passed the check",
+  "more-rounds": "a person to allow more rounds",
+  "ci-approval": "a person to approve a change to CI's own definition",
+  "ci-refused": "a person, since the team could not take back a change to CI that was refused",
+  conflict: "a person, since the team could not resolve a conflict with the base branch",
+  unadopted: "a person, since the team could not take in what was pushed to its branch",
+};
+
 /** Whom or what a pull request waits for, as the end of the sentence "It waits for …". */
 export function awaitedInWords(awaited: Awaited): string {
-  switch (awaited.kind) {
-    case "team":
-      return "the team's work";
-    case "ci":
-      return "CI";
-    case "maintainer":
-      return "a maintainer to review or merge it";
-    case "unverified":
-      return "a person, since the team's latest work has not passed the check";
-    case "red-ci":
-      return `a person, since the team has no fix for ${clip(awaited.jobs.join(", "), 200)}`;
-    case "base-ci":
-      return `a fix on the base branch, where ${clip(awaited.jobs.join(", "), 200)} fails too`;
-    case "more-rounds":
-      return "a person to allow more rounds";
-    case "ci-approval":
-      return "a person to approve a change to CI's own definition";
-    case "ci-refused":
-      return "a person, since the team could not take back a change to CI that was refused";
-    case "conflict":
-      return "a person, since the team could not resolve a conflict with the base branch";
-    case "unadopted":
-      return "a person, since the team could not take in what was pushed to its branch";
-  }
+  if (!("jobs" in awaited)) return awaitedWords[awaited.kind];
+  const jobs = clip(awaited.jobs.join(", "), 200);
+  return awaited.kind === "red-ci"
+    ? `a person, since the team has no fix for ${jobs}`
+    : `a fix on the base branch, where ${jobs} fails too`;
 }
 
 const ciInWords = { none: "no CI", pending: "CI is running", passed: "CI has passed", failed: "CI has failed" };

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { expectations } from "./keywords.ts";
 import { limits } from "./limits.ts";
 import { nameKey, nearest } from "./names.ts";
-import { Budget } from "./settings.ts";
+import { Budget } from "./schemas.ts";
 
 export const text = z.string().max(limits.textLength);
 export const filledText = text.refine((value) => value.trim() !== "", "must not be empty");
@@ -54,7 +54,7 @@ export const taskSpec = z.strictObject({
 export type TaskSpec = z.infer<typeof taskSpec>;
 
 /** A criterion as a person or a planner writes it: its text alone, or with an id or a command. */
-export const criterionSpec = z.union([
+const criterionSpec = z.union([
   filledText,
   z
     .strictObject({

@@ -1,4 +1,4 @@
-import type { Awaited, PullRecord } from "./schemas.ts";
+import type { Awaited, PullRecord } from "./status-schemas.ts";
 
 // What to do next about an open pull request. These rules read nothing but their arguments.
 

@@ -1,17 +1,9 @@
 import * as z from "zod";
 import type { CommitStyle } from "./commit-style.ts";
 import { permissionModes } from "./keywords.ts";
+import { Budget } from "./schemas.ts";
 
 export type PermissionMode = (typeof permissionModes)[number];
-
-/** A measure that is left out has no limit. */
-export const Budget = z.strictObject({
-  usd: z.number().positive().optional(),
-  tokens: z.number().int().positive().optional(),
-  turns: z.number().int().positive().optional(),
-  minutes: z.number().positive().optional(),
-});
-export type Budget = z.infer<typeof Budget>;
 
 /**
  * Permission rules that forbid. The rules of a settings file that has a `!` rule are a list of their own, since such a
@@ -113,7 +105,7 @@ export interface ForgeSettings {
 }
 
 /** In minutes of time that the machine is awake. */
-export interface Timeouts {
+interface Timeouts {
   check: number;
   setup: number;
   command: number;

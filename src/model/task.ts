@@ -1,8 +1,8 @@
 import type { Acceptance } from "./acceptance.ts";
 import type { expectations } from "./keywords.ts";
 import type { ConversationRef } from "./member.ts";
-import type { AgentOverride, Pane } from "./schemas.ts";
-import type { Budget, PermissionMode } from "./settings.ts";
+import type { AgentOverride, Budget, Pane } from "./schemas.ts";
+import type { PermissionMode } from "./settings.ts";
 import type { TaskStatus } from "./transitions.ts";
 
 /**

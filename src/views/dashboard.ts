@@ -4,7 +4,7 @@ import { currentOutages } from "../board/teams/outages.ts";
 import { isByHand } from "../model/attempt.ts";
 import type { Event } from "../model/events.ts";
 import type { Member } from "../model/member.ts";
-import type { Outage } from "../model/schemas.ts";
+import type { Outage } from "../model/status-schemas.ts";
 import type { Task } from "../model/task.ts";
 import type { TaskStatus } from "../model/transitions.ts";
 import type { Reader } from "../store/store.ts";

@@ -1,7 +1,6 @@
 import type { Selectable } from "kysely";
 import { waitFor } from "../board/waiting.ts";
-import type { Event } from "../model/events.ts";
-import type { LogEntry } from "../model/schemas.ts";
+import type { Event, LogEntry } from "../model/events.ts";
 import type { Reader, Store } from "../store/store.ts";
 import type { Tables } from "../store/tables.ts";
 

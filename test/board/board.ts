@@ -3,7 +3,7 @@ import { perform } from "../../src/actions/action.ts";
 import { person } from "../../src/actions/context.ts";
 import { type Call, loadAction } from "../../src/actions/index.ts";
 import { addMember } from "../../src/board/members/members.ts";
-import { claimable } from "../../src/board/members/outsiders.ts";
+import { nextClaimable } from "../../src/board/members/outsiders.ts";
 import { findMember, getMember, getTask, getTeam } from "../../src/board/records.ts";
 import { readSnapshot } from "../../src/board/snapshot.ts";
 import { heldClaim, ticketOf } from "../../src/board/tasks/claims.ts";
@@ -65,13 +65,17 @@ export async function makeBoard({ store: real, home }: OpenedStore, input = {}) 
   /** Gives the best task in `status` to a member, or to a new pool worker. */
   async function take(name: string, status: "ready" | "triage" | "review" = "ready") {
     const taken = await write(async (tx, current) => {
-      for await (const task of claimable(tx, team, status)) {
-        const known = await findMember(tx, team, name);
-        const member = known ?? (await addMember(tx, current, { name, role: "worker", createdBy: RUNTIME }));
-        const role = { plan: "planner", review: "reviewer", work: member.role }[jobOf(task)];
-        return { role, ticket: ticketOf((await beginAttempt(tx, task, member, { runner: RUNNER })).attempt) };
-      }
-      return null;
+      const isFree = (task) => task.status === status && task.attempt === null && task.reviewer !== "person";
+      const isDue = (task) => task.unmet === 0 && (task.notBefore ?? 0) <= tx.now;
+      const task =
+        status === "ready"
+          ? await nextClaimable(tx, team, () => true)
+          : (await readSnapshot(tx, team, "all")).tasks.find((one) => isFree(one) && isDue(one));
+      if (!task) return null;
+      const known = await findMember(tx, team, name);
+      const member = known ?? (await addMember(tx, current, { name, role: "worker", createdBy: RUNTIME }));
+      const role = { plan: "planner", review: "reviewer", work: member.role }[jobOf(task)];
+      return { role, ticket: ticketOf((await beginAttempt(tx, task, member, { runner: RUNNER })).attempt) };
     });
     return taken && holder(name, taken.role, taken.ticket);
   }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { addMember } from "../../src/board/members/members.ts";
-import { claimable } from "../../src/board/members/outsiders.ts";
+import { nextClaimable } from "../../src/board/members/outsiders.ts";
 import { settingsOf, updateTeam } from "../../src/board/records.ts";
 import { heldClaim, OUTSIDE_LEASE_MS } from "../../src/board/tasks/claims.ts";
 import {
@@ -60,7 +60,8 @@ export function claimRules(open: OpenBoard) {
     const { write, take, team, call } = await open({ tasks: [...tasks, ...others] });
     const taken = await write(async (tx, current) => {
       const ids = [];
-      for await (const task of claimable(tx, team, "ready")) {
+      const next = () => nextClaimable(tx, team, () => true);
+      for (let task = await next(); task; task = await next()) {
         const member = await addMember(tx, current, { name: "w", role: "worker", createdBy: "teamwright" });
         ids.push((await beginAttempt(tx, task, member, { runner: RUNNER })).task.id);
       }

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { isDue } from "../../src/board/mail/bridge-out.ts";
+import { isDue } from "../../src/board/mail/bridge.ts";
 import { attemptsIn } from "../../src/board/records.ts";
 import { OUTSIDE_LEASE_MS } from "../../src/board/tasks/claims.ts";
 import { currentOutages, pauseProvider } from "../../src/board/teams/outages.ts";

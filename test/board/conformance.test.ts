@@ -3,8 +3,8 @@ import { eachStore } from "../support/postgres.ts";
 import { askRules } from "./asks.ts";
 import { makeBoard } from "./board.ts";
 import { claimRules } from "./claims.ts";
+import { concurrencyRules } from "./concurrency.ts";
 import { mailRules } from "./mail.ts";
-import { raceRules } from "./races.ts";
 import { randomRules } from "./random.ts";
 import { rivalRules } from "./rivals.ts";
 import { rosterRules } from "./roster.ts";
@@ -21,6 +21,6 @@ eachStore("the board", (open) => {
   describe("mail", () => mailRules(board));
   describe("roster", () => rosterRules(board));
   describe("asks", () => askRules(board));
-  describe("races", () => raceRules(board, open));
+  describe("writers at once", () => concurrencyRules(board, open));
   describe("random actions", () => randomRules(open));
 });

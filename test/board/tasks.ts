@@ -202,4 +202,16 @@ export function taskRules(open: OpenBoard) {
     expect((await call("event.list", {})).map(({ type }) => type)).toEqual(["team.created"]);
     expect((await call("memory.read", {})).notes).toEqual([]);
   });
+
+  test("a revised plan cannot make a race of a task where none can run", async () => {
+    const { add, take, task } = await open();
+    await add("card", { triage: true });
+    const tasks = ["a", "b"].map((id) => ({ id, title: id, attempts: 1 }));
+    await (await take("p", "triage")).call("plan.submit", { rationale: "So.", tasks });
+    await (await take("w")).sendBack("failed");
+    const revised = [{ ...tasks[0], race: ["implementer", "lead"] }, tasks[1]];
+    const planner = await take("p", "triage");
+    await refused(planner.call("plan.submit", { rationale: "Anew.", tasks: revised }), "invalid", "cannot be a race");
+    expect(await task("a")).toMatchObject({ status: "failed", race: null });
+  });
 }

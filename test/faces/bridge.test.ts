@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { open, type Teamwright } from "../../src/app.ts";
-import { RELAY_TRIES } from "../../src/board/mail/bridge-out.ts";
+import { RELAY_TRIES } from "../../src/board/mail/bridge.ts";
 import { sendMail } from "../../src/board/mail/mail.ts";
 import { getTeam } from "../../src/board/records.ts";
 import { waitFor } from "../../src/board/waiting.ts";

@@ -1,5 +1,5 @@
 import { type UseQueryResult, useQuery } from "@tanstack/preact-query";
-import type { LogEntry } from "../../src/model/schemas.ts";
+import type { LogEntry } from "../../src/model/events.ts";
 import { call } from "./api.ts";
 
 export const PAGE = 1_000;

@@ -2,7 +2,7 @@ import type { UseQueryResult } from "@tanstack/preact-query";
 import type { ComponentChildren, VNode } from "preact";
 import { plain } from "../../src/faces/text/layout.ts";
 import { formatGauge, WARNING_SHARE } from "../../src/model/budget.ts";
-import type { Gauge } from "../../src/model/schemas.ts";
+import type { Gauge } from "../../src/model/status-schemas.ts";
 import { UNREACHABLE } from "../data/access.ts";
 
 /** The states of each tone. `_` stands for a space within a state. */

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { oneLine, plain } from "../../src/faces/text/layout.ts";
-import type { LogEntry } from "../../src/model/schemas.ts";
+import type { LogEntry } from "../../src/model/events.ts";
 import { moment } from "../data/format.ts";
 import { PAGE, useLogs } from "../data/logs.ts";
 import { Empty, Loaded } from "./marks.tsx";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
+import type { LogEntry } from "../../src/model/events.ts";
 import { CHECK } from "../../src/model/names.ts";
-import type { LogEntry } from "../../src/model/schemas.ts";
 import type { TaskDetail } from "../../src/views/tasks.ts";
 import { useQuery } from "../data/query.ts";
 import { Empty, Loaded } from "../parts/marks.tsx";

@@ -8,7 +8,7 @@ import { plain } from "../../model/controls.ts";
 import { isProblem, orProblem, Problem } from "../../model/errors.ts";
 import { forgeOf, type PullChoices } from "../../model/forge.ts";
 import { commitKey } from "../../model/pull-steps.ts";
-import type { PullRecord } from "../../model/schemas.ts";
+import type { PullRecord } from "../../model/status-schemas.ts";
 import type { Team } from "../../model/team.ts";
 import { clip, firstLine } from "../../model/text.ts";
 import { acceptanceView } from "../../views/criteria.ts";

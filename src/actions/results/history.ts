@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { findMember, findTask, getMember } from "../../board/records.ts";
-import { Event } from "../../model/events.ts";
-import { LogEntry } from "../../model/schemas.ts";
+import { Event, LogEntry } from "../../model/events.ts";
 import { readEvents, readLogs } from "../../views/events.ts";
 import { everyone, teamAction } from "../action.ts";
 

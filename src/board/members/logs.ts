@@ -1,5 +1,6 @@
+import type { LogEntry } from "../../model/events.ts";
 import { nameKey } from "../../model/names.ts";
-import type { LogEntry, Pane } from "../../model/schemas.ts";
+import type { Pane } from "../../model/schemas.ts";
 import { firstLine } from "../../model/text.ts";
 import type { Tx } from "../../store/store.ts";
 import { batches, findMember, updateMember } from "../records.ts";

@@ -3,7 +3,6 @@
 import type { Attempt } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { USER } from "../../model/names.ts";
-import { PERSON } from "../../model/rights.ts";
 import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import { overlappingTask, type Touching } from "../../model/touches.ts";
@@ -28,31 +27,22 @@ export async function joinAsOutsideLead(tx: Tx, team: Team, name: string): Promi
 }
 
 /**
- * The tasks in one status that may be taken now, best first: by priority, then longest chain, then age. An outside
- * worker has no runner, so the scheduler does not choose for it.
+ * The best ready task that `mayTake` accepts and that touches no files of a running one: by priority, then longest
+ * chain, then age. An outside worker has no runner, so the scheduler does not choose for it.
  */
-export async function* claimable(tx: Tx, team: string, status: "review" | "triage" | "ready"): AsyncGenerator<Task> {
-  const waiting = rowsOf(tx, "tasks", team).where("status", "=", status);
-  const line = waiting.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq");
-  const seen = new Set<number>();
-  let busy: Touching[] | undefined;
-  // The first will nearly always do. Each page starts at the front again, since tasks leave the queue on the way.
-  for (let size = 1; ; size *= 16) {
-    const page = await line.limit(size).execute();
-    for (const task of page) {
-      if (seen.has(task.seq)) continue;
-      seen.add(task.seq);
-      if (task.attempt !== null || task.unmet > 0 || task.reviewer === PERSON || (task.notBefore ?? 0) > tx.now)
-        continue;
-      if (status === "ready" && task.touches.length > 0) {
-        busy ??= await activeTasks(tx, team);
-        if (overlappingTask(task, busy)) continue;
-      }
-      yield task;
-      // The caller may have started this task, so the list of busy tasks must be read again.
-      if (task.touches.length > 0) busy = undefined;
+export async function nextClaimable(tx: Tx, team: string, mayTake: (task: Task) => boolean): Promise<Task | undefined> {
+  const ready = rowsOf(tx, "tasks", team).where("status", "=", "ready");
+  const line = ready.orderBy("priority", "desc").orderBy("rank", "desc").orderBy("seq");
+  let active: Touching[] | undefined;
+  // The first will nearly always do, so the pages start small.
+  for (let offset = 0, size = 1; ; offset += size, size *= 16) {
+    const page = await line.offset(offset).limit(size).execute();
+    for (const task of page.filter(mayTake)) {
+      if (task.touches.length === 0) return task;
+      active ??= await activeTasks(tx, team);
+      if (!overlappingTask(task, active)) return task;
     }
-    if (page.length < size) return;
+    if (page.length < size) return undefined;
   }
 }
 
@@ -70,13 +60,12 @@ export async function claimAsOutsider(
   const known = await findMember(tx, team.name, name);
   if (isReserved(name) || (known && !known.outside))
     throw new Problem("refused", `the name "${name}" is taken in team "${team.name}". Claim under another.`);
-  for await (const task of claimable(tx, team.name, "ready")) {
-    // A command that an agent wrote has to pass the guard, which only a runner has.
-    if (!task.vetted || (task.assignee !== null && task.assignee !== known?.name)) continue;
-    const member = known ?? (await addMember(tx, team, { name, role: "worker", outside: true, createdBy: USER }));
-    return beginAttempt(tx, task, member, { runner: null, folder: folderOf(task) });
-  }
-  return null;
+  // A command that an agent wrote has to pass the guard, which only a runner has.
+  const mayTake = ({ vetted, assignee }: Task): boolean => vetted && (assignee === null || assignee === known?.name);
+  const task = await nextClaimable(tx, team.name, mayTake);
+  if (!task) return null;
+  const member = known ?? (await addMember(tx, team, { name, role: "worker", outside: true, createdBy: USER }));
+  return beginAttempt(tx, task, member, { runner: null, folder: folderOf(task) });
 }
 
 /** The workspace of a member's last attempt, if that was submitted. In any other, someone may still be writing. */

@@ -4,12 +4,13 @@ import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import type { Question } from "../asks/asks.ts";
+import { rowsOf } from "../records.ts";
 import { heldClaim, type Ticket } from "./claims.ts";
 import { blockTask } from "./setbacks.ts";
 
 /** Warns that the hook cannot run, unless the team has been told so before. */
 export async function reportBrokenHook(tx: Tx, team: string, text: string): Promise<void> {
-  const notices = tx.db.selectFrom("events").select("data").where("team", "=", team).where("type", "=", "notice");
+  const notices = rowsOf(tx, "events", team).where("type", "=", "notice");
   if ((await notices.execute()).some(({ data }) => data.type === "notice" && data.topic === "commit-hook")) return;
   tx.emit({ team }, { type: "notice", level: "warning", text, topic: "commit-hook" });
 }
@@ -32,8 +33,8 @@ export async function askForMessage(tx: Tx, team: Team, ticket: Ticket, refusal:
 }
 
 /** The commit message that a person has last given for a command's task. */
-export async function givenMessage({ db }: Reader, { team, id }: Task): Promise<string | null> {
-  const asks = db.selectFrom("asks").select(["topic", "response"]).where("team", "=", team).where("task", "=", id);
+export async function givenMessage(reader: Reader, { team, id }: Task): Promise<string | null> {
+  const asks = rowsOf(reader, "asks", team).where("task", "=", id);
   const answered = await asks.where("status", "=", "answered").orderBy("id").execute();
   return answered.findLast(({ topic }) => topic?.kind === "commit-message")?.response ?? null;
 }

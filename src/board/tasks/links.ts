@@ -52,6 +52,7 @@ export async function unlinkTasks(tx: Tx, task: Task, prerequisite: Task): Promi
   return recount(tx, await getTask(tx, task.team, task.id), -1, what);
 }
 
+/** Changes how many prerequisites a task waits for, and moves it between `todo` and `ready` if need be. */
 async function recount(tx: Tx, task: Task, change: number, what: string): Promise<Task> {
   const changed = await changeTask(tx, task, { unmet: task.unmet + change }, what);
   return task.status === "todo" || task.status === "ready"

@@ -4,7 +4,7 @@ import { Problem } from "../../model/errors.ts";
 import { type ForgeState, forgeOf, type Watcher } from "../../model/forge.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
 import type { TaskSpec } from "../../model/plan.ts";
-import type { PullRecord } from "../../model/schemas.ts";
+import type { PullRecord } from "../../model/status-schemas.ts";
 import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import { hasEnded, taskStatuses } from "../../model/transitions.ts";

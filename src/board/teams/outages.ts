@@ -1,4 +1,4 @@
-import type { Outage } from "../../model/schemas.ts";
+import type { Outage } from "../../model/status-schemas.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 
 const DAY_MS = 86_400_000;

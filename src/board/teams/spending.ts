@@ -1,8 +1,8 @@
 import type { Ask } from "../../model/ask.ts";
 import { dayScope, formatGauge, gauges, type Spending, spentGauge, WARNING_SHARE } from "../../model/budget.ts";
 import { memberProfile } from "../../model/rights.ts";
-import type { Gauge } from "../../model/schemas.ts";
-import type { Budget } from "../../model/settings.ts";
+import type { Budget } from "../../model/schemas.ts";
+import type { Gauge } from "../../model/status-schemas.ts";
 import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsks, type Question, withdrawAsks } from "../asks/asks.ts";

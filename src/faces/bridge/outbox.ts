@@ -1,5 +1,5 @@
+import { changedMail, crossingMail, type Parcel, parcelsAmong } from "../../board/mail/bridge.ts";
 import { parseAddress } from "../../board/mail/bridge-address.ts";
-import { changedMail, crossingMail, type Parcel, parcelsAmong } from "../../board/mail/bridge-out.ts";
 import type { Store } from "../../store/store.ts";
 
 /** One team's parcels for one installation. They go in order, so that one that is held up holds the rest. */

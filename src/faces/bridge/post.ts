@@ -4,9 +4,8 @@ import { request as httpRequest, type IncomingMessage, type RequestOptions } fro
 import { request as httpsRequest } from "node:https";
 import { urlToHttpOptions } from "node:url";
 import type { Installation } from "../../actions/context.ts";
+import { type Fate, foreignKey, ownKey, type Parcel } from "../../board/mail/bridge.ts";
 import { parseAddress, peerOf } from "../../board/mail/bridge-address.ts";
-import { foreignKey } from "../../board/mail/bridge-in.ts";
-import { type Fate, ownKey, type Parcel } from "../../board/mail/bridge-out.ts";
 import { getTeam, settingsOf } from "../../board/records.ts";
 import { isProblem, messageOf, Problem } from "../../model/errors.ts";
 import { isPrivateSocket, returnSocket } from "./socket.ts";

@@ -1,6 +1,6 @@
 import type { Installation } from "../../actions/context.ts";
 import type { Teamwright } from "../../app.ts";
-import { isDue, postponeParcels, recordDelivery } from "../../board/mail/bridge-out.ts";
+import { isDue, postponeParcels, recordDelivery } from "../../board/mail/bridge.ts";
 import { isProblem } from "../../model/errors.ts";
 import { Outbox, type Queue } from "./outbox.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Fate } from "../../board/mail/bridge-out.ts";
+import type { Fate } from "../../board/mail/bridge.ts";
 import { limits } from "../../model/limits.ts";
 import { filledText, text } from "../../model/plan.ts";
 

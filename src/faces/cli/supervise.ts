@@ -1,7 +1,7 @@
 import { flushCompileCache } from "node:module";
 import { setFlagsFromString } from "node:v8";
 import type { Teamwright } from "../../app.ts";
-import { crosses, hasCrossingMail } from "../../board/mail/bridge-out.ts";
+import { crosses, hasCrossingMail } from "../../board/mail/bridge.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Event } from "../../model/events.ts";
 import { hasEnded } from "../../model/transitions.ts";

@@ -3,7 +3,7 @@ import type { InputOf } from "../../actions/index.ts";
 import { agentNames } from "../../agents/programs/index.ts";
 import { permissionModes } from "../../model/keywords.ts";
 import { limits } from "../../model/limits.ts";
-import type { Budget } from "../../model/settings.ts";
+import type { Budget } from "../../model/schemas.ts";
 import { amount, filled, keywordOption, wholeNumber } from "./values.ts";
 
 // The options that several commands share, and the inputs that they stand for.

@@ -1,7 +1,7 @@
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { formatGauge, WARNING_SHARE } from "../../model/budget.ts";
 import { pullInWords } from "../../model/forge.ts";
-import type { Gauge } from "../../model/schemas.ts";
+import type { Gauge } from "../../model/status-schemas.ts";
 import { formatDuration } from "../../model/time.ts";
 import { findingOf, outcomeOf } from "../../views/criteria-words.ts";
 import type { Dashboard } from "../../views/dashboard.ts";

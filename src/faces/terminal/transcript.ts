@@ -1,6 +1,6 @@
 import { getMember } from "../../board/records.ts";
+import type { LogEntry } from "../../model/events.ts";
 import type { Member } from "../../model/member.ts";
-import type { LogEntry } from "../../model/schemas.ts";
 import { counted } from "../../model/text.ts";
 import { readLogs } from "../../views/events.ts";
 import { oneLine, plain } from "../text/layout.ts";

@@ -1,9 +1,8 @@
 import { GOAL } from "../../board/tasks/new-tasks.ts";
 import { isHiddenCard } from "../../model/acceptance.ts";
 import { priceOf } from "../../model/budget.ts";
-import type { Event } from "../../model/events.ts";
+import type { Event, LogEntry } from "../../model/events.ts";
 import { RUNTIME } from "../../model/names.ts";
-import type { LogEntry } from "../../model/schemas.ts";
 import { formatDuration } from "../../model/time.ts";
 import { inWords } from "../../model/transitions.ts";
 import { findingOf } from "../../views/criteria-words.ts";

@@ -1,5 +1,5 @@
 import type { Created } from "../../actions/teams/create.ts";
-import type { Gauge } from "../../model/schemas.ts";
+import type { Gauge } from "../../model/status-schemas.ts";
 import { counted } from "../../model/text.ts";
 import type { Status } from "../../views/status.ts";
 import { fields, indent, paragraphs, table } from "./layout.ts";

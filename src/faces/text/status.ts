@@ -1,7 +1,7 @@
 import { formatGauge } from "../../model/budget.ts";
 import { checkSubject } from "../../model/checks.ts";
 import { pullInWords } from "../../model/forge.ts";
-import type { Outage } from "../../model/schemas.ts";
+import type { Outage } from "../../model/status-schemas.ts";
 import { counted } from "../../model/text.ts";
 import { formatDuration } from "../../model/time.ts";
 import type { CheckView } from "../../views/checks.ts";

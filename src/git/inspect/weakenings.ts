@@ -1,4 +1,4 @@
-import type { Weakening } from "../../model/schemas.ts";
+import type { Weakening } from "../../model/status-schemas.ts";
 import { isTestFile } from "./inspect.ts";
 
 // Finds, in a diff, what lets a suite pass with less: it reads lines, and parses no language.

@@ -1,8 +1,8 @@
 import type { Ask } from "../ask.ts";
 import type { Attempt } from "../attempt.ts";
 import type { Member } from "../member.ts";
-import type { Outage } from "../schemas.ts";
 import type { AgentChoice } from "../snapshot.ts";
+import type { Outage } from "../status-schemas.ts";
 import type { Task } from "../task.ts";
 import type { RunnerLease } from "../team.ts";
 

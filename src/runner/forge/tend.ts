@@ -15,7 +15,7 @@ import { visibleText } from "../../forge/visible.ts";
 import { orProblem } from "../../model/errors.ts";
 import { forgeOf } from "../../model/forge.ts";
 import { ciStateOf, nextPullStep } from "../../model/pull-steps.ts";
-import type { Awaited } from "../../model/schemas.ts";
+import type { Awaited } from "../../model/status-schemas.ts";
 import { clip, counted } from "../../model/text.ts";
 import { commandLine } from "../../views/command-line.ts";
 import * as texts from "../../views/forge-texts.ts";

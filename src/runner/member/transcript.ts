@@ -1,6 +1,6 @@
 import { appendLogs, type Speaker } from "../../board/members/logs.ts";
+import type { LogEntry } from "../../model/events.ts";
 import { limits } from "../../model/limits.ts";
-import type { LogEntry } from "../../model/schemas.ts";
 import type { Store } from "../../store/store.ts";
 
 type Kind = LogEntry["kind"];

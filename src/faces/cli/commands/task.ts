@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { InputOf } from "../../../actions/index.ts";
 import { Problem } from "../../../model/errors.ts";
 import { expectations } from "../../../model/keywords.ts";
-import type { Budget } from "../../../model/settings.ts";
+import type { Budget } from "../../../model/schemas.ts";
 import { taskStatuses } from "../../../model/transitions.ts";
 import { dateAndTime } from "../../text/layout.ts";
 import { BY_HAND, drawTaken } from "../../text/takeover.ts";

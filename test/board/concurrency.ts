@@ -10,7 +10,7 @@ import { makeBoard, type OpenBoard } from "./board.ts";
 
 const range = (length: number) => Array.from({ length }, (_, n) => n);
 
-export function raceRules(open: OpenBoard, openStore: () => Promise<OpenedStore>) {
+export function concurrencyRules(open: OpenBoard, openStore: () => Promise<OpenedStore>) {
   test("two links at once make no cycle", async () => {
     const { call } = await open({ tasks: range(20).map((n) => ({ id: `t${n}`, title: "t" })) });
     const links = await Promise.allSettled(
