@@ -14,7 +14,7 @@ export async function readCommitStyle(repository: Repository, warnings: string[]
   const ownCommits = ["--no-merges", "--invert-grep", "--grep=^Teamwright-Team: ", `--max-count=${SUBJECTS}`];
   const [log, hooks] = await Promise.all([
     // A repository may have no commit yet.
-    repository.git.attempt(["log", "--format=%s", "--no-show-signature", ...ownCommits]),
+    repository.git.run(["log", "--format=%s", "--no-show-signature", ...ownCommits]),
     repository.git.line(["rev-parse", "--path-format=absolute", "--git-path", "hooks"], { asUser: true }),
   ]);
   const subjects = log.stdout.split("\n").flatMap((subject) => (subject ? clip(subject, 200) : []));

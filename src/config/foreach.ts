@@ -31,7 +31,7 @@ export function fileFinder(root: string, base?: string): FileFinder {
 
 /** Null outside a repository, or for a commit that it lacks. `team create` reports those itself. */
 async function gitList(root: string, args: string[]): Promise<string[] | null> {
-  const { code, stdout } = await new Git(root).attempt(args);
+  const { code, stdout } = await new Git(root).run(args);
   return code === 0 ? splitFields(stdout) : null;
 }
 

@@ -73,7 +73,7 @@ const notOwnProject =
 
 /** The folders one or two levels down that hold tracked files. An untracked one would be missing from a workspace. */
 async function projectFolders(root: string): Promise<string[]> {
-  const { stdout } = await new Git(root).attempt(["ls-files", "-z", "--", ":(glob)*/*", ":(glob)*/*/*"]);
+  const { stdout } = await new Git(root).run(["ls-files", "-z", "--", ":(glob)*/*", ":(glob)*/*/*"]);
   const folders = new Set(splitFields(stdout).map((file) => dirname(file)));
   return [...folders].filter((folder) => !notOwnProject.test(folder) && existsSync(join(root, folder))).sort();
 }

@@ -1,8 +1,7 @@
 import { delimiter, isAbsolute, resolve } from "node:path";
 import { isProblem, Problem } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
-import { boardVariables } from "../process/board-variables.ts";
-import { withoutRelativeLibraries } from "../process/library-paths.ts";
+import { boardVariables, withoutRelativeLibraries } from "../process/environment.ts";
 import { type Captured, capture } from "../process/run.ts";
 import { captureQuickly } from "../process/starter.ts";
 
@@ -10,7 +9,7 @@ export interface GitOptions {
   input?: string;
   env?: Record<string, string>;
   signal?: AbortSignal;
-  /** Runs with the user's hooks and settings, as if they had typed it. Only for handing over. */
+  /** Runs with the user's hooks and settings, as if they had typed it. Only `merge` and `pr` do that. */
   asUser?: boolean;
   /** Variables that it does not inherit. */
   withheld?: readonly string[];
@@ -30,7 +29,7 @@ const runnerSettings = configFlags([
   "gc.auto=0",
   "maintenance.auto=false",
   "submodule.recurse=false",
-  // A connection that has died without a word ends after a minute.
+  // A transfer over a dead connection ends after a minute.
   "http.lowSpeedLimit=1",
   "http.lowSpeedTime=60",
   "i18n.commitEncoding=UTF-8",
@@ -48,19 +47,19 @@ export class Git {
     this.#flags = flags;
   }
 
-  /** For commands whose exit status is an answer. */
-  attempt(args: string[], { input, env, signal, asUser, withheld }: GitOptions = {}): Promise<Captured> {
+  /** Runs a command, and leaves its exit status to the caller. */
+  run(args: string[], { input, env, signal, asUser, withheld }: GitOptions = {}): Promise<Captured> {
     const argv = ["git", ...(asUser ? [] : runnerSettings), ...this.#flags, ...args];
     const own = { ...this.#env, ...env };
     const options = { cwd: this.folder, env: cleanEnvironment(withheld), timeoutMs: limits.gitMs, input };
-    // These reach for a remote or run the user's hooks, and so may leave a process behind.
+    // A command that reaches a remote or runs the user's hooks may leave a process behind, so it gets a group of its own.
     if (signal || asUser) return capture(argv, { ...options, env: { ...options.env, ...own }, signal });
     return captureQuickly(argv, { ...options, own });
   }
 
   /** The output as git printed it. A failure is a Problem. */
   async text(args: string[], options?: GitOptions): Promise<string> {
-    const outcome = await this.attempt(args, options);
+    const outcome = await this.run(args, options);
     if (outcome.code !== 0) throw this.failure(args, outcome);
     return outcome.stdout;
   }
@@ -81,7 +80,7 @@ export class Git {
 
   /** For commands that say "no" with status 1: their output, or null for no. */
   async answer(args: string[], options?: GitOptions): Promise<string | null> {
-    const outcome = await this.attempt(args, options);
+    const outcome = await this.run(args, options);
     if (outcome.code !== 0 && outcome.code !== 1) throw this.failure(args, outcome);
     return outcome.code === 0 ? outcome.stdout.replace(/\n$/, "") : null;
   }
@@ -99,6 +98,7 @@ export function wasKilled(error: unknown): boolean {
   return isProblem(error) && error.cause === "killed";
 }
 
+/** This process's variables, for git or a program like it: none that opens the board, or points at another repository. */
 export function cleanEnvironment(without: readonly string[] = []): Record<string, string> {
   const withheld = [...boardVariables(process.env), ...without];
   const inherited = Object.entries(process.env).filter(
@@ -131,6 +131,7 @@ export function configFlags(settings: string[]): string[] {
   return settings.flatMap((setting) => ["-c", setting]);
 }
 
+/** Splits the output of a command that was run with `-z`. */
 export function splitFields(text: string): string[] {
   return text.split("\0").slice(0, -1);
 }

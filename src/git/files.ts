@@ -27,7 +27,7 @@ export async function readPlain(path: string): Promise<string | null> {
   return (await entryAt(path))?.isFile() ? readFile(path, "utf8") : null;
 }
 
-/** A kill leaves the old content or the new. */
+/** Writes a file so that a kill or a power cut leaves either the old content or the new. */
 export async function writeWhole(path: string, text: string | Uint8Array): Promise<void> {
   const draft = `${path}.${randomUUID()}`;
   await writeFile(draft, text, { flush: true });
@@ -55,7 +55,7 @@ async function makeWritable(path: string): Promise<void> {
   }
 }
 
-/** Git trusts the size and time of only those files that are older than the index, so a copy must not look newer. */
+/** Copies a git index. Git trusts the size and time only of files that are older than the index, so the copy must not look newer. */
 export async function copyIndex(from: string, to: string): Promise<void> {
   const seconds = Math.floor((await stat(from)).mtimeMs / 1_000);
   await copyFile(from, to);

@@ -7,7 +7,7 @@ import type { Captured } from "../process/run.ts";
 import type { Git } from "./command.ts";
 import { entryAt } from "./files.ts";
 
-/** One level of a ref or a path. Different ids get different names, even where the file system ignores letter case. */
+/** Turns any id into one level of a ref or a path. Different ids get different names, even where the file system ignores letter case. */
 export function refPart(id: string): string {
   if (/^[a-z0-9][a-z0-9_-]{0,63}$/.test(id)) return id;
   const readable = id.toLowerCase().match(/[a-z0-9]+/g) ?? ["id"];
@@ -18,7 +18,7 @@ export function refPart(id: string): string {
 export async function updateRefs(git: Git, commands: string[], flags: string[] = []): Promise<void> {
   const args = ["update-ref", "--no-deref", ...flags, "--stdin"];
   const outcome = await despiteLocks(git, () =>
-    git.attempt(args, { input: ["start", ...commands, "commit", ""].join("\n") }),
+    git.run(args, { input: ["start", ...commands, "commit", ""].join("\n") }),
   );
   if (outcome.code !== 0) throw git.failure(args, outcome);
 }

@@ -35,7 +35,7 @@ export class Remote {
   /** Sets `ref` to `commit`, whatever it held. */
   async put(ref: string, commit: string): Promise<void> {
     await this.uploadLargeFiles(commit);
-    this.#insist(`take ${ref}`, await this.#push([], [`+${commit}:${ref}`]));
+    this.#expectSuccess(`take ${ref}`, await this.#push([], [`+${commit}:${ref}`]));
   }
 
   /** Moves `ref` if it is at `from` (null: absent) or already at `to`. False if it is elsewhere. */
@@ -43,7 +43,7 @@ export class Remote {
     await this.uploadLargeFiles(to);
     const outcome = await this.#push([`--force-with-lease=${ref}:${from ?? ""}`], [`${to}:${ref}`]);
     if (outcome.stdout.includes("(stale info)")) return false;
-    this.#insist(`take ${ref}`, outcome);
+    this.#expectSuccess(`take ${ref}`, outcome);
     return true;
   }
 
@@ -51,14 +51,14 @@ export class Remote {
     // In portions that fit a command line.
     for (let first = 0; first < refs.length; first += 500) {
       const refspecs = refs.slice(first, first + 500).map((ref) => `:${ref}`);
-      this.#insist("delete the team's refs", await this.#push([], refspecs));
+      this.#expectSuccess("delete the team's refs", await this.#push([], refspecs));
     }
   }
 
   /** The commit of each ref that matches. */
   async list(pattern: string): Promise<Map<string, string>> {
     const outcome = await this.#transfer(["ls-remote", "--refs", "--", this.name, pattern]);
-    this.#insist("list its refs", outcome);
+    this.#expectSuccess("list its refs", outcome);
     return new Map([...outcome.stdout.matchAll(/^(\w+)\t(.+)$/gm)].map(([, commit = "", ref = ""]) => [ref, commit]));
   }
 
@@ -66,7 +66,7 @@ export class Remote {
     const onlyThese = ["--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
     const args = ["fetch", ...onlyThese, "--stdin", "--", this.name];
     const input = `${refspecs.join("\n")}\n`;
-    this.#insist(
+    this.#expectSuccess(
       "send the team's commits",
       await despiteLocks(this.#repository.git, () => this.#transfer(args, input)),
     );
@@ -75,7 +75,7 @@ export class Remote {
   /** LFS leaves this to a pre-push hook, and the runner runs no hooks. */
   async uploadLargeFiles(commit: string): Promise<void> {
     if (!(await entryAt(join(this.#repository.commonFolder, "lfs", "objects")))) return;
-    this.#insist("take the LFS files", await this.#transfer(["lfs", "push", "--", this.name, commit]));
+    this.#expectSuccess("take the LFS files", await this.#transfer(["lfs", "push", "--", this.name, commit]));
   }
 
   #push(flags: string[], refspecs: string[]): Promise<Captured> {
@@ -89,7 +89,7 @@ export class Remote {
       const over = new AbortController();
       const end = (): void => over.abort();
       this.#untilSilent(over.signal).then(end, () => {});
-      const outcome = await this.#repository.git.attempt(args, { input, signal: over.signal }).finally(end);
+      const outcome = await this.#repository.git.run(args, { input, signal: over.signal }).finally(end);
       if (outcome.ended === "aborted") throw this.#away("it has stopped answering");
       if (outcome.code === 0 || refusalsIn(outcome).length > 0 || !networkFault.test(outcome.stderr)) return outcome;
       if (tries === RETRY_PAUSES_MS.length) throw this.#away(wordsOf(outcome));
@@ -97,11 +97,11 @@ export class Remote {
     }
   }
 
-  /** Over a cut link git waits for hours, and it prints nothing during a long transfer either. A probe tells which. */
+  /** Resolves once the remote has missed two probes. Over a cut link git waits for hours, as silently as in a long transfer. */
   async #untilSilent(signal: AbortSignal): Promise<void> {
     for (let misses = 0; misses < 2; ) {
       await delay(PROBE_MS, undefined, { signal });
-      const probe = await this.#repository.git.attempt(["ls-remote", "--heads", "--", this.name, "HEAD"], {
+      const probe = await this.#repository.git.run(["ls-remote", "--heads", "--", this.name, "HEAD"], {
         signal: AbortSignal.any([signal, AbortSignal.timeout(PROBE_MS)]),
       });
       misses = probe.code === 0 ? 0 : misses + 1;
@@ -112,7 +112,7 @@ export class Remote {
     return new RemoteAway("unavailable", `The remote ${JSON.stringify(this.name)} cannot be reached: ${why}`);
   }
 
-  #insist(action: string, outcome: Captured): void {
+  #expectSuccess(action: string, outcome: Captured): void {
     if (outcome.code === 0) return;
     const words = [...refusalsIn(outcome), wordsOf(outcome)].join("\n");
     throw new Problem("unavailable", `The remote ${JSON.stringify(this.name)} did not ${action}: ${words}`);

@@ -1,10 +1,11 @@
-import { realpath } from "node:fs/promises";
+import { mkdtemp, realpath } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Problem } from "../model/errors.ts";
 import { limits } from "../model/limits.ts";
 import { configFlags, Git, splitFields } from "./command.ts";
 import { UserConfig } from "./config.ts";
-import { entryAt } from "./files.ts";
+import { entryAt, removeAll } from "./files.ts";
 
 /** A path that differs between two trees. On the side that lacks it, its mode and its blob's id are all zeros. */
 export interface ChangedFile {
@@ -55,7 +56,7 @@ export async function openRepository(folder: string): Promise<Repository | null>
   if (!(await entryAt(folder))) return null;
   const git = new Git(folder);
   const args = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
-  const [found, version] = await Promise.all([git.attempt(args), gitVersion ?? git.line(["version"])]);
+  const [found, version] = await Promise.all([git.run(args), gitVersion ?? git.line(["version"])]);
   gitVersion = version;
   if (/not a git repository|must be run in a work tree/.test(found.stderr)) return null;
   refuseOldGit(version);
@@ -147,7 +148,7 @@ export class Repository {
 
   /** The commits at which the history of HEAD begins. All full clones of one project share them. */
   async firstCommits(): Promise<string[]> {
-    return (await this.git.attempt(["rev-list", "--max-parents=0", "HEAD"])).stdout.split("\n").filter(Boolean);
+    return (await this.git.run(["rev-list", "--max-parents=0", "HEAD"])).stdout.split("\n").filter(Boolean);
   }
 
   async hasRemote(name: string): Promise<boolean> {
@@ -182,7 +183,7 @@ export class Repository {
     await this.config.refresh();
     const flags = configFlags(this.config.mergeSettings());
     const args = [...flags, "merge-tree", "--write-tree", "--name-only", "-z", "--end-of-options", ours, theirs];
-    const outcome = await this.git.attempt(args);
+    const outcome = await this.git.run(args);
     const [tree, ...rest] = splitFields(outcome.stdout);
     // Status 1 stands for a conflict, and also for a commit that does not exist.
     if (!tree || (outcome.code !== 0 && outcome.code !== 1)) throw this.git.failure(args, outcome);
@@ -209,6 +210,19 @@ export class Repository {
   /** A commit with the files of `commit` and these parents. It chooses a merge's base, which git before 2.40 cannot be told. */
   async standIn(commit: string, parents: string[]): Promise<string> {
     return this.commit(await this.treeOf(commit), parents, "Stand-in\n");
+  }
+
+  /** The tree of a temporary index, which `fill` writes through the `git` that it is given. */
+  async buildTree(fill: (git: Git, index: string) => Promise<unknown>): Promise<string> {
+    const folder = await mkdtemp(join(tmpdir(), "teamwright-index-"));
+    try {
+      const index = join(folder, "index");
+      const git = new Git(this.root, { GIT_INDEX_FILE: index });
+      await fill(git, index);
+      return await git.line(["write-tree"]);
+    } finally {
+      await removeAll(folder);
+    }
   }
 
   /** Writes a commit in the user's name, or in Teamwright's where git knows no user. */
@@ -242,7 +256,7 @@ export class Repository {
   }
 
   async #identityIfMissing(role: string): Promise<Record<string, string>> {
-    const known = await this.git.attempt(["var", `${role}_IDENT`]);
+    const known = await this.git.run(["var", `${role}_IDENT`]);
     if (known.code === null) throw this.git.failure(["var"], known);
     return known.code === 0 ? {} : { [`${role}_NAME`]: "Teamwright", [`${role}_EMAIL`]: "teamwright@localhost" };
   }
@@ -259,6 +273,11 @@ export class Repository {
 }
 
 const ROLES = ["GIT_AUTHOR", "GIT_COMMITTER"];
+
+/** The variables that give a commit this date. With it, the same files, parents and message always give the same id. */
+export function dated(date: string): Record<string, string> {
+  return { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
+}
 
 /** Reads the output of a diff command with `--raw -z`, which is the default form of `diff-tree -z` and `diff-files -z`. */
 export function parseRawDiff(output: string): ChangedFile[] {

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { quoted } from "../model/text.ts";
-import { withoutRelativeLibraries } from "../process/library-paths.ts";
+import { withoutRelativeLibraries } from "../process/environment.ts";
 import type { Env } from "../process/marks.ts";
 import { type RunResult, run } from "../process/run.ts";
 import { sweep } from "../process/sweep.ts";

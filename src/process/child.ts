@@ -61,7 +61,7 @@ export function startChild(argv: readonly string[], place: Place): Child {
     child.once("exit", (code, signal) => endLeftovers(child, () => resolve({ code, signal })));
   });
   async function stop(): Promise<void> {
-    // Once the program has been collected, its id may be someone else's.
+    // Once the program has exited, another process may have its id.
     const send = (signal: NodeJS.Signals): boolean =>
       child.exitCode === null && child.signalCode === null && signalGroup(child.pid, signal);
     send("SIGTERM");
@@ -81,6 +81,7 @@ function spawnGroup(argv: readonly string[], place: Place): ChildProcessWithoutN
   }
 }
 
+/** Ends what an exited program has left in its process group, and calls `done` once its output has been read. */
 function endLeftovers(child: ChildProcessWithoutNullStreams, done: () => void): void {
   const anyLeft = signalGroup(child.pid, "SIGTERM");
   // The extra turn of the event loop reads what the pipes still hold, however late the timer fires.

@@ -4,7 +4,7 @@ import { existsSync, readFileSync, readlinkSync, realpathSync, writeFileSync } f
 import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 
-/** Tells a process from any later one with the same id. Null if it is gone, or dead and not yet collected. */
+/** When a process started, which tells it from any later one with the same id. Null if it is gone, or is a zombie. */
 export function processStart(pid: number): string | null {
   return process.platform === "linux" ? startFromProc(pid) : startFromPs(pid);
 }
@@ -30,7 +30,7 @@ function startFromPs(pid: number): string | null {
   return !state || state.startsWith("Z") ? null : start.join(" ");
 }
 
-/** The same only for processes that share this home and can see each other's ids. A reboot does not change it. */
+/** An id that two processes share only if they use this home and can see each other's process ids. It survives a reboot. */
 export function machineId(home: string): string {
   const parts = [hostName(home), existsSync(home) ? realpathSync(home) : resolve(home)];
   if (process.platform === "linux") parts.push(readIfThere("/etc/machine-id"), readlinkSync("/proc/self/ns/pid"));
@@ -44,7 +44,7 @@ export function machineId(home: string): string {
 export function hostName(home: string, current: string = hostname()): string {
   const note = join(home, "host");
   const [writer, name] = readIfThere(note).split("\n");
-  thisMachine ??= machineMark();
+  thisMachine ??= currentMachineKey();
   if (writer === thisMachine && name) return name;
   try {
     if (thisMachine) writeFileSync(note, `${thisMachine}\n${current}\n`);
@@ -56,8 +56,8 @@ export function hostName(home: string, current: string = hostname()): string {
 
 let thisMachine: string | undefined;
 
-/** On Linux, containers and cloned machines share every lasting id, so the mark holds only until the next boot. */
-function machineMark(): string {
+/** Tells this machine from a copy of it. On Linux, containers and clones share every lasting id, so it holds only until the next boot. */
+function currentMachineKey(): string {
   if (process.platform === "linux")
     return `${readIfThere("/proc/sys/kernel/random/boot_id")} ${readlinkSync("/proc/self/ns/pid")}`;
   const { stdout } = spawnSync("/usr/sbin/ioreg", ["-rd1", "-c", "IOPlatformExpertDevice"], { encoding: "utf8" });

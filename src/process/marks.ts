@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
-/** Lists the runners that a process descends from. It is inherited where a group or a parent is not. */
+/** Lists the marks of the runners that a process descends from. A daemon keeps it when it leaves its parent and its group. */
 export const marksVariable = "TEAMWRIGHT_RUNNERS";
 
 /** The marks of the runners that live in this process. */
@@ -26,6 +26,7 @@ export function isUnmarked(env: Env): boolean {
   return exempt in env;
 }
 
+/** The environment for a child of the runners in this process. */
 export function marked(env: Env): Env {
   if (isUnmarked(env)) return env;
   const marks = [process.env[marksVariable], ...liveMarks].filter(Boolean);

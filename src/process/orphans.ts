@@ -7,11 +7,10 @@ import { liveMarks, markOf, marksVariable, unmarked } from "./marks.ts";
 import { dismissStarters } from "./starter.ts";
 import { sweep, sweepProgram } from "./sweep.ts";
 
-export { unmarked };
-
-// The reaper is only a shell that reads lines, each of which lists our children's process groups. It needs them because
-// macOS hides the environment, and so the mark, of its own programs, such as /bin/sh. If its input closes before it is
-// dismissed, we have died.
+// No child outlives its runner. A runner's children carry its mark in their environment, and a helper, the reaper, ends
+// all marked processes if the runner dies. The reaper is a shell that reads from a pipe: if that closes before it has read
+// "dismissed", the runner has died. Every other line lists the children's process groups, because macOS hides the
+// environment, and so the mark, of its own programs, such as /bin/sh.
 const reaperScript = `trap '' HUP INT TERM
 while read -r line; do [ "$line" = dismissed ] && exit; groups=$line; done
 exec "$0" -e "$SWEEP" $groups`;

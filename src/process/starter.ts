@@ -9,7 +9,8 @@ import { type Env, liveMarks, marked } from "./marks.ts";
 import { type Captured, capture, type RunOptions, tooMuchOutput } from "./run.ts";
 
 // To start a program, Node forks itself and blocks until that is done, which takes longer than most runs of git do.
-// A runner makes twenty of those for each task, so it has small shells start them, one program at a time each.
+// A runner starts git twenty times for each task, so it keeps a few shells, the starters, to do that for it. Each reads
+// one command after another from its input.
 
 export interface QuickOptions extends Pick<RunOptions, "cwd" | "env" | "timeoutMs"> {
   /** Variables for this run alone. Runs with the same `env` share shells. */

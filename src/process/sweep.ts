@@ -4,8 +4,8 @@
 interface ProcessRow {
   pid: number;
   parent: number;
-  /** The session on Linux, the process group elsewhere. No outsider can join either. */
-  circle: number;
+  /** On macOS, the process group stands in for it. No unrelated process can join either. */
+  session: number;
   /** With `pid`, tells it from a later process. */
   start: string;
   environment: string;
@@ -23,7 +23,7 @@ function listFromProc(): ProcessRow[] {
       const row = {
         pid,
         parent: Number(fields[1]),
-        circle: Number(fields[3]),
+        session: Number(fields[3]),
         start: `${fields[19]}`,
         environment: "",
       };
@@ -43,27 +43,30 @@ function listFromPs(): ProcessRow[] {
   return [...table.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(.{24})(.*)$/gm)].map((row) => ({
     pid: Number(row[1]),
     parent: Number(row[2]),
-    circle: Number(row[3]),
+    session: Number(row[3]),
     start: `${row[4]}`,
     environment: `${row[5]}`,
   }));
 }
 
-/** Those that carry the mark, are in one of `groups` or were found before, and their kin, which may have cleared their environment. */
+/**
+ * The processes that carry the mark, are in one of `groups` or were found in an earlier round. Their children and the
+ * rest of their sessions count too, since those may have cleared their environment.
+ */
 function findMarked(variable: string, mark: string, spared: string[], groups: number[], known: Set<string>): number[] {
   const all = process.platform === "linux" ? listFromProc() : listFromPs();
-  const ownCircle = all.find((row) => row.pid === process.pid)?.circle;
-  const rows = all.filter((row) => row.circle !== ownCircle);
+  const ownSession = all.find((row) => row.pid === process.pid)?.session;
+  const rows = all.filter((row) => row.session !== ownSession);
   const pattern = new RegExp(`(?:^|[\\0 ])${variable}=([\\w,]*)`);
   let found = rows.filter((row) => {
-    if (groups.includes(row.circle)) return true;
+    if (groups.includes(row.session)) return true;
     const marks = pattern.exec(row.environment)?.[1]?.split(",") ?? [];
     return known.has(`${row.pid} ${row.start}`) || (marks.includes(mark) && !spared.some((one) => marks.includes(one)));
   });
   for (let before = 0; found.length > before; ) {
     before = found.length;
-    const ids = new Set(found.flatMap((row) => [row.pid, row.circle]));
-    found = rows.filter((row) => ids.has(row.pid) || ids.has(row.parent) || ids.has(row.circle));
+    const ids = new Set(found.flatMap((row) => [row.pid, row.session]));
+    found = rows.filter((row) => ids.has(row.pid) || ids.has(row.parent) || ids.has(row.session));
   }
   for (const row of found) known.add(`${row.pid} ${row.start}`);
   return found.map((row) => row.pid);

@@ -1,5 +1,5 @@
 import type { BodyParts } from "../forge/body.ts";
-import { withoutOrders } from "../git/result/host-words.ts";
+import { withoutOrders } from "../git/result/messages.ts";
 import type { Ask } from "../model/ask.ts";
 import { plain } from "../model/controls.ts";
 import { pullInWords } from "../model/forge.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { settingsOf } from "../board/records.ts";
-import { touchedTests } from "../git/inspect/inspect.ts";
 import { filesWithKeys } from "../git/inspect/leaks.ts";
+import { touchedTests } from "../git/inspect/tests.ts";
 import { weakeningsIn } from "../git/inspect/weakenings.ts";
 import type { Repository } from "../git/repository.ts";
 import { isStale } from "../model/acceptance.ts";

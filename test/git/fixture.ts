@@ -2,7 +2,8 @@ import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { openRepository } from "../../src/git/repository.ts";
-import { commitMessage, Result } from "../../src/git/result/result.ts";
+import { commitMessage } from "../../src/git/result/messages.ts";
+import { Result } from "../../src/git/result/result.ts";
 import { Workspace } from "../../src/git/workspace/workspace.ts";
 import { git, makeRepo, scratch, write } from "../support/repo.ts";
 

@@ -3,10 +3,10 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { openWithGh } from "../../src/forge/gh.ts";
-import { commitUncommitted } from "../../src/git/result/dirty.ts";
 import { mergeIntoCurrent } from "../../src/git/result/handover.ts";
+import { commitMessage } from "../../src/git/result/messages.ts";
 import { commitToPush, pushBranch } from "../../src/git/result/push.ts";
-import { commitMessage } from "../../src/git/result/result.ts";
+import { commitUncommitted } from "../../src/git/result/uncommitted.ts";
 import { git, write } from "../support/repo.ts";
 import { addRemote, belongings, commit, read, script, team } from "./fixture.ts";
 

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { conflictMarkers, protectedChanges, touchedTests } from "../../src/git/inspect/inspect.ts";
+import { conflictMarkers } from "../../src/git/inspect/conflict-markers.ts";
+import { protectedChanges } from "../../src/git/inspect/protected.ts";
+import { touchedTests } from "../../src/git/inspect/tests.ts";
 import { git } from "../support/repo.ts";
 import { commit, team } from "./fixture.ts";
 

@@ -2,7 +2,7 @@ import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { openRepository } from "../../src/git/repository.ts";
-import { commitUncommitted } from "../../src/git/result/dirty.ts";
+import { commitUncommitted } from "../../src/git/result/uncommitted.ts";
 import { git, makeRepo, scratch, write } from "../support/repo.ts";
 import { belongings, commit, isolate, team } from "./fixture.ts";
 

@@ -2,7 +2,7 @@ import { rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { commitMessage } from "../../src/git/result/result.ts";
+import { commitMessage } from "../../src/git/result/messages.ts";
 import { git, makeRepo, write } from "../support/repo.ts";
 import { addRemote, cloneOf, commit, read, script, team, teamIn } from "./fixture.ts";
 

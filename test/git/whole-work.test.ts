@@ -69,10 +69,10 @@ test("a task's new ignored files are found, but not setup's or an earlier task's
   const carry = (await workspace.snapshot(ref, "m")).commit;
   const found = { sources: ["src/build/plan.ts"], others: ["run.log"] };
   expect(await workspace.ignoredFiles()).toEqual(found);
-  expect(await workspace.query(found.sources)).toEqual(found.sources);
+  expect(await workspace.noteAskedAbout(found.sources)).toEqual(found.sources);
 
   await workspace.reset(base, { carry });
-  expect([await workspace.ignoredFiles(), await workspace.query(found.sources)]).toEqual([found, []]);
+  expect([await workspace.ignoredFiles(), await workspace.noteAskedAbout(found.sources)]).toEqual([found, []]);
   await workspace.reset(base);
   expect(await workspace.ignoredFiles()).toEqual({ sources: [], others: [] });
 });

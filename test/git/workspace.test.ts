@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { conflictMarkers } from "../../src/git/inspect/inspect.ts";
+import { conflictMarkers } from "../../src/git/inspect/conflict-markers.ts";
 import { git, makeRepo, scratch, write } from "../support/repo.ts";
 import { belongings, cloneOf, commit, read, script, team, teamIn } from "./fixture.ts";
 

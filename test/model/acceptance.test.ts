@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { isScratchTest } from "../../src/git/inspect/scratch-files.ts";
+import { isScratchTest } from "../../src/git/inspect/tests.ts";
 import { weakeningsIn } from "../../src/git/inspect/weakenings.ts";
 import { criteriaFrom, nextAcceptanceStep } from "../../src/model/acceptance.ts";
 import { acceptanceView } from "../../src/views/criteria.ts";

@@ -5,7 +5,7 @@ import * as z from "zod";
 import { broughtBy, type Merge, mergeTasks, queueMerge } from "../../board/tasks/upkeep.ts";
 import { commitByHand } from "../../git/result/branch.ts";
 import { baseIntake, handIntake } from "../../git/result/intake.ts";
-import { colleaguesHeads } from "../../git/result/pushed.ts";
+import { colleaguesHeads } from "../../git/result/push.ts";
 import type { Result } from "../../git/result/result.ts";
 import { type BaseBranch, fetchBaseBranch, joined, upstreamRefOf } from "../../git/result/upstream.ts";
 import { isProblem, orProblem, Problem } from "../../model/errors.ts";

@@ -1,8 +1,8 @@
 import { broughtBy, mergeTasks } from "../../board/tasks/upkeep.ts";
 import type { Repository } from "../../git/repository.ts";
 import { absorbedIn } from "../../git/result/absorbed.ts";
-import { isOnOffer } from "../../git/result/intake.ts";
-import { branchToPush } from "../../git/result/pushed.ts";
+import { isStillProposed } from "../../git/result/intake.ts";
+import { branchToPush } from "../../git/result/push.ts";
 import type { Result } from "../../git/result/result.ts";
 import { carryOver, removedCommits, removedUpstream } from "../../git/result/rewritten-base.ts";
 import { type BaseBranch, fetchBaseBranch, upstreamRefOf } from "../../git/result/upstream.ts";
@@ -111,7 +111,7 @@ async function pastRemoved(
 async function pastAbsorbed(landed: Landed, receiver: string | null, isPush: boolean): Promise<Move | null> {
   const { result, repository, tip } = landed;
   const absorbed = receiver && (await absorbedIn(repository, tip, receiver));
-  if (!absorbed || (isPush && (await isOnOffer(result, receiver, absorbed.at)))) return null;
+  if (!absorbed || (isPush && (await isStillProposed(result, receiver, absorbed.at)))) return null;
   const cause = `The work up to ${absorbed.own.slice(0, 12)} has been merged already, as ${absorbed.at.slice(0, 12)}`;
   return { from: absorbed.own, onto: absorbed.at, cause };
 }

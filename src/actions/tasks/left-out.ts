@@ -34,7 +34,7 @@ export async function accountForOmissions(
     throw new Problem("refused", prompt("replies#nested", { folders: listed(nested) }));
 
   const { sources, others } = await workspace.ignoredFiles();
-  const unasked = sources.length > 0 && !isCommand ? await workspace.query(sources) : [];
+  const unasked = sources.length > 0 && !isCommand ? await workspace.noteAskedAbout(sources) : [];
   if (unasked.length > 0) throw new Problem("refused", prompt("replies#ignored-sources", { files: listed(unasked) }));
   const copies =
     sources.length > 0 && isCommand && teamPath(context, context.team, "outputs", `_ignored-${attempt.id}`);

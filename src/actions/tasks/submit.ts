@@ -9,7 +9,7 @@ import { addTask, reviewerName } from "../../board/tasks/new-tasks.ts";
 import { sendBack } from "../../board/tasks/setbacks.ts";
 import { beginAttempt } from "../../board/tasks/starts.ts";
 import { type Submission, submit } from "../../board/tasks/submissions.ts";
-import { conflictMarkers } from "../../git/inspect/inspect.ts";
+import { conflictMarkers } from "../../git/inspect/conflict-markers.ts";
 import { isByHand } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";

@@ -4,7 +4,7 @@ import { realpathSync } from "node:fs";
 import * as z from "zod";
 import { createTeam, deleteTeam, type NewTeam, type Setup } from "../../board/teams/teams.ts";
 import type { Repository } from "../../git/repository.ts";
-import { commitUncommitted } from "../../git/result/dirty.ts";
+import { commitUncommitted } from "../../git/result/uncommitted.ts";
 import { refuseUnreadableList } from "../../git/workspace/included.ts";
 import { isProblem, Problem } from "../../model/errors.ts";
 import { freeName, slug } from "../../model/names.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { limits } from "../../model/limits.ts";
-import type { Repository } from "../repository.ts";
+import { parseRawDiff, type Repository } from "../repository.ts";
 
 /** Two commits or trees, by their ids. */
 export interface Range {
@@ -29,10 +29,8 @@ export type FileChange = z.infer<typeof FileChange>;
 /** Keeps a command line of paths within the system's limit. */
 const FILES_AT_ONCE = 200;
 
-const DIFF = "--literal-pathspecs diff --no-color --no-ext-diff --no-textconv --no-relative --submodule=short".split(
-  " ",
-);
-const statuses = { A: "added", D: "deleted", R: "renamed" } as const;
+const PLAIN = ["--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--submodule=short"];
+const DIFF = ["--literal-pathspecs", "diff", ...PLAIN, "-M", "--raw", "-z"];
 
 /** The files that differ, with the patches of those that are small. With `only`, that one file, even if it is large. */
 export async function fileChanges(repository: Repository, range: Range, only?: string): Promise<FileChange[]> {
@@ -49,44 +47,29 @@ export async function fileChanges(repository: Repository, range: Range, only?: s
 }
 
 async function listChanges({ git }: Repository, { from, to }: Range): Promise<FileChange[]> {
-  const entries = entriesOf(await git.text([...DIFF, "-M", "--raw", "-z", "--no-abbrev", from, to, "--"]));
-  const input = entries.map(({ blobs }) => `${blobs.join("\n")}\n`).join("");
+  const files = parseRawDiff(await git.text([...DIFF, "--no-abbrev", from, to, "--"]));
+  const input = files.map(({ oldBlob, blob }) => `${oldBlob}\n${blob}\n`).join("");
   // The side on which a file does not exist, and a submodule's commit, are reported as missing.
   const sizes = (await git.lines(["cat-file", "--batch-check=%(objectsize)"], { input })).map((size) => +size || 0);
-  return entries.map(({ blobs: [, blob = ""], letter, ...names }, index) => ({
-    ...names,
-    blob,
-    status: statuses[letter as keyof typeof statuses] ?? "modified",
+  return files.map(({ oldBlob: _, ...file }, index) => ({
+    ...file,
+    oldMode: file.status === "added" ? null : file.oldMode,
+    mode: file.status === "deleted" ? null : file.mode,
     bytes: Math.max(...sizes.slice(2 * index, 2 * index + 2)),
     binary: false,
     patch: null,
   }));
 }
 
-type Entry = Pick<FileChange, "path" | "oldPath" | "mode" | "oldMode"> & { letter: string; blobs: string[] };
-
-/** Reads the output of `--raw -z`. */
-function entriesOf(raw: string): Entry[] {
-  const pattern = /:(\d+) (\d+) (\w+) (\w+) (?:R\d+\0([^\0]+)|(\w))\0([^\0]+)\0/gy;
-  const modeOf = (mode = ""): string | null => (Number(mode) === 0 ? null : mode);
-  return [...raw.matchAll(pattern)].map(([, oldMode, mode, before = "", after = "", oldPath, letter, path = ""]) => ({
-    path,
-    oldPath: oldPath ?? path,
-    oldMode: modeOf(oldMode),
-    mode: modeOf(mode),
-    letter: letter ?? "R",
-    blobs: [before, after],
-  }));
-}
-
 async function addPatches({ git }: Repository, { from, to }: Range, files: FileChange[]): Promise<void> {
   const paths = files.flatMap(({ path, oldPath }) => [path, oldPath]);
-  const output = await git.text([...DIFF, "-M", "--raw", "-z", "--patch", from, to, "--", ...paths]);
+  const output = await git.text([...DIFF, "--patch", from, to, "--", ...paths]);
   // The patches follow the list, in its order. Each line of a hunk starts with a sign, so none can pass for a header.
-  const patches = output.slice(output.indexOf("\0\0") + 2).split(/(?<=\n)(?=diff --git )/);
-  for (const { path, letter } of entriesOf(output)) {
+  const listLength = output.indexOf("\0\0") + 2;
+  const patches = output.slice(listLength).split(/(?<=\n)(?=diff --git )/);
+  for (const { path, status, oldMode, mode } of parseRawDiff(output.slice(0, listLength))) {
     // Git shows a change of type, such as from a file to a link, as a deletion and an addition.
-    const parts = patches.splice(0, letter === "T" ? 2 : 1);
+    const parts = patches.splice(0, status === "modified" && oldMode.slice(0, 2) !== mode.slice(0, 2) ? 2 : 1);
     const file = files.find((file) => file.path === path);
     if (!file) continue;
     file.patch = parts.map((part) => /(?<=\n)@@ .*/s.exec(part)?.[0] ?? "").join("");

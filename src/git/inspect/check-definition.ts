@@ -4,10 +4,15 @@ import { foldersAbove } from "../files.ts";
 import type { Repository } from "../repository.ts";
 import { recipeCommands, shellCommands, simpleCommands, spawnedCommands } from "./script-commands.ts";
 
+// Follows a check's command line through the scripts, Makefiles and package.json entries that it runs, as they were before
+// a change. An agent that could edit those could make the check pass.
+
 interface Change {
   from: string;
   to: string;
+  /** The lines of the checks. */
   commands: string[];
+  /** The paths that differ between `from` and `to`. */
   changed: string[];
 }
 
@@ -42,8 +47,8 @@ export async function checkDefinition(repository: Repository, change: Change): P
   const files = new Set<string>();
   const followed = new Set<string>();
   const pending: Sequence[] = change.commands.map((line) => ({ commands: simpleCommands(line), folder: "." }));
-  const read = remembering((path) => repository.read(change.from, path));
-  const listFiles = remembering((commit) => repository.git.fields(["ls-tree", "-r", "-z", "--name-only", commit]));
+  const read = memoized((path) => repository.read(change.from, path));
+  const listFiles = memoized((commit) => repository.git.fields(["ls-tree", "-r", "-z", "--name-only", commit]));
 
   function follow(key: string, sequence: Sequence): void {
     if (!followed.has(key)) pending.push(sequence);
@@ -97,13 +102,14 @@ export async function checkDefinition(repository: Repository, change: Change): P
     if (recipes) await addRecipes(chosen ? [chosen] : recipes, within, args);
     if (program === "npm") files.add(posix.join(within, ".npmrc"));
     if (!packageRunners.test(program) && args[0] !== "--run") return;
-    // Such a call runs the script of that name in each package.
+    // In a monorepo, one call may run the script of that name in each package.
     const spreads = program === "turbo" || args.some((arg) => /^(-r|-ws?|--(recursive|filter)|-*workspace)/.test(arg));
     const manifests = spreads ? [...(await listFiles(change.from)), ...change.changed] : [];
     const packages = manifests.filter((path) => path.endsWith("/package.json")).map(posix.dirname);
     for (const folder of new Set([within, ...packages])) await addPackageScripts(folder, args);
   }
 
+  // The loop also visits the sequences that are added while it runs.
   for (const sequence of pending) {
     let { folder } = sequence;
     // A `cd` holds only until the end of its subshell.
@@ -130,7 +136,7 @@ function placesOf(word: string, folder: string, script?: string): string[] {
   return [...new Set(starts.map((start) => posix.join(start, rest)))].filter((path) => !path.startsWith(".."));
 }
 
-function remembering<T>(look: (key: string) => Promise<T>): (key: string) => Promise<T> {
+function memoized<T>(look: (key: string) => Promise<T>): (key: string) => Promise<T> {
   const known = new Map<string, Promise<T>>();
   return (key) => known.get(key) ?? (known.set(key, look(key)).get(key) as Promise<T>);
 }
@@ -156,12 +162,9 @@ function scriptsRun(program: string, args: string[]): string[] {
   if (args.includes("--test") || args[0] === "-m" || (/^(deno|bun)$/.test(program) && args[0] === "test")) return [];
   const operands = args.filter((arg) => !arg.startsWith("-"));
   // An option's value may come first, as in `node --import tsx check.ts`.
-  const script = operands.findIndex((operand, n) => /[./]/.test(operand) && !/^--?(r|import)/.test(before(n)));
+  const isPreloaded = (operand: string): boolean => /^--?(r|import)/.test(args[args.indexOf(operand) - 1] ?? "");
+  const script = operands.findIndex((operand) => /[./]/.test(operand) && !isPreloaded(operand));
   return operands.slice(0, Math.max(script, 0) + 1);
-
-  function before(n: number): string {
-    return args[args.indexOf(operands[n] ?? "") - 1] ?? "";
-  }
 }
 
 function optionValue(args: string[], option: RegExp): string | undefined {

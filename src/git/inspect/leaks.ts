@@ -2,6 +2,8 @@ import { spawnSync } from "node:child_process";
 import { cleanEnvironment } from "../command.ts";
 import type { Repository } from "../repository.ts";
 
+// Searches commits for the values of known secrets.
+
 const FILES_AT_ONCE = 1_000;
 const SEARCH_MS = 10_000;
 
@@ -79,7 +81,7 @@ export async function wordsInTree(
   except: string[],
 ): Promise<string[]> {
   const paths = except.map((glob) => `:(exclude,glob)${glob}`);
-  const { stdout } = await git.attempt([...GREP, "-I", "-h", "-w", commit, "--", ...paths], {
+  const { stdout } = await git.run([...GREP, "-I", "-h", "-w", commit, "--", ...paths], {
     input: asPatterns(words),
   });
   return [...new Set(stdout.split("\n"))].filter(Boolean);

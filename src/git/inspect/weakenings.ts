@@ -1,5 +1,5 @@
 import type { Weakening } from "../../model/status-schemas.ts";
-import { isTestFile } from "./inspect.ts";
+import { isTestFile } from "./tests.ts";
 
 // Finds, in a diff, what lets a suite pass with less: it reads lines, and parses no language.
 

@@ -13,11 +13,11 @@ interface Change {
 export interface Absorbed {
   /** The latest commit of the branch whose work is in the base, with all before it. */
   own: string;
-  /** The commit of the base by which it was. */
+  /** The first commit of the base that has all of that work. */
   at: string;
 }
 
-/** How much of `tip` the base at `head` has received as copies. Null if none of it. */
+/** How much of the branch at `tip` the base at `head` has received as copies. Null if none of it. */
 export async function absorbedIn(repository: Repository, tip: string, head: string): Promise<Absorbed | null> {
   const theirs = await changesOf(repository, ["--topo-order", "--reverse", head, `^${tip}`]);
   const ours = theirs.length > 0 ? await changesOf(repository, ["--first-parent", tip, `^${head}`]) : [];
@@ -27,6 +27,7 @@ export async function absorbedIn(repository: Repository, tip: string, head: stri
   let comparisons = 0;
   let found: Absorbed | null = null;
 
+  /** The files that the branch has changed up to `own`. */
   async function wholeChangeOf(own: string): Promise<string[]> {
     const args = ["diff", "--name-only", "--no-renames", "-z", `${head}...${own}`, "--"];
     const files = wholeChanges.get(own) ?? (await repository.git.fields(args));
@@ -34,6 +35,7 @@ export async function absorbedIn(repository: Repository, tip: string, head: stri
     return files;
   }
 
+  /** Whether merging the branch up to `own` into the base at `at` would change nothing. */
   async function isIn(own: string, at: string): Promise<boolean> {
     comparisons++;
     const tree = await repository.treeOf(at);
@@ -52,6 +54,7 @@ export async function absorbedIn(repository: Repository, tip: string, head: stri
     for (const { commit: own, files } of ours) {
       if (comparisons >= MOST_COMPARISONS) return found;
       const whole = await wholeChangeOf(own);
+      // The names of files rule out most pairs without a merge.
       const mayBeIn =
         whole.every((file) => touched.has(file)) && [...whole, ...files].some((file) => changed.has(file));
       if (!mayBeIn || !(await isIn(own, at))) continue;

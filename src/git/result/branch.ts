@@ -6,12 +6,13 @@ import { updateRefs } from "../refs.ts";
 import type { Repository } from "../repository.ts";
 
 /**
- * Moves a public branch to `tip`, or says why it must stay. `markRef` remembers where we last put it, which is how a
- * move by the user shows. `adopted` are commits by hand that `tip` has taken in: a branch at one of them counts as ours.
+ * Moves a team's public branch to `tip`, or says why it must stay. `adopted` are the user's own commits that `tip` has
+ * taken in, so that moving the branch off one of them loses nothing.
  */
-export async function follow(
-  repository: Repository,
-  { branch, markRef, tip, adopted = [] }: { branch: string; markRef: string; tip: string; adopted?: string[] },
+export async function moveBranch(
+  { repository, branch, markRef }: { repository: Repository; branch: string; markRef: string },
+  tip: string,
+  adopted: string[],
 ): Promise<string | null> {
   const ref = `refs/heads/${branch}`;
   const format = "--format=%(refname)%00%(objectname)%00%(worktreepath)";
@@ -27,7 +28,7 @@ export async function follow(
   if (current && current !== tip) {
     if (checkout) return `${branch} is checked out in ${checkout}`;
     if (await isBeingRewritten(repository, branch)) return `${branch} is in the middle of a rebase or a bisection`;
-    // Between the mark and the tip lie only our own commits: a kill came before the mark moved, or the user caught up.
+    // A branch between the mark and the tip has only the team's commits: the user has moved it forward, or a runner was killed.
     const ours =
       current === mark ||
       ((!mark || (await repository.isAncestor(mark, current))) && (await repository.isAncestor(current, tip)));
@@ -38,24 +39,16 @@ export async function follow(
   return null;
 }
 
-/** The head of a public branch, if it has a commit that is neither the tip's nor one to which we moved it. */
+/** The head of a public branch if someone has committed there: it has a commit that neither the tip nor the mark has. */
 export async function commitByHand(
   git: Git,
   { branch, markRef, tip }: { branch: string; markRef: string; tip: string },
 ): Promise<string | null> {
-  const own = ["--not", tip, markRef];
-  const found = await git.attempt([
-    "rev-list",
-    "--ignore-missing",
-    "--max-count=1",
-    `refs/heads/${branch}`,
-    ...own,
-    "--",
-  ]);
-  return found.stdout.trim() || null;
+  const args = ["rev-list", "--ignore-missing", "--max-count=1", `refs/heads/${branch}`, "--not", tip, markRef, "--"];
+  return (await git.run(args)).stdout.trim() || null;
 }
 
-/** During these the checkout's head is detached, yet it will come back to the branch. */
+/** During a rebase or a bisection git does not list the branch as checked out, yet the checkout will come back to it. */
 async function isBeingRewritten({ commonFolder }: Repository, branch: string): Promise<boolean> {
   const linked = join(commonFolder, "worktrees");
   const others = (await entryAt(linked)) ? await readdir(linked) : [];

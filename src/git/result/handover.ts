@@ -3,8 +3,8 @@ import { Problem } from "../../model/errors.ts";
 import { wordsOf } from "../command.ts";
 import { entryAt } from "../files.ts";
 import type { Repository } from "../repository.ts";
-import { commitIncluded } from "./dirty.ts";
 import { signedCopy, userSigns } from "./signing.ts";
+import { commitIncluded } from "./uncommitted.ts";
 
 interface Merge {
   tip: string;
@@ -50,7 +50,7 @@ export async function mergeIntoCurrent(
   // The merge exists by now. Git moves to it only if no uncommitted or ignored file is in the way.
   const args = ["merge", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", commit];
   const undo = fastForward ? await commitIncluded(repository, head, commit) : null;
-  const moved = await repository.git.attempt(args, {
+  const moved = await repository.git.run(args, {
     asUser: true,
     withheld,
     env: { GIT_REFLOG_ACTION: `merge ${branch}` },

@@ -1,10 +1,9 @@
 import { updateRefs } from "../refs.ts";
-import type { Repository } from "../repository.ts";
 import { absorbedIn, isAllIn } from "./absorbed.ts";
-import { withoutUncommitted } from "./dirty.ts";
-import { pushedHeads } from "./pushed.ts";
+import { pushedHeads } from "./push.ts";
 import type { Result } from "./result.ts";
 import { carryOver, removedCommits } from "./rewritten-base.ts";
+import { withoutUncommitted } from "./uncommitted.ts";
 
 // How other people's commits come into a result: those of its base, and those made by hand on its branch.
 
@@ -32,15 +31,16 @@ export async function baseIntake(
   if (!isRewritten && (await repository.isAncestor(commit, tip))) return null;
   const start = await withoutUncommitted(repository, base);
   const absorbed = await absorbedIn(repository, tip, commit);
+  // The result's own work begins after what the base has as copies or, if the base was rewritten, after the old base.
   let from = absorbed?.own ?? null;
   if (isRewritten && !(from && (await repository.isAncestor(start, from)))) from = start;
   if (from === null) return { commit, work: commit, withHistory: true, rebaseFrom: null };
 
-  // A commit that was only rebased has a twin in the new base. One that has none must leave the history, pushed or not.
-  const withNoTwin = ["rev-list", "--cherry-pick", "--right-only", "--no-merges", `${commit}...${start}`];
-  const hasLost = isRewritten && (await repository.git.lines(withNoTwin)).length > 0;
-  const keepsHistory = !hasLost && (await isOnOffer(result, commit, absorbed?.at ?? commit));
-  const work = await standIn(repository, commit, [from, commit]);
+  // A commit that was only rebased has a copy in the new base. One that has none must leave the history, pushed or not.
+  const withNoCopy = ["rev-list", "--cherry-pick", "--right-only", "--no-merges", `${commit}...${start}`];
+  const hasLost = isRewritten && (await repository.git.lines(withNoCopy)).length > 0;
+  const keepsHistory = !hasLost && (await isStillProposed(result, commit, absorbed?.at ?? commit));
+  const work = await repository.standIn(commit, [from, commit]);
   return { commit, work, withHistory: true, rebaseFrom: keepsHistory ? null : from };
 }
 
@@ -48,7 +48,7 @@ export async function baseIntake(
  * Whether the result was pushed, before the base's commit `since`, with work that `base` still lacks. Its pull request is
  * then open, and a later push must build on that history.
  */
-export async function isOnOffer({ repository, branch }: Result, base: string, since: string): Promise<boolean> {
+export async function isStillProposed({ repository, branch }: Result, base: string, since: string): Promise<boolean> {
   for (const { commit } of await pushedHeads(repository, branch))
     if (!(await repository.isAncestor(since, commit)) && !(await isAllIn(repository, commit, base))) return true;
   return false;
@@ -61,11 +61,12 @@ export async function handIntake(
 ): Promise<Intake | null> {
   const { repository } = result;
   if (await repository.isAncestor(commit, tip)) return null;
-  const replaced = await repository.git.lines(["for-each-ref", "--format=%(objectname)", result.ref("replaced/")]);
+  // Commits that were made on a tip from before a rebase bring only their changes, or the old history would come back.
+  const replaced = [...(await repository.refs(result.ref("replaced/"))).values()];
   const fork = replaced.length > 0 ? await repository.git.answer(["merge-base", commit, tip, ...replaced]) : null;
   if (fork && !(await repository.isAncestor(fork, tip))) {
     if (fork === commit) return null;
-    return { commit, work: await standIn(repository, commit, [fork]), withHistory: false, rebaseFrom: null };
+    return { commit, work: await repository.standIn(commit, [fork]), withHistory: false, rebaseFrom: null };
   }
   // The user has amended or rebased the branch if it lacks the commit that the team last put there.
   const isLocal = commit === (await repository.resolve(`refs/heads/${result.branch}`));
@@ -73,12 +74,8 @@ export async function handIntake(
   const isAmended = mark && !(await repository.isAncestor(mark, commit)) && (await repository.isAncestor(base, commit));
   // A colleague may have built on signed copies of the team's commits.
   const from = isAmended ? mark : (await absorbedIn(repository, tip, commit))?.own;
-  const work = from ? await standIn(repository, commit, [from, commit]) : commit;
+  const work = from ? await repository.standIn(commit, [from, commit]) : commit;
   return { commit, work, withHistory: true, rebaseFrom: isAmended ? mark : null };
-}
-
-async function standIn(repository: Repository, commit: string, parents: string[]): Promise<string> {
-  return repository.commit(await repository.treeOf(commit), parents, "Stand-in\n");
 }
 
 /**

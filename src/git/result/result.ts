@@ -1,11 +1,9 @@
-import { posix } from "node:path";
-import { plain } from "../../model/controls.ts";
 import { messageOf, Problem } from "../../model/errors.ts";
 import type { Captured } from "../../process/run.ts";
 import { refPart, updateRefs } from "../refs.ts";
 import { isRemoteAway, Remote } from "../remote.ts";
 import type { Repository } from "../repository.ts";
-import { follow } from "./branch.ts";
+import { moveBranch } from "./branch.ts";
 
 export interface ResultOptions {
   repository: Repository;
@@ -25,13 +23,17 @@ export interface KeptRef {
   commit: string;
 }
 
-export function tipRefOf(team: string): string {
-  return `refs/teamwright/${refPart(team)}/tip`;
+function refsOf(team: string): string {
+  return `refs/teamwright/${refPart(team)}/`;
 }
 
-/** The ref that remembers where the team last put its public branch. */
+export function tipRefOf(team: string): string {
+  return `${refsOf(team)}tip`;
+}
+
+/** The ref that marks where the team last put its public branch. A branch that is elsewhere has been moved by someone else. */
 export function markRefOf(team: string): string {
-  return `refs/teamwright/${refPart(team)}/published`;
+  return `${refsOf(team)}published`;
 }
 
 /** A team's result: its private tip, the public branch that follows it, and the refs of work that has not landed. */
@@ -51,7 +53,7 @@ export class Result {
     this.#remote = remote === null ? null : new Remote(repository, remote);
     this.tipRef = tipRefOf(team);
     this.markRef = markRefOf(team);
-    this.#namespace = `${posix.dirname(this.tipRef)}/`;
+    this.#namespace = refsOf(team);
   }
 
   /** Starts the result at `base`. Run again, it keeps what has landed since. */
@@ -71,7 +73,7 @@ export class Result {
     if (!this.#remote || commits.length === 0) return;
     // A killed fetch can leave a commit without its files, so its mere presence proves nothing.
     const args = ["rev-list", "--quiet", "--objects", "--missing=allow-promisor", "--stdin", "--not", "--all"];
-    const walk = (): Promise<Captured> => this.repository.git.attempt(args, { input: `${commits.join("\n")}\n` });
+    const walk = (): Promise<Captured> => this.repository.git.run(args, { input: `${commits.join("\n")}\n` });
     if ((await walk()).code === 0) return;
     try {
       await this.#remote.fetch(commits.map((commit, n) => `+${commit}:${this.#namespace}fetched/${n}`));
@@ -97,7 +99,7 @@ export class Result {
     await this.#remote?.list(this.tipRef);
   }
 
-  /** Makes the one commit that would put `commit`'s changes on `onto`. Moves no ref. */
+  /** Makes the one commit that would put `commit`'s changes on `onto`: with `alsoParent`, a merge commit. Moves no ref. */
   async combine(work: { onto: string; commit: string; message: string; alsoParent?: string }): Promise<Combined> {
     const { onto, commit, message, alsoParent } = work;
     const before = await this.repository.treeOf(onto);
@@ -108,7 +110,7 @@ export class Result {
     return { kind: "merged", commit: await this.repository.commit(merged.tree, parents, message) };
   }
 
-  /** Holds a commit where any machine can get it: the next tip, or the one for the check in this workspace. */
+  /** Puts a commit on a ref from which any machine can fetch it: the next tip or, given a `workspace`, the commit checked there. */
   async offer(commit: string, workspace?: string): Promise<void> {
     const ref = `${this.#namespace}${workspace ? `checked/${refPart(workspace)}` : "offered"}`;
     // The reflog keeps earlier offers from gc.
@@ -116,7 +118,7 @@ export class Result {
     await this.#remote?.put(ref, commit);
   }
 
-  /** Moves the tip by compare-and-swap. A tip that is neither at `to` nor on the way to `from` is a stale Problem. */
+  /** Moves the tip by compare-and-swap. It may be at `to` already, or lag behind `from`. Anywhere else, this throws "stale". */
   async advance(from: string, to: string): Promise<void> {
     if (await this.#swap(from, to)) return;
     const found = await this.tip();
@@ -124,10 +126,10 @@ export class Result {
     if (!(lags || found === to) || !(await this.#swap(found, to))) throw this.#moved(from);
   }
 
-  /** Lets the public branch follow. Returns the reason if it must stay where it is. `follow` explains `adopted`. */
+  /** Moves the public branch to `tip`, as `moveBranch` does. Returns the reason if it must stay where it is. */
   publish(tip: string, adopted: string[] = []): Promise<string | null> {
     // What has landed is safe on the private ref, so no trouble with the branch may stop the queue.
-    return follow(this.repository, { branch: this.branch, markRef: this.markRef, tip, adopted }).catch(messageOf);
+    return moveBranch(this, tip, adopted).catch(messageOf);
   }
 
   /** One of the team's private refs. */
@@ -211,22 +213,4 @@ export class Result {
   #moved(expected: string): Problem {
     return new Problem("stale", `${this.tipRef} is no longer at ${expected.slice(0, 12)}: someone else has moved it.`);
   }
-}
-
-/** The message of a task's commit. Its trailers come last, so no summary can stand in for them. */
-export function commitMessage(landed: { title: string; summary: string; team: string; task: string }): string {
-  const trailers = `Teamwright-Team: ${oneLine(landed.team)}\nTeamwright-Task: ${oneLine(landed.task)}`;
-  const summary = plain(landed.summary.replace(/\r\n?/g, "\n")).trim();
-  const words = [oneLine(landed.title) || oneLine(landed.task), summary].filter(Boolean).join("\n\n");
-  // Git reads only the last paragraph as trailers, so ours join a sign-off and its like.
-  const lastParagraph = summary.split("\n\n").at(-1) ?? "";
-  const gap = lastParagraph.split("\n").every((line) => /^(\w+(-\w+)+|Refs|Fixes|Closes): \S/.test(line)) ? "" : "\n";
-  return `${words.replace(meansMore, " ")}\n${gap}${trailers}\n`;
-}
-
-/** The start of a line at which git would end the message or begin a patch, or that reads as one of our trailers. */
-const meansMore = /^(?=---|diff -|Index: |\S+ -+ >8 -|Teamwright-\w+:)/gim;
-
-function oneLine(text: string): string {
-  return plain(text.replace(/\s+/g, " ")).trim();
 }

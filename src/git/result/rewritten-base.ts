@@ -1,5 +1,5 @@
 import type { Repository } from "../repository.ts";
-import { withoutUncommitted } from "./dirty.ts";
+import { withoutUncommitted } from "./uncommitted.ts";
 
 // A user may take a commit out of their branch after a team has started from it, for example because it holds a secret.
 // The team's result still has that commit, and must not bring it back.
@@ -14,7 +14,7 @@ export async function removedCommits(repository: Repository, base: string, holde
 
 /** The commits of `base` that a remote-tracking branch once had, by its reflog, and has lost to a forced push. */
 export async function removedUpstream(repository: Repository, base: string, tracking: string): Promise<string[]> {
-  const once = await repository.git.attempt(["merge-base", "--fork-point", tracking, base]);
+  const once = await repository.git.run(["merge-base", "--fork-point", tracking, base]);
   return once.code === 0 ? removedCommits(repository, once.stdout.trim(), [tracking]) : [];
 }
 
@@ -27,28 +27,19 @@ export async function carryOver(
   { base, tip, onto }: { base: string; tip: string; onto: string },
 ): Promise<{ commit: string } | { conflicts: string[] }> {
   const from = await withoutUncommitted(repository, base);
-  const format = ["--format=%H%n%P%n%an%n%ae%n%aI%n%cI%n%B", "--no-show-signature", "--encoding=UTF-8"];
-  const entries = await repository.git.fields(["log", "-z", "--reverse", ...format, `${from}..${tip}`, "--"]);
-  const commits = entries.map((entry) => {
-    const [id = "", parent = "", name = "", email = "", authored = "", committed = "", ...message] = entry.split("\n");
-    const dates = { GIT_AUTHOR_DATE: authored, GIT_COMMITTER_DATE: committed };
-    return {
-      id,
-      parent,
-      message: message.join("\n"),
-      env: { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, ...dates },
-    };
-  });
+  const commits = await repository.log(["--reverse", `${from}..${tip}`]);
   // A sync's merge commit holds changes of the old base too, so a history that has one is carried over as one commit.
   const message = commits.map((commit) => commit.message).join("\n");
-  const asOne = commits.slice(-1).map((last) => ({ ...last, parent: from, message }));
+  const asOne = commits.slice(-1).map((last) => ({ ...last, parents: [from], message }));
   let head = onto;
-  for (const { id, parent, message, env } of commits.some(({ parent }) => parent.includes(" ")) ? asOne : commits) {
-    const before = await repository.treeOf(head);
-    // Git before 2.40 cannot be told a merge's base, so it gets a commit whose parent is that base.
-    const { tree, clean, conflicts } = await repository.merge(await repository.commit(before, [parent], "Base\n"), id);
+  for (const commit of commits.some(({ parents }) => parents.length > 1) ? asOne : commits) {
+    const { tree, clean, conflicts } = await repository.merge(
+      await repository.standIn(head, commit.parents),
+      commit.id,
+    );
     if (!clean) return { conflicts };
-    if (tree !== before) head = await repository.commit(tree, [head], message, { env });
+    const env = { ...commit.author, GIT_COMMITTER_DATE: commit.committedAt };
+    if (tree !== (await repository.treeOf(head))) head = await repository.commit(tree, [head], commit.message, { env });
   }
   return { commit: head };
 }

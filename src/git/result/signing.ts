@@ -1,12 +1,6 @@
-import type { Repository } from "../repository.ts";
+import type { Commit, Repository } from "../repository.ts";
 
-interface Commit {
-  id: string;
-  tree: string;
-  parents: string[];
-  author: { GIT_AUTHOR_NAME: string; GIT_AUTHOR_EMAIL: string; GIT_AUTHOR_DATE: string };
-  message: string;
-}
+// A runner signs nothing, since nobody is there to unlock a key. For a user who signs, `merge` and `pr` hand over copies.
 
 const DAY_S = 86_400;
 
@@ -20,23 +14,23 @@ export async function userSigns(repository: Repository): Promise<boolean> {
  */
 export async function signedCopy(repository: Repository, bases: string[], tip: string): Promise<string> {
   const range = [tip, "--not", ...bases];
-  const line = await log(repository, ["--first-parent", "--reverse", ...range]);
+  const line = await repository.log(["--first-parent", "--reverse", ...range]);
   // What comes before the team's first commit is the user's own history.
   const first = line.find(({ message }) => /^Teamwright-\w+: /m.test(message));
   if (!first) return tip;
-  const later = await log(repository, [`--ancestry-path=${first.id}`, "--topo-order", "--reverse", ...range, first.id]);
+  const later = await repository.log([`--ancestry-path=${first.id}`, "--topo-order", "--reverse", ...range, first.id]);
   const originals = new Set([first, ...later].map(({ id }) => id));
   // No copy is older than its original, give or take another machine's clock.
   const since = Number.parseInt(first.author.GIT_AUTHOR_DATE, 10) - DAY_S;
   const anywhere = [`--max-age=${since}`, "HEAD", "--branches", "--remotes", "--not", `${first.id}^@`];
-  const found = (await log(repository, anywhere)).filter(({ id }) => !originals.has(id));
-  const earlier = new Map(found.map((commit) => [likeness(commit), commit.id]));
+  const found = (await repository.log(anywhere)).filter(({ id }) => !originals.has(id));
+  const earlier = new Map(found.map((commit) => [contentOf(commit), commit.id]));
 
   const copies = new Map<string, string>();
   for (const original of [first, ...later]) {
     const commit = { ...original, parents: original.parents.map((parent) => copies.get(parent) ?? parent) };
     const copy =
-      earlier.get(likeness(commit)) ??
+      earlier.get(contentOf(commit)) ??
       (await mergedAlready(repository, commit)) ??
       (await repository.commit(commit.tree, commit.parents, commit.message, { sign: true, env: commit.author }));
     copies.set(original.id, copy);
@@ -44,7 +38,7 @@ export async function signedCopy(repository: Repository, bases: string[], tip: s
   return copies.get(tip) ?? tip;
 }
 
-/** A sync with a base that has the copies so far joins nothing, and that base stands for it. */
+/** The base that a sync merged, if it has all the copies so far and the same files. The sync then needs no copy. */
 async function mergedAlready(
   repository: Repository,
   { parents: [ours, theirs], tree }: Commit,
@@ -53,15 +47,6 @@ async function mergedAlready(
   return (await repository.isAncestor(ours, theirs)) ? theirs : null;
 }
 
-function likeness({ tree, parents, author, message }: Commit): string {
+function contentOf({ tree, parents, author, message }: Commit): string {
   return JSON.stringify([tree, parents, author, message]);
-}
-
-async function log(repository: Repository, range: string[]): Promise<Commit[]> {
-  const format = ["--format=%H%n%T%n%P%n%an%n%ae%n%ad%n%B", "--date=raw", "--no-show-signature", "--encoding=UTF-8"];
-  return (await repository.git.fields(["log", "-z", ...format, ...range, "--"])).map((entry) => {
-    const [id = "", tree = "", parents = "", name = "", email = "", date = "", ...message] = entry.split("\n");
-    const author = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date };
-    return { id, tree, parents: parents.split(" ").filter(Boolean), author, message: message.join("\n") };
-  });
 }

@@ -1,10 +1,10 @@
 import { isProblem, orProblem } from "../../model/errors.ts";
 import { updateRefs } from "../refs.ts";
 import { Remote } from "../remote.ts";
-import type { Repository } from "../repository.ts";
-import { withoutUncommitted } from "./dirty.ts";
+import { dated, type Repository } from "../repository.ts";
 import type { Result } from "./result.ts";
 import { removedUpstream } from "./rewritten-base.ts";
+import { withoutUncommitted } from "./uncommitted.ts";
 
 // Where a team's base branch is now. Its upstream is fetched to a private ref, so none of the user's refs moves.
 
@@ -37,6 +37,7 @@ export async function fetchBaseBranch(result: Result, baseRef: string, base: str
     : (await git.line(["for-each-ref", format, ref])).split(" ");
   if (!remote || !source) return { local, upstream: null, wasForced: false, fault: null };
 
+  // Each head that the upstream is seen at goes into a reflog, which shows a forced push later.
   const [fetchedRef, seenRef] = [result.ref("upstream/fetched"), upstreamRefOf(result)];
   const note = (commit: string): Promise<void> => updateRefs(git, [`update ${seenRef} ${commit}`], ["--create-reflog"]);
   const tracked = tracking ? await repository.resolve(tracking) : null;
@@ -45,7 +46,6 @@ export async function fetchBaseBranch(result: Result, baseRef: string, base: str
   const fetched = await orProblem(new Remote(repository, remote).fetch([`+${source}:${fetchedRef}`]));
   if (!isProblem(fetched)) await note(fetchedRef);
   const upstream = await repository.resolve(seenRef);
-  // The reflogs say what the upstream once had.
   const lost = await Promise.all([seenRef, tracking].map((log) => (log ? removedUpstream(repository, base, log) : [])));
   const fault = isProblem(fetched) ? fetched.message : null;
   return { local, upstream, tracking, wasForced: lost.flat().length > 0, fault };
@@ -73,7 +73,6 @@ export async function joined(repository: Repository, local: string, upstream: st
   if (await repository.isAncestor(local, upstream)) return upstream;
   const { clean, tree } = await repository.merge(local, upstream);
   if (!clean) return local;
-  const date = await repository.git.line(["rev-list", "--no-commit-header", "--format=%cI", "--max-count=1", upstream]);
-  const env = { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
+  const env = dated(await repository.git.line(["rev-list", "--no-commit-header", "--format=%cI", "-1", upstream]));
   return repository.commit(tree, [local, upstream], "Merge the base branch with its upstream\n", { env });
 }

@@ -115,7 +115,7 @@ async function smudgeInto(cache: string, { repository, files }: WorkspaceParts, 
     await mkdir(scratch);
     try {
       await draft.setEntries(new Map([...round].map(([path, id]) => [path, { mode: "100644", id }])));
-      await draft.git.attempt(["checkout-index", "--all", `--prefix=${scratch}/files/`]);
+      await draft.git.run(["checkout-index", "--all", `--prefix=${scratch}/files/`]);
       for (const [path, blob] of round) {
         if (await entryAt(join(scratch, "files", path))) await rename(join(scratch, "files", path), join(cache, blob));
         wanted.delete(blob);

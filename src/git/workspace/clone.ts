@@ -144,7 +144,7 @@ export async function workInClone({ repository, files, state }: ReadyWorkspace):
   for (const [ref, commit] of refs) {
     if (!ref.startsWith("refs/heads/") || [head, start, copied.get(ref)].includes(commit)) continue;
     const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(gitFolder, "objects")) };
-    const only = await repository.git.attempt(["rev-list", "-1", commit, "--not", head, start, "--all"], { env });
+    const only = await repository.git.run(["rev-list", "-1", commit, "--not", head, start, "--all"], { env });
     if (only.code !== 0 || only.stdout) found.push(`commits on the branch ${ref.slice("refs/heads/".length)}`);
   }
   return found;

@@ -26,20 +26,8 @@ export const isPrivateEntry = (name: string): boolean => /^\.(git|env|env\..*|en
  */
 export async function pathDependencies({ git, root }: Repository, commit: string): Promise<string[]> {
   const files = manifests.map((name) => `:(glob)**/${name}`);
-  const search = [
-    "grep",
-    "--no-line-number",
-    "--no-column",
-    "--no-color",
-    "-Iz",
-    "-F",
-    "-e",
-    "/",
-    commit,
-    "--",
-    ...files,
-  ];
-  const lines = (await git.attempt(search)).stdout.split("\n");
+  const grep = ["grep", "--no-line-number", "--no-column", "--no-color", "-Iz", "-F", "-e", "/"];
+  const lines = (await git.run([...grep, commit, "--", ...files])).stdout.split("\n");
   const named = lines.flatMap((line) => {
     const [file = "", text = ""] = line.slice(commit.length + 1).split("\0");
     return pathsIn(text, dirname(join(root, file)));

@@ -70,8 +70,7 @@ export async function fillSubmodules(parts: WorkspaceParts): Promise<Record<stri
 
 async function firstThatHas(commit: string, repositories: string[]): Promise<string | null> {
   for (const folder of repositories)
-    if ((await entryAt(folder)) && (await new Git(folder).attempt(["cat-file", "-e", commit])).code === 0)
-      return folder;
+    if ((await entryAt(folder)) && (await new Git(folder).run(["cat-file", "-e", commit])).code === 0) return folder;
   return null;
 }
 
@@ -109,7 +108,7 @@ export async function movedHeads({ atReset, state }: ReadyWorkspace): Promise<Ma
   if (paths.length === 0) return new Map();
   // This reads each submodule's HEAD without starting git inside it, which would obey an agent's configuration.
   const entries = await atReset.withCopy(async (copy) => {
-    await copy.git.attempt(["update-index", "--remove", "-z", "--stdin"], { input: joinFields(paths) });
+    await copy.git.run(["update-index", "--remove", "-z", "--stdin"], { input: joinFields(paths) });
     return copy.entries(paths.map((path) => `:(literal)${path}`));
   });
   const moved = [...entries].filter(([path, { mode, id }]) => mode === SUBMODULE && id !== state.submodules[path]);
@@ -135,12 +134,12 @@ async function isOnRemote(workspace: ReadyWorkspace, path: string, commit: strin
   const mirror = mirrorOf(workspace, path);
   const git = new Git(workspace.repository.root, { GIT_DIR: mirror });
   const isReachable = async (): Promise<boolean> =>
-    (await git.attempt(["for-each-ref", "--count=1", `--contains=${commit}`])).stdout !== "";
+    (await git.run(["for-each-ref", "--count=1", `--contains=${commit}`])).stdout !== "";
   if (await isReachable()) return true;
   await mkdir(mirror, { recursive: true });
   await git.text(["init", "--quiet", "--bare", `--object-format=${commit.length === 40 ? "sha1" : "sha256"}`]);
   const refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
-  await git.attempt(["fetch", "--quiet", "--prune", "--", url, ...refspecs], {
+  await git.run(["fetch", "--quiet", "--prune", "--", url, ...refspecs], {
     signal: AbortSignal.timeout(limits.gitMs),
   });
   return isReachable();

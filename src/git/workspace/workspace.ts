@@ -2,6 +2,7 @@ import { mkdir, readdir, rename } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { messageOf, Problem } from "../../model/errors.ts";
 import { entryAt, readPlain, removeAll, writeWhole } from "../files.ts";
+import { dated } from "../repository.ts";
 import type { Result } from "../result/result.ts";
 import { type Captured, captureFiles, captureTracked, type Omissions } from "./capture.ts";
 import { restoreSettings } from "./clone.ts";
@@ -124,8 +125,7 @@ export class Workspace {
       if (!ready) return null;
       const { start } = ready.state;
       const { tree } = await this.#capture(ready);
-      const date = new Date(time).toISOString();
-      const env = { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
+      const env = dated(new Date(time).toISOString());
       return tree === start.tree ? null : ready.repository.commit(tree, [start.commit], "Work in progress\n", { env });
     });
   }
@@ -147,7 +147,7 @@ export class Workspace {
   }
 
   /** Notes that the task is being asked about these ignored files. Returns those that it has not been asked about before. */
-  query(paths: string[]): Promise<string[]> {
+  noteAskedAbout(paths: string[]): Promise<string[]> {
     return this.#whenReady(async ({ state }) => {
       const asked = new Set(state.queried);
       await this.#save({ ...state, queried: [...asked.union(new Set(paths))] });

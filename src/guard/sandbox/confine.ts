@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import { quoted } from "../../model/text.ts";
-import { withoutRelativeLibraries } from "../../process/library-paths.ts";
+import { withoutRelativeLibraries } from "../../process/environment.ts";
 import type { Env } from "../../process/marks.ts";
 import { npmrcForInstalling, npmrcPath, registryHosts } from "../builds/registries.ts";
 import { existingPaths, homeOf, madeFolder, realPath } from "../paths.ts";

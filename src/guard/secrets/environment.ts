@@ -1,6 +1,6 @@
 import { Problem } from "../../model/errors.ts";
 import type { PermissionMode, Settings } from "../../model/settings.ts";
-import { boardVariables } from "../../process/board-variables.ts";
+import { boardVariables } from "../../process/environment.ts";
 import type { Env } from "../../process/marks.ts";
 import { registryVariable } from "../builds/registries.ts";
 import { secretsByShape } from "./shapes.ts";

@@ -3,7 +3,7 @@ import { type Goal, goalOf } from "../../board/acceptance/criteria.ts";
 import { attemptsOf } from "../../board/records.ts";
 import { type Claim, heldClaim, type Ticket } from "../../board/tasks/claims.ts";
 import { partsOf } from "../../board/tasks/tasks.ts";
-import { addedFiles, commitWith, isScratchTest } from "../../git/inspect/scratch-files.ts";
+import { addedFiles, commitWith, isScratchTest } from "../../git/inspect/tests.ts";
 import type { Judgement } from "../../model/acceptance.ts";
 import { Problem } from "../../model/errors.ts";
 import { CHECK, USER } from "../../model/names.ts";

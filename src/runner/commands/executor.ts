@@ -11,7 +11,7 @@ import type { Confinement, Shell } from "../../guard/shell.ts";
 import { CHECK } from "../../model/names.ts";
 import type { PermissionMode, Profile } from "../../model/settings.ts";
 import { quoted } from "../../model/text.ts";
-import { withoutRelativeLibraries } from "../../process/library-paths.ts";
+import { withoutRelativeLibraries } from "../../process/environment.ts";
 import type { Env } from "../../process/marks.ts";
 import { selfCommand } from "../../process/self.ts";
 import { downloadsOf } from "./downloads.ts";

@@ -4,7 +4,7 @@ import type { Claim } from "../../board/tasks/claims.ts";
 import { holdForReview, type Queued, rejectSubmission } from "../../board/tasks/landings.ts";
 import type { Setback } from "../../board/tasks/setbacks.ts";
 import { broughtBy } from "../../board/tasks/upkeep.ts";
-import { criterionScriptChanges, protectedChanges, protectionOf } from "../../git/inspect/inspect.ts";
+import { criterionScriptChanges, protectedChanges, protectionOf } from "../../git/inspect/protected.ts";
 import type { Repository } from "../../git/repository.ts";
 import { tipAfterIntake } from "../../git/result/intake.ts";
 import type { Result } from "../../git/result/result.ts";

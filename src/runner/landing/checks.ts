@@ -4,7 +4,7 @@ import { endCheck, onlyTaskOf, reportCheck, signalCheck, startCheck } from "../.
 import { runnersOf } from "../../board/teams/runners.ts";
 import { assumeGreenBase } from "../../board/teams/verification.ts";
 import { waitFor } from "../../board/waiting.ts";
-import { protectedChanges, protectionOf } from "../../git/inspect/inspect.ts";
+import { protectedChanges, protectionOf } from "../../git/inspect/protected.ts";
 import type { Workspace } from "../../git/workspace/workspace.ts";
 import type { CheckRequest, CheckResult, RunningCheck } from "../../model/checks.ts";
 import { checksGivenTo } from "../../model/gates.ts";

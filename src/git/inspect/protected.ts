@@ -5,6 +5,8 @@ import { foldersAbove } from "../files.ts";
 import type { Repository } from "../repository.ts";
 import { checkDefinition } from "./check-definition.ts";
 
+// The changes that wait for a person's review, because they could make a check pass or give an agent more rights.
+
 /** What decides how agents run and what they may do. */
 const ownFiles = [
   "teamwright.{yaml,yml}",
@@ -15,38 +17,12 @@ const ownFiles = [
   ".worktreeinclude",
 ];
 
-const testFiles = [
-  "**/{test,tests,spec,specs,__tests__,__snapshots__,testdata,e2e}/**",
-  "**/*{.,_,-}{test,tests,spec}.*",
-  "**/{test_*,test-*,test.*,tests.*,conftest.py}",
-  "**/*{Test,Tests,Spec}.*",
-];
-
-export const isTestFile: (path: string) => boolean = picomatch(testFiles, { dot: true });
-
-/** The files to which the change adds conflict markers. A row of `=` alone is none: it underlines headings. */
-export async function conflictMarkers(repository: Repository, from: string, to: string): Promise<string[]> {
-  const marker = "^(<{7,}|>{7,}) ";
-  // Lockfiles are often marked `-diff`, which would hide them from the search without `--text`.
-  const search = ["diff-tree", "-r", "-z", "--name-only", "--text", "--find-renames", "--diff-filter=d", `-G${marker}`];
-  const added: string[] = [];
-  const suspects = await repository.git.fields([...search, "--end-of-options", from, to]);
-  for (const path of suspects) {
-    const [before, after] = await Promise.all([repository.read(from, path), repository.read(to, path)]);
-    const known = markersIn(before);
-    const now = markersIn(after);
-    if (now.length > known.length || now.some((line) => !known.includes(line))) added.push(path);
-  }
-  return added;
-
-  function markersIn(text: string | null): string[] {
-    return text?.match(new RegExp(`${marker}.*`, "gm")) ?? [];
-  }
-}
-
 interface Protection {
+  /** The lines of the checks. */
   commands: string[];
+  /** The patterns of the setting `protect`. */
   protect: string[];
+  /** The scripts of the hooks. */
   files: string[];
 }
 
@@ -125,17 +101,4 @@ export async function criterionScriptChanges(
 function decidingCommands(line: string): string {
   const pipelines = line.replace(/\$\([^()]*\)/g, "").split(/&&|\|\||[;\n]/);
   return pipelines.map((pipeline) => pipeline.split("|").at(-1)).join("; ");
-}
-
-/** The tests that existed at `from` and were deleted or edited. */
-export async function touchedTests(
-  repository: Repository,
-  from: string,
-  to: string,
-): Promise<{ deleted: string[]; edited: string[] }> {
-  const tests = (await repository.changedFiles(from, to)).filter(({ path }) => isTestFile(path));
-  return {
-    deleted: tests.filter(({ status }) => status === "deleted").map(({ path }) => path),
-    edited: tests.filter(({ status }) => status === "modified").map(({ path }) => path),
-  };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withoutOrders } from "../../src/git/result/host-words.ts";
+import { withoutOrders } from "../../src/git/result/messages.ts";
 
 test.each([
   ["Closes #1, #2", "Closes (#1), #2"],

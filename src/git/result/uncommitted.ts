@@ -1,9 +1,8 @@
-import { mkdtemp, readFile, stat, utimes } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readFile, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { Problem } from "../../model/errors.ts";
 import { joinFields } from "../command.ts";
-import { copyIndex, removeAll, writeWhole } from "../files.ts";
+import { copyIndex, writeWhole } from "../files.ts";
 import type { Repository } from "../repository.ts";
 
 // `--include-dirty`: the user's uncommitted files become the result's first commit, and come back with it.
@@ -27,8 +26,9 @@ export async function withoutUncommitted(repository: Repository, base: string): 
 }
 
 /**
- * If the way from `head` to `target` begins with such a commit, and its files are still as they were, this puts the
- * checkout on it, so that they are in no merge's way. No file changes. Returns the way back.
+ * Git refuses to merge a result that holds the user's uncommitted files, since those are in the way. So if the history from
+ * `head` to `target` begins with their commit, and they are unchanged since, this moves HEAD and the index onto that
+ * commit. No file changes. Returns a function that undoes it.
  */
 export async function commitIncluded(
   repository: Repository,
@@ -62,18 +62,11 @@ export async function commitIncluded(
 }
 
 /** The checkout's files as they are now, committed or not. */
-async function treeOfFiles(repository: Repository): Promise<string> {
-  const scratch = await mkdtemp(join(tmpdir(), "teamwright-"));
-  try {
-    const env = { GIT_INDEX_FILE: join(scratch, "index") };
-    await copyIndex(join(repository.gitFolder, "index"), env.GIT_INDEX_FILE);
+function treeOfFiles(repository: Repository): Promise<string> {
+  return repository.buildTree(async (git, index) => {
+    await copyIndex(join(repository.gitFolder, "index"), index);
     // A nested repository would be added as a submodule that nobody can fetch.
     const nested = (await repository.uncommitted()).filter((path) => path.endsWith("/"));
-    await repository.git.text(["add", "--all", "--", ".", ...nested.map((path) => `:(exclude,literal)${path}`)], {
-      env,
-    });
-    return await repository.git.line(["write-tree"], { env });
-  } finally {
-    await removeAll(scratch);
-  }
+    await git.text(["add", "--all", "--", ".", ...nested.map((path) => `:(exclude,literal)${path}`)]);
+  });
 }

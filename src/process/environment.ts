@@ -1,5 +1,13 @@
 import type { Env } from "./marks.ts";
 
+// Variables that a child process must not inherit as they are.
+
+/** The variables that open the board. */
+export function boardVariables({ TEAMWRIGHT_DB: url }: Env): string[] {
+  // If the board's address has a password of its own, PGPASSWORD is for the project's database.
+  return url && !URL.parse(url)?.password ? ["TEAMWRIGHT_DB", "PGPASSWORD"] : ["TEAMWRIGHT_DB"];
+}
+
 const isAnchored = (entry: string): boolean => /^(\/|\$ORIGIN\b|\$\{ORIGIN\})/.test(entry);
 /** A bare name is looked for on the library path, and not in the current folder. */
 const isAnchoredOrBare = (entry: string): boolean => isAnchored(entry) || !entry.includes("/");
