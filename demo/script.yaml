@@ -36,8 +36,8 @@ planning:
         touches: [src/cli.js, test/cli.test.js, README.md]
         after: [csv, filter, monthly]
 
-# A piece of work writes the files of changes/NAME. Of a task's pieces, the last whose `evidence` is in the prompt is done.
-# `waitsFor` holds its submission until that piece has begun. So csv always starts before cents lands, and ends after.
+# Each change writes the files of changes/NAME. Of a task's changes, the last whose `evidence` is in the prompt is done.
+# `waitsFor` holds its submission until that change has begun. So csv always starts before cents lands, and ends after.
 work:
   - name: cents
     task: cents

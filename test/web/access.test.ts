@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { passOf } from "../../src/faces/http/pass.ts";
+import { linkTokenOf } from "../../src/faces/http/handshake.ts";
 import { serve } from "../../src/faces/http/serve.ts";
 import { buildBoard, launchBrowser, skipBrowser } from "../support/browser.ts";
 import { project } from "../support/project.ts";
@@ -72,7 +72,7 @@ async function expectWorthless(loot: string[], { url, link }: { url: string; lin
   const words = new Set(loot.join(" ").match(/[\w-]{32,}/g));
   expect(words.size).toBeGreaterThan(0);
   for (const word of words) {
-    for (const token of [word, await passOf(word, start)]) {
+    for (const token of [word, await linkTokenOf(word, start)]) {
       const headers = { authorization: `Bearer ${token}`, connection: "close" };
       expect((await fetch(`${url}/api/teams`, { headers })).status, word).toBe(401);
     }

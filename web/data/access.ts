@@ -1,7 +1,13 @@
-// The page's side of the exchange that src/faces/http/pass.ts explains.
+// The page's side of the exchange that src/faces/http/handshake.ts explains.
 
-import { type Greeting, hostOf, passOf, proofOf, type Session } from "../../src/faces/http/pass.ts";
-import { SILENCE_MS } from "../../src/faces/http/pulse.ts";
+import {
+  type Greeting,
+  hostOf,
+  linkTokenOf,
+  proofOf,
+  type Session,
+  SILENCE_MS,
+} from "../../src/faces/http/handshake.ts";
 import { cell } from "./cell.ts";
 
 /** `away`: the server is silent. `locked`: the page has no good link, or whoever answers is not its server. */
@@ -15,27 +21,32 @@ const CARRIED = "#carried:";
 /** Holds the secret, so it is never stored or sent. */
 let session: Session | undefined;
 
-/** The pass, for as long as the page is sure who holds the port. */
+/** The link token, for as long as the page is sure who holds the port. */
 let trusted: Promise<string> | undefined;
 
-/** Trades the link's pass, or else the stored one, for a session. Without a session the page stays locked. */
+/** Trades the link's token, or else the stored one, for a session. Without a session the page stays locked. */
 export async function signIn(): Promise<void> {
   forbidMoreScripts();
   const offered = new URLSearchParams(location.search).get("token");
   const [place = "", carried] = location.hash.split(CARRIED);
-  // Bookmarks and screenshots should not keep the pass.
+  // Bookmarks and screenshots should not keep the token.
   history.replaceState(null, "", location.pathname + place);
   dispatchEvent(new HashChangeEvent("hashchange"));
-  for (const pass of [offered, localStorage.getItem("pass")]) {
-    if (!pass || !/^\w+$/.test(pass)) continue;
-    const response = await fetch("/session", { headers: { authorization: `Bearer ${pass}` } }).catch(() => undefined);
+  for (const token of [offered, localStorage.getItem("link-token")]) {
+    if (!token || !/^\w+$/.test(token)) continue;
+    const response = await fetch("/session", { headers: { authorization: `Bearer ${token}` } }).catch(() => undefined);
     if (!response?.ok) continue;
     session = (await response.json()) as Session;
-    localStorage.setItem("pass", pass);
-    if (pass === offered) for (const entry of new URLSearchParams(carried)) sessionStorage.setItem(...entry);
+    localStorage.setItem("link-token", token);
+    if (token === offered) for (const entry of new URLSearchParams(carried)) sessionStorage.setItem(...entry);
     return;
   }
   connection.set("locked");
+}
+
+/** An action's route, such as `GET /teams/:team`. */
+export function routeOf(action: string): string | undefined {
+  return (session ?? locked()).routes[action];
 }
 
 /** A script that is loaded later would come from whoever holds the port by then, and could take the secret. */
@@ -51,7 +62,7 @@ export function distrustServer(): void {
   trusted = undefined;
 }
 
-export async function fetchWithPass(url: string, init: RequestInit): Promise<Response> {
+export async function fetchWithToken(url: string, init: RequestInit): Promise<Response> {
   trusted ??= greet();
   const used = trusted;
   try {
@@ -59,7 +70,7 @@ export async function fetchWithPass(url: string, init: RequestInit): Promise<Res
     headers.set("authorization", `Bearer ${await used}`);
     headers.set("content-type", "application/json");
     const response = await fetch(url, { ...init, headers }).catch(unreachable);
-    // A server that refuses the pass is not the one that gave it out.
+    // A server that refuses the token is not the one that gave it out.
     return response.status === 401 ? unreachable() : response;
   } catch (error) {
     if (trusted === used) distrustServer();
@@ -67,7 +78,7 @@ export async function fetchWithPass(url: string, init: RequestInit): Promise<Res
   }
 }
 
-/** Challenges the holder of the port, and gives the pass if that is still the server which served this page. */
+/** Challenges the holder of the port, and gives the link token if that is still the server which served this page. */
 async function greet(): Promise<string> {
   const { secret, start: ownStart } = session ?? locked();
   if (!isSecureContext) throw new Error("A browser lets this page in only on localhost, or over HTTPS.");
@@ -76,17 +87,17 @@ async function greet(): Promise<string> {
     .then((response) => (response.ok ? response.json() : unreachable()))
     .catch(unreachable)) as Greeting;
   if (proof !== (await proofOf(secret, start, challenge))) locked();
-  const pass = await passOf(secret, start);
-  return start === ownStart ? pass : moveTo(start, pass);
+  const token = await linkTokenOf(secret, start);
+  return start === ownStart ? token : moveTo(start, token);
 }
 
 /**
- * Opens the link of a server that has restarted, with what the user has typed. The new pass must not be used from the
+ * Opens the link of a server that has restarted, with what the user has typed. The new token must not be used from the
  * present origin: an impostor may have relayed the proof, over a connection that it still holds or through a service
- * worker, and would see the pass.
+ * worker, and would see the token.
  */
-function moveTo(start: string, pass: string): Promise<never> {
-  const link = new URL(`/?token=${pass}`, location.href);
+function moveTo(start: string, token: string): Promise<never> {
+  const link = new URL(`/?token=${token}`, location.href);
   link.hostname = hostOf(start);
   link.hash = `${location.hash || "#"}${CARRIED}${new URLSearchParams(Object.entries(sessionStorage))}`;
   location.replace(link);

@@ -1,7 +1,7 @@
 import { createParser } from "eventsource-parser";
-import { SILENCE_MS } from "../../src/faces/http/pulse.ts";
+import { SILENCE_MS } from "../../src/faces/http/handshake.ts";
 import type { Event } from "../../src/model/events.ts";
-import { connection, distrustServer, fetchWithPass } from "./access.ts";
+import { connection, distrustServer, fetchWithToken } from "./access.ts";
 import { cell } from "./cell.ts";
 
 /** The team that changed last. Null means that any may have. */
@@ -36,13 +36,13 @@ async function keepFollowing(signal: AbortSignal): Promise<void> {
 
 /**
  * Reads the event stream until it ends or falls silent: a suspended server keeps its connections open. It uses `fetch`,
- * since `EventSource` cannot send the pass in a header.
+ * since `EventSource` cannot send the token in a header.
  */
 async function readStream(signal: AbortSignal): Promise<void> {
   const silence = new AbortController();
   const watchForSilence = (): ReturnType<typeof setTimeout> => setTimeout(() => silence.abort(), SILENCE_MS);
   let watchdog = watchForSilence();
-  const { ok, body } = await fetchWithPass("/api/events", { signal: AbortSignal.any([signal, silence.signal]) });
+  const { ok, body } = await fetchWithToken("/api/events", { signal: AbortSignal.any([signal, silence.signal]) });
   if (!ok || !body) return;
   connection.set("live");
   // The views are drawn from state, so reading it again catches up with all that was missed.

@@ -9,15 +9,15 @@ import type { Model, ModelRequest, Reply } from "./server.ts";
 
 export const SAMPLE_CHECK = "node --test";
 
-/** On the board a person may cancel the task that another waits for. */
+/** How long a change waits for the one that it names in `waitsFor`, whose task a person may have cancelled. */
 const LONGEST_HOLD_MS = 90_000;
 
-interface Scene {
+interface Part {
   reads: string[];
   says: string;
 }
 
-interface Piece extends Scene {
+interface Change extends Part {
   name: string;
   task: string;
   summary: string;
@@ -25,7 +25,7 @@ interface Piece extends Scene {
   waitsFor?: string;
 }
 
-interface Judging extends Scene {
+interface Verdict extends Part {
   evidence?: string;
   verdict: { criteria: object[] };
 }
@@ -33,9 +33,9 @@ interface Judging extends Scene {
 /** `demo/script.yaml`, which explains its fields. */
 export interface Script {
   goal: string;
-  planning: Scene & { plan: unknown };
-  work: Piece[];
-  verdicts: Judging[];
+  planning: Part & { plan: unknown };
+  work: Change[];
+  verdicts: Verdict[];
 }
 
 export function readScript(): Script {
@@ -47,31 +47,31 @@ export function scriptedModel({ planning, work, verdicts }: Script, pauseMs: num
   const begun = new Set<string>();
   const beginnings = new EventEmitter();
 
-  async function doPiece(piece: Piece, step: number, signal: AbortSignal): Promise<Reply | undefined> {
-    begun.add(piece.name);
-    beginnings.emit(piece.name);
-    const replies = [reading(piece), writing(piece), calling("bash", { command: SAMPLE_CHECK })];
+  async function makeChange(change: Change, step: number, signal: AbortSignal): Promise<Reply | undefined> {
+    begun.add(change.name);
+    beginnings.emit(change.name);
+    const replies = [reading(change), writing(change), calling("bash", { command: SAMPLE_CHECK })];
     if (step !== replies.length) return replies[step];
-    if (piece.waitsFor && !begun.has(piece.waitsFor)) {
+    if (change.waitsFor && !begun.has(change.waitsFor)) {
       const gaveUp = setTimeout(LONGEST_HOLD_MS, null, { signal, ref: false });
-      await Promise.race([once(beginnings, piece.waitsFor), gaveUp]);
+      await Promise.race([once(beginnings, change.waitsFor), gaveUp]);
     }
-    return calling("task_submit", { summary: piece.summary });
+    return calling("task_submit", { summary: change.summary });
   }
 
   async function replyTo(request: ModelRequest, signal: AbortSignal): Promise<Reply | undefined> {
     const { task, brief, step } = progressOf(request);
     if (request.tools.includes("verdict_submit")) {
-      const judging = verdicts.findLast(({ evidence = "" }) =>
+      const scripted = verdicts.findLast(({ evidence = "" }) =>
         request.messages.some(({ text }) => text.includes(evidence)),
       );
-      return judging && judge(judging)[step];
+      return scripted && judge(scripted)[step];
     }
     if (task === GOAL) {
       return [reading(planning), { text: planning.says, ...calling("plan_submit", planning.plan) }][step];
     }
-    const piece = work.findLast((piece) => piece.task === task && brief.includes(piece.evidence ?? ""));
-    return piece && doPiece(piece, step, signal);
+    const change = work.findLast((change) => change.task === task && brief.includes(change.evidence ?? ""));
+    return change && makeChange(change, step, signal);
   }
 
   return async (request, signal) => {
@@ -92,11 +92,11 @@ function progressOf({ messages }: ModelRequest): { task: string | undefined; bri
 }
 
 /** Where there is no sandbox, a verifier may not run the program. Its verdict is then refused, and given again without commands. */
-function judge(judging: Judging): Reply[] {
-  const { verdict, says } = judging;
+function judge(scripted: Verdict): Reply[] {
+  const { verdict, says } = scripted;
   const criteria = verdict.criteria.map((criterion) => ({ ...criterion, command: undefined }));
   return [
-    reading(judging),
+    reading(scripted),
     { text: says, ...calling("verdict_submit", verdict) },
     calling("verdict_submit", { ...verdict, criteria }),
   ];
@@ -106,11 +106,11 @@ function calling(name: string, input: unknown): Reply {
   return { calls: [{ name, input }] };
 }
 
-function reading({ reads }: Scene): Reply {
+function reading({ reads }: Part): Reply {
   return { calls: reads.map((path) => ({ name: "read", input: { path } })) };
 }
 
-function writing({ name, says }: Piece): Reply {
+function writing({ name, says }: Change): Reply {
   const folder = packageFile("demo", "changes", name);
   const calls = readdirSync(folder, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())

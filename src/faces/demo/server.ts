@@ -18,18 +18,13 @@ export interface Reply {
 /** `signal` aborts when the agent hangs up. */
 export type Model = (request: ModelRequest, signal: AbortSignal) => Promise<Reply>;
 
-export interface ModelServer {
-  baseUrl: string;
-  close(): void;
-}
-
 interface ChatRequest {
   tools?: { function: { name: string } }[];
   messages: { role: string; content: string | { text?: string }[] | null }[];
 }
 
 /** Serves a model on loopback, through as much of OpenAI's Chat Completions API as the built-in agent uses. */
-export async function serveModel(model: Model): Promise<ModelServer> {
+export async function serveModel(model: Model): Promise<{ baseUrl: string; close(): void }> {
   const server = createServer((incoming, outgoing) => {
     answer(model, incoming, outgoing).catch((error) =>
       outgoing.writeHead(400).end(JSON.stringify({ error: { message: messageOf(error) } })),

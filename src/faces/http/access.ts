@@ -4,14 +4,15 @@ import { join } from "node:path";
 import { Hono, type MiddlewareHandler } from "hono";
 import { timingSafeEqual } from "hono/utils/buffer";
 import { machineId } from "../../process/identity.ts";
+import type { Endpoint } from "./endpoints.ts";
 import { failure } from "./failure.ts";
-import { type Greeting, passOf, proofOf, type Session, secretOf } from "./pass.ts";
+import { type Greeting, linkTokenOf, proofOf, type Session, secretOf } from "./handshake.ts";
 
 /** Version 0.1.0 made tokens of this length. It also left them in the browser's storage, so they are replaced. */
 const EXPOSED_TOKEN_LENGTH = 43;
 
 /** The token for scripts, which is the same at each start. No browser is given it. */
-export function lastingToken(home: string): string {
+export function scriptToken(home: string): string {
   const file = join(home, "web-token");
   const kept = existsSync(file) ? readFileSync(file, "utf8").trim() : "";
   const usable = /^[\w-]{32,}$/.test(kept) && kept.length !== EXPOSED_TOKEN_LENGTH;
@@ -24,30 +25,30 @@ export function lastingToken(home: string): string {
   return token;
 }
 
-/** What opens one start of the server. `pass.ts` explains the parts. */
-export interface Credentials extends Session {
+/** The tokens of one start of the server, and what a page learns of it. `handshake.ts` explains the parts. */
+export interface Credentials extends Omit<Session, "routes"> {
   token: string;
-  pass: string;
+  linkToken: string;
 }
 
 export async function newCredentials(home: string, token: string, url: string): Promise<Credentials> {
   const start = randomBytes(8).toString("hex");
   const secret = await secretOf(token, machineId(home), url);
-  return { start, secret, token, pass: await passOf(secret, start) };
+  return { start, secret, token, linkToken: await linkTokenOf(secret, start) };
 }
 
 /** The routes by which a page signs in, and later checks who holds the port. */
-export function sessionRoutes({ start, secret, pass }: Credentials): Hono {
+export function sessionRoutes({ start, secret, linkToken }: Credentials, endpoints: Endpoint[]): Hono {
   const headers = { "cache-control": "no-store" };
-  return (
-    new Hono()
-      // The lasting token is refused here, so that a page never stores it, even if someone puts it into a link.
-      .get("/session", requireToken(pass), (context) => context.json({ start, secret } satisfies Session, 200, headers))
-      .get("/hello", async (context) => {
-        const proof = await proofOf(secret, start, context.req.query("challenge") ?? "");
-        return context.json({ start, proof } satisfies Greeting, 200, headers);
-      })
-  );
+  const routes = Object.fromEntries(endpoints.map(({ name, method, path }) => [name, `${method} ${path}`]));
+  const session: Session = { start, secret, routes };
+  const site = new Hono();
+  // The token for scripts is refused here, so that a page never stores it, even if someone puts it into a link.
+  site.get("/session", requireToken(linkToken), (context) => context.json(session, 200, headers));
+  return site.get("/hello", async (context) => {
+    const proof = await proofOf(secret, start, context.req.query("challenge") ?? "");
+    return context.json({ start, proof } satisfies Greeting, 200, headers);
+  });
 }
 
 /** Lets a request through if it bears one of these tokens. */
@@ -56,10 +57,8 @@ export function requireToken(...accepted: string[]): MiddlewareHandler {
     const given = /^Bearer +(\S+)$/i.exec(req.header("authorization") ?? "")?.[1];
     for (const token of accepted) if (given !== undefined && (await timingSafeEqual(token, given))) return next();
     const cause = given === undefined ? "the request has no token" : "the token is wrong";
-    return failure(
-      "unauthorized",
-      `${cause}. Send \`Authorization: Bearer T\`, with T from the file web-token in Teamwright's home.`,
-    );
+    const way = "Send `Authorization: Bearer T`, with T from the file web-token in Teamwright's home.";
+    return failure("unauthorized", `${cause}. ${way}`);
   };
 }
 

@@ -2,7 +2,7 @@ import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { isProblem, messageOf, type ProblemCode } from "../../model/errors.ts";
 
 /** Beside a `Problem`'s codes, those that only HTTP has. */
-export type FailureCode = ProblemCode | "unauthorized" | "forbidden" | "too-large" | "internal";
+type FailureCode = ProblemCode | "unauthorized" | "forbidden" | "too-large" | "internal";
 
 export const statuses: Record<FailureCode, ContentfulStatusCode> = {
   invalid: 400,

@@ -11,7 +11,7 @@ const SOCKET_PATH_BYTES = process.platform === "linux" ? 107 : 103;
 /** The errors of a machine that has no ::1, where nobody else can listen on it either. */
 const NO_IPV6 = ["EADDRNOTAVAIL", "EAFNOSUPPORT"];
 
-export interface Listening {
+interface Listening {
   url: string;
   servers: Server[];
 }

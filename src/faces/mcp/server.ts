@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { finished } from "node:stream/promises";
 import {
   type CallToolRequest,
   type CallToolResult,
@@ -10,24 +11,48 @@ import {
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { assistant } from "../../actions/context.ts";
 import type { ActionName } from "../../actions/index.ts";
 import type { Sent } from "../../actions/mail/mail.ts";
+import { readConfig } from "../../actions/teams/settings.ts";
 import { LONGEST_WAIT_MS, type News } from "../../actions/teams/wait.ts";
 import { toolsFor } from "../../actions/tools.ts";
 import { callTool, mcpServer } from "../../agents/tool-server.ts";
 import type { Teamwright } from "../../app.ts";
 import { isRemote } from "../../board/mail/bridge-address.ts";
+import { openRepository } from "../../git/repository.ts";
 import type { Ask } from "../../model/ask.ts";
+import { isProblem } from "../../model/errors.ts";
 import type { Profile } from "../../model/settings.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { flushMail } from "../bridge/relay.ts";
-import { Asking } from "./asking.ts";
+import { AskForms } from "./forms.ts";
 import { PROGRESS_KEY, type Progress } from "./progress.ts";
 
-/** The lead's tools and the `team` prompt, for one client. `era` is that of the protocol version which it speaks. */
-export async function leadServer(app: Teamwright, profiles: Profile[], era: "legacy" | "modern"): Promise<Server> {
-  const asking = new Asking(app);
+/** Serves the lead's tools to the user's own agent, until standard input ends. */
+export async function serveMcp(app: Teamwright): Promise<void> {
+  const profiles = await profilesHere(app);
+  const connection = serveStdio(({ era }) => leadServer(app, profiles, era));
+  // A pipe that breaks is an end like any other.
+  await finished(process.stdin, { writable: false }).catch(() => {});
+  await connection.close();
+}
+
+async function profilesHere({ installation }: Teamwright): Promise<Profile[]> {
+  try {
+    const root = (await openRepository(installation.cwd))?.root ?? installation.cwd;
+    return Object.values((await readConfig(installation, root)).config.profiles);
+  } catch (error) {
+    // A client says only "failed" of a server that does not start. The tool that needs the files says what is wrong.
+    if (isProblem(error)) return [];
+    throw error;
+  }
+}
+
+/** The lead's tools and the `team` prompt, for one client. A `modern` one speaks protocol version 2026-07-28 or later. */
+async function leadServer(app: Teamwright, profiles: Profile[], era: "legacy" | "modern"): Promise<Server> {
+  const forms = new AskForms(app);
   /** What each call to `team_wait` found, by the call's signal. */
   const found = new WeakMap<AbortSignal, News>();
   const tools = await toolsFor({ role: "assistant", profile: null, proposing: false, profiles }, act);
@@ -54,15 +79,15 @@ export async function leadServer(app: Teamwright, profiles: Profile[], era: "leg
   ): Promise<CallToolResult | InputRequiredResult> {
     const { signal, inputResponses } = context.mcpReq;
     const end = performance.now() + LONGEST_WAIT_MS;
-    const late = once(AbortSignal.timeout(LONGEST_WAIT_MS), "abort");
+    const timeUp = once(AbortSignal.timeout(LONGEST_WAIT_MS), "abort");
     const nextAsk = async (): Promise<Ask | undefined> =>
-      showsForms(context) && performance.now() < end ? asking.next(params.arguments?.team, signal) : undefined;
-    await asking.take(inputResponses);
+      showsForms(context) && performance.now() < end ? forms.next(params.arguments?.team, signal) : undefined;
+    await forms.take(inputResponses);
     for (;;) {
       const ask = await nextAsk();
-      if (ask && era === "modern") return asking.asResult(ask);
+      if (ask && era === "modern") return forms.asResult(ask);
       if (ask) {
-        await Promise.race([asking.asRequest(server, ask), late]);
+        await Promise.race([forms.asRequest(server, ask), timeUp]);
         signal.throwIfAborted();
         continue;
       }

@@ -1,16 +1,17 @@
 import { isProblem, Problem } from "../../model/errors.ts";
-import type { Env } from "../../process/marks.ts";
-import { control } from "./splitter.ts";
+import type { Pane } from "../../model/schemas.ts";
+import { type Env, unmarked } from "../../process/marks.ts";
+import { capture } from "../../process/run.ts";
 
 export type Backend = "native" | "tmux" | "iterm2";
 
-export interface Choice {
+interface Choice {
   backend: Backend;
   /** What the user could do to get better panes. */
   note?: string;
 }
 
-/** The back end to use. One that is forced and missing is a Problem. */
+/** The back end to use. Throws if the user has named one that cannot work here. */
 export async function chooseBackend(
   wanted: "auto" | Backend,
   { env, terminal }: { env: Env; terminal: boolean },
@@ -53,4 +54,31 @@ async function faultOf(argv: string[], env: Env): Promise<{ missing: boolean; me
     if (!isProblem(error)) throw error;
     return { missing: (error.cause as NodeJS.ErrnoException | undefined)?.code === "ENOENT", message: error.message };
   }
+}
+
+/** Where a pane is. */
+export type PaneAddress = Omit<Pane, "log">;
+
+/** A program that divides a terminal into panes. */
+export interface Multiplexer {
+  /** The command that shows the panes, or null where they open in front of the user. */
+  attach: string | null;
+  /** Opens a pane that runs a shell script. */
+  open(title: string, script: string): Promise<PaneAddress>;
+  /** Closes those of these panes that are still there, and are this team's. */
+  close(panes: readonly string[]): Promise<void>;
+  /** The panes that it has opened, also one whose opening failed half-way. */
+  opened(): Promise<string[]>;
+}
+
+export const PANES_IN_WINDOW = 4;
+
+/** Runs tmux or `it2`, and gives its output. */
+export async function control(argv: readonly string[], env: Env, cwd = "/"): Promise<string> {
+  // This may start the user's tmux server, whose later shells must inherit nothing of this run.
+  const own = Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith("TEAMWRIGHT_")));
+  const { code, ended, stdout, output } = await capture(argv, { cwd, env: unmarked(own), timeoutMs: 20_000 });
+  if (code === 0) return stdout.trimEnd();
+  const cause = ended === "timeout" ? "it gave no answer" : output.trim().replace(/\.$/, "") || "it failed";
+  throw new Problem("unavailable", `${argv[0]}: ${cause}.`);
 }

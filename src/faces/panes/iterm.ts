@@ -1,7 +1,7 @@
 import { Problem } from "../../model/errors.ts";
 import { quoted } from "../../model/text.ts";
 import type { Env } from "../../process/marks.ts";
-import { control, PANES_IN_WINDOW, type Splitter, type Spot } from "./splitter.ts";
+import { control, type Multiplexer, PANES_IN_WINDOW, type PaneAddress } from "./backend.ts";
 
 /** iTerm2 calls a pane a session. */
 interface Session {
@@ -12,7 +12,7 @@ interface Session {
 }
 
 /** Panes in iTerm2: a column beside this process, and then further tabs. */
-export class Iterm implements Splitter {
+export class Iterm implements Multiplexer {
   readonly attach = null;
   readonly #env: Env;
   readonly #opened: string[] = [];
@@ -21,7 +21,7 @@ export class Iterm implements Splitter {
     this.#env = env;
   }
 
-  async open(title: string, script: string): Promise<Spot> {
+  async open(title: string, script: string): Promise<PaneAddress> {
     const pane = await this.#split(await this.#list());
     this.#opened.push(pane);
     // it2 can give a new pane no command but through its shell. The space keeps the line out of most shells' history.
@@ -35,7 +35,7 @@ export class Iterm implements Splitter {
     return this.#opened;
   }
 
-  /** An id is never used twice, so one of ours cannot have become the user's. */
+  /** iTerm2 never reuses an id, so a pane that an earlier run opened cannot have become the user's. */
   async close(panes: readonly string[]): Promise<void> {
     for (const { id } of await this.#list()) {
       if (panes.includes(id)) await this.#it2("session", "close", "--force", "--session", id);
@@ -43,7 +43,7 @@ export class Iterm implements Splitter {
   }
 
   async #split(sessions: Session[]): Promise<string> {
-    // It reads `w0t0p0:ID`.
+    // The variable has the form `w0t0p0:ID`.
     const homeId = this.#env.ITERM_SESSION_ID?.split(":").at(-1);
     const home = sessions.find(({ id }) => id === homeId);
     if (!home) throw new Problem("unavailable", "it2 does not list the iTerm2 pane in which Teamwright was started.");
@@ -59,7 +59,7 @@ export class Iterm implements Splitter {
     throw new Problem("unavailable", `it2 does not list the tab ${tab} that it has made.`);
   }
 
-  /** With no id, it2 acts on the pane that has the focus, so an answer without one must stop us. */
+  /** With no id, it2 acts on the pane that has the focus, so an answer that has no id is an error. */
   async #create(...args: string[]): Promise<string> {
     const answer = await this.#it2(...args);
     const id = /^Created new \w+: (\S+)$/m.exec(answer)?.[1];

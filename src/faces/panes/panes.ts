@@ -7,8 +7,8 @@ import { isBoardAway } from "../../store/disconnected.ts";
 import { isServed } from "../../views/liveness.ts";
 import { Follower } from "../follower.ts";
 import { Iterm } from "./iterm.ts";
-import { Keeper } from "./keeper.ts";
-import { Launchers } from "./launch.ts";
+import { MemberPanes } from "./member-panes.ts";
+import { StartScripts } from "./start-scripts.ts";
 import { Tmux } from "./tmux.ts";
 
 export interface Panes {
@@ -28,9 +28,9 @@ export async function openPanes(app: Teamwright, name: string, backend: "tmux" |
   const { installation } = app;
   const { store, home, env } = installation;
   const team = (await store.read((reader) => getTeam(reader, name))).name;
-  const launchers = new Launchers(installation, team);
-  const splitter = backend === "tmux" ? new Tmux(installation, team, launchers) : new Iterm(env);
-  const keeper = new Keeper(installation, team, splitter, launchers);
+  const scripts = new StartScripts(installation, team);
+  const multiplexer = backend === "tmux" ? new Tmux(installation, team, scripts) : new Iterm(env);
+  const memberPanes = new MemberPanes(installation, team, multiplexer, scripts);
   const closing = new AbortController();
   let failed = false;
 
@@ -38,17 +38,17 @@ export async function openPanes(app: Teamwright, name: string, backend: "tmux" |
     failed = true;
     const text = `the team goes on without panes. ${messageOf(error)}`;
     const warned = store.write(team, async (tx) => warn(tx, team, text));
-    await Promise.allSettled([keeper.remove(), warned]);
+    await Promise.allSettled([memberPanes.remove(), warned]);
   }
 
   async function start(): Promise<void> {
-    // What a failed or killed run left, unless that run is still there.
+    // Close the panes that a failed or killed run has left. Those of a run that is alive stay.
     const left = await store.read(async (reader) =>
       (await isServed(reader, team, home)) ? [] : membersOf(reader, team),
     );
-    await splitter.close(left.flatMap(({ pane }) => (pane?.backend === backend ? [pane.pane] : [])));
-    if (splitter instanceof Tmux) await splitter.prepare();
-    await keeper.catchUp();
+    await multiplexer.close(left.flatMap(({ pane }) => (pane?.backend === backend ? [pane.pane] : [])));
+    if (multiplexer instanceof Tmux) await multiplexer.prepare();
+    await memberPanes.catchUp();
   }
 
   async function follow(): Promise<void> {
@@ -59,7 +59,7 @@ export async function openPanes(app: Teamwright, name: string, backend: "tmux" |
 
   async function look(): Promise<number | null> {
     try {
-      return (await keeper.catchUp()) ? LOG_POLL_MS : null;
+      return (await memberPanes.catchUp()) ? LOG_POLL_MS : null;
     } catch (error) {
       if (isBoardAway(error)) return LOG_POLL_MS;
       throw error;
@@ -70,12 +70,12 @@ export async function openPanes(app: Teamwright, name: string, backend: "tmux" |
   const following = follow().catch(giveUp);
   return {
     get attach() {
-      return failed ? null : splitter.attach;
+      return failed ? null : multiplexer.attach;
     },
     async close(how) {
       closing.abort();
       await Promise.race([following, setTimeout(LAST_LOOK_MS, undefined, { ref: false })]);
-      if (how === "remove" && !failed) await keeper.remove();
+      if (how === "remove" && !failed) await memberPanes.remove();
     },
   };
 }

@@ -2,8 +2,8 @@ import type { Installation } from "../../actions/context.ts";
 import { isProblem } from "../../model/errors.ts";
 import { freeName } from "../../model/names.ts";
 import { shellWord } from "../../model/text.ts";
-import type { Launchers } from "./launch.ts";
-import { control, PANES_IN_WINDOW, type Splitter, type Spot } from "./splitter.ts";
+import { control, type Multiplexer, PANES_IN_WINDOW, type PaneAddress } from "./backend.ts";
+import type { StartScripts } from "./start-scripts.ts";
 
 interface Listed {
   id: string;
@@ -12,11 +12,11 @@ interface Listed {
   sessionId: string;
   width: number;
   height: number;
-  /** What it was started with. Ids start again with each server, so only this tells our panes from the user's. */
+  /** What it was started with. Each tmux server reuses the same ids, so only this tells Teamwright's panes from the user's. */
   command: string;
 }
 
-type Marks = Pick<Launchers, "teamMark" | "runMark">;
+type Marks = Pick<StartScripts, "teamMark" | "runMark">;
 
 /** What the terminal view keeps when its pane is split. */
 const VIEW_WIDTH = 80;
@@ -29,7 +29,7 @@ function verbatim(text: string): string {
 }
 
 /** Panes on the user's tmux server: beside this process if it runs there, and else in a session of their own. */
-export class Tmux implements Splitter {
+export class Tmux implements Multiplexer {
   attach: string | null = null;
   readonly #installation: Installation;
   readonly #team: string;
@@ -51,23 +51,12 @@ export class Tmux implements Splitter {
     if (!this.#home(panes)) this.attach = this.#attachTo(this.#session);
   }
 
-  async open(title: string, script: string): Promise<Spot> {
+  async open(title: string, script: string): Promise<PaneAddress> {
     // With more than one word, tmux runs the command with no shell.
     const pane = await this.#split(await this.#list(), ["/bin/sh", script]);
     const format = "#{window_id} #{session_name}";
-    const where = await this.#tmux(
-      "select-pane",
-      "-t",
-      pane,
-      "-T",
-      verbatim(title),
-      ";",
-      "display",
-      "-p",
-      "-t",
-      pane,
-      format,
-    );
+    const setTitle = ["select-pane", "-t", pane, "-T", verbatim(title)];
+    const where = await this.#tmux(...setTitle, ";", "display", "-p", "-t", pane, format);
     const [window = "", session = ""] = where.split(/ (.*)/s);
     // After tmux 3.7, the user's own session may have a name that does not work as a target.
     return { backend: "tmux", session, window, pane, attach: this.#attachTo(/[.:]/.test(session) ? pane : session) };
@@ -129,7 +118,7 @@ export class Tmux implements Splitter {
     return `tmux attach -t ${shellWord(session)}`;
   }
 
-  /** A colon in the name of one of the user's sessions only puts the rest of that name before `command`. */
+  /** Every pane of the server. If the name of a user's session has a colon, its rest lands in `command`, which is harmless. */
   async #list(): Promise<Listed[]> {
     const format =
       "#{pane_id}:#{window_id}:#{session_id}:#{pane_width}:#{pane_height}:#{session_name}:#{pane_start_command}";
@@ -148,7 +137,7 @@ export class Tmux implements Splitter {
     });
   }
 
-  /** The user may close a pane, or the whole server, at any moment. */
+  /** Runs tmux, and takes it as no error if the user has closed the pane or the whole server. */
   #unlessGone(...args: string[]): Promise<string> {
     return this.#tmux(...args).catch((error) => {
       const gone = /no server running|error connecting|server exited|lost server|can't find|no current/;

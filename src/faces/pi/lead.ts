@@ -49,7 +49,7 @@ export async function connectLead({ cwd, ui, hasUI }: ExtensionContext, onClose:
     return { text, meta: result._meta?.[PROGRESS_KEY] };
   }
 
-  /** Pi puts no time limit on a tool, so the model hears only of what has happened. */
+  /** Pi puts no time limit on a tool, so this waits again and again until there is something to tell the model. */
   async function wait(input: { team?: unknown }, signal?: AbortSignal): Promise<string> {
     for (;;) {
       const { text, meta } = await call("team_wait", { ...input, cursor: cursors.get(input.team) }, signal);

@@ -3,19 +3,28 @@ import { readConfig, resolveSettings } from "../../actions/teams/settings.ts";
 import { homeOf } from "../../app.ts";
 import { findConfigFile } from "../../config/load.ts";
 import { openRepository, type Repository } from "../../git/repository.ts";
+import { needProgram } from "../../guard/programs.ts";
 import { messageOf, Problem } from "../../model/errors.ts";
 import type { Config } from "../../model/settings.ts";
 import { counted } from "../../model/text.ts";
 import type { Invocation } from "../cli/command.ts";
 import { exit, say } from "../cli/output.ts";
 import { fields, paragraphs } from "../text/layout.ts";
-import { type Finding, tryPiece } from "./finding.ts";
+import {
+  type Finding,
+  tryBoard,
+  tryForge,
+  tryGh,
+  tryGit,
+  tryPiece,
+  tryRepository,
+  trySandbox,
+  tryTmux,
+} from "./probes.ts";
 import { type AgentConfig, tryAgents } from "./try-agents.ts";
 import { checkFault } from "./try-check.ts";
-import { tryForge } from "./try-forge.ts";
-import { tryBash, tryBoard, tryGh, tryGit, tryNode, tryRepository, trySandbox, tryTmux } from "./try-machine.ts";
 
-export interface DoctorOptions {
+interface DoctorOptions {
   config?: string;
   download?: boolean;
   /** False with --no-check. */
@@ -32,21 +41,23 @@ interface Diagnosis {
 const unconfigured: AgentConfig = { agent: null, model: null, providers: {}, agents: {}, peers: {} };
 
 export async function doctor({ options, open, show }: Invocation<DoctorOptions>): Promise<number> {
-  const repository = openRepository(process.cwd());
-  const root = (await repository.catch(() => null))?.root ?? process.cwd();
+  const opening = openRepository(process.cwd());
+  const repository = await opening.catch(() => null);
+  const root = repository?.root ?? process.cwd();
   const { config, finding } = await tryConfig(root, options.config && resolve(options.config));
   const pieces = await Promise.all([
-    tryPiece("node", true, tryNode),
+    // bin/teamwright.js has made sure that this Node is new enough.
+    tryPiece("node", true, async () => process.version),
     tryPiece("git", true, tryGit),
-    tryPiece("bash", true, tryBash),
+    tryPiece("bash", true, async () => needProgram("bash")),
     tryPiece("board", true, async () => tryBoard(await open())),
-    tryPiece("repository", false, async () => tryRepository(await repository)),
+    tryPiece("repository", false, async () => tryRepository(await opening)),
     finding,
-    config ? tryCheck(config, await repository.catch(() => null), options).catch(failedCheck) : [],
+    config ? tryCheck(config, repository, options).catch(failedCheck) : [],
     tryPiece("sandbox", config?.permissions === "sandbox", trySandbox),
     tryPiece("tmux", false, tryTmux),
     tryPiece("gh", false, tryGh),
-    config ? tryForge(config.forge, await repository.catch(() => null)) : [],
+    config ? tryForge(config.forge, repository) : [],
     tryAgents(config ?? unconfigured, options.download ?? false),
   ]);
   const findings = pieces.flat();
@@ -68,7 +79,7 @@ async function tryConfig(root: string, file: string | undefined): Promise<{ conf
   }
 }
 
-/** A check that fails on the base stops a team. One that is missing does not. */
+/** A check that fails on the base counts as failed, since it would stop a team. A missing check is only a warning. */
 async function tryCheck(config: Config, repository: Repository | null, options: DoctorOptions): Promise<Finding> {
   const name = "check";
   const [cwd, { env }] = [process.cwd(), process];

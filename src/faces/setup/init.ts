@@ -1,20 +1,26 @@
 import { writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { join, relative } from "node:path";
+import { pathToFileURL } from "node:url";
+import { stringify } from "yaml";
 import { locate } from "../../agents/acp/install.ts";
 import type { KnownProgram } from "../../agents/acp/preset.ts";
 import { type AgentSurvey, findAgent, surveyAgents } from "../../agents/find.ts";
-import { programs } from "../../agents/programs/index.ts";
-import { inferCommands } from "../../config/infer.ts";
+import { programNames, programs } from "../../agents/programs/index.ts";
+import { type Commands, type Inferred, inferCommands } from "../../config/infer.ts";
 import { findConfigFile } from "../../config/load.ts";
 import { openRepository } from "../../git/repository.ts";
-import { isProblem, orProblem } from "../../model/errors.ts";
+import { findProgram } from "../../guard/programs.ts";
+import { isProblem, orProblem, Problem } from "../../model/errors.ts";
+import { nameKey, suggest } from "../../model/names.ts";
+import { shellWord } from "../../model/text.ts";
+import { run } from "../../process/run.ts";
+import { selfCommand } from "../../process/self.ts";
+import { packageFile } from "../../prompts/prompt.ts";
 import type { Invocation } from "../cli/command.ts";
 import { confirm, exit, print, printJson, say, warn } from "../cli/output.ts";
 import { fields, indent, paragraphs } from "../text/layout.ts";
-import { configText } from "./config-text.ts";
-import { programNamed, type Registration, register, unregistered } from "./register.ts";
 
-export interface InitOptions {
+interface InitOptions {
   register?: string[];
 }
 
@@ -95,4 +101,78 @@ function drawNext({ written, agent }: Found, mcp: Registration[]): string {
     left.length > 0 && `To let your own agent start and lead teams:\n${indent(left.join("\n"))}`,
     written && !agent ? "Next: `teamwright doctor` says how to log in." : 'Next: teamwright run "YOUR GOAL"',
   );
+}
+
+interface Registration {
+  agent: string;
+  /** The shell line that registers it. */
+  command: string;
+  registered: boolean;
+  error: string | null;
+}
+
+/** The agent program that the user named. */
+function programNamed(typed: string): KnownProgram {
+  const program = programs.find(({ name }) => name === nameKey(typed));
+  if (program) return program;
+  throw new Problem("invalid", `--register: there is no agent program "${typed}".${suggest(typed, programNames)}`);
+}
+
+function commandFor(program: KnownProgram): string[] {
+  // What npx or an npm script puts on PATH is gone by the time that the agent starts the server.
+  return [program.name, ...program.register, ...(findProgram("teamwright") ? ["teamwright"] : selfCommand()), "mcp"];
+}
+
+function unregistered(program: KnownProgram): Registration {
+  return { agent: program.name, command: commandFor(program).map(shellWord).join(" "), registered: false, error: null };
+}
+
+/** Has the program add `teamwright mcp` to its own settings. */
+async function register(program: KnownProgram): Promise<Registration> {
+  const { env } = process;
+  if (!locate(program.name, env)) return { ...unregistered(program), error: `"${program.name}" is not on PATH.` };
+  const { code, ended, output } = await run(commandFor(program), { cwd: process.cwd(), env, timeoutMs: 120_000 });
+  // Claude Code refuses a name that it has, where the others replace it.
+  const registered = code === 0 || /already exists/.test(output);
+  return {
+    ...unregistered(program),
+    registered,
+    error: registered ? null : output.trim() || `it ended as "${ended}".`,
+  };
+}
+
+/** A first `teamwright.yaml` for the repository at `root`. What was not found is there as a comment. */
+function configText(root: string, agent: string | null, { check, setup }: Commands): string {
+  return `# yaml-language-server: $schema=${schemaAddress(root)}
+
+# Who does the work: ${programNames.join(", ")} or builtin. Without this key, whichever is logged in.
+${agent ? `agent: ${agent}` : "# agent: claude"}
+
+${commandEntry("Nothing lands unless this passes.", "check", check, "npm test")}
+
+${commandEntry("Makes a fresh workspace ready.", "setup", setup, "npm ci")}
+
+# How many members work at once.
+# workers: 3
+
+# read-only, ask, sandbox or bypass. Without this key, sandbox where that works, and else ask.
+# permissions: sandbox
+
+# Changes to these files wait for your review.
+# protect: [".github/**"]
+
+# The team pauses when it reaches one of these.
+# budget: { usd: 25, turns: 300, minutes: 480 }
+`;
+}
+
+function commandEntry(meaning: string, key: string, found: Inferred | undefined, example: string): string {
+  return `# ${meaning}\n${found ? stringify({ [key]: found.command }).trimEnd() : `# ${key}: ${example}`}`;
+}
+
+/** A relative path holds in every clone, but only if Teamwright is installed in the repository. */
+function schemaAddress(root: string): string {
+  const schema = packageFile("schemas", "teamwright.schema.json");
+  const path = relative(root, schema);
+  return /^\.\.|\s/.test(path) ? pathToFileURL(schema).href : `./${path}`;
 }

@@ -8,7 +8,7 @@ import { openShell } from "../../guard/open-shell.ts";
 import { childEnv } from "../../guard/secrets/environment.ts";
 import { isProblem, orProblem, Problem } from "../../model/errors.ts";
 import type { Config } from "../../model/settings.ts";
-import { type Finding, tryPiece } from "./finding.ts";
+import { type Finding, tryPiece } from "./probes.ts";
 
 export type AgentConfig = Pick<Config, "agent" | "model" | "providers" | "agents" | "peers">;
 
@@ -26,7 +26,7 @@ const ping: Tool = {
   call: async () => ({ text: "" }),
 };
 
-/** Every agent. Only the one that a team would get is needed. */
+/** Tries every agent. Only the one that a team would get can count as failed: the others give warnings. */
 export async function tryAgents(config: AgentConfig, download: boolean): Promise<Finding[]> {
   const around = { ...config, env: process.env };
   const [surveys, chosen] = await Promise.all([surveyAgents(around), orProblem(findAgent(around))]);

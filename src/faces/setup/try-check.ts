@@ -19,7 +19,7 @@ export async function checkFault(place: TrialPlace, settings: Settings, trusted:
   const fault = await withTrials(place, async (trial) => {
     const failure = await trial(settings);
     if (!failure) return null;
-    if (settings.sandboxed && !trusted) return [describe(failure), ...untried(place, settings, failure)];
+    if (settings.sandboxed && !trusted) return [describe(failure), ...guessWithoutRetry(place, settings, failure)];
     const outside = settings.sandboxed ? await trial({ ...settings, permissions: "ask", sandboxed: false }) : failure;
     if (!outside) return [describe(failure), ...(await mendSandbox(place, trial, settings, failure))];
     return [
@@ -61,7 +61,8 @@ async function mendSandbox(place: TrialPlace, trial: Trial, settings: Settings, 
   ];
 }
 
-function untried(place: TrialPlace, settings: Settings, failure: Failure): string[] {
+/** What can be said of a failure in the sandbox, if it may not be tried again outside. */
+function guessWithoutRetry(place: TrialPlace, settings: Settings, failure: Failure): string[] {
   const lines = linesFor(settings, openedFor(place, settings, failure));
   const why = "With --config the repository's code is not run outside the sandbox, so the cause is not known.";
   return lines ? [why, "If it is the sandbox, this may mend it:", lines] : [why];

@@ -30,7 +30,7 @@ export function declare(program: Command): void {
     program,
     "mcp",
     "Serve a lead's tools to your own agent, over MCP on stdio. See docs/teams.md#over-mcp",
-  ).action(handler(async ({ open }) => (await import("../../mcp/stdio.ts")).serveMcp(await open())));
+  ).action(handler(async ({ open }) => (await import("../../mcp/server.ts")).serveMcp(await open())));
 
   teamCommand(program, "pane <member>", "Follow one member, inside its pane", { hidden: true }).action(
     lazyHandler("showPane", () => import("../../panes/pane.ts")),

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { expect, test } from "vitest";
-import { Keeper } from "../../src/faces/panes/keeper.ts";
-import { Launchers } from "../../src/faces/panes/launch.ts";
-import type { Splitter } from "../../src/faces/panes/splitter.ts";
+import type { Multiplexer } from "../../src/faces/panes/backend.ts";
+import { MemberPanes } from "../../src/faces/panes/member-panes.ts";
+import { StartScripts } from "../../src/faces/panes/start-scripts.ts";
 import { project } from "../support/project.ts";
 
 test("past 32 panes, a new member gets the place of one that has stopped", async () => {
@@ -11,7 +11,7 @@ test("past 32 panes, a new member gets the place of one that has stopped", async
   for (let n = 10; n < 43; n++) await call("member.spawn", { name: `m${n}` });
   // A list stands for the terminal, since each real pane is a process.
   const open = new Set<string>();
-  const splitter: Splitter = {
+  const multiplexer: Multiplexer = {
     attach: null,
     async open(pane) {
       open.add(pane);
@@ -22,12 +22,12 @@ test("past 32 panes, a new member gets the place of one that has stopped", async
     },
     opened: async () => [...open],
   };
-  const keeper = new Keeper(app.installation, "t", splitter, new Launchers(app.installation, "t"));
+  const memberPanes = new MemberPanes(app.installation, "t", multiplexer, new StartScripts(app.installation, "t"));
 
-  await keeper.catchUp();
+  await memberPanes.catchUp();
   expect([open.size, open.has("m42@t")]).toEqual([32, false]);
   await call("member.kill", { name: "m11" });
-  await keeper.catchUp();
+  await memberPanes.catchUp();
   expect([open.size, open.has("m11@t"), open.has("m42@t")]).toEqual([32, false, true]);
   expect(basename((await call("member.list", {})).at(-1)?.pane?.log ?? "")).toBe("m42.log");
 });

@@ -14,7 +14,7 @@ const shared = ["TEAMWRIGHT_DB", "TEAMWRIGHT_RUNNER", "TEAMWRIGHT_TOKEN", "NO_CO
  * The scripts with which panes start. The board's address may hold a password, and anyone can read a command line, so
  * it travels in a private file that removes itself.
  */
-export class Launchers {
+export class StartScripts {
   /** In the name of every script of this team, whichever run wrote it. */
   readonly teamMark: string;
   /** In the name of every script of this run. */
@@ -30,7 +30,7 @@ export class Launchers {
     this.runMark = `${this.teamMark}-${randomUUID().slice(0, 8)}`;
   }
 
-  /** Gives the script's path. */
+  /** Writes the script for a member's pane, and returns its path. */
   async write(member: string): Promise<string> {
     const { env, home, cwd } = this.#installation;
     const names = [...shared, ...Object.keys(env).filter((name) => /^PG[A-Z_]+$/.test(name))];
@@ -50,7 +50,7 @@ export class Launchers {
     return path;
   }
 
-  /** Removes those that no pane has run. */
+  /** Removes the scripts that no pane has run. */
   async remove(): Promise<void> {
     await Promise.all(this.#written.map((path) => rm(path, { force: true })));
   }

@@ -1,25 +1,40 @@
+import { connect, siteOf } from "../../actions/forge/site.ts";
 import { locate } from "../../agents/acp/install.ts";
 import type { Teamwright } from "../../app.ts";
 import { writeNote } from "../../board/teams/notes.ts";
+import { nameOf } from "../../forge/address.ts";
+import { unlessRefused } from "../../forge/http.ts";
+import { kindOf } from "../../forge/login.ts";
 import { cleanEnvironment, Git } from "../../git/command.ts";
 import { type Repository, refuseOldGit } from "../../git/repository.ts";
-import { needProgram } from "../../guard/programs.ts";
 import { sandboxFault } from "../../guard/sandbox/probe.ts";
-import { Problem } from "../../model/errors.ts";
+import { isProblem, messageOf, orProblem, Problem } from "../../model/errors.ts";
 import { RUNTIME } from "../../model/names.ts";
+import type { ForgeSettings } from "../../model/settings.ts";
 import { run } from "../../process/run.ts";
 import { schemaVersion } from "../../store/migrations.ts";
 
-// Each of these says what it found, or throws what is wrong with the fix.
+/** What `doctor` found out about one piece. `failed` means that no team can work, and `warning` that one can do without the piece. */
+export interface Finding {
+  name: string;
+  status: "ok" | "warning" | "failed";
+  /** What was found or, unless it is `ok`, what is wrong and how to mend it. */
+  detail: string;
+}
+
+/** `probe` says what it found, or throws what is wrong. */
+export async function tryPiece(name: string, needed: boolean, probe: () => Promise<string>): Promise<Finding> {
+  try {
+    return { name, status: "ok", detail: await probe() };
+  } catch (error) {
+    return { name, status: needed ? "failed" : "warning", detail: messageOf(error) };
+  }
+}
+
+// Each probe below returns what it found, or throws an error that says what is wrong and how to mend it.
 
 function unavailable(message: string): Problem {
   return new Problem("unavailable", message);
-}
-
-export async function tryNode(): Promise<string> {
-  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
-  if (major > 22 || (major === 22 && minor >= 19)) return process.version;
-  throw unavailable(`This is ${process.version}, and Teamwright needs 22.19 or later. Install a newer Node.`);
 }
 
 export async function tryGit(): Promise<string> {
@@ -27,10 +42,6 @@ export async function tryGit(): Promise<string> {
   const version = await new Git(process.cwd()).line(["version"]);
   refuseOldGit(version);
   return version;
-}
-
-export async function tryBash(): Promise<string> {
-  return needProgram("bash");
 }
 
 export async function tryRepository(repository: Repository | null): Promise<string> {
@@ -71,4 +82,28 @@ async function firstLineOf([program = "", ...args]: string[], fix: string): Prom
   const { code, output } = await run([program, ...args], { cwd: process.cwd(), env, timeoutMs: 30_000 });
   if (code !== 0) throw unavailable(`\`${[program, ...args].join(" ")}\` failed. ${fix}`);
   return output.trim().split("\n")[0] ?? "";
+}
+
+/** Tries the login to the repository's forge, and its rights. A repository that is on no known forge has no finding. */
+export async function tryForge(settings: ForgeSettings, repository: Repository | null): Promise<Finding[]> {
+  const caller = { env: process.env, signal: new AbortController().signal };
+  const site = repository && (await orProblem(siteOf(caller, repository, {}, await repository.currentBranch())));
+  if (!site || isProblem(site) || !kindOf(settings, site.from)) return [];
+  const finding = await tryPiece("forge", false, async () => {
+    const { forge, login, pushedTo, into } = await connect(caller, site, settings);
+    // The token of an app has no user.
+    const user = (await unlessRefused([403], forge.user())) ?? "an app";
+    const who = `${user}, by ${login.tokenEnv ?? "gh's login"},`;
+    if (!pushedTo.writable) throw unavailable(`${who} may not push to ${pushedTo.name} on ${login.url}.`);
+    // These fail if the token's scopes leave out issues or pull requests.
+    await forge.pullsFrom({ repository: pushedTo.name, branch: pushedTo.defaultBranch });
+    await forge.openIssues("teamwright");
+    const upstream = await forge.repository();
+    if (!upstream.writable && login.kind === "github") {
+      const effect = "GitHub then does not tell who its maintainers are, so only its owner's comments are acted on.";
+      throw unavailable(`${who} may open pull requests in ${upstream.name}, and may not push to it. ${effect}`);
+    }
+    return `${who} may push to ${pushedTo.name} on ${login.url}. Pull requests go to ${nameOf(into)}`;
+  });
+  return [finding];
 }

@@ -1,44 +1,46 @@
+import { appendFile, writeFile } from "node:fs/promises";
 import type { Installation } from "../../actions/context.ts";
+import { teamPath } from "../../actions/places.ts";
 import { recordPane } from "../../board/members/logs.ts";
 import { attemptsIn, membersOf } from "../../board/records.ts";
 import type { Member } from "../../model/member.ts";
 import type { Pane } from "../../model/schemas.ts";
-import { readEvents } from "../../views/events.ts";
-import type { Launchers } from "./launch.ts";
-import { LogFiles } from "./log-files.ts";
-import type { Splitter } from "./splitter.ts";
+import { readEvents, readLogs } from "../../views/events.ts";
+import { drawLogEntry } from "../text/events.ts";
+import type { Multiplexer } from "./backend.ts";
+import type { StartScripts } from "./start-scripts.ts";
 
-/** Each pane is a process. */
+/** Each pane is a process, so their number is limited. */
 const MOST_PANES = 32;
+const LOG_PAGE = 500;
 
-/** Keeps one pane for each member of a team, and the board's record of them. */
-export class Keeper {
+/** Keeps a pane and a transcript file for each member of a team, and notes on the board where they are. */
+export class MemberPanes {
   readonly #installation: Installation;
   readonly #team: string;
-  readonly #splitter: Splitter;
-  readonly #launchers: Launchers;
-  readonly #logs: LogFiles;
-  /** By member. One that the user has closed stays here, and so stays closed. */
+  readonly #multiplexer: Multiplexer;
+  readonly #scripts: StartScripts;
+  /** By member. A pane that the user has closed stays in this map, so it is not opened again. */
   readonly #panes = new Map<string, Pane>();
+  /** For each pane, the id of the last transcript entry that its file has. */
+  readonly #logged = new Map<Pane, number>();
   /** The member that took each task, until that is recorded. */
   readonly #taken = new Map<string, string>();
   #after: number | undefined;
   #opening: Promise<unknown> | undefined;
   #removed = false;
 
-  constructor(installation: Installation, team: string, splitter: Splitter, launchers: Launchers) {
+  constructor(installation: Installation, team: string, multiplexer: Multiplexer, scripts: StartScripts) {
     this.#installation = installation;
     this.#team = team;
-    this.#splitter = splitter;
-    this.#launchers = launchers;
-    this.#logs = new LogFiles(installation, team);
+    this.#multiplexer = multiplexer;
+    this.#scripts = scripts;
   }
 
   /** Brings panes, records and log files up to date. True while a member is at work. */
   async catchUp(): Promise<boolean> {
     const { store } = this.#installation;
     await this.#readClaims();
-    await this.#logs.catchUp();
     const members = await store.read((reader) => membersOf(reader, this.#team));
     const changed: [member: string, tasks: string[], pane: Pane][] = [];
     for (const { name, status, outside } of members) {
@@ -55,8 +57,8 @@ export class Keeper {
       await store.write(this.#team, async (tx) => {
         for (const change of changed) await recordPane(tx, this.#team, ...change);
       });
-      await this.#logs.catchUp();
     }
+    for (const [member, pane] of this.#panes) await this.#writeLog(member, pane);
     this.#taken.clear();
     return members.some(({ status }) => status === "working");
   }
@@ -65,10 +67,11 @@ export class Keeper {
   async remove(): Promise<void> {
     this.#removed = true;
     await Promise.allSettled([this.#opening]);
-    await this.#launchers.remove();
-    await this.#splitter.close(await this.#splitter.opened());
+    await this.#scripts.remove();
+    await this.#multiplexer.close(await this.#multiplexer.opened());
   }
 
+  /** Finds the tasks that members have taken since the last call. An attempt may have ended already, so it reads events. */
   async #readClaims(): Promise<void> {
     const { store } = this.#installation;
     if (this.#after === undefined) {
@@ -92,12 +95,22 @@ export class Keeper {
     if (this.#panes.size >= MOST_PANES) {
       const spare = members.find(({ name, status }) => status === "stopped" && this.#panes.has(name))?.name;
       if (spare === undefined) return;
-      await this.#splitter.close([this.#panes.get(spare)?.pane ?? ""]);
+      await this.#multiplexer.close([this.#panes.get(spare)?.pane ?? ""]);
       this.#panes.delete(spare);
-      this.#logs.end(spare);
     }
-    const log = await this.#logs.begin(member);
-    const spot = await this.#splitter.open(`${member}@${this.#team}`, await this.#launchers.write(member));
-    this.#panes.set(member, { ...spot, log });
+    // Writing the script makes the folder that the log is in.
+    const script = await this.#scripts.write(member);
+    const log = teamPath(this.#installation, { name: this.#team }, "panes", `${member}.log`);
+    await writeFile(log, "", { mode: 0o600 });
+    this.#panes.set(member, { ...(await this.#multiplexer.open(`${member}@${this.#team}`, script)), log });
+  }
+
+  async #writeLog(member: string, pane: Pane): Promise<void> {
+    const query = { team: this.#team, member, after: this.#logged.get(pane) ?? 0, limit: LOG_PAGE };
+    const entries = await readLogs(this.#installation.store, query);
+    if (entries.length === 0) return;
+    await appendFile(pane.log, entries.map((entry) => `${drawLogEntry(entry)}\n`).join(""));
+    this.#logged.set(pane, entries.at(-1)?.id ?? 0);
+    if (entries.length === LOG_PAGE) await this.#writeLog(member, pane);
   }
 }

@@ -1,14 +1,16 @@
 // How a page and a server come to trust each other. Another user may take the port while no server runs, so the browser
-// stores only a pass, which dies with its server. An open page also holds a secret, in memory, and never sends it: with
-// the secret it recognises the next server and works out that server's pass.
+// stores only the token from the link, which stops working when its server ends. An open page also holds a secret, in
+// memory, and never sends it: with the secret it recognises the next server, and works out that server's link token.
 // Both sides use this file, so it needs nothing but Web Crypto.
 
-/** What a page gets in exchange for the pass in its link. */
+/** What a page gets in exchange for the token in its link. */
 export interface Session {
   /** The random id of this start of the server. */
   start: string;
   /** The same at each start on the same port. */
   secret: string;
+  /** The route of each action, such as `GET /teams/:team`. */
+  routes: Record<string, string>;
 }
 
 /** A server's answer to a page's challenge. */
@@ -31,7 +33,7 @@ export function proofOf(secret: string, start: string, challenge: string): Promi
 }
 
 /** The token in the link. It opens the API of this start only. */
-export function passOf(secret: string, start: string): Promise<string> {
+export function linkTokenOf(secret: string, start: string): Promise<string> {
   return sign(secret, ["pass", start]);
 }
 
@@ -52,3 +54,9 @@ async function sign(secret: string, words: string[]): Promise<string> {
   const signature = await crypto.subtle.sign("HMAC", key, encoder.encode(JSON.stringify(words)));
   return Array.from(new Uint8Array(signature), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
+
+/** The server writes to an idle event stream this often, so that tunnels keep it open and pages know that it is alive. */
+export const HEARTBEAT_MS = 3_000;
+
+/** A page that hears nothing for this long is out of touch, as when the server is suspended. */
+export const SILENCE_MS = 10_000;
