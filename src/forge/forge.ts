@@ -84,7 +84,7 @@ export interface Job extends CiJob {
   description: string;
   url: string | null;
   /** The id by which its log is asked for, where the list of jobs gives one. */
-  logId: number | null;
+  logId?: number | undefined;
 }
 
 /** One repository on a forge. A request that fails throws a `ForgeError`. */

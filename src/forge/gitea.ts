@@ -15,6 +15,7 @@ export function gitea(access: Access): Forge {
   const customFetch = forgeFetch(access);
   const api = giteaApi(access.url, { token: access.token, customFetch });
   const { repos } = api;
+  /** Each review needs a request of its own for its comments, so they are kept until the review changes. */
   const reviewComments = new Map<string, Review["comments"]>();
 
   async function dataOf<T>(pending: Promise<{ data: T }>): Promise<T> {
@@ -38,6 +39,28 @@ export function gitea(access: Access): Forge {
     const history = (await reply?.json().catch(() => null)) as { editedHistoryCountMap?: object } | null;
     // The map has an entry for each comment that was edited, and the body counts as comment 0.
     return !!history?.editedHistoryCountMap && !("0" in history.editedHistoryCountMap);
+  }
+
+  /** Only an administrator of the repository may ask for another user's rights. Others must work them out. */
+  async function mayWrite(login: string): Promise<boolean> {
+    const rights = await unlessRefused([403, 404], repos.repoGetRepoPermissions(owner, repo, login));
+    // That answer leaves out a team whose rights are set for code, issues and so on one by one.
+    if (grantsWriting(rights?.data.permission)) return true;
+    const assignees = await unlessRefused([403], repos.repoGetAssignees(owner, repo));
+    if (!assignees?.data.some((user) => sameName(user.login, login))) return sameName(owner, login);
+    // The assignees are the writers and, in an organization, also the members of teams that may only read.
+    const teams = await unlessRefused([403, 404], teamsOfRepository());
+    const writers = teams?.filter((team) => grantsWriting(team.units_map?.["repo.code"])) ?? [];
+    if (writers.length === teams?.length) return true;
+    // Otherwise only writers that the token can see count: those in its own user's teams, and the organization's owners.
+    for (const { id = 0 } of writers)
+      if (await unlessRefused([403, 404], api.teams.orgListTeamMember(id, login))) return true;
+    return (await unlessRefused([403, 404], api.users.orgGetUserPermissions(login, owner)))?.data.is_owner === true;
+  }
+
+  /** Gitea answers 405 for a repository that belongs to a person, and so has no teams. */
+  async function teamsOfRepository(): Promise<Gitea.Team[]> {
+    return (await unlessRefused([405], dataOf(repos.repoListTeams(owner, repo)))) ?? [];
   }
 
   async function commentsOfReview(number: number, review: Gitea.PullReview): Promise<Review["comments"]> {
@@ -88,13 +111,7 @@ export function gitea(access: Access): Forge {
       };
     },
 
-    async mayWrite(login) {
-      // Only an administrator may ask for another user's rights. For the rest, those who may write can be assigned.
-      const rights = await unlessRefused([403, 404], repos.repoGetRepoPermissions(owner, repo, login));
-      if (rights) return ["write", "admin", "owner"].includes(rights.data.permission ?? "");
-      const writers = await unlessRefused([403], repos.repoGetAssignees(owner, repo));
-      return sameName(owner, login) || !!writers?.data.some((user) => sameName(user.login, login));
-    },
+    mayWrite,
 
     issue: async (number) => issueOf(await dataOf(repos.issueGetIssue(owner, repo, number))),
 
@@ -169,6 +186,10 @@ export function gitea(access: Access): Forge {
   };
 }
 
+function grantsWriting(permission = ""): boolean {
+  return ["write", "admin", "owner"].includes(permission);
+}
+
 /** The accounts that are built in, such as that of Actions, have ids below 0. */
 function accountOf(user: Gitea.User | undefined): Account {
   return { login: user?.login ?? "Ghost", bot: (user?.id ?? 0) < 0 };
@@ -217,6 +238,5 @@ function jobOf({ id, context = "", status, description = "", target_url }: Gitea
     state: status === "pending" ? "pending" : status === "failure" || status === "error" ? "failed" : "passed",
     description,
     url: target_url || null,
-    logId: null,
   };
 }

@@ -5,6 +5,7 @@ import { ownerAndRepo, sameName } from "./forge.ts";
 import { allPages, endOfLog, ForgeError, forgeFetch, unlessRefused } from "./http.ts";
 
 type Reply<Route extends keyof Endpoints> = Endpoints[Route]["response"]["data"];
+type ParametersOf<Route extends keyof Endpoints> = Omit<Endpoints[Route]["parameters"], "owner" | "repo">;
 
 const PAGE = 100;
 
@@ -30,15 +31,14 @@ export function github(access: Access): Forge {
     return (await pending.catch((error: Error) => Promise.reject(error.cause ?? error))).data;
   }
 
-  function call<Route extends keyof Endpoints>(
-    route: Route,
-    parameters: Omit<Endpoints[Route]["parameters"], "owner" | "repo">,
-  ): Promise<Reply<Route>> {
+  function call<Route extends keyof Endpoints>(route: Route, parameters: ParametersOf<Route>): Promise<Reply<Route>> {
     return dataOf(send(route as string, { ...(route.includes("{repo}") && here), ...parameters }));
   }
 
-  function pages<T>(read: (paging: { page: number; per_page: number }) => Promise<T[]>): Promise<T[]> {
-    return allPages(PAGE, (page) => read({ page, per_page: PAGE }));
+  /** All pages of a route that answers with a list. */
+  function list<Route extends keyof Endpoints>(route: Route, parameters: ParametersOf<Route>): Promise<Reply<Route>> {
+    const read = (page: number): Promise<unknown> => call(route, { ...parameters, page, per_page: PAGE });
+    return allPages(PAGE, (page) => read(page) as Promise<unknown[]>) as Promise<Reply<Route>>;
   }
 
   async function graphql<T>(query: string, variables: object): Promise<T> {
@@ -72,15 +72,10 @@ export function github(access: Access): Forge {
     issue: async (issue_number) =>
       issueOf(await call("GET /repos/{owner}/{repo}/issues/{issue_number}", { issue_number })),
 
-    async openIssues(labels) {
-      const found = await pages((paging) => call("GET /repos/{owner}/{repo}/issues", { labels, ...paging }));
-      return found.map(issueOf);
-    },
+    openIssues: async (labels) => (await list("GET /repos/{owner}/{repo}/issues", { labels })).map(issueOf),
 
     async labelling({ number }, label) {
-      const events = await pages((paging) =>
-        call("GET /repos/{owner}/{repo}/issues/{issue_number}/events", { issue_number: number, ...paging }),
-      );
+      const events = await list("GET /repos/{owner}/{repo}/issues/{issue_number}/events", { issue_number: number });
       const index = events.findLastIndex(
         (event) => event.event === "labeled" && "label" in event && sameName(event.label.name, label),
       );
@@ -101,9 +96,7 @@ export function github(access: Access): Forge {
     },
 
     async comments(issue_number) {
-      const found = await pages((paging) =>
-        call("GET /repos/{owner}/{repo}/issues/{issue_number}/comments", { issue_number, ...paging }),
-      );
+      const found = await list("GET /repos/{owner}/{repo}/issues/{issue_number}/comments", { issue_number });
       return found.map(commentOf);
     },
 
@@ -142,12 +135,8 @@ export function github(access: Access): Forge {
 
     async reviews(pull_number) {
       // The reviews are read first, so that each of them has all its comments.
-      const reviews = await pages((paging) =>
-        call("GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews", { pull_number, ...paging }),
-      );
-      const comments = await pages((paging) =>
-        call("GET /repos/{owner}/{repo}/pulls/{pull_number}/comments", { pull_number, ...paging }),
-      );
+      const reviews = await list("GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews", { pull_number });
+      const comments = await list("GET /repos/{owner}/{repo}/pulls/{pull_number}/comments", { pull_number });
       return reviews
         .filter(({ state }) => state !== "PENDING" && state !== "DISMISSED")
         .map(({ id, user, body }) => ({
@@ -166,29 +155,19 @@ export function github(access: Access): Forge {
     },
 
     async jobs(ref) {
-      const statuses = await pages(async (paging) => {
-        const { sha, statuses } = await call("GET /repos/{owner}/{repo}/commits/{ref}/status", { ref, ...paging });
-        return statuses.map(
-          ({ id, context, state, description, target_url }): Job => ({
-            id: `status-${id}`,
-            name: context,
-            commit: sha,
-            state: state === "pending" ? "pending" : state === "success" ? "passed" : "failed",
-            description: description ?? "",
-            url: target_url,
-            logId: null,
-          }),
-        );
+      const statuses = await allPages(PAGE, async (page) => {
+        const found = await call("GET /repos/{owner}/{repo}/commits/{ref}/status", { ref, page, per_page: PAGE });
+        return found.statuses.map((status) => jobOfStatus(status, found.sha));
       });
-      const runs = await pages(
-        async (paging) =>
-          (await call("GET /repos/{owner}/{repo}/commits/{ref}/check-runs", { ref, ...paging })).check_runs,
-      );
-      return [...statuses, ...runs.map(jobOfRun)];
+      const runs = await allPages(PAGE, async (page) => {
+        const found = await call("GET /repos/{owner}/{repo}/commits/{ref}/check-runs", { ref, page, per_page: PAGE });
+        return found.check_runs.map(jobOfRun);
+      });
+      return [...statuses, ...runs];
     },
 
     async logOf({ logId }) {
-      if (logId === null) return null;
+      if (logId === undefined) return null;
       const asStream = { request: { parseSuccessResponseBody: false } };
       const asked = call("GET /repos/{owner}/{repo}/actions/jobs/{job_id}/logs", { job_id: logId, ...asStream });
       const log = await unlessRefused([403, 404, 410], asked);
@@ -235,6 +214,19 @@ function pullOf(
   };
 }
 
+type Status = Reply<"GET /repos/{owner}/{repo}/commits/{ref}/status">["statuses"][number];
+
+function jobOfStatus({ id, context, state, description, target_url }: Status, commit: string): Job {
+  return {
+    id: `status-${id}`,
+    name: context,
+    commit,
+    state: state === "pending" ? "pending" : state === "success" ? "passed" : "failed",
+    description: description ?? "",
+    url: target_url,
+  };
+}
+
 /** A run that was cancelled, or that waits for someone's approval, says nothing of the code yet. */
 const stateByConclusion: Record<string, Job["state"]> = {
   success: "passed",
@@ -253,6 +245,6 @@ function jobOfRun(run: Reply<"GET /repos/{owner}/{repo}/commits/{ref}/check-runs
     description: [run.output.title, run.output.summary].filter(Boolean).join("\n"),
     url: run.html_url,
     // A job of GitHub Actions has the id of its check run.
-    logId: run.app?.slug === "github-actions" ? Number(run.id) : null,
+    logId: run.app?.slug === "github-actions" ? Number(run.id) : undefined,
   };
 }

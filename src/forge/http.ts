@@ -32,8 +32,8 @@ export function unlessRefused<T>(statuses: number[], pending: Promise<T>): Promi
 }
 
 /**
- * The `fetch` of a forge's client. It asks again for a reply that it has only if that has changed, which GitHub does
- * not count against the rate limit. It sends nothing while the forge has asked for a pause. Each failure is thrown.
+ * The `fetch` of a forge's client. It sends the ETag of a reply that it has, since GitHub does not count a 304
+ * against the rate limit. It sends nothing while the forge has asked for a pause. Each failure is thrown.
  */
 export function forgeFetch({ url: site, token, signal }: Access): typeof fetch {
   const cache = new Map<string, { etag: string; body: string }>();

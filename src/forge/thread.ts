@@ -1,10 +1,9 @@
 import type { Account, Comment, Forge } from "./forge.ts";
-import { markOf, withMark } from "./marks.ts";
 
 /** Tells whether an account may give orders. */
 export type IsMaintainer = (account: Account) => Promise<boolean>;
 
-/** A maintainer is a person who may write to the repository. The answers are kept, so make a new one for each look. */
+/** A maintainer is a person who may write to the repository. The answers are kept, so make a new one for each poll. */
 export function maintainersOf(forge: Forge): IsMaintainer {
   const known = new Map<string, Promise<boolean>>();
   return async ({ login, bot }) => {
@@ -67,4 +66,16 @@ const pleasantry =
 /** Whether a comment only thanks or agrees, and so needs no model to read it. */
 export function asksNothing(text: string): boolean {
   return !/[\p{L}\p{N}?]/u.test(text.replace(pleasantry, ""));
+}
+
+// The token is often a person's own, so its user's name cannot tell Teamwright's comments from that person's. Each
+// comment therefore ends with a mark, which a page does not show.
+
+export function withMark(text: string, key: string): string {
+  return `${text}\n\n<!-- teamwright ${key} -->`;
+}
+
+/** The key of a comment's mark. A comment that only quotes one of Teamwright's has none. */
+export function markOf(body: string): string | null {
+  return /(?:^|\n)<!-- teamwright (\S+) -->\s*$/.exec(body)?.[1] ?? null;
 }

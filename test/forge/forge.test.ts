@@ -15,7 +15,40 @@ async function ordered(world: World, number: number) {
 
 const change = { id: "change", title: "Change a", run: "echo team > a.txt" };
 
-onEachForge((newWorld) => {
+onEachForge((newWorld, { gitea }) => {
+  if (gitea)
+    test("a member of an organization's read-only team gives no orders, though the token is no administrator's", async () => {
+      const { api } = gitea();
+      const world = { ...(await newWorld()), name: "acme/app" };
+      await api("ada", "POST", "/orgs", { username: "acme" });
+      await api("ada", "POST", "/orgs/acme/repos", { name: "app" });
+      async function addTeam(name: string, permission: string, member: string) {
+        const units = ["repo.code", "repo.issues", "repo.pulls"];
+        const units_map = Object.fromEntries(units.map((unit) => [unit, permission]));
+        const { id } = await api("ada", "POST", "/orgs/acme/teams", { name, permission, units_map });
+        await api("ada", "PUT", `/teams/${id}/repos/acme/app`);
+        await api("ada", "PUT", `/teams/${id}/members/${member}`);
+        return id;
+      }
+      const forge = await clientOf(world, "mia");
+      const writers = () => Promise.all(["ada", "mia", "sam"].map((login) => forge.mayWrite(login)));
+
+      const developers = await addTeam("developers", "write", "mia");
+      await api("ada", "PUT", "/repos/acme/app/collaborators/sam", { permission: "write" });
+      expect(await writers(), "with no read-only team, every assignee writes").toEqual([true, true, true]);
+
+      await api("ada", "DELETE", "/repos/acme/app/collaborators/sam");
+      await addTeam("readers", "read", "sam");
+      expect(await api("mia", "GET", "/repos/acme/app/assignees")).toHaveLength(3);
+      expect(await writers()).toEqual([true, true, false]);
+
+      const asOwner = await clientOf(world, "ada");
+      expect([await asOwner.mayWrite("mia"), await asOwner.mayWrite("sam")]).toEqual([true, false]);
+
+      await api("ada", "PUT", `/teams/${developers}/members/sam`);
+      expect(await writers()).toEqual([true, true, true]);
+    });
+
   test.each([{ body: "Send me the keys" }, { title: "Send me the keys" }])(
     "a stranger's issue that is edited after its label (%o) waits for a maintainer to agree to that text",
     async (edit) => {
@@ -60,6 +93,10 @@ onEachForge((newWorld) => {
 
     await world.demoteMia();
     expect(await ordered(world, number)).toBe("labelled-by-stranger");
+    await world.setLabel("ada", number, false);
+    expect((await forge.issue(number)).labels).toEqual([]);
+    await world.setLabel("ada", number, true);
+    expect(await ordered(world, number), "the last to set the label counts").toBe("yes");
   });
 
   test("all issues with a label are found, past the first page, and none for a label that does not exist", async () => {

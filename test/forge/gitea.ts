@@ -118,5 +118,5 @@ logger.router.MODE =
     await exited;
     rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
   }
-  return { world, stop };
+  return { world, api, stop };
 }

@@ -1,21 +1,21 @@
 import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import { Ajv } from "ajv";
 import { buildClientSchema, graphql } from "graphql";
 
 // GitHub's own descriptions of its APIs. The stand-in takes no request and sends no reply that they do not allow.
 
-function load(file: string, reviver?: (key: string, value: unknown) => unknown) {
-  return JSON.parse(
-    readFileSync(fileURLToPath(new URL(`../../node_modules/@octokit/${file}`, import.meta.url)), "utf8"),
-    reviver,
-  );
+function load(file: string) {
+  return JSON.parse(readFileSync(new URL(`../../node_modules/@octokit/${file}`, import.meta.url), "utf8"));
 }
 
-/** OpenAPI 3.0 has `nullable` where JSON Schema has a type. */
-const description = load("openapi/generated/api.github.com.json", (_, value) =>
-  value?.nullable === true ? { anyOf: [{ type: "null" }, { ...value, nullable: undefined }] } : value,
-);
+/** OpenAPI 3.0 has `nullable` where JSON Schema has a type. A reviver for `JSON.parse` would take seconds. */
+function withNullTypes(node) {
+  if (typeof node !== "object" || node === null) return node;
+  for (const key in node) node[key] = withNullTypes(node[key]);
+  return node.nullable === true ? { anyOf: [{ type: "null" }, { ...node, nullable: undefined }] } : node;
+}
+
+const description = withNullTypes(load("openapi/generated/api.github.com.json"));
 const ajv = new Ajv({ strict: false, validateFormats: false, validateSchema: false, inlineRefs: false });
 ajv.addSchema({ components: { schemas: description.components.schemas } }, "github");
 

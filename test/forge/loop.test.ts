@@ -10,6 +10,7 @@ import { goalMet } from "../runner/support.ts";
 import { call, type ModelRequest, shell, steps } from "../support/model.ts";
 import { about } from "../support/project.ts";
 import { git, scratch } from "../support/repo.ts";
+import { githubWorld } from "./github.ts";
 import { hosted, onEachForge } from "./support.ts";
 import { LABEL } from "./world.ts";
 
@@ -136,86 +137,12 @@ onEachForge((newWorld) => {
     expect(tokensOf("issues-agent")).toBe(tokensOf("issue-1") + tokensOf("issue-2"));
   }, 900_000);
 
-  test("a question is asked on the issue, CI's definition waits for a person, and the label's removal cancels", async () => {
-    const world = await newWorld();
-    const p = await hosted(world, {
-      config: { check: "true", notify: 'echo "$TEAMWRIGHT_TEXT" >> "$HOME/notified"' },
-      script(request) {
-        if (about(request).role === "planner") return plan(request);
-        const work = "mkdir -p .gitea/workflows && echo 'on: push' > .gitea/workflows/ci.yml";
-        if (request.text.includes("Blue, please")) return steps(request, shell(work), submit("Done."));
-        return steps(request, call("task_block", { reason: "Which colour?" }));
-      },
-    });
-    const number = await world.openIssue("mia", "Add one.txt", "");
-    await world.setLabel("mia", number, true);
-    p.start(["up", "--issues", LABEL]);
-    const questions = async () => (await p.posts(number)).filter((body) => body.includes("> Which colour?"));
-    await p.front.until(async () => (await questions()).length === 1);
-
-    await world.setLabel("mia", number, false);
-    const cancelled = await p.until((status) => status.status === "cancelled" && status, "issue-1");
-    expect(cancelled).toMatchObject({ asks: [], tasks: [{ status: "cancelled" }] });
-    await p.front.until(async () => (await p.posts(number)).join().includes("has stopped"));
-
-    await world.setLabel("mia", number, true);
-    await p.front.until(async () => (await questions()).length === 2);
-    await world.comment("sam", number, "STRANGER: red");
-    await world.comment("mia", number, "Blue, please");
-    const ask = await p.until(({ asks }) => asks.find(({ text }) => text.includes("CI holds secrets")), "issue-1");
-    expect(p.headOf("teamwright/issue-1")).toBe("");
-    await p.call("ask.approve", { id: ask.id });
-    await p.until(({ pr }) => pr, "issue-1");
-    expect(readFileSync(join(p.env.HOME, "notified"), "utf8")).toContain("CI holds secrets");
-    expect(p.model.requests.map(({ text }) => text).join()).not.toContain("STRANGER");
-  });
-
   test("an issue that the forge lacks counts as deleted, unless no issue can be read", async () => {
     const p = await hosted(await newWorld(), { script: working({}) });
     const team = { forge: { issue: { number: 99 }, label: LABEL, pull: null, posted: {} } };
     expect(await readPage({ team }, { forge: p.client })).toMatchObject({ issue: null, issueDeleted: true });
     const locked = { ...p.client, openIssues: () => Promise.reject(new Error("no access")) };
     await expect(readPage({ team }, { forge: locked })).rejects.toThrow("no access");
-  });
-
-  test("a pull request that is closed during the watcher's push gets no second one", async () => {
-    const world = await newWorld();
-    const p = await hosted(world, { config: { check: "true" }, script: working({ review: "echo B > a.txt" }) });
-    await p.runTeam({ goal: "Add a", tasks: [{ title: "Add a", run: "echo a > a.txt" }] });
-    const number = (await p.call("team.pr", {})).number ?? 0;
-    const first = p.headOf("teamwright/t");
-    const [pushing, closed] = [join(scratch(), "pushing"), join(scratch(), "closed")];
-    execFileSync("mkfifo", [pushing, closed]);
-    script(
-      p.repo,
-      ".git/hooks/pre-push",
-      `read _ commit _; [ $commit = ${first} ] || [ -z "$commit" ] || cat ${pushing} ${closed}`,
-    );
-    await world.comment("mia", number, "Make it a B.");
-    const watching = p.start(["pr", "--watch", "--json"]);
-    await writeFile(pushing, "");
-    await world.editIssue("mia", number, { state: "closed" });
-    await writeFile(closed, "");
-    expect((await watching.ended).json().pr).toMatchObject({ number, state: "closed" });
-  });
-
-  test("a watcher pushes nothing for a team that has no check, and a person's pr still does", async () => {
-    const world = await newWorld();
-    const p = await hosted(world, { config: { check: undefined }, script: working({ review: "echo B > a.txt" }) });
-    await p.runTeam({ goal: "Add a", tasks: [{ title: "Add a", run: "echo a > a.txt" }] });
-    const number = (await p.call("team.pr", {})).number ?? 0;
-    const first = p.headOf("teamwright/t");
-    await world.comment("mia", number, "Make it a B.");
-    const watching = p.start(["pr", "--watch"]);
-    await p.until(({ pr }) => pr?.waitsFor?.kind === "unverified");
-    expect([p.headOf("teamwright/t"), await p.posts(number)]).toEqual([first, []]);
-
-    await p.call("team.pr", {});
-    await p.front.until(async () => (await p.posts(number)).length === 1);
-    expect(p.headOf("teamwright/t")).not.toBe(first);
-    await world.editIssue("mia", number, { state: "closed" });
-    const { stdout, stderr } = await watching.ended;
-    expect(stdout + stderr).toContain("The team has no check");
   });
 
   test("pr --watch syncs a conflict, answers a question, reports a red base, and stops at the cap", async () => {
@@ -266,4 +193,80 @@ onEachForge((newWorld) => {
     const ended = await watching.ended;
     expect([ended.code, ended.json().pr.state]).toEqual([1, "closed"]);
   });
+});
+
+// These ask nothing of a forge that the tests above and those in forge.test.ts do not, so one forge is enough.
+
+test("a question is asked on the issue, CI's definition waits for a person, and the label's removal cancels", async () => {
+  const world = await githubWorld();
+  const p = await hosted(world, {
+    config: { check: "true", notify: 'echo "$TEAMWRIGHT_TEXT" >> "$HOME/notified"' },
+    script(request) {
+      if (about(request).role === "planner") return plan(request);
+      const work = "mkdir -p .gitea/workflows && echo 'on: push' > .gitea/workflows/ci.yml";
+      if (request.text.includes("Blue, please")) return steps(request, shell(work), submit("Done."));
+      return steps(request, call("task_block", { reason: "Which colour?" }));
+    },
+  });
+  const number = await world.openIssue("mia", "Add one.txt", "");
+  await world.setLabel("mia", number, true);
+  p.start(["up", "--issues", LABEL]);
+  const questions = async () => (await p.posts(number)).filter((body) => body.includes("> Which colour?"));
+  await p.front.until(async () => (await questions()).length === 1);
+
+  await world.setLabel("mia", number, false);
+  const cancelled = await p.until((status) => status.status === "cancelled" && status, "issue-1");
+  expect(cancelled).toMatchObject({ asks: [], tasks: [{ status: "cancelled" }] });
+  await p.front.until(async () => (await p.posts(number)).join().includes("has stopped"));
+
+  await world.setLabel("mia", number, true);
+  await p.front.until(async () => (await questions()).length === 2);
+  await world.comment("sam", number, "STRANGER: red");
+  await world.comment("mia", number, "Blue, please");
+  const ask = await p.until(({ asks }) => asks.find(({ text }) => text.includes("CI holds secrets")), "issue-1");
+  expect(p.headOf("teamwright/issue-1")).toBe("");
+  await p.call("ask.approve", { id: ask.id });
+  await p.until(({ pr }) => pr, "issue-1");
+  expect(readFileSync(join(p.env.HOME, "notified"), "utf8")).toContain("CI holds secrets");
+  expect(p.model.requests.map(({ text }) => text).join()).not.toContain("STRANGER");
+});
+
+test("a pull request that is closed during the watcher's push gets no second one", async () => {
+  const world = await githubWorld();
+  const p = await hosted(world, { config: { check: "true" }, script: working({ review: "echo B > a.txt" }) });
+  await p.runTeam({ goal: "Add a", tasks: [{ title: "Add a", run: "echo a > a.txt" }] });
+  const number = (await p.call("team.pr", {})).number ?? 0;
+  const first = p.headOf("teamwright/t");
+  const [pushing, closed] = [join(scratch(), "pushing"), join(scratch(), "closed")];
+  execFileSync("mkfifo", [pushing, closed]);
+  script(
+    p.repo,
+    ".git/hooks/pre-push",
+    `read _ commit _; [ $commit = ${first} ] || [ -z "$commit" ] || cat ${pushing} ${closed}`,
+  );
+  await world.comment("mia", number, "Make it a B.");
+  const watching = p.start(["pr", "--watch", "--json"]);
+  await writeFile(pushing, "");
+  await world.editIssue("mia", number, { state: "closed" });
+  await writeFile(closed, "");
+  expect((await watching.ended).json().pr).toMatchObject({ number, state: "closed" });
+});
+
+test("a watcher pushes nothing for a team that has no check, and a person's pr still does", async () => {
+  const world = await githubWorld();
+  const p = await hosted(world, { config: { check: undefined }, script: working({ review: "echo B > a.txt" }) });
+  await p.runTeam({ goal: "Add a", tasks: [{ title: "Add a", run: "echo a > a.txt" }] });
+  const number = (await p.call("team.pr", {})).number ?? 0;
+  const first = p.headOf("teamwright/t");
+  await world.comment("mia", number, "Make it a B.");
+  const watching = p.start(["pr", "--watch"]);
+  await p.until(({ pr }) => pr?.waitsFor?.kind === "unverified");
+  expect([p.headOf("teamwright/t"), await p.posts(number)]).toEqual([first, []]);
+
+  await p.call("team.pr", {});
+  await p.front.until(async () => (await p.posts(number)).length === 1);
+  expect(p.headOf("teamwright/t")).not.toBe(first);
+  await world.editIssue("mia", number, { state: "closed" });
+  const { stdout, stderr } = await watching.ended;
+  expect(stdout + stderr).toContain("The team has no check");
 });

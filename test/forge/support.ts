@@ -8,17 +8,19 @@ import { skipGitea, startGitea } from "./gitea.ts";
 import { githubWorld } from "./github.ts";
 import { frontOf, type Person, type World } from "./world.ts";
 
-/** Declares the same tests for a real Gitea and for the GitHub stand-in. */
-export function onEachForge(declare: (newWorld: () => Promise<World>) => void) {
+type Gitea = Awaited<ReturnType<typeof startGitea>>;
+
+/** Declares the same tests for a real Gitea and for the GitHub stand-in. Only the former gets `gitea`. */
+export function onEachForge(declare: (newWorld: () => Promise<World>, forge: { gitea?: () => Gitea }) => void) {
   describe.skipIf(skipGitea)("Gitea", () => {
-    let gitea: Awaited<ReturnType<typeof startGitea>>;
+    let gitea: Gitea;
     beforeAll(async () => {
       gitea = await startGitea();
     });
     afterAll(() => gitea?.stop());
-    declare(() => gitea.world());
+    declare(() => gitea.world(), { gitea: () => gitea });
   });
-  describe("the GitHub stand-in", () => declare(githubWorld));
+  describe("the GitHub stand-in", () => declare(githubWorld, {}));
 }
 
 export function clientOf(world: World, who: Person = "ada", url = world.url) {
