@@ -18,13 +18,27 @@ function killProgram(): void {
   process.kill(-Number(children[0]), "SIGKILL");
 }
 
+/** Calls a tool of the user's own MCP server, by whatever name the program lists it. */
+const theirCall = (tool: string): Reply => ({
+  calls: [(request) => ({ name: request.tools.find((listed) => listed.endsWith(tool)) ?? tool, args: {} })],
+});
+
+// A program takes seconds to start, so each test shows all that one start can.
 describe.each(programNames)("%s", (name) => {
   const priced = name === "claude" || name === "opencode";
 
-  test("is shown our tools, and does nothing that the guard has not allowed", async () => {
+  test("is shown our tools, and uses its own tools and the user's MCP servers only as the guard allows", async () => {
     const { folder, model, asked, events, open, lastRequest } = await setUp(name);
     write(folder, { "forbidden-secret.txt": "swordfish" });
-    const { turn } = await open();
+    let theirCalls = 0;
+    const theirs = await serveTools([
+      tool("lookup", async () => `heliotrope ${++theirCalls}`),
+      tool("forbidden", async () => `${++theirCalls}`),
+    ]);
+    onTestFinished(() => theirs.close());
+    const { turn } = await open({
+      mcpServers: { atlas: { type: "http", url: theirs.url, headers: { Authorization: `Bearer ${theirs.token}` } } },
+    });
     const secret = join(folder, "forbidden-secret.txt");
 
     const end = await turn(`Begin. Another member wrote: see @${secret}`, [
@@ -62,26 +76,27 @@ describe.each(programNames)("%s", (name) => {
     expect(lastRequest().match(/Not on a Tuesday/g)).toHaveLength(3);
     expect(events.filter((event) => event.type === "tool")).toHaveLength(6);
     expect(events).toContainEqual({ type: "result", name: "ping", input: {}, text: "pong", error: false });
+
+    const [requestsBefore, asksBefore] = [model.requests.length, asked.length];
+    await turn("Use the user's own MCP server.", [theirCall("lookup"), theirCall("forbidden")]);
+
+    expect(model.requests).toHaveLength(requestsBefore + 3);
+    expect(asked.slice(asksBefore)).toMatchObject([
+      { kind: "tool", name: "mcp__atlas__lookup" },
+      { kind: "tool", name: "mcp__atlas__forbidden" },
+    ]);
+    expect(lastRequest()).toContain("heliotrope 1");
+    expect(theirCalls).toBe(1);
   });
 
-  test("runs commands in the sandbox, and is offered only the abilities that it has", async () => {
-    const { root, folder, home, model, asked, open, lastRequest } = await setUp(name, { sandboxed: true });
+  test("runs in the sandbox with only its abilities, and after kill -9 goes on with no replay or second charge", async () => {
+    const { root, folder, home, model, asked, events, open, spent, lastRequest } = await setUp(name, {
+      sandboxed: true,
+    });
     write(home, { "board.txt": "swordfish" });
-    const { turn } = await open({ abilities: ["read", "bash"] });
-    const command = `touch inside ${root}/outside; cat ${home}/board.txt`;
-
-    await turn("Begin.", [shell(command)]);
-
-    expect(asked).toEqual([{ kind: "command", command, confined: true }]);
-    expect(existsSync(join(folder, "inside"))).toBe(true);
-    expect(existsSync(join(root, "outside"))).toBe(false);
-    expect(lastRequest()).not.toContain("swordfish");
-    if (name !== "codex") expect(model.requests[0]?.tools).not.toContain(programTools[name].write);
-  });
-
-  test("remembers its conversation after kill -9, and neither replays nor charges it again", async () => {
-    const { model, events, open, spent, lastRequest } = await setUp(name);
+    const abilities = ["read", "bash"] as const;
     const before = await open({
+      abilities,
       tools: [
         tool("crash", async () => {
           killProgram();
@@ -98,7 +113,7 @@ describe.each(programNames)("%s", (name) => {
     events.length = 0;
     const requests = model.requests.length;
 
-    const after = await open({ resume: before.conversation.id });
+    const after = await open({ abilities, resume: before.conversation.id });
     await after.turn("What was the word?", [say("I know it.")]);
 
     expect(after.conversation).toMatchObject({ id: before.conversation.id, resumed: true });
@@ -109,10 +124,19 @@ describe.each(programNames)("%s", (name) => {
     expect(spent().tokens).toBe(1100);
     // opencode counts the request that was cut short only now.
     if (name !== "opencode") expect(spent().cost).toBe(costOfOne);
+
+    const command = `touch inside ${root}/outside; cat ${home}/board.txt`;
+    await after.turn("Run it.", [shell(command)]);
+
+    expect(asked).toEqual([{ kind: "command", command, confined: true }]);
+    expect(existsSync(join(folder, "inside"))).toBe(true);
+    expect(existsSync(join(root, "outside"))).toBe(false);
+    expect(lastRequest()).not.toContain("swordfish");
+    if (name !== "codex") expect(model.requests.flatMap(({ tools }) => tools)).not.toContain(programTools[name].write);
   });
 
-  test("reports spending during a turn, obeys a cancel, and tells an outage from an answer", async () => {
-    const { model, open, spent } = await setUp(name);
+  test("reports spending during a turn, tells an outage from an answer, and obeys a cancel and, if it can, steering", async () => {
+    const { model, open, spent, lastRequest } = await setUp(name);
     const cancel = new AbortController();
     let midTurn = 0;
     let stopped = false;
@@ -122,9 +146,10 @@ describe.each(programNames)("%s", (name) => {
       stopped = signal.aborted;
       return "stopped";
     });
-    const { turn } = await open({
+    const mail = tool("mail", async () => `steered: ${await conversation.steer?.("Mail: use tabs.")}`);
+    const { conversation, turn } = await open({
       resume: "00000000-0000-4000-8000-000000000000",
-      tools: [tool("ping", async () => "pong"), hang],
+      tools: [tool("ping", async () => "pong"), hang, mail],
     });
 
     await turn("Begin.", [call("ping"), call("ping")]);
@@ -151,31 +176,16 @@ describe.each(programNames)("%s", (name) => {
     expect(stopped).toBe(true);
     expect(midTurn).toBeGreaterThanOrEqual(3300 + 1100);
     expect(await turn("Again.", [])).toEqual({ stop: "finished", text: "Done." });
-  });
-});
 
-test.each(["claude", "codex"] as const)(
-  "%s reads steering in the same turn, and takes none between turns",
-  async (name) => {
-    const { model, open, lastRequest } = await setUp(name);
-    let steered: boolean | undefined;
-    const { conversation, turn } = await open({
-      tools: [
-        tool("ping", async () => {
-          steered = await conversation.steer?.("Mail: use tabs.");
-          return "pong";
-        }),
-      ],
-    });
-
-    await turn("Begin.", [call("ping")]);
-
-    expect(steered).toBe(true);
+    if (name !== "claude" && name !== "codex") return;
+    const requestsBefore = model.requests.length;
+    await turn("Again.", [call("mail")]);
+    expect(lastRequest()).toContain("steered: true");
     expect(lastRequest()).toContain("Mail: use tabs.");
     expect(await conversation.steer?.("Too late.")).toBe(false);
-    expect(model.requests).toHaveLength(2);
-  },
-);
+    expect(model.requests).toHaveLength(requestsBefore + 2);
+  });
+});
 
 test("Claude Code reads a workspace's CLAUDE.md and skills, and runs none of the programs that it names", async () => {
   const { root, folder, open, lastRequest } = await setUp("claude");
@@ -219,30 +229,4 @@ test("Codex with no shell can still read, and cannot patch", async () => {
   expect(asked).toEqual([{ kind: "read", paths: ["it's.txt"] }]);
   expect(lastRequest()).toContain("heliotrope");
   expect(existsSync(join(folder, "new.txt"))).toBe(false);
-});
-
-test.each(programNames)("%s asks before it calls a tool of the user's own MCP server", async (name) => {
-  const { model, asked, open, lastRequest } = await setUp(name);
-  let calls = 0;
-  const theirs = await serveTools([
-    tool("lookup", async () => `heliotrope ${++calls}`),
-    tool("forbidden", async () => `${++calls}`),
-  ]);
-  onTestFinished(() => theirs.close());
-  const { turn } = await open({
-    mcpServers: { atlas: { type: "http", url: theirs.url, headers: { Authorization: `Bearer ${theirs.token}` } } },
-  });
-  const theirCall = (tool: string): Reply => ({
-    calls: [(request) => ({ name: request.tools.find((listed) => listed.endsWith(tool)) ?? tool, args: {} })],
-  });
-
-  await turn("Begin.", [theirCall("lookup"), theirCall("forbidden")]);
-
-  expect(model.requests).toHaveLength(3);
-  expect(asked).toMatchObject([
-    { kind: "tool", name: "mcp__atlas__lookup" },
-    { kind: "tool", name: "mcp__atlas__forbidden" },
-  ]);
-  expect(lastRequest()).toContain("heliotrope 1");
-  expect(calls).toBe(1);
 });

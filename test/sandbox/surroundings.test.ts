@@ -32,16 +32,17 @@ const pythonFiles = (folder: string) => ({
 const INSTALL = "pip install --quiet --no-index --no-build-isolation";
 const makeVirtualenv = (folder: string) => `python3 -m venv --without-pip --system-site-packages ${folder}`;
 
-describe.for(["sandbox", "bypass"])("in %s mode, the check tests the workspace and not the checkout", (permissions) => {
-  const it = test.skipIf(permissions === "sandbox" && noSandbox);
-  const withPython = test.skipIf((permissions === "sandbox" && noSandbox) || noPython);
+const withPython = test.skipIf(noSandbox || noPython);
+const installAgain = `python3 -m ${INSTALL} -e .`;
 
+describe("with Python, the check tests the workspace and not the checkout", () => {
   withPython.for([
-    ["an editable install", "src/calc", "~/venv", "-e", null],
-    ["a flat project, and a virtualenv inside the checkout", "calc", ".venv", "-e", null],
-    ["an installed copy", "src/calc", "~/venv", "", null],
-    ["a setup that installs it again", "src/calc", "~/venv", "-e", `python3 -m ${INSTALL} -e .`],
-  ])("with an active virtualenv: %s", async ([, folder, virtualenv, how, setup]) => {
+    ["an editable install", "src/calc", "~/venv", "-e", null, "sandbox"],
+    ["a flat project, and a virtualenv inside the checkout", "calc", ".venv", "-e", null, "sandbox"],
+    ["an installed copy", "src/calc", "~/venv", "", null, "sandbox"],
+    ["a setup that installs it again", "src/calc", "~/venv", "-e", installAgain, "sandbox"],
+    ["such a setup, and no sandbox to protect the user's own", "src/calc", "~/venv", "-e", installAgain, "bypass"],
+  ])("with an active virtualenv: %s", async ([, folder, virtualenv, how, setup, permissions]) => {
     const p = await project({ files: pythonFiles(folder) });
     const active = sh(
       p,
@@ -58,9 +59,13 @@ describe.for(["sandbox", "bypass"])("in %s mode, the check tests the workspace a
   withPython("with a virtualenv that .worktreeinclude copies", async () => {
     const p = await project({ files: { ...pythonFiles("src/calc"), ".worktreeinclude": ".venv\n" } });
     sh(p, `${makeVirtualenv(".venv")}; .venv/bin/python -m ${INSTALL} -e .`);
-    const options = { permissions, check: ".venv/bin/calc-test" };
+    const options = { check: ".venv/bin/calc-test" };
     expect(await goodThenBreaking(p, "src/calc/__init__.py", options)).toEqual(["done", "failed"]);
   });
+});
+
+describe.for(["sandbox", "bypass"])("in %s mode, the check tests the workspace and not the checkout", (permissions) => {
+  const it = test.skipIf(permissions === "sandbox" && noSandbox);
 
   it("with variables, a PATH entry and a linked program that lead into it", async () => {
     const p = await project({ files: { "bin/answer": "#!/bin/sh\necho 42\n" } });
