@@ -95,8 +95,9 @@ export function teamAction<Shape extends z.ZodRawShape, Output>(
     ...declared,
     input: z.strictObject({ ...declared.input, ...teamField }),
     async handle(context, given) {
-      const input = given as z.output<z.ZodObject<Shape>> & { team?: string };
-      const found = await teamOf(context, input.team, declared.neverGuess?.(input));
+      const { team, ...rest } = given as { team?: string };
+      const input = rest as z.output<z.ZodObject<Shape>>;
+      const found = await teamOf(context, team, declared.neverGuess?.(input));
       if (declared.route.startsWith("GET")) return declared.handle(inTeam(context, found), input);
       const acting = await actingIn(context, found);
       // A runner has already masked what its own members write.

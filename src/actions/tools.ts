@@ -8,7 +8,7 @@ import { type Action, leads, type ToolFace } from "./action.ts";
 import type { Role } from "./context.ts";
 import { type ActionName, loadAllActions } from "./index.ts";
 
-export interface Audience {
+interface Audience {
   role: Role;
   profile: Profile | null;
   proposing: boolean;

@@ -2,7 +2,7 @@ import { basename, resolve } from "node:path";
 import type { Command, Word } from "unbash";
 
 /** A word of a command line that names a program or a script to run. */
-export interface ScriptWord {
+interface ScriptWord {
   word: Word;
   /** Absolute. */
   file: string;

@@ -15,7 +15,7 @@ import { inWords } from "../../model/transitions.ts";
 import type { Reader } from "../../store/store.ts";
 import { isServed } from "../../views/liveness.ts";
 import { inTeam, type TeamContext } from "../action.ts";
-import { teamDelete } from "../results/tidy.ts";
+import { teamDelete } from "../results/clean.ts";
 import { onBranch } from "../teams/new-team.ts";
 import { detach } from "../teams/run.ts";
 import { resultOf } from "../work.ts";

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { checkAddress, isRemote } from "../../board/mail/bridge-address.ts";
+import type { Mailbox } from "../../board/mail/delivery.ts";
 import { receiveMail } from "../../board/mail/delivery.ts";
 import { Receipt, sendMail } from "../../board/mail/mail.ts";
 import { findMember, findTask, getMember, settingsOf } from "../../board/records.ts";
@@ -7,6 +8,7 @@ import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { nameKey, USER } from "../../model/names.ts";
 import { filledText } from "../../model/plan.ts";
+import type { Reader } from "../../store/store.ts";
 import { isServed } from "../../views/liveness.ts";
 import { latestMail, latestMailOf, MessageView, messageView } from "../../views/mail.ts";
 import { action, ceilingOf, everyone, teamAction, writers } from "../action.ts";
@@ -34,16 +36,17 @@ const send = teamAction({
     name: "send_message",
     fields: ["to", "text", "summary"],
     kept: true,
-    say: ({ messages }: Sent) =>
+    say: ({ messages }) =>
       JSON.stringify(
-        messages.map(({ id, to, status, followUp }) => ({ id, to, status, followUp: followUp ?? undefined })),
+        messages.map(({ id, to, status, followUp }) => ({ id, to, status, ...(followUp && { followUp }) })),
       ),
   },
   handle: ({ write, actor, home, cwd }, { to, text, summary }) =>
     write(async (tx, team): Promise<Sent> => {
       const settings = await settingsOf(tx, team);
-      const foreign = actor.session && to.includes("@") && !to.endsWith(`@${team.name}`);
-      const ceiling = foreign ? actor.session?.rights : ceilingOf(actor, settings);
+      // Mail can become a task. Another team may have a freer mode than this one, so there the sender's own is the limit.
+      const leavesTeam = to.includes("@") && !to.endsWith(`@${team.name}`);
+      const ceiling = actor.session && leavesTeam ? actor.session.rights : ceilingOf(actor, settings);
       const messages = await sendMail(tx, team, {
         from: actor.name,
         to: isRemote(to) ? checkAddress(settings, to, actor.session?.folder ?? cwd) : to,
@@ -63,10 +66,8 @@ export const mailSend = action({
   ...send,
   handle(context, input) {
     const named = context.actor.session || isRemote(input.to) ? undefined : /@(.+)/s.exec(input.to)?.[1];
-    return send.handle(context, {
-      ...input,
-      team: context.actor.role === "person" ? (named ?? input.team) : (input.team ?? named),
-    });
+    const team = context.actor.role === "person" ? (named ?? input.team) : (input.team ?? named);
+    return send.handle(context, { ...input, team });
   },
 });
 
@@ -76,29 +77,33 @@ export const mailInbox = teamAction({
   who: writers,
   input: { name: z.string().optional(), limit: z.number().int().positive().max(10_000).default(200) },
   output: z.array(MessageView),
-  handle: (context, { name = context.actor.name, limit }) =>
-    context.write(async (tx, team): Promise<MessageView[]> => {
-      const { actor } = context;
+  handle: ({ write, actor }, { name = actor.name, limit }) =>
+    write(async (tx, team) => {
       if (actor.role !== "person" && nameKey(name) !== nameKey(actor.name))
         throw new Problem("refused", "you may read only your own mail.");
-      const member = await findMember(tx, team.name, name);
-      const isUser = nameKey(name) === USER;
-      const task = member || isUser ? (member?.task ?? null) : ((await findTask(tx, team.name, name))?.id ?? null);
-      if (!isUser && task === null) await getMember(tx, team.name, name);
-      const box = { team: team.name, name: member?.name ?? (isUser ? USER : ""), task };
-      // A person, an outside worker or a command has no turn that delivers mail, so listing their mail counts as
-      // delivery.
-      const receives = isUser || (member?.outside && member.role === "worker") || actor.role === "command";
-      const received = receives ? await receiveMail(tx, box, limit) : [];
-      const latest = await latestMailOf(tx, box, limit);
+      const { box, hasTurns } = await mailboxNamed(tx, team.name, name);
+      // For a reader that has no turns to deliver its mail, listing the mail counts as delivery.
+      const received = hasTurns && actor.role !== "command" ? [] : await receiveMail(tx, box, limit);
       // Mail that this call has delivered must be shown, even if it is older than the latest `limit` messages.
-      const shown = [...new Map([...received, ...latest].map((message) => [message.id, message])).values()];
-      return shown
-        .slice(0, limit)
-        .sort((a, b) => a.id - b.id)
-        .map(messageView);
+      const all = new Map(
+        [...received, ...(await latestMailOf(tx, box, limit))].map((message) => [message.id, message]),
+      );
+      const shown = [...all.values()].slice(0, limit);
+      return shown.sort((a, b) => a.id - b.id).map(messageView);
     }),
 });
+
+/** The mailbox of the user, a member or a task. The user and outside workers have no turns. */
+async function mailboxNamed(reader: Reader, team: string, name: string): Promise<{ box: Mailbox; hasTurns: boolean }> {
+  if (nameKey(name) === USER) return { box: { team, name: USER, task: null }, hasTurns: false };
+  if (!(await findMember(reader, team, name)) && (await findTask(reader, team, name)))
+    return { box: { team, name: "", task: name }, hasTurns: true };
+  const member = await getMember(reader, team, name);
+  return {
+    box: { team, name: member.name, task: member.task },
+    hasTurns: !(member.outside && member.role === "worker"),
+  };
+}
 
 export const mailList = teamAction({
   summary: "Show a team's mail, with the delivery state of each message",
@@ -106,9 +111,8 @@ export const mailList = teamAction({
   who: everyone,
   input: { from: z.string().optional(), limit: z.number().int().positive().max(10_000).default(500) },
   output: z.array(MessageView),
-  handle: ({ store, team, actor }, { from, limit }) =>
-    store.read(
-      async (reader): Promise<MessageView[]> =>
-        (await latestMail(reader, team.name, actor.session ? actor.name : from, limit)).map(messageView),
+  handle: async ({ store, team, actor }, { from, limit }) =>
+    (await store.read((reader) => latestMail(reader, team.name, actor.session ? actor.name : from, limit))).map(
+      messageView,
     ),
 });

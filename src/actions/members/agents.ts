@@ -6,12 +6,12 @@ import type { Installation, Preference } from "../context.ts";
 
 /** Model names that only Claude Code knows. Its subagent files use them, and must still run on other agents. */
 const claudeAlias = /^(sonnet|opus|haiku|fable|best|opusplan)(\[\w+\])?$/i;
-/** Its full names, which another agent may know too, if the profile names that agent. */
+/** Claude's full model names. They count as Claude Code's alone, unless the profile also names an agent. */
 const claudeModel = /^claude-[^/]*$/i;
 
 type Choice = Pick<Settings, "agent" | "model">;
 
-/** The model in `base` was chosen for the agent there, so another agent leaves it behind. */
+/** Puts a preference over `base`. The model of `base` was chosen for its agent, so another agent program drops it. */
 export function overrideAgent(base: Choice, { agent, model }: Preference): Choice {
   const other = agent !== undefined && agent !== "builtin" && agent !== base.agent;
   return { agent: agent ?? base.agent, model: model ?? (other ? null : base.model) };
@@ -31,7 +31,7 @@ export async function pickAgent(
   const name = wanted.agent ?? (servedLocally ? "builtin" : settings.agent);
   const plugged = agents.find((agent) => name === null || agent.name === name);
   if (plugged) return plugged;
-  // The team's model is for the team's agent.
+  // The team's model holds for the team's agent. The built-in agent can use it too, if it names its provider.
   const inherits = name === settings.agent || (name === "builtin" && settings.model?.includes("/"));
   const { findAgent } = await import("../../agents/find.ts");
   const around = { providers: settings.providers, agents: settings.agents, env };
@@ -39,7 +39,7 @@ export async function pickAgent(
   return alias && agent.name === "claude" ? findAgent({ ...around, agent: agent.name, model: alias }) : agent;
 }
 
-/** The agent for a choice of the scheduler's. */
+/** The agent for a profile, with the agent or the model that a retry or a fallback has put in the place of its own. */
 export function agentOfChoice(
   installation: Pick<Installation, "env" | "agents" | "prefers">,
   settings: Settings,

@@ -1,24 +1,15 @@
 import * as z from "zod";
 import { takeMail, unreadMail } from "../../board/mail/delivery.ts";
 import { delegateJob } from "../../board/members/delegation.ts";
-import { getMember, readSettings, settingsOf } from "../../board/records.ts";
+import { getMember, readSettings } from "../../board/records.ts";
 import { waitFor } from "../../board/waiting.ts";
 import type { Message } from "../../model/message.ts";
 import { filledText } from "../../model/plan.ts";
 import { findProfile } from "../../model/rights.ts";
-import type { Profile, Settings } from "../../model/settings.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { mailForModel } from "../../views/mail.ts";
 import { ceilingOf, teamAction } from "../action.ts";
 import { pickAgent } from "./agents.ts";
-
-export const Delegated = z.object({
-  subordinate: z.string(),
-  status: z.enum(["answered", "pending", "background"]),
-  /** The answer, labelled with its sender. */
-  answer: z.string().nullable(),
-});
-export type Delegated = z.infer<typeof Delegated>;
 
 export const delegate = teamAction({
   summary: "Give a job to a subordinate, and wait for its answer",
@@ -34,28 +25,30 @@ export const delegate = teamAction({
       .default(false)
       .describe("It works in a copy, and returns a branch"),
   },
-  output: Delegated,
+  output: z.object({
+    subordinate: z.string(),
+    status: z.enum(["answered", "pending", "background"]),
+    /** The answer, labelled with its sender. */
+    answer: z.string().nullable(),
+  }),
   tool: {
     name: "delegate",
     fields: ["message", "profile", "reset", "background", "isolation"],
-    say: ({ subordinate, status, answer }: Delegated) =>
-      answer ?? prompt(`replies#delegate-${status}`, { subordinate }),
+    say: ({ subordinate, status, answer }) => answer ?? prompt(`replies#delegate-${status}`, { subordinate }),
   },
-  async handle(context, { message, reset, background, ...input }): Promise<Delegated> {
+  async handle(context, { message, reset, background, ...input }) {
     const { store, actor, team, write } = context;
-    const profileIn = (settings: Settings): Profile | undefined =>
-      input.profile ? findProfile(settings, input.profile) : undefined;
-    const known = await readSettings(store, team);
-    await pickAgent(context, known, profileIn(known) ?? {});
-    const member = await write(async (tx, team) => {
-      const settings = await settingsOf(tx, team);
-      const isolated = !!input.isolation && team.branch !== null;
-      const rights = { profile: profileIn(settings), ceiling: ceilingOf(actor, settings) };
-      const caller = await getMember(tx, team.name, actor.name);
-      return delegateJob(tx, team, caller, { message, reset, background, isolated, ...rights });
-    });
+    const settings = await readSettings(store, team);
+    const profile = input.profile ? findProfile(settings, input.profile) : undefined;
+    // An agent that is missing is refused now, while the caller can still choose another profile.
+    await pickAgent(context, settings, profile ?? {});
+    const isolated = !!input.isolation && team.branch !== null;
+    const job = { message, reset, background, isolated, profile, ceiling: ceilingOf(actor, settings) };
+    const member = await write(async (tx, team) =>
+      delegateJob(tx, team, await getMember(tx, team.name, actor.name), job),
+    );
     const { session } = actor;
-    if (background || !session) return { subordinate: member.name, status: "background", answer: null };
+    if (background || !session) return { subordinate: member.name, status: "background" as const, answer: null };
     const box = { team: team.name, name: actor.name, task: session.ticket?.task ?? null };
     const isAnswer = ({ data }: Message): boolean => data?.errand === member.errand?.message;
     const signal = AbortSignal.any([context.signal, AbortSignal.timeout(session.waitMs)]);
@@ -65,10 +58,7 @@ export const delegate = teamAction({
     // If the caller has stopped waiting, the answer stays unread and reaches it later as mail.
     context.signal.throwIfAborted();
     const answer = await write((tx) => takeMail(tx, box, isAnswer));
-    return {
-      subordinate: member.name,
-      status: answer.length > 0 ? "answered" : "pending",
-      answer: mailForModel(answer) || null,
-    };
+    const status = answer.length > 0 ? ("answered" as const) : ("pending" as const);
+    return { subordinate: member.name, status, answer: mailForModel(answer) || null };
   },
 });

@@ -85,11 +85,10 @@ export const memberList = teamAction({
   who: everyone,
   input: {},
   output: z.array(MemberView),
-  handle: ({ store, team }) =>
-    store.read(async (reader): Promise<MemberView[]> => {
-      const settings = await settingsOf(reader, team);
-      return (await membersOf(reader, team.name)).map((member) => memberView(settings, member));
-    }),
+  async handle({ store, team }) {
+    const settings = await readSettings(store, team);
+    return (await store.read((reader) => membersOf(reader, team.name))).map((member) => memberView(settings, member));
+  },
 });
 
 export const memberShutdown = teamAction({

@@ -85,11 +85,8 @@ export const profileDescribe = action({
     const profile = findProfile(config, input.name);
     const { name, file } = profile;
     refuseBuiltIn(profile);
-    if (!input.overwrite && (await hasOwnDescription(profile)))
-      throw new Problem(
-        "refused",
-        `${file}: a person wrote the description of "${name}". Pass --overwrite to replace it.`,
-      );
+    const refusal = `${file}: a person wrote the description of "${name}". Pass --overwrite to replace it.`;
+    if (!input.overwrite && (await hasOwnDescription(profile))) throw new Problem("refused", refusal);
     const answer = await context.consult({
       settings: await resolveSettings(config, root, { readOnly: true }),
       team: null,

@@ -100,23 +100,20 @@ export async function followedBranch(result: Result, { mode, baseRef, base }: Te
   return hasFollowed && baseRef && base ? fetchBaseBranch(result, baseRef, base) : null;
 }
 
-export const Synced = z.object({
-  team: z.string(),
-  baseRef: z.string(),
-  /** Where `baseRef` is now. */
-  commit: z.string(),
-  /** The task that brings it in, once a runner lands it. Null if the result is up to date. */
-  task: z.string().nullable(),
-});
-export type Synced = z.infer<typeof Synced>;
-
 export const teamSync = teamAction({
   summary: "Bring a base that has moved into the result",
   route: "POST /teams/:team/sync",
   who: ["person"],
   input: {},
-  output: Synced,
-  async handle(context): Promise<Synced> {
+  output: z.object({
+    team: z.string(),
+    baseRef: z.string(),
+    /** Where `baseRef` is now. */
+    commit: z.string(),
+    /** The task that brings it in, once a runner lands it. Null if the result is up to date. */
+    task: z.string().nullable(),
+  }),
+  async handle(context) {
     const to = await withResult(context);
     const { team, result } = to;
     const baseRef = team.baseRef ?? "HEAD";

@@ -1,3 +1,6 @@
+// Fits a result to the branch that receives it. If the user has removed commits from the base, or has already merged a
+// part of the result by squash or rebase, only the rest of the team's work is handed over.
+
 import { broughtBy, mergeTasks } from "../../board/tasks/upkeep.ts";
 import type { Repository } from "../../git/repository.ts";
 import { absorbedIn } from "../../git/result/absorbed.ts";
@@ -16,8 +19,7 @@ import type { Report } from "../../views/report.ts";
 import type { TeamContext } from "../action.ts";
 import { adoptCommit, followedBranch } from "./bring-in.ts";
 
-// What is handed over has no commit that the user has removed from the base, and none that the base has as a copy.
-
+/** A result that is about to be merged or pushed. */
 export interface Landed {
   result: Result;
   repository: Repository;
@@ -30,8 +32,8 @@ export interface Landed {
   warnings: string[];
 }
 
-/** The commits after `from` are to be made again on `onto`. */
-interface Move {
+/** The commits after `from` are to be made again on `onto`, which is null if there is no such commit. */
+interface Rebase {
   from: string;
   onto: string | null;
   cause: string;
@@ -55,11 +57,12 @@ export async function carriedOver(
   const isNewer = tracking && branch?.upstream && branch.tracking === tracking;
   const receiver = isNewer ? branch.upstream : target;
   const logs = tracking ? [tracking, ...(isNewer ? [upstreamRefOf(result)] : [])] : [];
-  const move =
-    (await pastRemoved(landed, team, { receiver, branch, logs })) ?? (await pastAbsorbed(landed, receiver, !!tracking));
-  if (!move) return landed;
+  const rebase =
+    (await withoutRemoved(landed, team, { receiver, branch, logs })) ??
+    (await withoutMerged(landed, receiver, !!tracking));
+  if (!rebase) return landed;
 
-  const { from, onto, cause } = move;
+  const { from, onto, cause } = rebase;
   const carried = onto === null ? { conflicts: [] } : await carryOver(repository, { base: from, tip, onto });
   if (onto === null || "conflicts" in carried) {
     const files = "conflicts" in carried ? clip(carried.conflicts.join(", "), 300) : "";
@@ -88,19 +91,20 @@ async function baseHeadOf(repository: Repository, { baseRef }: Team): Promise<st
   return baseRef === null || /^(HEAD|@)([~^@{]|$)/.test(baseRef) ? null : repository.resolve(baseRef);
 }
 
-/** `logs` are refs whose reflogs show a forced push to the branch that receives the result. */
-async function pastRemoved(
+/** Leaves out the commits that have left the base. `logs` are the refs whose reflogs would show a forced push to it. */
+async function withoutRemoved(
   { repository, base, branch: own }: Landed,
   team: Team,
   { receiver, branch, logs }: { receiver: string | null; branch: BaseBranch | null; logs: string[] },
-): Promise<Move | null> {
+): Promise<Rebase | null> {
   for (const log of logs) {
     const forced = await removedUpstream(repository, base, log);
     if (forced.length > 0) return { from: base, onto: receiver, cause: sayRemoved(forced, logs[0] ?? log) };
   }
   const head = await baseHeadOf(repository, team);
   const holders = head ? [head] : ["--exclude=teamwright/*", `--exclude=${own}`, "--branches"];
-  // A team that follows the upstream may be ahead of the user's branch. What that branch once had, it has removed.
+  // A team that follows the upstream may be ahead of the user's branch. So a commit that only the upstream has counts as
+  // removed only if the user's branch once had it.
   if (branch?.upstream && (await removedUpstream(repository, base, team.baseRef ?? "")).length === 0)
     holders.push(branch.upstream);
   const removed = await removedCommits(repository, base, receiver ? [receiver, ...holders] : holders);
@@ -108,7 +112,8 @@ async function pastRemoved(
   return { from: base, onto: head ?? receiver, cause: sayRemoved(removed, (head && team.baseRef) || "any branch") };
 }
 
-async function pastAbsorbed(landed: Landed, receiver: string | null, isPush: boolean): Promise<Move | null> {
+/** Leaves out the work that `receiver` already has as other commits. An open pull request keeps its history. */
+async function withoutMerged(landed: Landed, receiver: string | null, isPush: boolean): Promise<Rebase | null> {
   const { result, repository, tip } = landed;
   const absorbed = receiver && (await absorbedIn(repository, tip, receiver));
   if (!absorbed || (isPush && (await isStillProposed(result, receiver, absorbed.at)))) return null;
@@ -118,7 +123,8 @@ async function pastAbsorbed(landed: Landed, receiver: string | null, isPush: boo
 
 function sayRemoved(removed: string[], from: string): string {
   const commits = clip(removed.map((commit) => JSON.stringify(plain(commit))).join(", "), 300);
-  return `${counted(removed.length, "commit")} that the team started from ${removed.length === 1 ? "is" : "are"} no longer on ${from} (${commits})`;
+  const verb = removed.length === 1 ? "is" : "are";
+  return `${counted(removed.length, "commit")} that the team started from ${verb} no longer on ${from} (${commits})`;
 }
 
 /** The branch of `remote` that is to get `commit`. If a colleague has pushed to it, queues their commits and refuses. */

@@ -39,19 +39,16 @@ const Shown = z.object({
 /** A card that was split has a range for each of its parts. */
 type Change = Pick<z.infer<typeof Shown>, "landed" | "commit"> & { ranges: Range[] };
 
-export const Diff = Shown.extend({
-  /** Empty when nothing has changed. */
-  diff: z.string(),
-});
-export type Diff = z.infer<typeof Diff>;
-
 export const teamDiff = teamAction({
   summary: "Show the result against its base, or one task's work",
   route: "GET /teams/:team/diff",
   who: everyone,
   input: { ...subject.shape, stat: z.boolean().optional() },
-  output: Diff,
-  async handle(outer, { stat, ...input }): Promise<Diff> {
+  output: Shown.extend({
+    /** Empty when nothing has changed. */
+    diff: z.string(),
+  }),
+  async handle(outer, { stat, ...input }) {
     const context = await withResult(outer);
     const { repository } = context.result;
     const { ranges, ...change } = await changeOf(context, input);

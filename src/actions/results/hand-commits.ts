@@ -26,8 +26,6 @@ export async function withHandCommits<View extends TeamView>(
   installation: Pick<Installation, "cwd">,
   view: View,
 ): Promise<View> {
-  const isUnchecked = view.passing && (await handCommitOf(installation, { ...view, name: view.team })) !== null;
-  return isUnchecked
-    ? { ...view, passing: false, verified: false, accepted: view.accepted ? null : view.accepted }
-    : view;
+  if (!view.passing || !(await handCommitOf(installation, { ...view, name: view.team }))) return view;
+  return { ...view, passing: false, verified: false, accepted: view.accepted ? null : view.accepted };
 }

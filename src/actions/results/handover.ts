@@ -17,8 +17,8 @@ import { commitId } from "../tasks/reviewing.ts";
 import { providerKeysOf } from "../withheld.ts";
 import { withResult } from "../work.ts";
 import { carriedOver, type Landed } from "./carry-over.ts";
+import { removeMergedWorkspaces } from "./clean.ts";
 import { reportOf } from "./reports.ts";
-import { removeMergedWorkspaces } from "./tidy.ts";
 
 /** The result as it is now, with warnings for whoever merges or pushes it. */
 export async function landedResult(outer: TeamContext): Promise<Landed> {
@@ -26,7 +26,7 @@ export async function landedResult(outer: TeamContext): Promise<Landed> {
   const { result } = context;
   const report = await reportOf(context);
   const { team, branch, base, tip, missing, status, passing, verification } = report;
-  // Once the base has taken the work in and the team has followed it, the tip is the base again.
+  // A tip that equals the base may still hold work: the base has taken that in, and the team has followed the base.
   const isEmpty = tip === base && !report.outputs.some(({ commit }) => commit);
   if (branch === null || base === null || tip === null || isEmpty)
     throw new Problem("refused", `team "${team}" has landed nothing. To see why: ${commandLine(team, "why")}`);
@@ -42,7 +42,12 @@ export async function landedResult(outer: TeamContext): Promise<Landed> {
   const unfinished =
     context.team.mode === "standing" ? missing.some((task) => task.status !== "cancelled") : status !== "done";
   return {
-    ...{ result, repository: result.repository, report, branch, base, tip: head },
+    result,
+    repository: result.repository,
+    report,
+    branch,
+    base,
+    tip: head,
     partial: unfinished || (!passing && verification.check !== null) || unmet,
     warnings: [
       ...(unfinished ? [`The result is unfinished: ${left}.`] : []),

@@ -10,9 +10,9 @@ import { freeName } from "../../model/names.ts";
 import type { Task } from "../../model/task.ts";
 import { inWords } from "../../model/transitions.ts";
 import { type TeamContext, teamAction } from "../action.ts";
-import { plainFolderOf, usersWorkspaceName, workspaceName } from "../places.ts";
+import { plainFolderOf, usersWorkspaceName } from "../places.ts";
 import { id } from "../tasks/tasks.ts";
-import { resultOf, workspaceOf } from "../work.ts";
+import { resultOf, workspaceAt, workspaceOf } from "../work.ts";
 
 /** How a folder of the user's was set up. */
 export const SetUp = z.object({
@@ -23,10 +23,9 @@ export const SetUp = z.object({
 });
 export type SetUp = z.infer<typeof SetUp>;
 
-export const NO_SETUP: SetUp = { setupFailure: null, variables: {} };
-
 /** Runs the team's `setup` in a folder of the user's if it is due. It runs agents' code, so it has their sandbox. */
-export async function setUp(context: TeamContext, workspace: Workspace): Promise<SetUp> {
+export async function setUp(context: TeamContext, workspace: Workspace | null): Promise<SetUp> {
+  if (!workspace) return { setupFailure: null, variables: {} };
   const { team, store, signal } = context;
   const settings = await readSettings(store, team);
   const place = { team, settings, result: workspace.result, folder: workspace.folder, signal };
@@ -60,7 +59,6 @@ export const teamOpen = teamAction({
   async handle(context, input): Promise<Opened> {
     const { team, store } = context;
     const task = await store.read(async (reader) => (input.task ? getTask(reader, team.name, input.task) : null));
-    const about = { team: team.name, task: task?.id ?? null };
     const plain = task && plainFolderOf(context, team, task);
     if (plain)
       throw new Problem("refused", `task "${task.id}" has no copy of the repository. Its files are in ${plain}.`);
@@ -75,7 +73,13 @@ export const teamOpen = teamAction({
     );
     const workspace = workspaceNamed(name);
     if (!existsSync(workspace.folder)) await workspace.reset(commit);
-    return { path: workspace.folder, ...about, commit, ...(await setUp(context, workspace)) };
+    return {
+      path: workspace.folder,
+      team: team.name,
+      task: task?.id ?? null,
+      commit,
+      ...(await setUp(context, workspace)),
+    };
   },
 });
 
@@ -93,17 +97,13 @@ async function commitOf(context: TeamContext, result: Result, task: Task): Promi
 }
 
 /** What a running task's workspace holds now, if that is on this machine. Its worker is not disturbed. */
-async function workUnderWay(
-  context: TeamContext,
-  result: Result,
-  { status, attempt: id }: Task,
-): Promise<string | null> {
-  const { store, team } = context;
+async function workUnderWay(context: TeamContext, result: Result, task: Task): Promise<string | null> {
+  const { status, attempt: id } = task;
   if (status !== "running" || id === null) return null;
-  const read = (): Promise<Attempt> => store.read((reader) => getAttempt(reader, id));
+  const read = (): Promise<Attempt> => context.store.read((reader) => getAttempt(reader, id));
   const { folder, startedAt } = await read();
   if (folder === null || !existsSync(folder)) return null;
-  const commit = await workspaceOf(context, team, result, workspaceName(context, team, folder)).peek(startedAt);
+  const commit = await workspaceAt(context, result, folder).peek(startedAt);
   // Once the attempt is over, the workspace may hold another task's files.
   const after = await read();
   return after.status === "running" ? commit : (after.work?.commit ?? null);

@@ -68,6 +68,7 @@ export async function reportOf(context: TeamContext): Promise<Report> {
     await store.read(async (reader) => readReport(reader, await getTeam(reader, team.name), home)),
     secrets,
   );
+  // A test that lacks a withheld variable may have skipped itself, and so have passed without running.
   const withheld = settings.check === null ? [] : await withheldInRuns(context, settings);
   const names = await mentionedWithheld(context, team, settings, withheld);
   if (names.length > 0) report.verification.withheld = { names, env: [...settings.env, ...names] };
@@ -83,11 +84,8 @@ export async function reportOf(context: TeamContext): Promise<Report> {
   try {
     const result = await resultOf(context, team);
     await result.fetch([base, tip]);
-    return await withChanges(
-      { ...report, kept: await stillKept(report, result) },
-      result.repository,
-      secrets.spellings(),
-    );
+    const kept = await stillKept(report, result);
+    return await withChanges({ ...report, kept }, result.repository, secrets.spellings());
   } catch (error) {
     if (!isProblem(error, "unavailable")) throw error;
     return { ...report, risks: [...report.risks, `It is not known which tests were changed: ${error.message}`] };

@@ -11,22 +11,19 @@ import { baseWork, withResult } from "../work.ts";
 import { upkeepWords } from "./commit-message.ts";
 import { id } from "./tasks.ts";
 
-export const Dropping = z.object({
-  team: z.string(),
-  /** The task that reverts the work, once a runner lands it. */
-  task: z.string(),
-  /** The landed tasks that it takes out. They become `cancelled` when it has landed. */
-  drops: z.array(z.string()),
-});
-export type Dropping = z.infer<typeof Dropping>;
-
 export const taskDrop = teamAction({
   summary: "Take a landed task out of the result",
   route: "POST /teams/:team/tasks/:id/drop",
   who: ["person"],
   input: { id, withDependants: z.boolean().optional().describe("Drop the tasks that come after it too") },
-  output: Dropping,
-  async handle(outer, { id, withDependants = false }): Promise<Dropping> {
+  output: z.object({
+    team: z.string(),
+    /** The task that reverts the work, once a runner lands it. */
+    task: z.string(),
+    /** The landed tasks that it takes out. They become `cancelled` when it has landed. */
+    drops: z.array(z.string()),
+  }),
+  async handle(outer, { id, withDependants = false }) {
     const context = await withResult(outer);
     const { store, team, result } = context;
     const { task, going, landings } = await store.read(async (reader) => {

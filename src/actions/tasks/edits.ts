@@ -1,19 +1,30 @@
+// Changing a task that is on the board: its fields, its prerequisites and its status.
+
 import * as z from "zod";
-import { getTask, settingsOf } from "../../board/records.ts";
-import { archiveTask, assigneeName, cancelTask, editTask, retryTask, unblockTask } from "../../board/tasks/edits.ts";
+import { getTask, readSettings, settingsOf } from "../../board/records.ts";
+import {
+  archiveTask,
+  assigneeName,
+  cancelTask,
+  editTask,
+  type Reassignment,
+  retryTask,
+  unblockTask,
+} from "../../board/tasks/edits.ts";
 import { linkTasks, unlinkTasks } from "../../board/tasks/links.ts";
 import { checkGraph, fieldsOf, refuseBadRace } from "../../board/tasks/new-tasks.ts";
 import { Problem } from "../../model/errors.ts";
 import { expectations } from "../../model/keywords.ts";
 import { taskSpec, text } from "../../model/plan.ts";
-import { strictest } from "../../model/rights.ts";
+import { findProfile, strictest, taskProfile } from "../../model/rights.ts";
 import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import type { Tx } from "../../store/store.ts";
 import { TaskCard } from "../../views/tasks.ts";
-import { ceilingOf, holders, keyword, leads, teamAction } from "../action.ts";
+import { ceilingOf, holders, keyword, leads, type TeamContext, teamAction } from "../action.ts";
 import type { Actor } from "../context.ts";
-import { activeForm, briefly, id, onTask } from "./tasks.ts";
+import { agentOfChoice } from "../members/agents.ts";
+import { activeForm, briefly, id, onTask, refuseNewerProfile } from "./tasks.ts";
 
 const edits = z.object({
   ...taskSpec.partial().shape,
@@ -31,22 +42,21 @@ const forPeople = ["run", "check", "expects", "review", "workspace", "budget", "
 /** The fields that any member may change, on any task. */
 const forAnyone = ["after", "activeForm"];
 
-export function refuseEdits({ role, name }: Actor, task: Task, fields: string[]): void {
+/** Refuses an agent's change of `fields`. A lead may change any task, and another member those that it made. */
+function refuseEdits({ role, name }: Actor, task: Task, fields: string[]): void {
   if (role === "person") return;
+  const personOnly = (what: string): Problem => new Problem("refused", `${what}, so only a person may change it.`);
   // An agent that could cancel or hold up the verifier's card would keep its own work from being judged.
-  if (task.kind === "verify")
-    throw new Problem("refused", `"${task.id}" judges the team's work, so only a person may change it.`);
+  if (task.kind === "verify") throw personOnly(`"${task.id}" judges the team's work`);
   if (task.dropped || task.upkeep?.kind === "drop")
-    throw new Problem(
-      "refused",
-      `task "${task.id}" is part of what a person has dropped, so only a person may change it.`,
-    );
+    throw personOnly(`task "${task.id}" is part of what a person has dropped`);
   const owns = leads.includes(role) || task.createdBy === name;
   const field = fields.find((field) => forPeople.includes(field) || !(owns || forAnyone.includes(field)));
   if (field)
     throw new Problem("refused", `you may not change the ${field} of task "${task.id}". Comment on it, or ask.`);
 }
 
+/** The change to a task's record that `edits` ask for. A new profile or race replaces the earlier choice of agent. */
 async function patchOf(
   tx: Tx,
   team: Team,
@@ -88,11 +98,8 @@ export const taskEdit = teamAction({
   handle: (context, { id, ...given }) =>
     onTask(context, id, async (tx, team, found) => {
       const { after = [], status, ...rest } = given;
-      refuseEdits(
-        context.actor,
-        found,
-        Object.entries(given).flatMap(([field, value]) => (field in edits.shape && value !== undefined ? [field] : [])),
-      );
+      const fields = Object.entries(given).flatMap(([field, value]) => (value === undefined ? [] : field));
+      refuseEdits(context.actor, found, fields);
       let task = await editTask(tx, found, await patchOf(tx, team, found, context.actor, rest), context.actor.name);
       refuseBadRace(team, task);
       task = await linkTasks(tx, task, after);
@@ -150,3 +157,49 @@ export const taskArchive = teamAction({
   output: TaskCard,
   handle: (context, { id, undo }) => onTask(context, id, (tx, _, task) => archiveTask(tx, task, !undo)),
 });
+
+const otherName = z.string().trim().min(1).max(1_000).optional();
+const others = z.object({
+  profile: otherName.describe("Another profile to work on it"),
+  agent: otherName.describe("Another agent, in place of the profile's"),
+  model: otherName.describe("Another model, in place of the profile's"),
+});
+
+export const taskRetry = teamAction({
+  summary: "Give a task that failed or was cancelled its attempts again",
+  route: "POST /teams/:team/tasks/:id/retry",
+  who: ["person", ...leads],
+  partOf: taskEdit,
+  input: { id, ...others.shape },
+  output: TaskCard,
+  async handle(context, { id, profile, agent, model }) {
+    const to = (profile ?? agent ?? model) ? await reassignment(context, id, { profile, agent, model }) : undefined;
+    return onTask(context, id, (tx, team, task) => {
+      refuseEdits(context.actor, task, ["status"]);
+      return retryTask(tx, team, task, to);
+    });
+  },
+});
+
+/** Refuses a profile, an agent or a model that could not do the task, before the task is changed. */
+async function reassignment(context: TeamContext, id: string, given: z.output<typeof others>): Promise<Reassignment> {
+  const { store, team, actor } = context;
+  if (actor.role !== "person")
+    throw new Problem("refused", "only a person may give a task another profile, agent or model.");
+  const settings = await readSettings(store, team);
+  const task = await store.read((reader) => getTask(reader, team.name, id));
+  const invalid = (cause: string): Problem => new Problem("invalid", `task "${id}" ${cause}`);
+  if (task.run !== null && !task.checksParts)
+    throw invalid("is a command, so no agent works on it. Retry it as it is.");
+  if (task.rough)
+    throw invalid('has yet to be planned. To plan it with another agent, set that in the profile "planner".');
+  if (task.race && !given.profile)
+    throw invalid(`is a race of ${task.race.join(", ")}. Name the one profile that is to try again, with --profile.`);
+  if (given.profile) await refuseNewerProfile(context, settings, given.profile);
+  const profile = given.profile ? findProfile(settings, given.profile) : taskProfile(settings, task);
+  if (given.profile && task.expects === "change" && profile.permissions === "read-only")
+    throw invalid(`expects a change, and the profile "${profile.name}" can only read.`);
+  const { agent, model } = given;
+  await agentOfChoice(context, settings, { profile: profile.name, agent, model });
+  return { override: (agent ?? model) ? { agent, model } : null, ...(given.profile && { profile: profile.name }) };
+}

@@ -7,25 +7,26 @@ import { attemptsIn, getTask } from "../../board/records.ts";
 import { type Claim, heldClaim, type Ticket } from "../../board/tasks/claims.ts";
 import { blockTask, holdTask } from "../../board/tasks/setbacks.ts";
 import { takenClaim } from "../../board/tasks/takeover.ts";
-import type { Result } from "../../git/result/result.ts";
 import { isWithin, realPath } from "../../guard/paths.ts";
+import type { Attempt } from "../../model/attempt.ts";
 import { isByHand } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { filledText } from "../../model/plan.ts";
 import { taskStatuses } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import { TaskCard, taskCard } from "../../views/tasks.ts";
+import { TaskCard } from "../../views/tasks.ts";
 import { holders, type TeamContext, teamAction } from "../action.ts";
-import { workspaceName } from "../places.ts";
-import { resultOf, type Saved, saveWork, workspaceOf } from "../work.ts";
-import { briefly, id, onTask } from "./tasks.ts";
+import { resultOf, type Saved, saveWork, workspaceAt } from "../work.ts";
+import { briefly, id, onTask, writeTask } from "./tasks.ts";
 
 export const holder = { id: id.optional(), token: z.string().optional() };
 
-export type Holder = z.output<z.ZodObject<typeof holder>>;
-
-export function ticketFor({ actor: { session }, team }: TeamContext, { id, token }: Holder): Ticket {
+/** The ticket of the task that the caller holds. */
+export function ticketFor(
+  { actor: { session }, team }: TeamContext,
+  { id, token }: z.output<z.ZodObject<typeof holder>> = {},
+): Ticket {
   if (session?.ticket && (id ?? session.ticket.task) === session.ticket.task) return session.ticket;
   if (session) throw new Problem("refused", id ? `you do not hold task "${id}".` : "you hold no task.");
   if (id === undefined || token === undefined)
@@ -46,20 +47,12 @@ export function claimTakenOver({ store, team, cwd }: TeamContext, id: string | u
   });
 }
 
-/** The team's result. A member's workspace has it open already, which saves opening the repository again. */
-export async function resultFor(context: TeamContext): Promise<Result> {
-  return context.actor.session?.workspace?.result ?? resultOf(context, context.team);
-}
-
-export async function saveClaim(context: TeamContext, { attempt }: Claim): Promise<Saved> {
+/** Saves the workspace of an attempt, if it has one. */
+export async function saveAttempt(context: TeamContext, attempt: Attempt): Promise<Saved> {
   if (attempt.base === null || attempt.folder === null) return { work: null };
-  const result = await resultFor(context);
-  return saveWork(
-    result,
-    context.actor.session?.workspace ??
-      workspaceOf(context, context.team, result, workspaceName(context, context.team, attempt.folder)),
-    attempt,
-  );
+  const workspace =
+    context.actor.session?.workspace ?? workspaceAt(context, await resultOf(context, context.team), attempt.folder);
+  return saveWork(workspace.result, workspace, attempt);
 }
 
 export const taskBlock = teamAction({
@@ -77,25 +70,17 @@ export const taskBlock = teamAction({
   },
   async handle(context, { reason, planIsWrong, ...given }): Promise<TaskCard> {
     const { actor, store } = context;
+    // A person who holds no claim can set any task aside.
     if (!actor.session && given.token === undefined)
       return onTask(context, given.id, (tx, team, task) => holdTask(tx, team, task, actor.name, reason));
     if (actor.role === "lead" && !actor.session?.ticket) throw new Problem("refused", prompt("replies#ask-instead"));
     const ticket = ticketFor(context, given);
-    const claim = await store.read((reader) => heldClaim(reader, ticket));
-    const { work } = claim.attempt.job === "work" ? await saveClaim(context, claim) : { work: null };
-    return context.write(async (tx, team) => {
-      const { task, attempt } = await heldClaim(tx, ticket);
-      return taskCard(
-        tx,
-        await blockTask(
-          tx,
-          team,
-          task,
-          attempt,
-          { kind: "question", from: attempt.member, text: reason, planIsWrong },
-          work,
-        ),
-      );
+    const { attempt } = await store.read((reader) => heldClaim(reader, ticket));
+    const { work } = attempt.job === "work" ? await saveAttempt(context, attempt) : { work: null };
+    const question = { kind: "question", from: attempt.member, text: reason, planIsWrong } as const;
+    return writeTask(context, async (tx, team) => {
+      const held = await heldClaim(tx, ticket);
+      return blockTask(tx, team, held.task, held.attempt, question, work);
     });
   },
 });

@@ -36,7 +36,7 @@ export const planSubmit = teamAction({
   },
   async handle(context, { tasks, ...plan }) {
     const { store, team } = context;
-    const ticket = ticketFor(context, {});
+    const ticket = ticketFor(context);
     const { settings, specs, apply } = await store.read(async (reader) => {
       const settings = await settingsOf(reader, team);
       // A revision reuses the ids of the tasks that it rewrites, so its graph is checked as it is applied.

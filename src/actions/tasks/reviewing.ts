@@ -12,12 +12,13 @@ import { limits } from "../../model/limits.ts";
 import { filledText, text } from "../../model/plan.ts";
 import { clip, counted } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import { TaskCard, taskCard } from "../../views/tasks.ts";
+import { TaskCard } from "../../views/tasks.ts";
 import type { TeamContext } from "../action.ts";
 import { teamAction } from "../action.ts";
 import { maskTyped } from "../secrets.ts";
 import { resultOf } from "../work.ts";
 import { ticketFor } from "./holding.ts";
+import { writeTask } from "./tasks.ts";
 
 const LineComment = z.strictObject({
   file: filledText.describe("Its path from the repository's root"),
@@ -126,11 +127,10 @@ export const taskJudge = teamAction({
     say: () => prompt("replies#submitted"),
   },
   async handle(context, { approve: approved, comments: text, lines, attempt }) {
-    const ticket = ticketFor(context, {});
+    const ticket = ticketFor(context);
     const comments = await withCode(context, ticket.task, { text, lines, attempt });
     if (!approved && !comments?.trim()) throw new Problem("invalid", "comments: say what has to change.");
-    return context.write(async (tx, team) =>
-      taskCard(tx, await submitReview(tx, team, await heldClaim(tx, ticket), { approved, comments, choice: attempt })),
-    );
+    const verdict = { approved, comments, choice: attempt };
+    return writeTask(context, async (tx, team) => submitReview(tx, team, await heldClaim(tx, ticket), verdict));
   },
 });

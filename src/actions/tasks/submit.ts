@@ -18,14 +18,15 @@ import { PERSON } from "../../model/rights.ts";
 import type { Settings } from "../../model/settings.ts";
 import { firstLine } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import { TaskCard, taskCard } from "../../views/tasks.ts";
+import { TaskCard } from "../../views/tasks.ts";
 import { holders, originOf, type TeamContext, teamAction } from "../action.ts";
 import type { Session } from "../context.ts";
 import { fireHooks, taskInput } from "../hooks.ts";
 import { omittedOf, type Saved } from "../work.ts";
 import { submittedMessage } from "./commit-message.ts";
-import { claimTakenOver, holder, saveClaim, ticketFor } from "./holding.ts";
+import { claimTakenOver, holder, saveAttempt, ticketFor } from "./holding.ts";
 import { accountForOmissions, changedSince } from "./left-out.ts";
+import { writeTask } from "./tasks.ts";
 
 const input = {
   ...holder,
@@ -85,9 +86,7 @@ async function handIn(context: TeamContext, input: Input): Promise<TaskCard> {
   const { summary, metadata } = input;
   const leftBehind = omittedOf(ticket.task, saved);
   const submission = { summary, metadata, review, work: saved.work, leftBehind, ...landing };
-  return context.write(async (tx, team) =>
-    taskCard(tx, await submit(tx, team, await heldClaim(tx, ticket), submission)),
-  );
+  return writeTask(context, async (tx, team) => submit(tx, team, await heldClaim(tx, ticket), submission));
 }
 
 /** Finds the attempt that is being submitted. A person who has taken a task over needs no token. */
@@ -138,7 +137,7 @@ async function saveAfterHooks(context: TeamContext, settings: Settings, claim: C
     input,
     folder: attempt.folder ?? undefined,
   });
-  const saved = await saveClaim(context, claim);
+  const saved = await saveAttempt(context, attempt);
   if (refusal?.final) {
     const setback = { reason: "a hook kept refusing it", evidence: refusal.message, work: saved.work };
     await context.write(async (tx, team) =>

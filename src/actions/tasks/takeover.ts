@@ -1,8 +1,10 @@
+// A person takes a task over from the agents, works on it in a folder of their own, and may hand it back.
+
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import * as z from "zod";
 import { programs } from "../../agents/programs/index.ts";
-import { attemptsOf, getTask } from "../../board/records.ts";
+import { attemptsOf, getTask, getTeam } from "../../board/records.ts";
 import { type Claim, ticketOf } from "../../board/tasks/claims.ts";
 import { lastAttemptIn } from "../../board/tasks/kept-work.ts";
 import { hasLetGo, recordTakenFolder, releaseTaken, takeTask } from "../../board/tasks/takeover.ts";
@@ -11,16 +13,17 @@ import { type Attempt, isByHand } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { freeName } from "../../model/names.ts";
 import { text } from "../../model/plan.ts";
-import { isBranchWork, type Task, type Work } from "../../model/task.ts";
+import type { Task, Work } from "../../model/task.ts";
 import { machineId } from "../../process/identity.ts";
+import type { Reader } from "../../store/store.ts";
 import { liveRunners } from "../../views/liveness.ts";
-import { TaskCard, TaskDetail, taskCard, taskDetail } from "../../views/tasks.ts";
+import { TaskCard, TaskDetail, taskDetail } from "../../views/tasks.ts";
 import { type TeamContext, teamAction } from "../action.ts";
-import { plainFolderOf, usersWorkspaceName, workspaceFolder, workspaceName } from "../places.ts";
-import { NO_SETUP, SetUp, setUp } from "../results/open.ts";
-import { resultOf, workspaceOf } from "../work.ts";
-import { claimTakenOver, saveClaim } from "./holding.ts";
-import { id } from "./tasks.ts";
+import { plainFolderOf, usersWorkspaceName, workspaceFolder } from "../places.ts";
+import { SetUp, setUp } from "../results/open.ts";
+import { checkOutWork, resultOf, workspaceAt, workspaceOf } from "../work.ts";
+import { claimTakenOver, saveAttempt } from "./holding.ts";
+import { id, writeTask } from "./tasks.ts";
 
 /** How long a stopped agent's runner may take to save its work. */
 const STOP_MS = 120_000;
@@ -32,7 +35,7 @@ export const Taken = z.object({
   workspace: z.string(),
   /** The files in which its work so far conflicts with what has landed since. */
   conflicts: z.array(z.string()),
-  /** The shell command that goes on with the agent's conversation in the agent's own program, if it has one. */
+  /** The shell command that opens the agent's conversation in the agent's own program, if that has one. */
   resume: z.string().nullable(),
   ...SetUp.shape,
 });
@@ -52,15 +55,13 @@ export const taskTake = teamAction({
     const isReady = begun.attempt.folder !== null && existsSync(begun.attempt.folder);
     const { task, attempt, conflicts } = isReady ? { ...begun, conflicts: [] } : await makeFolder(context, begun);
     const folder = attempt.folder ?? "";
-    const workspace =
-      result && attempt.base && workspaceOf(context, team, result, workspaceName(context, team, folder));
     return {
       task: await store.read((reader) => taskDetail(reader, task)),
       token: attempt.token,
       workspace: folder,
       conflicts,
       resume: resumeCommand(context, task, folder),
-      ...(workspace ? await setUp(context, workspace) : NO_SETUP),
+      ...(await setUp(context, result && attempt.base ? workspaceAt(context, result, folder) : null)),
     };
   },
 });
@@ -76,46 +77,48 @@ async function makeFolder(context: TeamContext, claim: Claim): Promise<Claim & {
     const taken = await context.write((tx) => recordTakenFolder(tx, ticket, { folder: plain, base: null, work }));
     return { ...taken, conflicts: [] };
   }
-  const result = await resultOf(context, team);
-  const base = await context.write(async (_, { tip }) => tip ?? "");
-  await result.fetch(work ? [base, work.commit] : [base]);
+  const { tip } = await context.store.read((reader) => getTeam(reader, team.name));
   const isUsed = (name: string): boolean => existsSync(workspaceFolder(context, team, name));
   const name = await freeName(usersWorkspaceName(claim.task, "taken"), isUsed);
-  const workspace = workspaceOf(context, team, result, name);
-  const { conflicts } = await workspace.reset(base, {
-    carry: work?.commit,
-    isBranch: isBranchWork(claim.task, work?.commit),
-  });
-  const taken = await context.write((tx) => recordTakenFolder(tx, ticket, { folder: workspace.folder, base, work }));
+  const workspace = workspaceOf(context, team, await resultOf(context, team), name);
+  const conflicts = await checkOutWork(workspace, tip ?? "", { ...claim.task, work });
+  const taken = await context.write((tx) =>
+    recordTakenFolder(tx, ticket, { folder: workspace.folder, base: tip, work }),
+  );
   return { ...taken, conflicts };
 }
 
 /** Waits until the agents that were stopped have saved their work. What no runner will save is saved here. */
-async function workSoFar(context: TeamContext, { task: before, attempt: own }: Claim): Promise<Work | null> {
+async function workSoFar(context: TeamContext, claim: Claim): Promise<Work | null> {
   const { store, team, home } = context;
+  const { id } = claim.task;
   const patience = AbortSignal.any([context.signal, AbortSignal.timeout(STOP_MS)]);
   const found = await waitFor(store, team.name, patience, () =>
-    store.read(async (reader) => {
-      const task = await getTask(reader, team.name, before.id);
-      const earlier = (await attemptsOf(reader, task)).filter(({ id, job }) => id < own.id && job === "work");
-      const alive = new Set((await liveRunners(reader, team.name, home)).map(({ id }) => id));
-      const isServed = ({ runner }: Attempt): boolean => runner !== null && alive.has(runner);
-      for (const attempt of earlier)
-        if (isServed(attempt) && attempt.submittedAt === null && !(await hasLetGo(reader, attempt))) return false;
-      const last = earlier.findLast(({ member }) => member === task.owner);
-      if (!last?.folder || isServed(last)) return { task };
-      // A person may have gone on editing after a submission. An agent's later edits belong to no task.
-      const mayHaveMore = isByHand(last) || (last.submittedAt === null && last.endedAt === own.startedAt);
-      const isStillThere = (await lastAttemptIn(reader, team.name, last.folder))?.id === last.id;
-      return { task, unsaved: mayHaveMore && isStillThere ? last : undefined };
-    }),
+    store.read((reader) => onceStopped(reader, claim, home)),
   );
-  if (!found) {
-    const way = `The task is yours. To get its folder, run this again: teamwright task take ${before.id}`;
-    throw new Problem("unavailable", `the agent that worked on task "${before.id}" has not stopped yet. ${way}`);
-  }
-  const { task, unsaved } = found;
-  return (unsaved && (await saveClaim(context, { task, attempt: unsaved })).work) ?? task.work;
+  const way = `The task is yours. To get its folder, run this again: teamwright task take ${id}`;
+  if (!found) throw new Problem("unavailable", `the agent that worked on task "${id}" has not stopped yet. ${way}`);
+  return (found.unsaved && (await saveAttempt(context, found.unsaved)).work) ?? found.work;
+}
+
+/** The task's saved work, and the earlier attempt whose folder may hold more. False while an agent is still stopping. */
+async function onceStopped(
+  reader: Reader,
+  { task: { team, id }, attempt: own }: Claim,
+  home: string,
+): Promise<false | { work: Work | null; unsaved?: Attempt }> {
+  const task = await getTask(reader, team, id);
+  const earlier = (await attemptsOf(reader, task)).filter(({ id, job }) => id < own.id && job === "work");
+  const alive = new Set((await liveRunners(reader, team, home)).map(({ id }) => id));
+  const hasRunner = ({ runner }: Attempt): boolean => runner !== null && alive.has(runner);
+  for (const attempt of earlier)
+    if (hasRunner(attempt) && attempt.submittedAt === null && !(await hasLetGo(reader, attempt))) return false;
+  const last = earlier.findLast(({ member }) => member === task.owner);
+  if (!last?.folder || hasRunner(last)) return { work: task.work };
+  // A person may have gone on editing after a submission. An agent's later edits belong to no task.
+  const mayHaveMore = isByHand(last) || (last.submittedAt === null && last.endedAt === own.startedAt);
+  const isStillThere = (await lastAttemptIn(reader, team, last.folder))?.id === last.id;
+  return { work: task.work, ...(mayHaveMore && isStillThere && { unsaved: last }) };
 }
 
 function resumeCommand(context: TeamContext, { conversation }: Task, folder: string): string | null {
@@ -131,11 +134,8 @@ export const taskRelease = teamAction({
   input: { id: id.optional(), note: text.optional().describe("What the next agent should know") },
   output: TaskCard,
   async handle(context, input): Promise<TaskCard> {
-    const claim = await claimTakenOver(context, input.id);
-    const { folder } = claim.attempt;
-    const work = folder !== null && existsSync(folder) ? (await saveClaim(context, claim)).work : claim.task.work;
-    return context.write(async (tx, team) =>
-      taskCard(tx, await releaseTaken(tx, team, ticketOf(claim.attempt), work, input.note)),
-    );
+    const { task, attempt } = await claimTakenOver(context, input.id);
+    const { work } = attempt.folder !== null && existsSync(attempt.folder) ? await saveAttempt(context, attempt) : task;
+    return writeTask(context, (tx, team) => releaseTaken(tx, team, ticketOf(attempt), work, input.note));
   },
 });

@@ -15,7 +15,7 @@ import { taskStatuses } from "../../model/transitions.ts";
 import type { Tx } from "../../store/store.ts";
 import { startCommand } from "../../views/command-line.ts";
 import { TaskCard, TaskDetail, TaskView, taskCard, taskDetail, taskViews } from "../../views/tasks.ts";
-import { everyone, holders, keyword, originOf, type TeamContext, teamAction } from "../action.ts";
+import { everyone, holders, keyword, originOf, pick, type TeamContext, teamAction } from "../action.ts";
 import type { Actor } from "../context.ts";
 
 /** A task's id. A model may send the id "3" as the number 3. */
@@ -31,14 +31,19 @@ function idOf({ session }: Actor, given: string | undefined): string {
   return found;
 }
 
-/** Changes one task in one transaction, and shows it as it is then. */
+/** Runs a transaction that changes a task, and shows the task as it is then. */
+export function writeTask(context: TeamContext, change: (tx: Tx, team: Team) => Promise<Task>): Promise<TaskCard> {
+  return context.write(async (tx, team) => taskCard(tx, await change(tx, team)));
+}
+
+/** The same, for the task with the id `given`. */
 export function onTask(
   context: TeamContext,
   given: string | undefined,
   change: (tx: Tx, team: Team, task: Task) => Promise<Task>,
 ): Promise<TaskCard> {
-  return context.write(async (tx, team) =>
-    taskCard(tx, await change(tx, team, await getTask(tx, team.name, idOf(context.actor, given)))),
+  return writeTask(context, async (tx, team) =>
+    change(tx, team, await getTask(tx, team.name, idOf(context.actor, given))),
   );
 }
 
@@ -74,8 +79,9 @@ export const taskAdd = teamAction({
       throw new Problem("invalid", "a triage card is for the planner, so it cannot have a command to run.");
     const settings = await readSettings(store, team);
     for (const name of actor.role === "person" ? [spec.profile, ...(spec.race ?? [])] : [])
-      if (name) await needCopied(context, settings, name);
+      if (name) await refuseNewerProfile(context, settings, name);
     if (settings.hooks.handlers.TaskCreated) {
+      // The hooks see only a task that would be added, with the id that it would get.
       const fresh = await store.read(async (reader) => {
         if (key && (await findByKey(reader, team.name, key))) return [];
         await checkGraph(reader, team, [spec]);
@@ -98,18 +104,15 @@ export const taskAdd = teamAction({
   },
 });
 
-/** Refuses a profile whose file is newer than the team's copy of its settings. */
-export async function needCopied(context: TeamContext, settings: Settings, profile: string): Promise<void> {
+/** Refuses a profile that is in the user's files but not yet in the team's copy of them, and says how to get it there. */
+export async function refuseNewerProfile(context: TeamContext, settings: Settings, profile: string): Promise<void> {
   const has = ({ profiles }: Pick<Settings, "profiles">): boolean => Object.hasOwn(profiles, nameKey(profile));
   const { team } = context;
   if (has(settings) || !existsSync(team.folder)) return;
   const { readConfig } = await import("../teams/settings.ts");
   if (!has((await readConfig(context, team.folder)).config)) return;
-  const way = `${startCommand(team.name, team.mode === "standing")} --yes`;
-  throw new Problem(
-    "invalid",
-    `the profile "${profile}" is newer than team "${team.name}". To give it to the team: ${way}`,
-  );
+  const way = `To give it to the team: ${startCommand(team.name, team.mode === "standing")} --yes`;
+  throw new Problem("invalid", `the profile "${profile}" is newer than team "${team.name}". ${way}`);
 }
 
 export const taskList = teamAction({
@@ -124,10 +127,8 @@ export const taskList = teamAction({
   tool: {
     name: "task_list",
     fields: [],
-    say: (tasks: TaskView[]) =>
-      JSON.stringify(
-        tasks.slice(-200).map(({ id, title, status, owner, after }) => ({ id, title, status, owner, after })),
-      ),
+    say: (tasks) =>
+      JSON.stringify(tasks.slice(-200).map((task) => pick(task, "id", "title", "status", "owner", "after"))),
   },
   handle: async ({ store, team }, { status, archived }): Promise<TaskView[]> =>
     (await store.read((reader) => taskViews(reader, team.name))).filter(

@@ -1,3 +1,5 @@
+// A goal's criteria: a person changes them, and the verifier judges them.
+
 import * as z from "zod";
 import { addCriterion, editCriterion, type Goal, goalOf, waiveCriterion } from "../../board/acceptance/criteria.ts";
 import { submitVerdict } from "../../board/acceptance/verdicts.ts";
@@ -12,8 +14,6 @@ import { AcceptanceView, acceptanceView } from "../../views/criteria.ts";
 import { everyone, type TeamContext, teamAction } from "../action.ts";
 import { ticketFor } from "../tasks/holding.ts";
 
-// A goal's criteria: a person changes them, and the verifier judges them.
-
 const task = z.string().optional().describe("A triage card that was split. Default: the team's goal");
 
 async function namedGoal(reader: Reader, team: string, card: string | undefined): Promise<Goal> {
@@ -27,6 +27,7 @@ function viewOf({ team, card, text, acceptance }: Goal): AcceptanceView {
   return acceptanceView(acceptance, text, card ? (acceptance.verdict?.commit ?? null) : team.tip);
 }
 
+/** Changes the criteria of the team's goal or of a card, and shows them as they are then. */
 function change(
   { write }: TeamContext,
   card: string | undefined,
@@ -111,7 +112,7 @@ export const verdictSubmit = teamAction({
   },
   async handle(context, { summary, risks, criteria: given }) {
     const { store, actor, team } = context;
-    const ticket = ticketFor(context, {});
+    const ticket = ticketFor(context);
     const { criteria, acceptance } = await store.read(async (reader) =>
       goalOf(reader, team.name, (await heldClaim(reader, ticket)).task.partOf),
     );
@@ -119,7 +120,7 @@ export const verdictSubmit = teamAction({
     const known = criteria.map(({ id }) => id);
     const mayAddGoal = !known.includes(GOAL_CRITERION);
     const open = [...wanted, ...unprovenCriteria(criteria, acceptance.verdict).map(({ id }) => id)];
-    // What a command or a person has settled is not the verifier's to change, and it adds the goal only as unmet.
+    // The verifier cannot overrule a command or a waiver. It may add the goal itself as a criterion, but only as unmet.
     const own = given.filter(({ id, met }) => open.includes(id) || (mayAddGoal && id === GOAL_CRITERION && !met));
     const ids = new Set(own.map(({ id }) => id));
     const hasUnknown = given.some(({ id }) => !known.includes(id) && id !== GOAL_CRITERION);

@@ -14,7 +14,7 @@ import { Status, statusOf } from "../../views/status.ts";
 import { action, inTeam } from "../action.ts";
 import type { Context } from "../context.ts";
 import { runTaskCreatedHooks } from "../hooks.ts";
-import { maskProse, teamSecrets } from "../secrets.ts";
+import { teamSecrets, withoutSecrets } from "../secrets.ts";
 import { makeTeam, onBranch, placeOptions } from "./new-team.ts";
 import { readConfig, resolveSettings, teamOptions } from "./settings.ts";
 
@@ -58,7 +58,8 @@ export const importClaude = action({
     const { made, setup, notes, warnings } = earlier
       ? { ...earlier, notes: [], warnings: unusedOptions(input) }
       : await newTeam(context, name, found, input);
-    const from = maskProse(found, await teamSecrets(context, made, setup.settings).findFiles());
+    const secrets = await teamSecrets(context, made, setup.settings).findFiles();
+    const { from } = withoutSecrets({ from: found, options: input.options }, secrets);
     const known = await store.read((reader) => importedTasks(reader, made.name));
     const fresh = from.tasks.filter(({ id, done }) => !done && !known.has(id));
     await runTaskCreatedHooks(context, made, setup.settings, fresh);

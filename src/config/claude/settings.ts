@@ -14,7 +14,7 @@ import { didYouMean, entriesIn, fault, isMapping, located, part, readText, type 
 import { parseSource } from "../yaml.ts";
 
 /** What Claude Code's files in a repository add to the configuration. */
-export interface ClaudeFiles {
+interface ClaudeFiles {
   allow: string[];
   /** One list for each file. */
   deny: string[][];

@@ -9,7 +9,7 @@ import { readText } from "../source.ts";
 import { layoutOf } from "./front-matter.ts";
 import { parseProfile } from "./parse.ts";
 
-export interface NewProfile
+interface NewProfile
   extends Partial<Pick<Profile, "description" | "prompt" | "agent" | "model" | "tools" | "permissions">> {
   folder: string;
   name: string;

@@ -1,6 +1,6 @@
 import type { Proposed } from "../../actions/forge/proposed.ts";
+import type { Cleaned, Pruned } from "../../actions/results/clean.ts";
 import type { Merged } from "../../actions/results/handover.ts";
-import type { Cleaned, Pruned } from "../../actions/results/tidy.ts";
 import { indent } from "./layout.ts";
 
 export function drawMerged({ branch, into, commit, how }: Merged): string {

@@ -1,4 +1,4 @@
-import type { Claimed } from "../../actions/members/outsiders.ts";
+import type { Claimed } from "../../actions/tasks/claim.ts";
 import { counted } from "../../model/text.ts";
 import { formatDuration } from "../../model/time.ts";
 import { inWords } from "../../model/transitions.ts";

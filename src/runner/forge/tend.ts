@@ -2,7 +2,7 @@ import type { TeamContext } from "../../actions/action.ts";
 import { outcomeKey, publish } from "../../actions/forge/publish.ts";
 import type { Connection } from "../../actions/forge/site.ts";
 import { choicesOf } from "../../actions/forge/team-site.ts";
-import { teamClean } from "../../actions/results/tidy.ts";
+import { teamClean } from "../../actions/results/clean.ts";
 import { teamStop } from "../../actions/teams/run.ts";
 import { currentStatus } from "../../actions/teams/teams.ts";
 import { openAsks, takeUnnotified } from "../../board/asks/asks.ts";

@@ -1,11 +1,13 @@
+// Removing what teams leave behind: `clean`, `team delete` and `prune`. Only `--discard` loses work that has not landed.
+
 import * as z from "zod";
-import { attemptsIn, membersOf } from "../../board/records.ts";
+import { allTeams, attemptsIn, membersOf } from "../../board/records.ts";
 import { forgetWork } from "../../board/tasks/kept-work.ts";
 import { beginTidying, endTidying, refuseWhileTidying } from "../../board/teams/runners.ts";
 import { deleteTeam } from "../../board/teams/teams.ts";
 import type { Result } from "../../git/result/result.ts";
 import { isByHand } from "../../model/attempt.ts";
-import { isProblem, Problem } from "../../model/errors.ts";
+import { orProblem, Problem } from "../../model/errors.ts";
 import type { Team } from "../../model/team.ts";
 import { parseDuration } from "../../model/time.ts";
 import { hostName, machineId, thisProcess } from "../../process/identity.ts";
@@ -15,7 +17,7 @@ import { liveRunners } from "../../views/liveness.ts";
 import { action, inTeam, leads, type TeamContext, teamAction } from "../action.ts";
 import { teamPath, workspacesFolder } from "../places.ts";
 import { baseWork, repositoryOf, resultOf } from "../work.ts";
-import { outputsOf, removeFolders, removeSavedWorkspaces, sortRefs, Unlanded, usersFolders } from "./tidy-work.ts";
+import { outputsOf, removeFolders, removeSavedWorkspaces, sortRefs, Unlanded, usersFolders } from "./unlanded.ts";
 
 export const Cleaned = z.object({
   team: z.string(),
@@ -27,7 +29,7 @@ export type Cleaned = z.infer<typeof Cleaned>;
 
 const discard = z.boolean().optional().describe("Also remove the work that has not landed");
 
-/** What a runner makes again when it needs it. */
+/** The team's folders that a runner makes again when it needs them. */
 const renewable = ["state", "cache", "bin", "hooks"];
 
 export const teamClean = teamAction({
@@ -72,12 +74,8 @@ async function clean(context: TeamContext, discard: boolean): Promise<Cleaned> {
 /** After a merge, a team that has ended needs its workspaces no longer. Those that hold unsaved work stay. */
 export async function removeMergedWorkspaces(context: TeamContext): Promise<void> {
   if (context.team.endedAt === null) return;
-  try {
-    await withRunnersOut(context, async () => removeSavedWorkspaces(context, await resultIfAny(context)));
-  } catch (error) {
-    // A runner still serves the team, or another command is tidying up. The merge has succeeded all the same.
-    if (!isProblem(error)) throw error;
-  }
+  // This is refused if a runner still serves the team, or another command is cleaning. The merge holds all the same.
+  await orProblem(withRunnersOut(context, async () => removeSavedWorkspaces(context, await resultIfAny(context))));
 }
 
 /** Null if the team has no result branch, or its repository is gone. */
@@ -89,11 +87,7 @@ async function resultIfAny(context: TeamContext): Promise<Result | null> {
 
 /** Refuses a team that has a runner, and lets none join for as long as `work` takes. */
 async function withRunnersOut<T>({ store, team, home, write }: TeamContext, work: () => Promise<T>): Promise<T> {
-  const self = {
-    machine: machineId(home),
-    host: hostName(home),
-    ...thisProcess(),
-  };
+  const self = { machine: machineId(home), host: hostName(home), ...thisProcess() };
   const lease = await write(async (tx) => {
     const alive = await liveRunners(tx, team.name, home);
     refuseWhileTidying(alive);
@@ -109,13 +103,13 @@ async function withRunnersOut<T>({ store, team, home, write }: TeamContext, work
   }
 }
 
+/** Refuses while a person or an outside worker holds a task. */
 async function refuseClaimed(reader: Reader, team: Team): Promise<void> {
   const running = await attemptsIn(reader, team.name, "running");
   const claim = running.find((attempt) => isByHand(attempt) || (attempt.expiresAt ?? 0) > reader.now);
-  if (claim) {
-    const way = `Wait for it, or end it: ${commandLine(team.name, "task cancel", claim.task)}`;
-    throw new Problem("refused", `${claim.member} is at work on task "${claim.task}". ${way}`);
-  }
+  if (!claim) return;
+  const way = `Wait for it, or end it: ${commandLine(team.name, "task cancel", claim.task)}`;
+  throw new Problem("refused", `${claim.member} is at work on task "${claim.task}". ${way}`);
 }
 
 export const teamDelete = teamAction({
@@ -147,7 +141,7 @@ async function removeTeam(context: TeamContext, discard: boolean): Promise<void>
     throw new Problem("refused", `team "${team.name}" still has active members: ${names}. ${way}`);
   }
   const result = await resultIfAny(context);
-  const behind = result ? await catchUp(context, result) : [];
+  const behind = result ? await publishTip(context, result) : [];
   if (!discard) {
     const refs = result ? (await sortRefs(context, result)).unlanded : [];
     refuseLoss(context, [...behind, ...refs, ...(await outputsOf(context))]);
@@ -161,8 +155,8 @@ async function removeTeam(context: TeamContext, discard: boolean): Promise<void>
   });
 }
 
-/** Brings the public branch up to the tip, unless another branch has it. Returns what only the private ref holds. */
-async function catchUp({ team }: TeamContext, result: Result): Promise<Unlanded[]> {
+/** Moves the result branch up to the tip, unless some branch or tag holds that. Returns the tip as a loss if that fails. */
+async function publishTip({ team }: TeamContext, result: Result): Promise<Unlanded[]> {
   const { tip, base } = team;
   if (tip === null || tip === base) return [];
   await result.fetch([tip]);
@@ -197,24 +191,16 @@ export const teamPrune = action({
       const given = JSON.stringify(olderThan.slice(0, 100));
       throw new Problem("invalid", `${given} is not a length of time. Use one such as 12h, 30d or 4w.`);
     }
-    const old = await context.store.read(({ db, now }) =>
-      db
-        .selectFrom("teams")
-        .selectAll()
-        .where("endedAt", "<=", now - age)
-        .orderBy("endedAt")
-        .execute(),
+    const isOld = ({ endedAt }: Team, now: number): boolean => endedAt !== null && endedAt <= now - age;
+    const old = await context.store.read(async (reader) =>
+      (await allTeams(reader)).filter((team) => isOld(team, reader.now)),
     );
     const pruned: Pruned = { deleted: [], kept: [] };
-    for (const team of old) {
-      try {
-        const own = inTeam(context, team);
-        await withRunnersOut(own, () => removeTeam(own, false));
-        pruned.deleted.push(team.name);
-      } catch (error) {
-        if (!isProblem(error)) throw error;
-        pruned.kept.push({ team: team.name, reason: error.message });
-      }
+    for (const team of old.sort((a, b) => Number(a.endedAt) - Number(b.endedAt))) {
+      const own = inTeam(context, team);
+      const refusal = await orProblem(withRunnersOut(own, () => removeTeam(own, false)));
+      if (refusal) pruned.kept.push({ team: team.name, reason: refusal.message });
+      else pruned.deleted.push(team.name);
     }
     return pruned;
   },

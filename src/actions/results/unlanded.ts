@@ -1,3 +1,5 @@
+// Tells the work that has not landed, which must be kept, from all else that a team leaves behind.
+
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod";
@@ -11,8 +13,6 @@ import type { TeamContext } from "../action.ts";
 import { teamPath, usersFolder, workspaceFolder, workspacesFolder } from "../places.ts";
 import { baseWork, workspaceOf } from "../work.ts";
 
-// Telling the work that has not landed from all else that a team leaves behind.
-
 /** Work that has not landed. `where` is a ref or a folder. */
 export const Unlanded = z.object({
   where: z.string(),
@@ -20,7 +20,7 @@ export const Unlanded = z.object({
 });
 export type Unlanded = z.infer<typeof Unlanded>;
 
-/** The team's work refs: those that have served their purpose, and those that hold work which has not landed. */
+/** Sorts the team's work refs into those that are no longer needed, and those that hold work which has not landed. */
 export async function sortRefs(
   { store, team }: TeamContext,
   result: Result,
@@ -29,7 +29,7 @@ export async function sortRefs(
     db.selectFrom("tasks").select(["id", "status", "work", "merges", "upkeep"]).where("team", "=", team.name).execute(),
   );
   const events = await store.read((reader) => eventsOf(reader, team.name, ["work.kept"]));
-  // Another attempt may have finished the task, with none of this work.
+  // Work that was set aside has not landed even if its task is done, since another attempt has finished that.
   const setAside = new Map(
     events.flatMap((event) => (event.type === "work.kept" ? [[event.where, event.reason]] : [])),
   );
@@ -70,7 +70,7 @@ export async function usersFolders(context: TeamContext): Promise<Unlanded[]> {
   return (await entriesOf(all)).map((name) => ({ where: join(all, name), what: "your folder, which only you remove" }));
 }
 
-/** Removes each workspace whose work is saved. Without the repository, none can be told to be. */
+/** Removes each workspace whose work is saved. Without the repository that cannot be known, and all stay. */
 export async function removeSavedWorkspaces(
   context: TeamContext,
   result: Result | null,
@@ -80,20 +80,20 @@ export async function removeSavedWorkspaces(
   const removed: string[] = [];
   const kept: Unlanded[] = [];
   const all = workspacesFolder(context, team);
+  const what = "a workspace with changes that no snapshot holds";
   for (const name of await entriesOf(all)) {
     const where = workspaceFolder(context, team, name);
-    // An outsider is at work in it, or the next runner will take a dead one's work from it.
+    // An outside worker is at work in it, or its runner has died and the next one will save the work.
     const held = running.find(({ folder }) => folder === where);
-    const isChecks = name.startsWith(CHECK);
+    const isForChecks = name.startsWith(CHECK);
     const workspace = result && !held ? workspaceOf(context, team, result, name) : null;
-    if (workspace && (await workspace.remove({ discard: isChecks })).kept === null) removed.push(where);
+    if (workspace && (await workspace.remove({ discard: isForChecks })).kept === null) removed.push(where);
     else if (held) kept.push({ where, what: `the workspace in which ${held.member} holds task "${held.task}"` });
-    else if (!isChecks) kept.push({ where, what: "a workspace with changes that no snapshot holds" });
+    else if (!isForChecks) kept.push({ where, what });
     if (where === join(all, name)) continue;
     // Beside a workspace lie the copies of its path dependencies, and its earlier folders if any were moved aside.
     const aside = (await entriesOf(dirname(where))).filter((entry) => entry.startsWith(`${basename(where)}.kept-`));
-    for (const entry of aside)
-      kept.push({ where: join(dirname(where), entry), what: "a workspace with changes that no snapshot holds" });
+    for (const entry of aside) kept.push({ where: join(dirname(where), entry), what });
     if (removed.includes(where) && aside.length === 0) await removeAll(join(all, name));
   }
   return { removed, kept };
@@ -103,7 +103,7 @@ async function entriesOf(folder: string): Promise<string[]> {
   return (await entryAt(folder))?.isDirectory() ? (await readdir(folder)).sort() : [];
 }
 
-/** Returns those of the folders that were there. */
+/** Removes folders, and returns those that existed. */
 export async function removeFolders(folders: string[]): Promise<string[]> {
   const removed: string[] = [];
   for (const folder of folders) {
