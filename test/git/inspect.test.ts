@@ -7,6 +7,16 @@ import { commit, team } from "./fixture.ts";
 
 const markers = `${"<".repeat(7)} ours\na\n${"=".repeat(7)}\nb\n${">".repeat(7)} theirs\n`;
 
+test("a task's check and a criterion protect the scripts that exist, and not the program that they examine", async () => {
+  const before = { "task.sh": "", "ci/judge.py": "", "tool.py": "", "src/main.py": "", "src/verify.sh": "" };
+  const { root, repository, base } = await team(before);
+  const after = Object.fromEntries([...Object.keys(before), "new.sh"].map((path) => [path, "changed"]));
+  const criteria = ["python ci/judge.py", "python tool.py | grep ok", "python src/main.py", "sh src/verify.sh | cat"];
+  const rules = { commands: [], protect: [], files: [], taskCheck: "sh task.sh && sh new.sh", criteria };
+  const found = await protectedChanges(repository, base, commit(root, after), rules);
+  expect(found).toEqual(["ci/judge.py", "src/verify.sh", "task.sh"]);
+});
+
 test("only markers that a change adds are found", async () => {
   const { root, repository, base } = await team({ fixture: markers, moved: `${markers}moved`, fixed: markers });
   git(root, "mv", "moved", "elsewhere");

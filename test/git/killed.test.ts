@@ -1,18 +1,19 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { join } from "node:path";
+import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
 import { git, write } from "../support/repo.ts";
 import { read, script, team } from "./fixture.ts";
 
 const realGit = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
-const source = (name) => JSON.stringify(new URL(`../../src/git/${name}.ts`, import.meta.url).href);
+const source = (name) => JSON.stringify(join(import.meta.dirname, `../../src/git/${name}.ts`));
 
 const program = `
   import { writeFileSync } from "node:fs";
   import { openRepository } from ${source("repository")};
   import { Result } from ${source("result/result")};
   import { Workspace } from ${source("workspace/workspace")};
-  const [root, home, base, folder] = process.argv.slice(1);
+  const [root, home, base, folder] = process.argv.slice(2);
   const repository = await openRepository(root);
   const result = new Result({ repository, team: "t", branch: "teamwright/t", remote: null, stateFolder: home + "/team" });
   const workspace = new Workspace({ result, base, folder, stateFolder: home + "/state/worker" });
@@ -32,6 +33,9 @@ test("killed after any git command, a workspace loses no work and invents none",
        rm ${home}/calls && kill -9 $PPID
      exit $code`,
   );
+  // The program starts once for each git command, and a bundle starts several times faster than the sources.
+  const outfile = join(home, "program.mjs");
+  buildSync({ stdin: { contents: program, resolveDir: home }, bundle: true, platform: "node", format: "esm", outfile });
   let kills = 0;
   for (let finished = false; !finished; ) {
     const workspace = open();
@@ -39,7 +43,7 @@ test("killed after any git command, a workspace loses no work and invents none",
     expect(await workspace.isDirty()).toBe(false);
     write(workspace.folder, { "a.txt": `work ${kills}` });
     const env = { ...process.env, PATH: `${join(home, "bin")}:${process.env.PATH}`, KILL_AT: String(++kills) };
-    const args = ["--input-type=module", "--eval", program, root, home, base, workspace.folder];
+    const args = [outfile, root, home, base, workspace.folder];
     const { status, signal, stderr } = spawnSync(process.execPath, args, { env, encoding: "utf8" });
     finished = status === 0;
     if (!finished) expect(signal, stderr).toBe("SIGKILL");

@@ -130,15 +130,38 @@ test("an LFS file that a task has made longer is stored whole", async () => {
   expect(git(root, "show", `${tip}:a.bin`)).toMatch(/^size 100000$/m);
 });
 
-test("the runner's LFS asks the server of the user's .lfsconfig, and never that of an agent's", async () => {
+/** A server on this machine that has nothing, and notes what it is asked for. */
+async function emptyServer() {
   const asked = new Set();
   const server = createServer((request, response) => {
-    asked.add(request.url);
+    asked.add(request.url.split("?")[0]);
     response.writeHead(404).end();
   }).listen(0, "127.0.0.1");
   onTestFinished(() => void server.close());
   await once(server, "listening");
-  const lfsconfig = (name) => `[lfs]\nurl = http://127.0.0.1:${server.address().port}/${name}\n`;
+  return { asked, url: `http://127.0.0.1:${server.address().port}` };
+}
+
+test("a submodule that the user has not checked out is never fetched from a URL that a task wrote", async () => {
+  const { asked, url } = await emptyServer();
+  const gitmodules = (name) => `[submodule "lib"]\npath = lib\nurl = ${url}/${name}\n`;
+  const root = makeRepo({ ".gitmodules": gitmodules("user") });
+  git(root, "update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},lib`);
+  git(root, "commit", "--message=Add a submodule");
+  const { repository, base, workspace } = await teamIn(root);
+  write(root, { ".gitmodules": gitmodules("agent") });
+  git(root, "add", ".gitmodules");
+  const work = await repository.commit(git(root, "write-tree"), [base], "Work");
+
+  await workspace().reset(base, { carry: work });
+  expect([...asked]).toEqual([]);
+  await expect(workspace().reset(base)).rejects.toThrow("git submodule failed");
+  expect([...asked]).toEqual(["/user/info/refs"]);
+});
+
+test("the runner's LFS asks the server of the user's .lfsconfig, and never that of an agent's", async () => {
+  const { asked, url } = await emptyServer();
+  const lfsconfig = (name) => `[lfs]\nurl = ${url}/${name}\n`;
   const root = makeRepo({ ".gitattributes": "*.bin filter=lfs -text\n", ".lfsconfig": lfsconfig("user") });
   git(root, "lfs", "install", "--local");
   const { land, workspace } = await teamIn(root);

@@ -65,7 +65,7 @@ test.each([
   expect(readFileSync(log, "utf8")).toHaveLength(3);
 });
 
-test("a check that hangs for one task of a batch is waited out only once", async () => {
+test("a check that hangs for one task of a batch is not waited out again for that task alone", async () => {
   // The last submission ends the check of the first alone, so both are checked together, with the bad one in front.
   const second = latch();
   const p = await trusting({ check: "if [ -e a.txt ]; then sleep 600; fi", timeouts: { check: 0.15 } });
@@ -73,7 +73,10 @@ test("a check that hangs for one task of a batch is waited out only once", async
   await p.until(({ checks }) => checks.some(({ tasks }) => tasks.includes("a")));
   second.open();
   expect(statuses(await running)).toEqual({ a: "failed", b: "done" });
-  expect((await checksOf(p)).filter(({ passed, cancelled }) => !passed && !cancelled)).toHaveLength(1);
+  expect((await checksOf(p)).slice(2, 4)).toMatchObject([
+    { tasks: ["a", "b"], passed: false },
+    { tasks: ["a"], cancelled: true },
+  ]);
 });
 
 test("neither setup nor a hook can submit the task that it runs for", async () => {

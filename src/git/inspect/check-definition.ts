@@ -36,14 +36,13 @@ const recipeFiles = new Map([
 const onlyExamines = /^(node (--check|-c)|(ruby|perl) -w?cw?|php -l|(ba|z|da|k)?sh -n|deno (check|lint|fmt))$/;
 
 /** A script may run the project's own program or a test case. Tasks are there to change those. */
-const programAndTests = ["**/{src,lib,app}/**", "**/*{.,_}{test,spec}.*", "**/test_*"];
+const underTest = /(^|\/)((src|lib|app)\/|[^/]*[._](test|spec)\.[^/]*$|test_[^/]*$)/;
 
 /**
  * The files that define what `commands` do: the scripts that they run, the scripts that those run in turn, and each
  * package.json whose entries for them the change alters. Files that a command only reads are not its definition.
  */
 export async function checkDefinition(repository: Repository, change: Change): Promise<string[]> {
-  const isUnderTest = picomatch(programAndTests, { dot: true });
   const files = new Set<string>();
   const followed = new Set<string>();
   const pending: Sequence[] = change.commands.map((line) => ({ commands: simpleCommands(line), folder: "." }));
@@ -58,11 +57,11 @@ export async function checkDefinition(repository: Repository, change: Change): P
   async function addScript(word: string, { folder, script: caller }: Sequence, byShell: boolean): Promise<void> {
     let paths = placesOf(word, folder, caller);
     if (word.includes("*"))
-      paths = (await listFiles(change.from)).filter((path) => picomatch.isMatch(path, paths) && !isUnderTest(path));
+      paths = (await listFiles(change.from)).filter((path) => picomatch.isMatch(path, paths) && !underTest.test(path));
     for (const path of paths) {
       const text = await read(path);
       const isShell = byShell || /\.(ba|z)?sh$/.test(path) || /^#!.*\b(ba|z|da|k)?sh\b/.test(text ?? "");
-      if (caller && !isShell && (text === null || isUnderTest(path))) continue;
+      if (caller && !isShell && (text === null || underTest.test(path))) continue;
       files.add(path);
       follow(path, { commands: (isShell ? shellCommands : spawnedCommands)(text ?? ""), folder, script: path });
     }

@@ -24,31 +24,56 @@ interface Protection {
   protect: string[];
   /** The scripts of the hooks. */
   files: string[];
+  /** A task's own check, if the user wrote it. */
+  taskCheck?: string | null;
+  /** The commands of the user's criteria. */
+  criteria?: string[];
 }
 
 export function protectionOf({ check, quickCheck, protect, hooks }: Settings): Protection {
   return { commands: [check, quickCheck].filter((line) => line !== null), protect, files: Object.keys(hooks.files) };
 }
 
-/** The changed files that a person must review: the check's own definition, Teamwright's files, filters, `protect` and `files`. */
+/** The changed files that a person must review. */
 export async function protectedChanges(
   repository: Repository,
   from: string,
   to: string,
-  { commands, protect, files }: Protection,
+  { commands, protect, files, taskCheck, criteria = [] }: Protection,
 ): Promise<string[]> {
-  const changed = (await repository.changedFiles(from, to)).map(({ path }) => path);
-  const definition = await checkDefinition(repository, { from, to, commands, changed });
-  // Letter case is ignored, as the file systems of macOS ignore it.
-  const globs = [...ownFiles, ...protect.map((glob) => glob.replace(/^\.?\/|\/$/g, "")).filter(Boolean)];
-  const matches = picomatch(globs, { dot: true, nocase: true });
+  const changes = await repository.changedFiles(from, to);
+  const changed = changes.map(({ path }) => path);
+  const scriptsOf = (commands: string[]): Promise<string[]> =>
+    checkDefinition(repository, { from, to, commands, changed });
+
   const filters = await filterChanges(repository, from, to, changed);
-  const named = [...files, ...definition, ...filters].map((path) => posix.normalize(path).toLowerCase());
+  // Letter case is ignored, as the file systems of macOS ignore it.
+  const named = [...files, ...filters, ...(await scriptsOf(commands))].map((path) =>
+    posix.normalize(path).toLowerCase(),
+  );
   // A link in a folder's place would replace all that is below it.
   const exact = new Set([".claude", ...named, ...named.flatMap(foldersAbove)]);
-  return changed.filter(
-    (path) => exact.has(path.toLowerCase()) || [path, ...foldersAbove(path)].some((part) => matches(part)),
-  );
+  const globs = [...ownFiles, ...protect.map((glob) => glob.replace(/^\.?\/|\/$/g, "")).filter(Boolean)];
+  const matches = picomatch(globs, { dot: true, nocase: true });
+  const isAlwaysProtected = (path: string): boolean =>
+    exact.has(path.toLowerCase()) || [path, ...foldersAbove(path)].some((part) => matches(part));
+
+  // A task's check or a criterion often runs the very program that is to be written, so their new files are not protected.
+  // Nor is a criterion's program if it is among the sources, or if another command examines its output.
+  const protectedIfOld = new Set([
+    ...(await scriptsOf(taskCheck ? [taskCheck] : [])),
+    ...(await scriptsOf(criteria)).filter((path) => /\.(ba|z)?sh$/.test(path)),
+    ...(await scriptsOf(criteria.map(decidingCommands))).filter((path) => !/(^|\/)(src|lib|app|bin)\//.test(path)),
+  ]);
+  return changes
+    .filter(({ path, status }) => isAlwaysProtected(path) || (status !== "added" && protectedIfOld.has(path)))
+    .map(({ path }) => path);
+}
+
+/** A line without the commands whose output is piped or substituted into another. */
+function decidingCommands(line: string): string {
+  const pipelines = line.replace(/\$\([^()]*\)/g, "").split(/&&|\|\||[;\n]/);
+  return pipelines.map((pipeline) => pipeline.split("|").at(-1)).join("; ");
 }
 
 /**
@@ -73,32 +98,4 @@ async function filterChanges(repository: Repository, from: string, to: string, c
     if (before.filter(setsFilter).join("\n") !== after.filter(setsFilter).join("\n")) found.push(path);
   }
   return found;
-}
-
-const isProgram = picomatch("**/{src,lib,app,bin}/**", { dot: true });
-
-/**
- * The changed files that are scripts by which the user's criteria are decided. A criterion often runs the very program
- * that the team is to change, so that is left out: a new file, one among the sources, or one whose output another
- * command examines. A shell script counts wherever it is.
- */
-export async function criterionScriptChanges(
-  repository: Repository,
-  from: string,
-  to: string,
-  lines: string[],
-): Promise<string[]> {
-  if (lines.length === 0) return [];
-  const files = await repository.changedFiles(from, to);
-  const changed = files.filter(({ status }) => status !== "added").map(({ path }) => path);
-  const scriptsOf = async (commands: string[]): Promise<Set<string>> =>
-    new Set(await checkDefinition(repository, { from, to, commands, changed }));
-  const [all, deciding] = [await scriptsOf(lines), await scriptsOf(lines.map(decidingCommands))];
-  return changed.filter((path) => (/\.(ba|z)?sh$/.test(path) ? all.has(path) : deciding.has(path) && !isProgram(path)));
-}
-
-/** A line without the commands whose output is piped or substituted into another. */
-function decidingCommands(line: string): string {
-  const pipelines = line.replace(/\$\([^()]*\)/g, "").split(/&&|\|\||[;\n]/);
-  return pipelines.map((pipeline) => pipeline.split("|").at(-1)).join("; ");
 }

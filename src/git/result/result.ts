@@ -5,7 +5,7 @@ import { isRemoteAway, Remote } from "../remote.ts";
 import type { Repository } from "../repository.ts";
 import { moveBranch } from "./branch.ts";
 
-export interface ResultOptions {
+interface ResultOptions {
   repository: Repository;
   team: string;
   /** The public branch, without `refs/heads/`. */

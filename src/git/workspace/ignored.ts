@@ -57,8 +57,8 @@ export function sourceTest(tracked: string[], before: string[]): (path: string) 
   const isAtTop = (folder: string): boolean => projects.has(posix.dirname(folder));
 
   return (path) => {
-    // The task took it out of git on purpose.
-    if (deleted.has(path)) return false;
+    // The task took it out of git on purpose, or it is a whole repository that the task cloned.
+    if (deleted.has(path) || path.endsWith("/")) return false;
     // The task seems to have moved it here.
     if (deletedNames.has(posix.basename(path))) return true;
     if (!code.test(path) || generated.test(path)) return false;

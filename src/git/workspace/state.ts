@@ -13,6 +13,8 @@ export interface WorkspaceParts {
   files: Worktree;
   /** For what the team's workspaces share. Agents cannot reach it. */
   sharedFolder: string;
+  /** The team's base commit. */
+  base: string;
 }
 
 /** A workspace whose last reset ran to its end. */
@@ -21,8 +23,6 @@ export interface ReadyWorkspace extends WorkspaceParts {
   filesTree: string;
   /** The same files with the index of the last reset. */
   atReset: Worktree;
-  /** The team's base commit. */
-  base: string;
   state: WorkspaceState;
 }
 

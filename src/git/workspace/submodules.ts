@@ -28,26 +28,35 @@ function mirrorOf({ sharedFolder }: WorkspaceParts, path: string): string {
  * each by its path. A submodule comes from a copy on this machine if one has the commit, which needs no network or login.
  */
 export async function fillSubmodules(parts: WorkspaceParts): Promise<Record<string, string>> {
-  const { repository, files } = parts;
+  const { repository, files, base } = parts;
   const urls: Record<string, string> = {};
   const gitIn = (folder: string): Git => new Git(folder, pathFrom(repository.root));
+  const atBase = await declaredIn(repository.git, `--blob=${base}:.gitmodules`);
+  const byUser = [...atBase, ...(await declaredIn(repository.git, "--blob=HEAD:.gitmodules"))];
+  const usersUrls = new Set(byUser.flatMap(({ urls }) => urls));
 
   async function fill(prefix: string, source: Repository | null): Promise<void> {
     const git = gitIn(join(files.folder, prefix));
-    const paths = ["config", "-z", "--file=.gitmodules", "--get-regexp", "^submodule\\..*\\.path$"];
-    const declared = splitFields((await git.answer(paths)) ?? "").map(splitSetting);
+    const declared = await declaredIn(git, "--file=.gitmodules");
     const origin = (await source?.git.answer(["config", "remote.origin.url"])) ?? repository.root;
     // A relative URL is relative to the user's remote.
     const relativeTo = (url: string): string[] => ["-c", `remote.origin.url=${url}`];
-    for (const [key, name] of declared) {
-      const [path, pathspec, urlKey] = [join(prefix, name), `:(literal)${name}`, key.replace(/path$/, "url")];
-      const [mode, commit] = (await git.line(["ls-files", "--stage", "--", pathspec])).split(" ");
-      if (mode !== SUBMODULE || !commit) continue;
+    for (const { name, urlKey } of declared) {
+      const [path, pathspec] = [join(prefix, name), `:(literal)${name}`];
+      const [entry] = await git.fields(["ls-files", "-z", "--stage", "--", pathspec]);
+      const commit = entry?.split(" ")[1] ?? "";
+      if (entry !== `${SUBMODULE} ${commit} 0\t${name}`) continue;
+      // This git runs outside the sandbox with the user's logins, so it never contacts a URL that a task has put there.
+      const sections = declared.filter((one) => one.name === name);
+      const hasNewUrl = sections.some(({ urls }) => urls.some((url) => !usersUrls.has(url)));
+      const isRedirected = hasNewUrl && atBase.some((one) => one.name === path);
+
       const theirs = join(repository.root, path);
       const copy = (await entryAt(join(theirs, ".git"))) ? await openRepository(theirs) : null;
       const atHand = await firstThatHas(commit, [...(copy ? [theirs] : []), mirrorOf(parts, path)]);
+      if (isRedirected && !atHand) continue;
       // Cloned by URL: from a path, git would hand agents hard links to the user's objects.
-      if (atHand) await git.text(["config", urlKey, `${pathToFileURL(atHand)}`]);
+      if (atHand) for (const one of sections) await git.text(["config", one.urlKey, `${pathToFileURL(atHand)}`]);
       const flags = atHand ? ["-c", "protocol.file.allow=always"] : relativeTo(origin);
       await git.text([...flags, "submodule", "update", "--init", "--", pathspec]);
       // From here on its remote is the real one, without the user's login, and not a way into the user's checkout.
@@ -59,13 +68,26 @@ export async function fillSubmodules(parts: WorkspaceParts): Promise<Record<stri
       if (!(await entryAt(join(inner.folder, ".git")))) continue;
       const index = await gitIn(inner.folder).line(["rev-parse", "--path-format=absolute", "--git-path", "index"]);
       await copyIndex(index, inner.index);
-      urls[path] = (await copy?.git.answer(["config", "remote.origin.url"])) ?? (await git.line(["config", urlKey]));
+      const usersUrl = await copy?.git.answer(["config", "remote.origin.url"]);
+      urls[path] = usersUrl ?? (isRedirected ? "" : await git.line(["config", urlKey]));
       await fill(path, copy);
     }
   }
 
   await fill("", repository);
   return urls;
+}
+
+/** The submodules of a `.gitmodules`, which the flag `source` names. A `name` is a path from the folder of that file. */
+async function declaredIn(git: Git, source: string): Promise<{ name: string; urlKey: string; urls: string[] }[]> {
+  const listing = await git.answer(["config", "-z", source, "--get-regexp", "^submodule\\."]);
+  const settings = splitFields(listing ?? "").map(splitSetting);
+  return settings
+    .filter(([key]) => key.endsWith(".path"))
+    .map(([pathKey, name]) => {
+      const urlKey = pathKey.replace(/path$/, "url");
+      return { name, urlKey, urls: settings.filter(([key]) => key === urlKey).map(([, url]) => url) };
+    });
 }
 
 async function firstThatHas(commit: string, repositories: string[]): Promise<string | null> {

@@ -12,7 +12,7 @@ import { afterSetup, beforeSetup, isSetupIntact, scrubFolder, setupKey } from ".
 import type { ReadyWorkspace, WorkspaceParts, WorkspaceState } from "./state.ts";
 import { Worktree } from "./worktree.ts";
 
-export interface WorkspaceOptions {
+interface WorkspaceOptions {
   result: Result;
   folder: string;
   /** Private to the runner, and for this workspace alone. */
@@ -51,7 +51,6 @@ export class Workspace {
   readonly result: Result;
   readonly #stateFolder: string;
   readonly #stateFile: string;
-  readonly #base: string;
   readonly #parts: WorkspaceParts;
   #lastCall: Promise<unknown> = Promise.resolve();
 
@@ -61,9 +60,8 @@ export class Workspace {
     this.result = result;
     this.#stateFolder = stateFolder;
     this.#stateFile = join(stateFolder, "state.json");
-    this.#base = base;
     const files = new Worktree(repository, folder, join(stateFolder, "index"));
-    this.#parts = { repository, files, sharedFolder: result.stateFolder };
+    this.#parts = { repository, files, sharedFolder: result.stateFolder, base };
   }
 
   /**
@@ -104,7 +102,7 @@ export class Workspace {
   snapshot(ref: string, message: string): Promise<Snapshot> {
     return this.#exclusively(async (ready) => {
       if (!ready) {
-        const commit = (await this.startedFrom()) ?? this.#base;
+        const commit = (await this.startedFrom()) ?? this.#parts.base;
         return { commit, changed: false, uncaptured: [], inSubmodules: [], nested: [], leftOut: [] };
       }
       const { start } = ready.state;
@@ -310,7 +308,7 @@ export class Workspace {
         repository.config.refresh(),
       ]);
       if (!state || !folder?.isDirectory() || !index) return step(null);
-      return step({ ...this.#parts, filesTree: state.indexTree, atReset: files, base: this.#base, state });
+      return step({ ...this.#parts, filesTree: state.indexTree, atReset: files, state });
     });
     this.#lastCall = call.catch(() => {});
     return call;

@@ -4,7 +4,7 @@ import type { Claim } from "../../board/tasks/claims.ts";
 import { holdForReview, type Queued, rejectSubmission } from "../../board/tasks/landings.ts";
 import type { Setback } from "../../board/tasks/setbacks.ts";
 import { broughtBy } from "../../board/tasks/upkeep.ts";
-import { criterionScriptChanges, protectedChanges, protectionOf } from "../../git/inspect/protected.ts";
+import { protectedChanges, protectionOf } from "../../git/inspect/protected.ts";
 import type { Repository } from "../../git/repository.ts";
 import { tipAfterIntake } from "../../git/result/intake.ts";
 import type { Result } from "../../git/result/result.ts";
@@ -183,24 +183,17 @@ async function protectedFilesOf(
   onto: string,
   commit: string,
 ): Promise<string[]> {
-  const rules = protectionOf(settings);
-  const files = new Set(await protectedChanges(repository, onto, commit, rules));
-  if (task.check !== null && task.createdBy === USER) {
-    // Only files that exist count here: a task's own check may run the very program that the task is to write.
-    for (const path of await protectedChanges(repository, onto, commit, { ...rules, commands: [task.check] })) {
-      if ((await repository.read(onto, path)) !== null) files.add(path);
-    }
-  }
-  const criteria = team.acceptance.criteria.flatMap(({ run, createdBy, waiver }) =>
-    run && createdBy === USER && !waiver ? run : [],
-  );
-  for (const path of await criterionScriptChanges(repository, onto, commit, criteria)) files.add(path);
+  const rules = {
+    ...protectionOf(settings),
+    taskCheck: task.createdBy === USER ? task.check : null,
+    criteria: team.acceptance.criteria.flatMap(({ run, createdBy, waiver }) =>
+      run && createdBy === USER && !waiver ? run : [],
+    ),
+  };
+  const files = await protectedChanges(repository, onto, commit, rules);
   const source = broughtBy(task);
-  if (source === null) return [...files];
+  if (source === null || files.length === 0) return files;
   // What comes unchanged from a person's own commits needs no review.
-  const own = [
-    ...(await protectedChanges(repository, source, commit, rules)),
-    ...(await criterionScriptChanges(repository, source, commit, criteria)),
-  ];
-  return [...files].filter((path) => own.includes(path));
+  const notTheirs = await protectedChanges(repository, source, commit, rules);
+  return files.filter((path) => notTheirs.includes(path));
 }

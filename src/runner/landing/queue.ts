@@ -109,10 +109,16 @@ class Queue {
     const line = await this.#candidates.lineUp(team, team.gated ? alike : first ? [first] : []);
 
     const step = this.#decide(board, line, beforeReview);
+    const suspectsTask = step.do === "sendBack" || (step.do === "check" && step.start.some(({ brief }) => brief));
+    if (suspectsTask && team.assumedBase === "remembered") {
+      // The base passed only for an earlier team. If this machine has changed since, no task is to blame.
+      await checkBase(runner, team.base ?? "");
+      return "again";
+    }
     const pick = (ids: number[]): Candidate[] => ids.flatMap((id) => line.filter(({ attempt }) => attempt.id === id));
     if (step.do === "land" && beforeReview) return this.#sendToReview(step.candidates);
     if (step.do === "land") return this.#land(team, step.trial?.line ?? pick(step.candidates), step.trial);
-    if (step.do === "sendBack") return this.#sendBack(team, step.trial);
+    if (step.do === "sendBack") return this.#sendBack(step.trial);
 
     const isQueued = (id: number): boolean => submissions.some(({ attempt }) => attempt.id === id);
     this.#trials.drop((trial) => step.end.includes(trial) || !trial.candidates.every(isQueued));
@@ -170,19 +176,15 @@ class Queue {
   }
 
   /** Gives the candidate that failed `trial` back to its task, with the check's output. */
-  async #sendBack(team: Team, { line: [culprit], result }: QueueTrial): Promise<"again"> {
+  async #sendBack({ line: [culprit], result }: QueueTrial): Promise<"again"> {
     const runner = this.#runner;
-    if (team.assumedBase === "remembered") {
-      // The base passed only for an earlier team. If this machine has changed since, the task is not to blame.
-      await checkBase(runner, team.base ?? "");
-    } else if (culprit && result && !(await setAsideIfRed(runner, culprit, result))) {
-      const { task, attempt } = culprit;
-      const reason = `\`${result.command}\` ${result.how} on the merged result`;
-      // A command would make the same change again, and a check that is killed may be taking the machine's memory.
-      const final = result.outcome === "killed" && task.run !== null && !task.checksParts;
-      const setback = { outcome: "failed", reason, evidence: result.output, final } as const;
-      await runner.write((tx, team) => rejectSubmission(tx, team, runner.id, attempt.id, setback));
-    }
+    if (!culprit || !result || (await setAsideIfRed(runner, culprit, result))) return "again";
+    const { task, attempt } = culprit;
+    const reason = `\`${result.command}\` ${result.how} on the merged result`;
+    // A command would make the same change again, and a check that is killed may be taking the machine's memory.
+    const final = result.outcome === "killed" && task.run !== null && !task.checksParts;
+    const setback = { outcome: "failed", reason, evidence: result.output, final } as const;
+    await runner.write((tx, team) => rejectSubmission(tx, team, runner.id, attempt.id, setback));
     return "again";
   }
 

@@ -14,9 +14,6 @@ export interface QueueTrial extends Trial {
   stop: AbortController;
 }
 
-/** A `brief` trial is stopped once it has run this many times longer than any check that has passed. */
-const PATIENCE = 3;
-
 /** The checks that the queue has started, for as long as they say something about a submission that still waits. */
 export class Trials {
   all: QueueTrial[] = [];
@@ -37,8 +34,9 @@ export class Trials {
   start(question: Question, line: Candidate[], request: CheckRequest): void {
     const trial = this.#add(question, line, "running");
     const { longestPassMs } = this.#runner;
-    const cancelLimit =
-      question.brief && longestPassMs > 0 ? awakeTimeout(PATIENCE * longestPassMs, () => trial.stop.abort()) : null;
+    // This limit is far above the usual time, even on a busy machine, and most often far below the check's own.
+    const limitMs = question.brief && longestPassMs > 0 ? 3 * longestPassMs + 2_000 : Number.POSITIVE_INFINITY;
+    const cancelLimit = awakeTimeout(limitMs, () => trial.stop.abort());
     // The run that decides about a suspect stays on the machine where the base has passed.
     const running = runCheck(this.#runner, request, { signal: trial.stop.signal, anywhere: !question.repeats })
       .then(
@@ -46,7 +44,7 @@ export class Trials {
         (error) => void this.#ended.push({ trial, error }),
       )
       .finally(() => {
-        cancelLimit?.();
+        cancelLimit();
         this.#running.delete(running);
         this.#onEnd();
       });
