@@ -156,11 +156,13 @@ async function prepareToLand(
   words: Pick<Input, "summary" | "commit">,
 ): Promise<Pick<Submission, "note" | "message">> {
   const { work, workspace } = saved;
-  const note = await accountForOmissions(context, attempt, saved);
+  const [note, marked] = await Promise.all([
+    accountForOmissions(context, attempt, saved),
+    work && workspace && attempt.base ? conflictMarkers(workspace.result.repository, attempt.base, work.commit) : [],
+  ]);
   if (task.expects === "change" && !work && !(await hasChangedInPlace(context, { task, attempt })))
     throw new Problem("refused", prompt("replies#no-change", { id: task.id }));
   if (!work || !workspace || !attempt.base) return { note };
-  const marked = await conflictMarkers(workspace.result.repository, attempt.base, work.commit);
   if (marked.length > 0) throw new Problem("refused", prompt("replies#markers", { files: marked.join(", ") }));
   return { note, message: await submittedMessage(context, workspace, task, words) };
 }
