@@ -22,7 +22,6 @@ type Search =
 export class AgentFinder {
   readonly #installation: Installation;
   readonly #searches = new Map<string, Search>();
-  readonly #reported = new Set<string>();
   #settings: Settings | undefined;
 
   constructor(installation: Installation) {
@@ -46,7 +45,7 @@ export class AgentFinder {
     return choice.isFallback ? asFallback(search.agent, profile, this.#installation.env) : search.agent;
   }
 
-  /** Looks for the agent of a choice. Returns why there is none, the first time that this is so. */
+  /** Looks for the agent of a choice. Returns why there is none, if there is none. */
   async find(settings: Settings, choice: AgentChoice): Promise<string | null> {
     const key = keyOf(choice);
     this.#searches.set(key, { state: "looking" });
@@ -59,9 +58,7 @@ export class AgentFinder {
       }),
     );
     if (settings === this.#settings) this.#searches.set(key, search);
-    if (search.state !== "missing" || this.#reported.has(search.reason)) return null;
-    this.#reported.add(search.reason);
-    return search.reason;
+    return search.state === "missing" ? search.reason : null;
   }
 }
 

@@ -71,14 +71,11 @@ export class Runner {
   othersAreWorking = false;
   /** A runner that has joined again takes no other machine for dead until this time: all may have been cut off. */
   patientUntil = 0;
-  /** Why the public branch does not follow the result. */
-  unpublished: string | null = null;
-  /** Why the base could not be followed at the last look. */
-  unfollowed: string | null = null;
   readonly #leaving = new AbortController();
   readonly #underWay = new Set<Promise<unknown>>();
   readonly #jobNames = new Set<string>();
   readonly #workspaces = new Map<string, Workspace>();
+  readonly #lastWarnings = new Map<string, string | null>();
   #woken = Promise.withResolvers<void>();
 
   constructor(run: Run, team: Team, settings: Settings) {
@@ -196,6 +193,12 @@ export class Runner {
 
   warn(text: string): void {
     this.background(() => this.write(async (tx, team) => warn(tx, team.name, this.redact(text))));
+  }
+
+  /** For a fault that is met again and again: warns unless `text` was the last on `topic`. Null says that it has gone. */
+  warnOnce(topic: string, text: string | null): void {
+    if (text !== null && text !== this.#lastWarnings.get(topic)) this.warn(text);
+    this.#lastWarnings.set(topic, text);
   }
 
   /** Null in a team that works in its folder as it is. */

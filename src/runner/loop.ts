@@ -14,7 +14,7 @@ import { heldProfile } from "../model/rights.ts";
 import type { Decision, Need, Outlook, Schedule } from "../model/scheduler/decisions.ts";
 import { LookAhead } from "../model/scheduler/look-ahead.ts";
 import { schedule } from "../model/scheduler/schedule.ts";
-import type { AgentChoice, Snapshot } from "../model/snapshot.ts";
+import { type AgentChoice, keyOf, type Snapshot } from "../model/snapshot.ts";
 import { inWords } from "../model/transitions.ts";
 import { WakeLock } from "../process/awake.ts";
 import { awakeNow } from "../process/clock.ts";
@@ -124,7 +124,7 @@ async function startAttempts(
 
 async function findAgent(runner: Runner, choice: AgentChoice): Promise<void> {
   const missing = await runner.agents.find(runner.settings, choice);
-  if (missing && !runner.departure) runner.warn(missing);
+  if (!runner.departure) runner.warnOnce(`agent ${keyOf(choice)}`, missing);
   runner.wake();
 }
 

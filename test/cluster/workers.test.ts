@@ -101,6 +101,8 @@ test.skipIf(skipPostgres)(
     await p.call("team.create", { name: "t", tasks });
     const workers = [p.machine(), p.machine()].map(({ start }) => start("worker"));
     await p.until(({ runners, asks }) => runners.length === 2 && asks.some(({ kind }) => kind === "budget"));
+    // A worker that is stopped inside a transaction would hold the team's lock until the database gives up on it.
+    await p.until(({ members }) => members.every(({ status }) => status === "idle"));
     workers[0]?.child.kill("SIGSTOP");
     try {
       // Its lease is ended here, which spares the wait for that.

@@ -10,8 +10,7 @@ import { Result } from "../../git/result/result.ts";
 import type { Confinement, Shell } from "../../guard/shell.ts";
 import { CHECK } from "../../model/names.ts";
 import type { Settings } from "../../model/settings.ts";
-import type { ExecutorHost } from "../../runner/commands/executor.ts";
-import { openExecutor, openForSetup } from "../../runner/commands/executor.ts";
+import { type ExecutorHost, openExecutor, openForSetup } from "../../runner/commands/executor.ts";
 
 export interface Failure {
   command: string;
@@ -57,7 +56,7 @@ export async function withTrials<T>(place: TrialPlace, work: (trial: Trial) => P
         .finally(() => shell.close());
       signal.throwIfAborted();
       const how = ended === "exited" ? `exited with ${code}` : ended === "timeout" ? "ran out of time" : "was killed";
-      if (code !== 0) failure = { command, how, output, refused: [...refused], fence: executor.fence };
+      if (code !== 0) failure = { command, how, output, refused: [...refused], fence: executor.access };
       return code === 0;
     }
     const { setup, check, timeouts } = settings;

@@ -32,6 +32,9 @@ interface TestedCommits extends Pick<Subject, "result" | "base">, Pick<Substanti
   leftOut: string[];
 }
 
+/** Runs a command on a commit or, for null, in the plain folder in which the work was done. */
+type RunOn = (commit: string | null, command: string) => Promise<Ran>;
+
 /** The runner's part in a verification: it runs every command that a verdict rests on, so no verifier can fake one. */
 export class Verification {
   readonly #session: MemberSession;
@@ -62,6 +65,7 @@ export class Verification {
     const { runner } = this.#session;
     const { claim, criteria, base, result } = await this.#subject();
     const permissions = strictest(runner.settings.permissions, claim.task.ceiling);
+    const runOn = this.#commandRunner(permissions, signal);
     const judgements: Judgement[] = [];
     for (const { id, run, createdBy, waiver } of criteria) {
       if (run === null || waiver) continue;
@@ -70,10 +74,11 @@ export class Verification {
         runner.warn(`The command of criterion ${id} was not run: ${permission.reason}`);
         continue;
       }
-      const ran = await this.#run(run, result, permissions, signal);
+      const ran = await runOn(result, run);
       judgements.push({ id, met: ran.passed, evidence: evidenceOf(ran), command: run, passesOnBase: false });
     }
-    return this.#triedOnBase(judgements, base === result ? null : base, permissions, signal);
+    if (base !== result) await tryOnBase(judgements, base, runOn);
+    return judgements;
   }
 
   /** Runs the commands of a verdict again, with the verifier's scratch tests. Refuses a "met" whose command fails. */
@@ -89,7 +94,7 @@ export class Verification {
     const { scratchTests, leftOut, result, base } = await this.#withScratchTests(subject, commands);
     const judgements: Judgement[] = [];
     const faults: string[] = [];
-    const runs = new Map<string, Ran>();
+    const runOn = this.#commandRunner("read-only", signal);
     for (const { id, met, evidence, command = null } of submitted) {
       const judgement = { id, met, evidence, command, passesOnBase: false };
       judgements.push(judgement);
@@ -99,24 +104,14 @@ export class Verification {
         faults.push(prompt("acceptance#command-refused", { id: quote(id), reason: permission.reason }));
         continue;
       }
-      const ran = runs.get(command) ?? (await this.#run(command, result, "read-only", signal));
-      runs.set(command, ran);
+      const ran = await runOn(result, command);
+      const facts = { id: quote(id), evidence: quote(evidenceOf(ran)), leftOut: quote(leftOut.join(", ")) };
       if (!met) judgement.evidence += `\n\n${evidenceOf(ran)}`;
-      else if (!ran.passed)
-        faults.push(
-          prompt("acceptance#command-failed", {
-            id: quote(id),
-            evidence: quote(evidenceOf(ran)),
-            leftOut: quote(leftOut.join(", ")),
-          }),
-        );
+      else if (!ran.passed) faults.push(prompt("acceptance#command-failed", facts));
     }
     if (faults.length > 0) throw new Problem("refused", faults.join("\n\n"));
-    const unchanged = subject.base === subject.result;
-    return {
-      scratchTests,
-      judgements: await this.#triedOnBase(judgements, unchanged ? null : base, "read-only", signal),
-    };
+    if (subject.base !== subject.result) await tryOnBase(judgements, base, runOn);
+    return { scratchTests, judgements };
   }
 
   /** Adds the verifier's scratch tests to the result and to the base. Its other files and its edits are left behind. */
@@ -144,48 +139,18 @@ export class Verification {
     return { result: commit, base: await commitWith(repository, base, files, message), scratchTests, leftOut };
   }
 
-  /** Marks each "met" whose command passes without the work too. */
-  async #triedOnBase(
-    judgements: Judgement[],
-    base: string | null,
-    mode: PermissionMode,
-    signal: AbortSignal,
-  ): Promise<Judgement[]> {
-    if (base === null) return judgements;
-    const passing = new Set<string | null>();
-    for (const command of new Set(judgements.map(({ met, command }) => met && command)))
-      if (command && (await this.#run(command, base, mode, signal)).passed) passing.add(command);
-    return judgements.map((one) => ({ ...one, passesOnBase: one.met && passing.has(one.command) }));
-  }
-
-  /** A kill says nothing of the code, so the command gets a second try. */
-  async #run(command: string, commit: string | null, mode: PermissionMode, signal: AbortSignal): Promise<Ran> {
-    const run = (): Promise<Ran> => this.#runOnCleanCopy(command, commit, mode, signal);
-    const ran = await run();
-    return ran.killed ? run() : ran;
-  }
-
-  /** The copy holds the commit and what `setup` makes of it, and the verifier cannot write to it. */
-  async #runOnCleanCopy(
-    command: string,
-    commit: string | null,
-    mode: PermissionMode,
-    signal: AbortSignal,
-  ): Promise<Ran> {
-    const { runner } = this.#session;
-    const name = `${CHECK}-${this.#session.name}`;
-    const workspace = commit === null ? null : runner.workspace(name);
-    if (workspace && commit) {
-      const last = await workspace.lastSetup();
-      await workspace.reset(commit, { fresh: last.builds && last.commit !== commit });
-    }
-    const folder = workspace?.folder ?? this.#session.folder.path;
-    const occupant = { name, task: this.#ticket.task, folder, borrowed: !workspace, mode };
-    await using executor = await openExecutor(runner, occupant);
-    const failure = await setUpWorkspace(runner, workspace, executor, signal);
-    await workspace?.scrub();
-    if (failure) return { ...failure, how: `could not start, since \`setup\` ${failure.how}` };
-    return await runLogged(runner, executor, command, runner.settings.timeouts.check, signal);
+  /** Criteria often share a command, which then runs only once on each commit. */
+  #commandRunner(mode: PermissionMode, signal: AbortSignal): RunOn {
+    const runs = new Map<string, Ran>();
+    return async (commit, command) => {
+      const key = `${commit} ${command}`;
+      const run = (): Promise<Ran> => runOnCleanCopy(this.#session, { commit, command, mode }, signal);
+      let ran = runs.get(key) ?? (await run());
+      // A kill says nothing of the code, so the command gets a second try.
+      if (ran.killed && !runs.has(key)) ran = await run();
+      runs.set(key, ran);
+      return ran;
+    };
   }
 
   #subject(): Promise<Subject> {
@@ -197,6 +162,37 @@ export class Verification {
       return { ...goal, claim, result, base: result && (planning?.base ?? goal.team.base) };
     });
   }
+}
+
+/** Marks each "met" whose command passes without the work too. */
+async function tryOnBase(judgements: Judgement[], base: string | null, runOn: RunOn): Promise<void> {
+  for (const one of judgements) if (one.met && one.command) one.passesOnBase = (await runOn(base, one.command)).passed;
+}
+
+/** The copy holds the commit and what `setup` makes of it, and the verifier cannot write to it. */
+async function runOnCleanCopy(
+  { runner, name: member, folder: own, attempt }: MemberSession,
+  { commit, command, mode }: { commit: string | null; command: string; mode: PermissionMode },
+  signal: AbortSignal,
+): Promise<Ran> {
+  const name = `${CHECK}-${member}`;
+  const workspace = commit === null ? null : runner.workspace(name);
+  if (workspace && commit) {
+    const last = await workspace.lastSetup();
+    await workspace.reset(commit, { fresh: last.builds && last.commit !== commit });
+  }
+  const occupant = {
+    name,
+    task: attempt?.ticket.task,
+    folder: workspace?.folder ?? own.path,
+    borrowed: !workspace,
+    mode,
+  };
+  await using executor = await openExecutor(runner, occupant);
+  const failure = await setUpWorkspace(runner, workspace, executor, signal);
+  await workspace?.scrub();
+  if (failure) return { ...failure, how: `could not start, since \`setup\` ${failure.how}` };
+  return await runLogged(runner, executor, command, runner.settings.timeouts.check, signal);
 }
 
 function evidenceOf({ how, output }: Ran): string {

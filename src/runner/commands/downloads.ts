@@ -24,13 +24,13 @@ export function downloadsPath({ installation, team }: LocalTeam, of: Downloader)
 }
 
 /** A team's own folder of downloads, which starts as a copy of the shared ones. */
-export async function downloadsOf(here: LocalTeam, of: Downloader): Promise<string> {
-  const folder = downloadsPath(here, of);
-  const shared = here.settings.sandboxed && !existsSync(folder) ? currentShared(here) : undefined;
+export async function downloadsOf(local: LocalTeam, of: Downloader): Promise<string> {
+  const folder = downloadsPath(local, of);
+  const shared = local.settings.sandboxed && !existsSync(folder) ? currentShared(local) : undefined;
   if (shared && !beingMade.has(folder))
     beingMade.set(
       folder,
-      copy(here, shared.path, folder).finally(() => beingMade.delete(folder)),
+      copy(local, shared.path, folder).finally(() => beingMade.delete(folder)),
     );
   await beingMade.get(folder);
   return madeFolder(folder);
@@ -40,12 +40,12 @@ export async function downloadsOf(here: LocalTeam, of: Downloader): Promise<stri
  * Makes the downloads of the team's checks the shared ones. `key` stands for the code and the commands that made them,
  * so that the same are not copied twice.
  */
-export async function shareDownloads(here: LocalTeam, key: string): Promise<void> {
-  const all = sharedFolderOf(here);
-  const [source, current] = [downloadsPath(here, "checks"), currentShared(here)];
+export async function shareDownloads(local: LocalTeam, key: string): Promise<void> {
+  const all = sharedFolderOf(local);
+  const [source, current] = [downloadsPath(local, "checks"), currentShared(local)];
   if (all === null || current?.key === key || entriesIn(source).length === 0) return;
   const older = entriesIn(all).flatMap(({ name }) => (name.startsWith(".") ? [] : join(all, name)));
-  if (!(await copy(here, source, join(all, `${current?.firstDay ?? today()}-${key}`)))) return;
+  if (!(await copy(local, source, join(all, `${current?.firstDay ?? today()}-${key}`)))) return;
   for (const path of older) {
     // Whoever is copying it must find it gone, and not half emptied.
     const leaving = join(all, `.${randomUUID()}`);
@@ -61,8 +61,8 @@ function sharedFolderOf({ installation, result }: LocalTeam): string | null {
 }
 
 /** The shared downloads are in a folder named by the day on which they were begun, and by their key. */
-function currentShared(here: LocalTeam): { path: string; firstDay: number; key: string } | undefined {
-  const all = sharedFolderOf(here);
+function currentShared(local: LocalTeam): { path: string; firstDay: number; key: string } | undefined {
+  const all = sharedFolderOf(local);
   if (all === null) return undefined;
   return entriesIn(all)
     .map(({ name }) => {

@@ -64,9 +64,9 @@ export async function openExecutor(host: ExecutorHost, occupant: Occupant): Prom
     env: start,
     chosen: Object.keys(profile?.env ?? {}),
   });
-  const { fence, changes } = surroundings;
+  const { access, changes } = surroundings;
   const confinement = confined
-    ? { ...fence, env: changes, gateway: host.gateway?.port, onRefused: host.onRefused }
+    ? { ...access, env: changes, gateway: host.gateway?.port, onRefused: host.onRefused }
     : null;
   const env = confined ? start : { ...start, ...changes };
   const shell = await openShell({ cwd: folder, env, confinement, stateFolder });

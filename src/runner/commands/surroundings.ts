@@ -49,7 +49,7 @@ interface Place {
 
 export interface Surroundings {
   /** What commands may reach. The sandbox enforces this if there is one, and the permission rules in any case. */
-  fence: Confinement;
+  access: Confinement;
   /** The variables that differ for commands in this folder. */
   changes: Record<string, string>;
   /** An id for each copy of a path dependency beside the folder. A copy that is made again has a new id. */
@@ -60,13 +60,13 @@ export interface Surroundings {
  * Makes a folder behave as a second checkout would: what leads into the user's checkout leads into the workspace, and
  * what the project needs from elsewhere is within reach.
  */
-export async function prepareSurroundings(here: LocalTeam, place: Place): Promise<Surroundings> {
-  const { installation, team, settings, result } = here;
+export async function prepareSurroundings(local: LocalTeam, place: Place): Promise<Surroundings> {
+  const { installation, team, settings, result } = local;
   const { folder, env, downloads } = place;
   const path = (...parts: string[]): string => teamPath(installation, team, ...parts);
   const userHome = installation.env.HOME ?? homedir();
   const checkout = result?.repository.root ?? team.folder;
-  const needs = await needsOf(here);
+  const needs = await needsOf(local);
 
   // What belongs to this folder and must not be in it: its virtualenv and its build output.
   const own = madeFolder(path("cache", "folders", shortHash(folder)));
@@ -80,7 +80,7 @@ export async function prepareSurroundings(here: LocalTeam, place: Place): Promis
     room: enclosingFolder(installation, team, workspaceName(installation, team, folder)),
   };
   const beside = isWorkspace
-    ? await fillNeighbourhood(neighbourhood, needs, [...listed.readable, ...listed.writable], here.keepsCopies)
+    ? await fillNeighbourhood(neighbourhood, needs, [...listed.readable, ...listed.writable], local.keepsCopies)
     : { copies: [], links: [] };
   // A repository of dotfiles holds the whole home, and most of that is no part of the project.
   const holdsHome = isWithin(realPath(userHome), checkout);
@@ -113,7 +113,7 @@ export async function prepareSurroundings(here: LocalTeam, place: Place): Promis
     ...shown.flatMap((one) => privateFilesIn(one, projects.includes(one))),
   ];
   const usersFolders = [checkout, userHome, ...privatePaths].filter((one) => one !== "/");
-  const fence: Confinement = {
+  const access: Confinement = {
     writable,
     readable: [
       folder,
@@ -132,7 +132,7 @@ export async function prepareSurroundings(here: LocalTeam, place: Place): Promis
     // What `setup` puts in the home, such as a browser, must last as long as what it puts in the workspace.
     ...(settings.setup !== null && { home: path("cache", "homes", basename(own)) }),
   };
-  return { fence, changes, copyIds: beside.copies.flatMap((copy) => needs.copied.get(copy) ?? []) };
+  return { access, changes, copyIds: beside.copies.flatMap((copy) => needs.copied.get(copy) ?? []) };
 }
 
 type Listed = Pick<Settings, "readable" | "writable" | "sockets">;
@@ -185,8 +185,8 @@ interface Needs {
 const knownNeeds = new WeakMap<LocalTeam, Promise<Needs>>();
 
 /** Looks once for each runner, and only at the base, so that no agent can open a folder by naming it in a manifest. */
-function needsOf(here: LocalTeam): Promise<Needs> {
-  const { installation, team, result } = here;
+function needsOf(local: LocalTeam): Promise<Needs> {
+  const { installation, team, result } = local;
   async function look(): Promise<Needs> {
     const repository = result?.repository ?? (await openRepository(team.folder));
     const [dependencies, python] = await Promise.all([
@@ -195,8 +195,8 @@ function needsOf(here: LocalTeam): Promise<Needs> {
     ]);
     return { dependencies, copied: new Map(), python };
   }
-  const needs = knownNeeds.get(here) ?? look();
-  knownNeeds.set(here, needs);
-  needs.catch(() => knownNeeds.delete(here));
+  const needs = knownNeeds.get(local) ?? look();
+  knownNeeds.set(local, needs);
+  needs.catch(() => knownNeeds.delete(local));
   return needs;
 }

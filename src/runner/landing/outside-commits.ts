@@ -33,7 +33,7 @@ export async function keepUp(runner: Runner): Promise<void> {
     if (to) await followBase(runner, to);
   } catch (error) {
     if (isRemoteAway(error)) return runner.depart({ why: "lost", reason: error.message });
-    warnOnce(runner, messageOf(error));
+    warnIfBehind(runner, messageOf(error));
   }
   await runner.write((tx, team) => recordBaseSeen(tx, team, seq));
 }
@@ -44,7 +44,7 @@ async function followBase(runner: Runner, to: ResultContext): Promise<void> {
   await result.fetch([base]);
   const branch = await fetchBaseBranch(result, team.baseRef ?? "HEAD", base);
   if (!branch) return;
-  warnOnce(runner, branch.fault);
+  warnIfBehind(runner, branch.fault);
   // On a machine that has only joined the team, the local branch is not the user's, so only its upstream counts.
   const isGuest = team.remote !== null && runner.options.joins;
   const commit = isGuest ? branch.upstream : await headToFollow(result.repository, branch, base);
@@ -54,10 +54,9 @@ async function followBase(runner: Runner, to: ResultContext): Promise<void> {
   await queueBase(to, commit, { ifRed: "report", holders });
 }
 
-function warnOnce(runner: Runner, fault: string | null): void {
-  if (fault !== null && fault !== runner.unfollowed)
-    runner.warn(`The team may be behind ${runner.team.baseRef}, and goes on from the code that it has. ${fault}`);
-  runner.unfollowed = fault;
+function warnIfBehind(runner: Runner, fault: string | null): void {
+  const behind = `The team may be behind ${runner.team.baseRef}, and goes on from the code that it has.`;
+  runner.warnOnce("base branch", fault && `${behind} ${fault}`);
 }
 
 /**

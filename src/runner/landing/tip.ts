@@ -49,8 +49,7 @@ async function noteLeaks(runner: Runner, { from, to }: LandingIntent): Promise<v
 /** Moves the result branch to the tip. If it must stay, as while the user has it checked out, the team warns once. */
 export async function publish(runner: Runner, tip: string, adopted: string[] = []): Promise<void> {
   const obstacle = (await runner.result?.publish(tip, adopted)) ?? null;
-  if (obstacle !== null && obstacle !== runner.unpublished) runner.warn(obstacle);
-  runner.unpublished = obstacle;
+  runner.warnOnce("result branch", obstacle);
 }
 
 /** The board's record that the whole check has passed on `commit`. */

@@ -6,7 +6,7 @@ import { pickAgent } from "../../actions/members/agents.ts";
 import { checkoutOf } from "../../actions/places.ts";
 import { teamSecrets } from "../../actions/secrets.ts";
 import { schemaOf } from "../../actions/tools.ts";
-import type { Agent, ConversationOptions, Tool } from "../../agents/agent.ts";
+import type { Agent, Tool } from "../../agents/agent.ts";
 import { openMasked } from "../../agents/masked.ts";
 import { findTeam, getTeam } from "../../board/records.ts";
 import { currentOutages } from "../../board/teams/outages.ts";
@@ -22,6 +22,7 @@ import type { Settings } from "../../model/settings.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { fallbackAgents } from "../agent-finder.ts";
 import { sendPrompt } from "./exchange.ts";
+import { permissionOf } from "./permit.ts";
 import { Transcript } from "./transcript.ts";
 import { Watchdog } from "./watchdog.ts";
 
@@ -30,16 +31,16 @@ export async function consult<T>(installation: Installation, consultation: Consu
   const { store, home, env: inherited } = installation;
   const { settings, team, name, signal } = consultation;
   const agent = await availableAgent(installation, settings, consultation.model);
-  const by = { agent: agent.name, model: agent.model ?? null };
   // A hook may consult a model about a team that is not on the board yet.
   const stored = team === null ? undefined : await store.read((reader) => findTeam(reader, team));
   const project = stored ?? { folder: installation.cwd, base: null, remote: null };
   const checkout = checkoutOf(installation, project);
   const secrets = await teamSecrets(installation, project, settings).findFiles();
   const redact = secrets.mask;
-  const book = async (cost: Cost): Promise<Overrun | null> =>
+  const by = { agent: agent.name, model: agent.model ?? null };
+  const charge = async (cost: Cost): Promise<Overrun | null> =>
     team === null ? null : store.write(team, async (tx) => chargeTeam(tx, await getTeam(tx, team), by, cost));
-  const refusal = await book({ turns: 1 });
+  const refusal = await charge({ turns: 1 });
   if (refusal) throw new Problem("refused", refusal.question.text);
 
   let answer: { value: T } | undefined;
@@ -64,6 +65,9 @@ export async function consult<T>(installation: Installation, consultation: Consu
     const env = (keys: readonly string[]): Record<string, string> => childEnv({ inherited, settings, checkout, keys });
     const shell = await openShell({ cwd: folder, env: env([]), confinement: null, stateFolder });
     cleanUp.push(() => shell.close());
+    const hidden = settings.sandboxed ? [home, inherited.HOME ?? home] : [home];
+    const access = { workspace: folder, writable: [], readable: [folder], hidden, hosts: [] };
+    const policy: Policy = { ...access, mode: "read-only", allow: [], deny: settings.deny, trusted: [] };
     const conversation = await openMasked(agent, secrets, {
       folder,
       stateFolder,
@@ -76,14 +80,14 @@ export async function consult<T>(installation: Installation, consultation: Consu
       instructions: prompt("roles#consultant"),
       abilities: consultation.folder ? ["read", "bash"] : [],
       mayPayOverage: async () => settings.allow.includes(OVERAGE_RULE),
-      permit: onlyReading(settings.sandboxed ? [home, installation.env.HOME ?? home] : [home], folder, settings.deny),
+      permit: async (request) => permissionOf(await decide(request, policy)),
     });
     cleanUp.push(() => conversation.close());
     const transcript = team === null ? null : new Transcript(store, { team, member: name, task: null }, redact);
     cleanUp.push(async () => transcript?.close());
     const silenceMs = settings.timeouts.silence * 60_000;
     const turn = { conversation, text: consultation.text, transcript, signal, silenceMs };
-    const end = await sendPrompt({ ...turn, charge: book, watchdog: new Watchdog() });
+    const end = await sendPrompt({ ...turn, charge, watchdog: new Watchdog() });
     if (answer) return answer.value;
     const cause = "message" in end ? redact(end.message) : `it did not call ${tool.name}`;
     throw new Problem("unavailable", `the model gave no answer: ${cause}`);
@@ -103,13 +107,4 @@ async function availableAgent(
   const isUp = (agent: Agent): boolean =>
     !outages.some(({ provider, lasting }) => lasting && provider === agent.provider);
   return isUp(own) ? own : ((await fallbackAgents(installation, settings)).find(isUp) ?? own);
-}
-
-function onlyReading(hidden: string[], folder: string, deny: Policy["deny"]): ConversationOptions["permit"] {
-  const fence = { workspace: folder, writable: [], readable: [folder], hidden, hosts: [] };
-  return async (request) => {
-    const verdict = await decide(request, { ...fence, mode: "read-only", allow: [], deny, trusted: [] });
-    if (verdict.kind === "allow") return { allowed: true };
-    return { allowed: false, reason: verdict.kind === "deny" ? verdict.reason : verdict.text };
-  };
 }

@@ -12,10 +12,7 @@ import type { Executor } from "../commands/executor.ts";
 import type { Operation } from "./operation.ts";
 import type { MemberSession, Rights } from "./session.ts";
 
-type Asking = Extract<Verdict, { kind: "ask" }>;
-type Ruling = Exclude<Verdict, Asking>;
-
-const turnOver = (): Extract<Ruling, { kind: "deny" }> => ({ kind: "deny", reason: prompt("replies#turn-over") });
+const turnOver = (): Permission => ({ allowed: false, reason: prompt("replies#turn-over") });
 
 /** Judges what a member wants to do, and asks a person where the guard says so. A `mode` replaces the member's own. */
 export async function permit(
@@ -25,15 +22,16 @@ export async function permit(
 ): Promise<Permission> {
   const { operation } = session;
   const { executor } = session.folder;
-  if (!executor || !operation || operation.signal.aborted) return { allowed: false, reason: turnOver().reason };
+  if (!executor || !operation || operation.signal.aborted) return turnOver();
   const { decide } = await import("../../guard/permissions/decide.ts");
   const judge = async (): Promise<Verdict> => decide(request, await policyOf(session, executor, mode));
   const verdict = await judge();
-  const ruling =
-    verdict.kind === "ask" ? await operation.track(askPerson(session, operation, verdict, judge)) : verdict;
-  if (ruling.kind === "deny") return { allowed: false, reason: ruling.reason };
-  if (request.kind === "edit" || request.kind === "command") session.hops = 0;
-  return { allowed: true };
+  const permission =
+    verdict.kind === "ask"
+      ? await operation.track(askPerson(session, operation, verdict, judge))
+      : permissionOf(verdict);
+  if (permission.allowed && (request.kind === "edit" || request.kind === "command")) session.hops = 0;
+  return permission;
 }
 
 /** Judges a command that the runner is to run for an agent. Throws if `signal` has ended the wait for a person. */
@@ -57,58 +55,66 @@ export function mayExperiment({ folder }: MemberSession, { settings, member, tas
 
 async function policyOf(
   session: MemberSession,
-  { folder, fence, borrowed }: Executor,
+  { folder, access, borrowed }: Executor,
   mode: PermissionMode | null,
 ): Promise<Policy> {
   const rights = await session.rights();
   const { settings, task, mode: own } = rights;
+  // These need no permission, since a person wrote or allowed them. But they may change a folder that is only to be read.
   const commands = own === "read-only" && borrowed ? [] : [settings.setup, settings.check, task?.vetted && task.check];
   const { allow, deny, hosts } = settings;
   const trusted = commands.filter((command) => typeof command === "string");
   const checkout = checkoutOf(session.runner.installation, session.runner.team);
   const freedom = { mode: mode ?? own, mayExperiment: mayExperiment(session, rights) };
-  return { ...fence, ...freedom, workspace: folder, checkout, allow, deny, hosts, trusted };
+  return { ...access, ...freedom, workspace: folder, checkout, allow, deny, hosts, trusted };
 }
 
 /** Waits for a person's decision. It may have been given while no runner was there, or take the form of a new rule or mode. */
 async function askPerson(
   session: MemberSession,
   operation: Operation,
-  verdict: Asking,
+  verdict: Verdict & { kind: "ask" },
   judge: () => Promise<Verdict>,
-): Promise<Ruling> {
+): Promise<Permission> {
   const { runner, name, team } = session;
   const task = session.folder.executor?.task ?? null;
   const text = runner.redact(verdict.text).slice(0, 2 * limits.textLength);
+  // A rule that holds a secret must not be offered, since it would be stored.
   const rules = verdict.rules.filter((rule) => runner.redact(rule) === rule);
   // A task may go on in another workspace, and what was allowed for it still holds there.
   const subject = JSON.stringify([task ?? name, text]);
   const question = { kind: "permission", from: name, task, text, subject, rules } as const;
   const ask = await session.write((tx, current) => askPermission(tx, current, question));
-  if (ask.status !== "open") return rulingOf(ask);
+  if (ask.status !== "open") return answerTo(ask);
 
   const { store } = runner.installation;
-  async function decided(): Promise<Ruling | false> {
+  async function decided(): Promise<Permission | false> {
     const current = await store.read((reader) => getAsk(reader, ask.id));
-    if (current.status !== "open") return rulingOf(current);
+    if (current.status !== "open") return answerTo(current);
     const anew = await judge();
-    return anew.kind !== "ask" && anew;
+    return anew.kind !== "ask" && permissionOf(anew);
   }
   operation.asks.add(ask.id);
   try {
-    const ruling = await session.wait(`for ask ${ask.id}`, () => waitFor(store, team, operation.signal, decided));
+    const permission = await session.wait(`for ask ${ask.id}`, () => waitFor(store, team, operation.signal, decided));
     // A turn that will be taken again leaves its ask, or the decision on it, for then.
     if (operation.halted && operation.halted.stop !== "cancelled") return turnOver();
     await session.write((tx) => closePermission(tx, ask));
-    return ruling && !operation.signal.aborted ? ruling : turnOver();
+    return permission && !operation.signal.aborted ? permission : turnOver();
   } finally {
     operation.asks.delete(ask.id);
   }
 }
 
-function rulingOf({ status, response }: Ask): Ruling {
+function answerTo({ status, response }: Ask): Permission {
   if (status === "withdrawn") return turnOver();
   return status === "approved"
-    ? { kind: "allow" }
-    : { kind: "deny", reason: prompt("replies#denied", { text: response }) };
+    ? { allowed: true }
+    : { allowed: false, reason: prompt("replies#denied", { text: response }) };
+}
+
+/** A verdict as it stands if nobody is asked. */
+export function permissionOf(verdict: Verdict): Permission {
+  if (verdict.kind === "allow") return { allowed: true };
+  return { allowed: false, reason: verdict.kind === "deny" ? verdict.reason : verdict.text };
 }

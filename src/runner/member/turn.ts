@@ -117,6 +117,10 @@ async function writePrompt(
   const hasMoved = !fresh && earlier && earlier.folder !== ref.folder;
   // Null if unknown: the conversation has just been loaded, and a person may have changed the member's mode.
   const toldReadOnly = fresh || hasNewRole ? false : (open.toldReadOnly ?? (member.permissions ? null : false));
+  const [intro, task] = await runner.read(async (reader) => [
+    (fresh || hasNewRole || hasMoved) && (await introduction(reader, session, begun)),
+    await brief(reader, fresh),
+  ]);
   const parts = [
     hasNewRole &&
       prompt("notices#new-role", {
@@ -124,9 +128,9 @@ async function writePrompt(
         profile: session.identity.profile?.prompt.trim(),
       }),
     hasMoved && prompt("notices#moved", { folder: ref.folder, earlier: earlier.folder }),
-    (fresh || hasNewRole || hasMoved) && (await runner.read((reader) => introduction(reader, session, begun))),
+    intro,
     toldReadOnly !== readOnly && !member.proposing && prompt(readOnly ? limit : "notices#may-write"),
-    await runner.read((reader) => brief(reader, fresh)),
+    task,
     fresh && earlier && earlier.agent !== ref.agent && prompt("notices#taken-over"),
     !fresh && reminder?.state === "due" && reminder.text,
     // The call that delegated may have been cut short, and the agent would then take the job for lost.
