@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { open, type Teamwright } from "../src/app.ts";
+import { heldMember } from "../src/board/members/members.ts";
 import { batches, getTeam } from "../src/board/records.ts";
 import { lastEventOf, readSnapshot } from "../src/board/snapshot.ts";
 import { heldClaim, ticketOf } from "../src/board/tasks/claims.ts";
@@ -100,7 +101,7 @@ export const claimsAlone: Way = async ({ installation: { store } }, finished) =>
     assert(begun);
     const ticket = ticketOf(begun.claim.attempt);
     await write(async (tx, team) => submit(tx, team, await heldClaim(tx, ticket), { summary: "Done.", work: null }));
-    await write((tx, team) => goIdle(tx, team, begun.member));
+    await write(async (tx, team) => goIdle(tx, team, await heldMember(tx, team.name, begun.member.name, lease.id)));
   } while (!finished());
 };
 

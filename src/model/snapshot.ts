@@ -173,11 +173,7 @@ export function allRunners(
     workers,
     freeWorkers: workers - busy.filter(({ status, role }) => status === "working" && role !== "lead").length,
     sessions: new Map(busy.map(({ name }) => [name, { name, ...session }])),
-    agents: new Map(
-      choicesOf(settings, tasks)
-        .map(keyOf)
-        .map((key) => [key, found(key)]),
-    ),
+    agents: new Map(choicesOf(settings, tasks).map((choice) => [keyOf(choice), found(keyOf(choice))])),
     draining: false,
     mustConfirm: false,
     landing: false,

@@ -139,16 +139,14 @@ function reservationsOn({ id, kind, status, caveats }: Reported): string[] {
 /** Adds what only git knows: the tests that the result deleted or edited, and where it holds one of `secrets`. */
 export async function withChanges(report: Report, repository: Repository, secrets: string[]): Promise<Report> {
   const [base, tip] = [report.base ?? "", report.tip ?? ""];
-  const { deleted, edited } = await touchedTests(repository, base, tip);
-  const found = {
-    deletedTests: deleted,
-    editedTests: edited,
-    // A deleted file is listed once, and not again with each of its tests.
-    weakenings: weakeningsIn(await repository.diff(base, tip, { folded: true })).filter(
-      ({ path }) => !deleted.includes(path),
-    ),
-    filesWithKeys: await filesWithKeys(repository, base, tip, secrets),
-  };
+  const [{ deleted, edited }, diff, leaks] = await Promise.all([
+    touchedTests(repository, base, tip),
+    repository.diff(base, tip, { folded: true }),
+    filesWithKeys(repository, base, tip, secrets),
+  ]);
+  // A deleted file is listed once, and not again with each of its tests.
+  const weakenings = weakeningsIn(diff).filter(({ path }) => !deleted.includes(path));
+  const found = { deletedTests: deleted, editedTests: edited, weakenings, filesWithKeys: leaks };
   return { ...report, verification: { ...report.verification, ...found } };
 }
 

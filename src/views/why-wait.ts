@@ -88,17 +88,15 @@ const wanted: Record<Ask["kind"], string> = {
   budget: "more budget",
 };
 
-/** `subject` is who waits. */
+/** The wait for an open ask. `subject` begins the sentence, and names who waits. */
 export function askWait(situation: Situation, ask: Ask, subject: string): Wait {
   const id = String(ask.id);
-  const open = ask.kind === "question" && !ask.pauses;
+  const awaited = ask.pauses && ask.kind === "question" ? "you" : wanted[ask.kind];
+  const takesText = ask.kind === "question" && !ask.pauses;
   return {
     task: ask.task,
     cause: "ask",
-    text: because(
-      `${subject} waits for ${ask.pauses && ask.kind === "question" ? "you" : wanted[ask.kind]} (ask ${id})`,
-      ask.text,
-    ),
-    command: open ? remedy(situation, "answer", id, "YOUR ANSWER") : remedy(situation, "approve", id),
+    text: because(`${subject} waits for ${awaited} (ask ${id})`, ask.text),
+    command: takesText ? remedy(situation, "answer", id, "YOUR ANSWER") : remedy(situation, "approve", id),
   };
 }

@@ -58,13 +58,8 @@ export function situationOf(
   const unfinished = new Map(board.tasks.toSorted((a, b) => a.seq - b.seq).map((task) => [task.id, task]));
   const after = new Map(board.tasks.map(({ id }): [string, string[]] => [id, []]));
   for (const link of links) if (after.has(link.after)) after.get(link.task)?.push(link.after);
-  return {
-    ...board,
-    now,
-    unfinished,
-    after,
-    schedule: schedule({ ...board, runner: allRunners(board, providers) }, now),
-  };
+  const scheduled = schedule({ ...board, runner: allRunners(board, providers) }, now);
+  return { ...board, now, unfinished, after, schedule: scheduled };
 }
 
 /** Says what a task waits for or, without one, the team. */

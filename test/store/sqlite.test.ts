@@ -7,6 +7,7 @@ import { DatabaseSync } from "node:sqlite";
 import { promisify } from "node:util";
 import { type Compilable, CompiledQuery, sql } from "kysely";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { readSnapshot } from "../../src/board/snapshot.ts";
 import { openStore } from "../../src/store/open.ts";
 import { comment, comments, notice, row } from "./rows.ts";
 
@@ -171,4 +172,38 @@ test("no query on the way from claim to finish scans a team's rows", async () =>
     expect(await plan(attempts.where("status", "in", ["running", "submitted"]).orderBy("id"))).toContain("status=?");
     expect(await plan(attempts.where("task", "=", "x").orderBy("id", "desc").limit(1))).toContain("task=?");
   });
+});
+
+test("no query of a snapshot reads all of a team's tasks, attempts, links or mail", async () => {
+  const store = await open();
+  const tasks = [row("tasks", { team: "a", id: "first", status: "landing" }), row("tasks", { team: "a", id: "next" })];
+  const submitted = row("attempts", { team: "a", task: "first", status: "submitted" });
+  const standby = row("attempts", { team: "a", task: "next", status: "standby", passed: true });
+  const rows = {
+    teams: [row("teams", { name: "a", settingsId: 1 })],
+    settings: [row("settings", {})],
+    tasks,
+    attempts: [submitted, standby],
+  };
+  await store.write("a", async ({ db }) => {
+    for (const [table, values] of Object.entries(rows)) await db.insertInto(table).values(values).execute();
+  });
+  const steps = await store.read(async ({ db, now }) => {
+    const queries: CompiledQuery[] = [];
+    const watched = db.withPlugin({
+      transformQuery({ node, queryId }) {
+        queries.push(db.getExecutor().compileQuery(node, queryId));
+        return node;
+      },
+      transformResult: async ({ result }) => result,
+    });
+    await readSnapshot({ db: watched, now }, "a", 2);
+    const plans = queries.map(({ sql, parameters }) =>
+      db.executeQuery<{ detail: string }>(CompiledQuery.raw(`explain query plan ${sql}`, [...parameters])),
+    );
+    return (await Promise.all(plans)).flatMap((plan) => plan.rows.map(({ detail }) => detail));
+  });
+  const large = steps.filter((step) => /^(SCAN|SEARCH) (tasks|attempts|links|messages) /.test(`${step} `));
+  expect(new Set(large.map((step) => step.split(" ")[1])).size).toBe(4);
+  expect(large.filter((step) => !step.includes("(team=? AND "))).toEqual([]);
 });

@@ -60,7 +60,8 @@ eachStore("a store", (open) => {
     const { store } = await open();
     const unit = fc.constantFrom("\0", "\ud800", "\udc00", "😀", "\\", '"', "'", "{", ",", "$1", "NULL", "\\u0000");
     const property = fc.asyncProperty(fc.string({ unit }), async (text) => {
-      await store.write("a", async (tx) => {
+      await store.write(text, async (tx) => {
+        await tx.lock(`(${text})`);
         tx.emit({ team: "a", task: text }, { type: "notice", level: "info", text });
         await comment(tx, text);
       });

@@ -5,7 +5,7 @@ import type { BoardSnapshot, SessionState, Snapshot } from "../snapshot.ts";
 import type { Decision, Need, Outlook, Reason } from "./decisions.ts";
 import { isHere, isLander, mailFor } from "./members.ts";
 
-const WAIT: Outlook = { kind: "wait" };
+export const WAIT: Outlook = { kind: "wait" };
 
 /** Whether no task could ever run again, and no member has anything left to read. */
 export function isOver({ openTask, due, members, mail }: BoardSnapshot): boolean {
@@ -27,7 +27,7 @@ export function outlookWhileDraining(snapshot: Snapshot, decisions: Decision[]):
   return mayEnd && isOver(snapshot) ? { kind: "over" } : { kind: "leave", why: "drained" };
 }
 
-/** With nothing to start: the decisions that may get the team going again, or else what becomes of it. */
+/** For a runner with nothing to start: returns decisions that may get the team going again, or else its outlook. */
 export function outlookWhenIdle(snapshot: Snapshot, reasons: Reason[]): Decision[] | Outlook {
   const { team, members, mail, runners, runner, due } = snapshot;
   const asks = snapshot.asks.filter((ask) => !isAboutOverage(ask));
@@ -52,6 +52,7 @@ export function outlookWhenIdle(snapshot: Snapshot, reasons: Reason[]): Decision
     return { kind: "needs-person", need: { kind: "child-team", team: child, ask }, stay: !!(stay || up || joins) };
   }
 
+  // With `toEnd`, the only runner of a standing team ends it like a batch.
   const mode = team.mode === "standing" && toEnd && runners.length === 1 ? "batch" : team.mode;
   const noAgent = reasons.find((reason) => reason.kind === "no-agent");
   if (isLander(snapshot) && busy.length === 0) {
@@ -70,11 +71,12 @@ export function outlookWhenIdle(snapshot: Snapshot, reasons: Reason[]): Decision
   const mayStay = !only && !asks.some(({ topic }) => topic?.kind === "red-base");
   const othersMayGoOn = runners.length > 1 && asks.length === 0;
   if (mayStay && running && mode !== "standing" && (due !== null || othersMayGoOn)) return WAIT;
-  const isAnswered = mayStay && stay && (asks.length > 0 || lead?.outside);
-  return { kind: "needs-person", need: needOf({ ...snapshot, asks }, noAgent), stay: !!(up || joins || isAnswered) };
+  // With `stay`, someone is at hand to decide an ask or to lead the team.
+  const expectsAnswer = mayStay && stay && (asks.length > 0 || lead?.outside);
+  return { kind: "needs-person", need: needOf({ ...snapshot, asks }, noAgent), stay: !!(up || joins || expectsAnswer) };
 }
 
-/** Whether a member's turn waits for something that has not come. */
+/** Whether a member's turn waits for permissions that are still open, or for mail that has not come. */
 function isBlocked(snapshot: Snapshot, { name, role }: Member): boolean {
   const awaited = snapshot.runner.sessions.get(name)?.blockedOn?.asks;
   if (!awaited) return false;

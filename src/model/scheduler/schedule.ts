@@ -3,7 +3,7 @@ import { hasEnded } from "../transitions.ts";
 import type { Decision, Hold, Outlook, Reason, Schedule } from "./decisions.ts";
 import { housekeeping, warmUps } from "./housekeeping.ts";
 import { scheduleMembers } from "./members.ts";
-import { outlookWhenIdle, outlookWhileDraining } from "./outlook.ts";
+import { outlookWhenIdle, outlookWhileDraining, WAIT } from "./outlook.ts";
 import { scheduleTasks } from "./tasks.ts";
 
 /** Decides what a runner does next, and says why all else waits. It reads nothing but its arguments. */
@@ -15,23 +15,21 @@ export function schedule(snapshot: Snapshot, now: number): Schedule {
   const reasons = [...members.waits, ...waits.values(), ...[...entrants.values()].flat().map(({ reason }) => reason)];
   const times = [due, ...outages.map(({ until }) => until), reasons.find((one) => one.kind === "worker-kept")?.until];
   const wakeAt = times.reduce((first: number | null, time) => (time ? Math.min(time, first ?? time) : first), null);
-  const nothing = { decisions: [], starts: [], waits, entrants, hold, readFurther: false, wakeAt };
+  const nothing = { decisions: [], starts: [], waits, entrants, hold, readFurther: false, wakeAt, outlook: WAIT };
 
   const leaving = mustLeave(snapshot);
   if (leaving) return { ...nothing, outlook: leaving };
   if (runner.mustConfirm && (goal === null || hasEnded(goal)))
-    return { ...nothing, decisions: [{ kind: "confirm-plan" }], outlook: { kind: "wait" } };
+    return { ...nothing, decisions: [{ kind: "confirm-plan" }] };
 
   const decisions = [...members.decisions, ...housekeeping(snapshot, now, reasons)];
   if (starts.length === 0) decisions.push(...warmUps(snapshot, hold));
-  const busy = runner.landing || runner.finishing || decisions.some(({ kind }) => kind === "land");
-  const goesOn = starts.length > 0 || readFurther || decisions.some(makesProgress) || reasons.some(endsByItself);
-  let next: Decision[] | Outlook = [];
-  if (!busy && runner.draining) next = outlookWhileDraining(snapshot, decisions);
-  else if (!busy && !goesOn) next = outlookWhenIdle(snapshot, reasons);
-  const plan = { ...nothing, decisions, starts, readFurther };
-  if (!Array.isArray(next)) return { ...plan, outlook: next };
-  return { ...plan, decisions: [...decisions, ...next], outlook: { kind: "wait" } };
+  const goingOn: Schedule = { ...nothing, decisions, starts, readFurther };
+  if (runner.landing || runner.finishing || decisions.some(({ kind }) => kind === "land")) return goingOn;
+  if (runner.draining) return { ...goingOn, outlook: outlookWhileDraining(snapshot, decisions) };
+  if (starts.length > 0 || readFurther || decisions.some(makesProgress) || reasons.some(endsByItself)) return goingOn;
+  const next = outlookWhenIdle(snapshot, reasons);
+  return Array.isArray(next) ? { ...goingOn, decisions: [...decisions, ...next] } : { ...goingOn, outlook: next };
 }
 
 function holdOf({ team, runners, asks, goal }: Snapshot): Hold | null {
