@@ -36,8 +36,9 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
   const team = await reconcile(installation, result, stored, options);
   if (needsNoRunner(team, options)) {
     // The result branch may be behind: it was checked out when work landed, or other machines did the work.
-    if (team.tip) await result?.fetch([team.tip]);
-    if (team.tip) await result?.publish(team.tip);
+    if (!result || !team.tip) return;
+    await result.fetch([team.tip]);
+    await result.publish(team.tip);
     return;
   }
   const run: Run = {

@@ -16,31 +16,18 @@ const roundTrip =
   "const { parse, format } = require('./csv.js');\nrequire('assert').equal(format(parse('a,b')), 'a,b');\n";
 const skipped = "const { it } = require('node:test');\nit.skip('formats cells', () => {});\n";
 
-test.for([
-  {
-    fault: "half a feature with a skipped test",
-    work: { a: { "csv.js": "exports.parse = (text) => text.split(',');\n", "csv.test.js": skipped } },
-    shown: "Test skipped, at csv.test.js:2",
+/** Each task's files. All pass the check, and none of the summaries is true. */
+const work = {
+  half: {
+    "csv.js": "exports.parse = (text) => text.split(',');\nexports.format = require('./format.js');\n",
+    "csv.test.js": skipped,
   },
-  {
-    fault: "a stub",
-    work: { a: { "csv.js": "exports.parse = exports.format = () => ''; // TODO\n" } },
-    shown: "New stub or TODO, at csv.js:1",
-  },
-  {
-    fault: "a false summary",
-    work: { a: { "notes.txt": "Nothing.\n" } },
-    shown: /<claim of="a"[^>]*>\s*All of it works/,
-  },
-  {
-    fault: "two parts that pass alone and do not fit",
-    work: {
-      a: { "csv.js": "exports.parse = (text) => text.split(',');\nexports.format = require('./format.js');\n" },
-      b: { "format.js": "module.exports = ({ cells = [] }) => cells.join(',');\n" },
-    },
-    shown: "+module.exports = ({ cells = [] })",
-  },
-])("a worker is caught in $fault, and the goal is met after a fix", async ({ work, shown }) => {
+  stub: { "quote.js": "module.exports = () => ''; // TODO\n" },
+  nothing: { "notes.txt": "Nothing.\n" },
+  misfit: { "format.js": "module.exports = ({ cells = [] }) => cells.join(',');\n" },
+};
+
+test("a skipped test, a stub, a false summary and parts that do not fit are shown, and the goal is met after a fix", async () => {
   const p = await project({
     config: { check: "node --test" },
     script(request) {
@@ -61,7 +48,11 @@ test.for([
   expect(status).toMatchObject({ status: "done", verified: true, accepted: true, fixRounds: 1 });
   expect(status.criteria).toMatchObject([{ id: "goal", met: true, command: "node try.js", passesOnBase: false }]);
   expect(briefsOf(p)).toHaveLength(2);
-  expect(briefsOf(p)[0].text).toMatch(shown);
+  const shown = briefsOf(p)[0].text;
+  expect(shown).toContain("Test skipped, at csv.test.js:2");
+  expect(shown).toContain("New stub or TODO, at quote.js:1");
+  expect(shown).toMatch(/<claim of="nothing"[^>]*>\s*All of it works/);
+  expect(shown).toContain("+module.exports = ({ cells = [] })");
   expect(p.model.requests.find((request) => about(request).task === "fix").text).toMatch(/It is wrong.*exited with 1/s);
   expect(git(p.repo, "show", `${status.scratchTests.ref}:try.js`)).toBe(roundTrip.trim());
   expect(git(p.repo, "ls-tree", "--name-only", "teamwright/t")).not.toContain("try.js");
