@@ -15,7 +15,12 @@ export class Follower {
    * Calls `look` now and after each change, until `signal`. Transcripts and spending change without an event, so `look`
    * may also name the milliseconds after which it wants to be called anyway.
    */
-  async follow(store: Store, team: string, signal: AbortSignal, look: () => Promise<number | null>): Promise<void> {
+  async follow(
+    store: Store,
+    team: string | null,
+    signal: AbortSignal,
+    look: () => Promise<number | null>,
+  ): Promise<void> {
     const unwatch = store.watch(team, this.wake);
     signal.addEventListener("abort", this.wake);
     try {

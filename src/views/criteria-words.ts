@@ -8,6 +8,10 @@ export function outcomeOf({ met, waived }: CriterionView): "met" | "not met" | "
   return met === null ? "not judged" : met ? "met" : "not met";
 }
 
+export function unmetFirst(criteria: CriterionView[]): CriterionView[] {
+  return criteria.toSorted((a, b) => Number(outcomeOf(b) === "not met") - Number(outcomeOf(a) === "not met"));
+}
+
 /** One sentence on the verdict as a whole. Null if there is nothing to judge. */
 export function verdictText({ accepted, criteria, noVerdict, fixRounds }: AcceptanceView): string | null {
   if (criteria.length === 0) return null;

@@ -9,15 +9,15 @@ test("every task has a cell of its own, right of its prerequisites, and the crit
     fc.property(links, (lists) => {
       // Task -1 is not in the graph, like a prerequisite that is archived.
       const graph = new Map(lists.map((list, n) => [`t${n}`, list.map((pick) => `t${(pick % (n + 1)) - 1}`)]));
-      const spine = criticalPath(graph);
-      const { positions, columns, rows } = layOut(graph, spine);
+      const chain = criticalPath(graph);
+      const { positions, columns, rows } = layOut(graph, chain);
       expect(new Set([...positions.values()].map(({ column, row }) => `${column} ${row}`)).size).toBe(graph.size);
       for (const [id, after] of graph) {
         const { column, row } = positions.get(id) ?? expect.unreachable();
         expect(column < columns && row < rows).toBe(true);
         for (const prerequisite of after) expect(positions.get(prerequisite)?.column ?? -1).toBeLessThan(column);
       }
-      expect(spine.map((id) => positions.get(id))).toEqual(spine.map((_, column) => ({ column, row: 0 })));
+      expect(chain.map((id) => positions.get(id))).toEqual(chain.map((_, column) => ({ column, row: 0 })));
     }),
     { seed: 1, numRuns: 200 },
   );

@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { profileFile, submit, up } from "../runner/support.ts";
 import { say, shell, steps, writeFile } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
+import { git } from "../support/repo.ts";
 import {
   browserTest,
   button,
@@ -139,6 +140,26 @@ browserTest("work that changes while its diff is open is not approved unseen", a
   await press(second, "Approve");
   await running;
   expect((await p.call("team.report", {})).risks.join()).toContain("Fine by me");
+});
+
+browserTest("a result that grows while its diff is open is not merged unseen", async () => {
+  const p = await project();
+  await p.runTeam({ tasks: [{ title: "A", run: "echo first > a.txt" }] });
+  const page = await visit(p.app, "#team=t&view=result");
+  await shown(page, "+first");
+  await p.call("task.add", { title: "B", run: "echo second > b.txt" });
+  await p.run("t");
+  await shown(page, "The work has changed since you opened this");
+  await press(page, "Merge");
+  await press(page, "Merge it");
+  await shown(page, "nothing was merged");
+  await press(page, "Close");
+  await press(page, "Show the latest");
+  await shown(page, "+second");
+  await press(page, "Merge");
+  await press(page, "Merge it");
+  await shown(page, "Merged into main");
+  expect(git(p.repo, "show", "HEAD:b.txt")).toBe("second");
 });
 
 browserTest("a race's attempts stand side by side, and the chosen one lands", async () => {

@@ -12,17 +12,17 @@ export interface Grid {
 }
 
 /**
- * Places each task to the right of its prerequisites, and as near to their rows as is free. `spine`, a longest chain,
- * runs straight along the first row. A layout that minimises crossings takes far too long for thousands of tasks.
+ * Places each task to the right of its prerequisites, and as near to their rows as is free. `mainChain`, the critical
+ * path, runs straight along the first row. A layout that minimises crossings is far too slow for thousands of tasks.
  */
-export function layOut(graph: Graph, spine: readonly string[]): Grid {
+export function layOut(graph: Graph, mainChain: readonly string[]): Grid {
   const dependants = new Map([...graph.keys()].map((id): [string, string[]] => [id, []]));
   for (const [id, after] of graph) for (const prerequisite of after) dependants.get(prerequisite)?.push(id);
   const depths = chainLengths(dependants);
   const grid: Grid = { positions: new Map(), columns: 0, rows: 0 };
-  const onSpine = new Set(spine);
+  const onMainChain = new Set(mainChain);
   const loose: string[] = [];
-  for (const island of islands(graph, dependants, spine)) {
+  for (const island of islands(graph, dependants, mainChain)) {
     if (island.length === 1) {
       loose.push(...island);
       continue;
@@ -30,7 +30,10 @@ export function layOut(graph: Graph, spine: readonly string[]): Grid {
     const top = grid.rows;
     const layers = [...Map.groupBy(island, (id) => depths.get(id) ?? 0)].sort(([a], [b]) => a - b);
     for (const [column, layer] of layers) {
-      const preferred = layer.map((id) => ({ id, row: onSpine.has(id) ? -1 : preferredRow(grid, graph.get(id), top) }));
+      const preferred = layer.map((id) => ({
+        id,
+        row: onMainChain.has(id) ? -1 : preferredRow(grid, graph.get(id), top),
+      }));
       let free = top;
       for (const { id, row } of preferred.sort((a, b) => a.row - b.row)) {
         const taken = Math.max(free, Math.floor(row));

@@ -4,11 +4,11 @@ import { useDraft } from "./drafts.ts";
 import { useQuery } from "./query.ts";
 
 /** Why a team that has no runner needs a person, if it does. */
-export type Standstill = "plan" | "halted" | "failed" | "unmet";
+export type Blocker = "plan" | "halted" | "failed" | "unmet";
 
 export interface Needs extends Omit<Attention, "team"> {
   view: TeamView;
-  standstill: Standstill | null;
+  blocker: Blocker | null;
   /** How many entries it has under "Needs you". */
   count: number;
 }
@@ -18,7 +18,7 @@ export function awaitsConfirmation({ unconfirmed, runners }: TeamView): boolean 
   return unconfirmed === "planned" && runners.length === 0;
 }
 
-function standstillOf(view: TeamView, hasFailedTasks: boolean): Standstill | null {
+function blockerOf(view: TeamView, hasFailedTasks: boolean): Blocker | null {
   const { status, runners, asks, accepted, taskCount, reason } = view;
   if (runners.length > 0) return null;
   if (awaitsConfirmation(view)) return "plan";
@@ -45,8 +45,8 @@ export function useNeeds(teams: TeamView[]): Needs[] {
   return teams.map((view) => {
     const { failed, unread, warnings: all } = attention.get(view.team) ?? NOTHING;
     const warnings = all.filter((text) => !dismissed.has(view.team, text));
-    const standstill = standstillOf(view, failed.length > 0);
-    const count = view.asks.length + failed.length + [standstill, unread, warnings.length].filter(Boolean).length;
-    return { view, failed, unread, warnings, standstill, count };
+    const blocker = blockerOf(view, failed.length > 0);
+    const count = view.asks.length + failed.length + [blocker, unread, warnings.length].filter(Boolean).length;
+    return { view, failed, unread, warnings, blocker, count };
   });
 }

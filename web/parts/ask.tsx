@@ -6,7 +6,7 @@ import { call } from "../data/api.ts";
 import { moment } from "../data/format.ts";
 import { linkOver, linkTo, type Place, place } from "../data/place.ts";
 import { reviewKey, useReview } from "../review/draft.ts";
-import { type Fields, Form } from "./acts.tsx";
+import { type Fields, Form } from "./form.tsx";
 
 /** What is asked, whole and with nothing unseen in it, and the ways to decide it. */
 export function Ask({ ask }: { ask: AskView }): VNode {

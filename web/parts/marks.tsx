@@ -5,21 +5,17 @@ import { formatGauge, WARNING_SHARE } from "../../src/model/budget.ts";
 import type { Gauge } from "../../src/model/status-schemas.ts";
 import { UNREACHABLE } from "../data/access.ts";
 
-/** The states of each tone. `_` stands for a space within a state. */
-const tones = {
-  busy: "running working starting delivered new mail",
-  good: "done handled passed verified live met accepted open merged",
-  warn: "blocked paused interrupted waiting conflict rejected flaky away warning",
-  bad: "failed undeliverable error not_met not_accepted",
-  near: "review landing",
-};
-const toneByState = new Map(
-  Object.entries(tones).flatMap(([tone, states]) => states.split(" ").map((state) => [state.replace("_", " "), tone])),
-);
+const tones = Object.entries({
+  busy: ["running", "working", "starting", "delivered", "new", "mail"],
+  good: ["done", "handled", "passed", "verified", "live", "met", "accepted", "open", "merged"],
+  warn: ["blocked", "paused", "interrupted", "waiting", "conflict", "rejected", "flaky", "away", "warning"],
+  bad: ["failed", "undeliverable", "error", "not met", "not accepted"],
+  near: ["review", "landing"],
+});
 
 /** The class that gives a status or an outcome its colour. */
 export function toneOf(state: string | null): string {
-  return `tone-${toneByState.get(state ?? "") ?? "calm"}`;
+  return `tone-${tones.find(([, states]) => states.includes(state ?? ""))?.[0] ?? "calm"}`;
 }
 
 export function Dot({ state }: { state: string }): VNode {
@@ -61,13 +57,13 @@ export function Failure({ error }: { error: string | undefined }): VNode | null 
   ) : null;
 }
 
-export function Loaded<T>({
-  query,
-  children,
-}: {
+interface LoadedProps<T> {
   query: UseQueryResult<T>;
   children(data: T): ComponentChildren;
-}): VNode {
+}
+
+/** A query's data once it has come, and its error if it has one. */
+export function Loaded<T>({ query, children }: LoadedProps<T>): VNode {
   const { data } = query;
   const error = query.error?.message;
   return (

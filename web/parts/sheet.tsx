@@ -1,9 +1,12 @@
 import type { ComponentChildren, InputHTMLAttributes, VNode } from "preact";
 import { useState } from "preact/hooks";
-import { type Fields, Form } from "./acts.tsx";
 import { Dialog } from "./dialog.tsx";
+import { type Fields, Form } from "./form.tsx";
 
-export interface SheetProps {
+interface SheetProps {
+  /** The words on the button that opens it. */
+  label: string;
+  look?: "main" | "quiet" | undefined;
   title: string;
   /** The words on the button that sends it. */
   verb: string;
@@ -14,40 +17,28 @@ export interface SheetProps {
   children?: ComponentChildren;
 }
 
-/** A form in a dialog, which closes once its action has succeeded. */
-export function Sheet({
-  title,
-  verb,
-  draft,
-  note,
-  submit,
-  children,
-  onClose,
-}: SheetProps & { onClose(): void }): VNode {
-  return (
-    <Dialog kind="sheet" title={title} onClose={onClose}>
-      <Form class="fields" draft={draft} submit={(fields) => submit(fields).then(onClose)}>
-        {children}
-        <footer>
-          <span class="dim">{note}</span>
-          <button type="submit" class="main">
-            {verb}
-          </button>
-        </footer>
-      </Form>
-    </Dialog>
-  );
-}
-
-/** A button that opens a sheet. */
-export function SheetButton({ label, look, ...sheet }: SheetProps & { label: string; look?: "main" | "quiet" }): VNode {
+/** A button that opens a form in a dialog, which closes once its action has succeeded. */
+export function SheetButton({ label, look, title, verb, draft, note, submit, children }: SheetProps): VNode {
   const [open, setOpen] = useState(false);
+  const close = (): void => setOpen(false);
   return (
     <>
       <button type="button" class={look} aria-haspopup="dialog" onClick={() => setOpen(true)}>
         {label}
       </button>
-      {open && <Sheet {...sheet} onClose={() => setOpen(false)} />}
+      {open && (
+        <Dialog kind="sheet" title={title} onClose={close}>
+          <Form class="fields" draft={draft} submit={(fields) => submit(fields).then(close)}>
+            {children}
+            <footer>
+              <span class="dim">{note}</span>
+              <button type="submit" class="main">
+                {verb}
+              </button>
+            </footer>
+          </Form>
+        </Dialog>
+      )}
     </>
   );
 }
@@ -75,7 +66,15 @@ export function Field({ label, initial, rows, ...rest }: FieldProps): VNode {
   );
 }
 
-export function Tick({ name, value, children }: { name: string; value?: string; children: ComponentChildren }): VNode {
+export function Checkbox({
+  name,
+  value,
+  children,
+}: {
+  name: string;
+  value?: string;
+  children: ComponentChildren;
+}): VNode {
   return (
     <label class="tick">
       <input type="checkbox" name={name} value={value ?? "on"} /> {children}

@@ -7,7 +7,7 @@ import { counted } from "../../src/model/text.ts";
 import { call } from "../data/api.ts";
 import { linkOver } from "../data/place.ts";
 import { useVersioned } from "../data/query.ts";
-import { type Fields, Form } from "../parts/acts.tsx";
+import { type Fields, Form } from "../parts/form.tsx";
 import { Empty, Loaded } from "../parts/marks.tsx";
 import { reviewKey, type Subject, useReview } from "./draft.ts";
 import { Counts, Files } from "./files.tsx";

@@ -7,7 +7,7 @@ import type { TaskDetail } from "../../src/views/tasks.ts";
 import { call } from "../data/api.ts";
 import { readDraft, writeDraft } from "../data/drafts.ts";
 import { useVersioned } from "../data/query.ts";
-import { Act } from "../parts/acts.tsx";
+import { ActionButton } from "../parts/form.tsx";
 import { Chip, Facts, Loaded, Words } from "../parts/marks.tsx";
 import { unfolder } from "./changes.tsx";
 import { reviewKey } from "./draft.ts";
@@ -37,7 +37,7 @@ function Side({ task, ask, attempt }: CompareProps & { attempt: TaskDetail["hist
           {number}. {profile ?? attempt.member}
         </h2>
         <Chip state={outcome ?? (passed ? "passed" : status === "running" ? status : "submitted")} />
-        {canLand && <Act does={() => choose(ask.id)}>Approve this one</Act>}
+        {canLand && <ActionButton does={() => choose(ask.id)}>Approve this one</ActionButton>}
       </div>
       <Facts
         of={{

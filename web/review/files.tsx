@@ -4,7 +4,7 @@ import { literal } from "../../src/faces/text/layout.ts";
 import type { FileChange } from "../../src/git/inspect/changes.ts";
 import { limits } from "../../src/model/limits.ts";
 import { number } from "../data/format.ts";
-import { Act } from "../parts/acts.tsx";
+import { ActionButton } from "../parts/form.tsx";
 import { type Commenting, LINES, Lines } from "./lines.tsx";
 import { countsOf, inWords, sizeOf } from "./patch.ts";
 
@@ -39,7 +39,7 @@ function File({ id, listed, opened, commenting, unfold }: FileProps): VNode {
         <div class="folded row">
           <span class="dim">This file of {sizeOf(file.bytes)} is folded.</span>
           {file.bytes <= limits.patchBytes ? (
-            <Act does={async () => setUnfolded(await unfold(file))}>Show it</Act>
+            <ActionButton does={async () => setUnfolded(await unfold(file))}>Show it</ActionButton>
           ) : (
             <span class="dim">It is too large to show here.</span>
           )}

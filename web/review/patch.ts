@@ -49,9 +49,9 @@ const modes: Record<string, string> = {
 
 /** What happened to a file that its lines do not show. */
 export function inWords({ status, oldPath, oldMode, mode, binary, bytes }: FileChange): string {
-  const deed = { added: "New", deleted: "Deleted", renamed: `Renamed from ${oldPath}`, modified: "" }[status];
+  const change = { added: "New", deleted: "Deleted", renamed: `Renamed from ${oldPath}`, modified: "" }[status];
   const isUnusual = mode !== null && mode !== (oldMode ?? "100644");
-  const words = [deed, isUnusual && `now ${modes[mode] ?? mode}`, binary && `a binary file of ${sizeOf(bytes)}`];
+  const words = [change, isUnusual && `now ${modes[mode] ?? mode}`, binary && `a binary file of ${sizeOf(bytes)}`];
   return words
     .filter(Boolean)
     .join(", ")

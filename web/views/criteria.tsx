@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { literal, plain } from "../../src/faces/text/layout.ts";
 import type { AcceptanceView, CriterionView } from "../../src/views/criteria.ts";
-import { cautionOf, outcomeOf } from "../../src/views/criteria-words.ts";
+import { cautionOf, outcomeOf, unmetFirst } from "../../src/views/criteria-words.ts";
 import { call } from "../data/api.ts";
 import { Chip, toneOf } from "../parts/marks.tsx";
 import { Field, SheetButton } from "../parts/sheet.tsx";
@@ -64,14 +64,11 @@ function Criterion({ team, criterion }: { team: string; criterion: CriterionView
 
 /** A goal's criteria with their evidence, the unmet ones first. */
 export function Criteria({ of: { team, criteria } }: { of: AcceptanceView & { team: string } }): VNode {
-  const isUnmet = (criterion: CriterionView): number => Number(outcomeOf(criterion) === "not met");
   return (
     <ul class="rows items">
-      {criteria
-        .toSorted((a, b) => isUnmet(b) - isUnmet(a))
-        .map((criterion) => (
-          <Criterion key={criterion.id} team={team} criterion={criterion} />
-        ))}
+      {unmetFirst(criteria).map((criterion) => (
+        <Criterion key={criterion.id} team={team} criterion={criterion} />
+      ))}
     </ul>
   );
 }

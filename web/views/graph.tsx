@@ -7,8 +7,7 @@ import { matching, number } from "../data/format.ts";
 import { type Grid, layOut, type Position } from "../data/grid.ts";
 import { linkOver } from "../data/place.ts";
 import { Dot, Empty, toneOf } from "../parts/marks.tsx";
-import { pixels, useViewport, type Viewport } from "../parts/viewport.ts";
-import { Zoom } from "../parts/zoom.tsx";
+import { pixels, useViewport, type Viewport, Zoom } from "../parts/viewport.tsx";
 import type { ViewProps } from "./view.ts";
 
 const [WIDTH, HEIGHT, GAP, GUTTER, MARGIN] = [192, 50, 56, 24, 20];
@@ -34,17 +33,17 @@ function line(from: Position, to: Position): string {
 interface Drawing {
   tasks: TaskView[];
   grid: Grid;
-  spine: string[];
+  mainChain: string[];
 }
 
 function drawingOf(tasks: TaskView[]): Drawing {
   const graph = new Map(tasks.map(({ id, after }) => [id, after]));
   const chain = criticalPath(graph);
-  const spine = chain.length > 1 ? chain : [];
-  const grid = layOut(graph, spine);
+  const mainChain = chain.length > 1 ? chain : [];
+  const grid = layOut(graph, mainChain);
   const at = ({ id }: TaskView): Position => grid.positions.get(id) as Position;
   // Tab follows this order, column by column.
-  return { tasks: tasks.toSorted((a, b) => at(a).column - at(b).column || at(a).row - at(b).row), spine, grid };
+  return { tasks: tasks.toSorted((a, b) => at(a).column - at(b).column || at(a).row - at(b).row), mainChain, grid };
 }
 
 /** A failed task is still to be done. A cancelled one matters only while something waits for it. */
@@ -54,38 +53,38 @@ function whatIsLeft(tasks: TaskView[]): TaskView[] {
   return tasks.filter((task) => isLeft(task) || (task.status === "cancelled" && awaited.has(task.id)));
 }
 
-interface SceneProps {
+interface CanvasProps {
   drawing: Drawing;
   /** In the drawing's own pixels. */
-  sight: Viewport;
+  visible: Viewport;
   found: Set<TaskView> | null;
 }
 
-function Scene({ drawing: { tasks, grid, spine }, sight, found }: SceneProps): VNode {
+function Canvas({ drawing: { tasks, grid, mainChain }, visible, found }: CanvasProps): VNode {
   const [pointed, setPointed] = useState<string>();
   const [focused, setFocused] = useState(0);
-  const from = { column: sight.left / (WIDTH + GAP) - 2, row: sight.top / (HEIGHT + GUTTER) - 2 };
+  const from = { column: visible.left / (WIDTH + GAP) - 2, row: visible.top / (HEIGHT + GUTTER) - 2 };
   const to = {
-    column: from.column + sight.width / (WIDTH + GAP) + 3,
-    row: from.row + sight.height / (HEIGHT + GUTTER) + 3,
+    column: from.column + visible.width / (WIDTH + GAP) + 3,
+    row: from.row + visible.height / (HEIGHT + GUTTER) + 3,
   };
-  const inSight = ({ column, row }: Position): boolean =>
+  const isVisible = ({ column, row }: Position): boolean =>
     column >= from.column && column <= to.column && row >= from.row && row <= to.row;
   const lines = { plain: [] as string[], critical: [] as string[], pointed: [] as string[] };
   const nodes: VNode[] = [];
   for (const [index, task] of tasks.entries()) {
     const position = grid.positions.get(task.id) as Position;
-    const critical = spine[position.column] === task.id;
+    const critical = mainChain[position.column] === task.id;
     for (const id of task.after) {
       const start = grid.positions.get(id);
-      if (!start || !(inSight(start) || inSight(position))) continue;
-      const onSpine = critical && spine[position.column - 1] === id;
-      const kind = pointed === id || pointed === task.id ? lines.pointed : onSpine ? lines.critical : lines.plain;
+      if (!start || !(isVisible(start) || isVisible(position))) continue;
+      const onMainChain = critical && mainChain[position.column - 1] === id;
+      const kind = pointed === id || pointed === task.id ? lines.pointed : onMainChain ? lines.critical : lines.plain;
       if (kind.length < MOST_LINES) kind.push(line(start, position));
     }
     // Tab can only reach what is drawn, so the ends of the order and the neighbours of the focus always are.
     const isNextStop = index === 0 || index === tasks.length - 1 || Math.abs(index - focused) <= 1;
-    if (!inSight(position) && !isNextStop) continue;
+    if (!isVisible(position) && !isNextStop) continue;
     nodes.push(
       <a
         key={task.id}
@@ -138,13 +137,18 @@ export function Graph({ status, search }: ViewProps): VNode {
   }, [sought]);
   const [before, setBefore] = useState({ left: 0, top: 0 });
   useLayoutEffect(() => ref.current?.scrollTo(before.left * zoom, before.top * zoom), [before]);
-  const sight = { left: seen.left / zoom, top: seen.top / zoom, width: seen.width / zoom, height: seen.height / zoom };
+  const visible = {
+    left: seen.left / zoom,
+    top: seen.top / zoom,
+    width: seen.width / zoom,
+    height: seen.height / zoom,
+  };
   const end = boxOf({ column: drawing.grid.columns, row: drawing.grid.rows });
   return (
     <>
       <div class="tools">
-        {drawing.spine.length > 0 && (
-          <span class="key critical">Critical path: {counted(drawing.spine.length, "task")}</span>
+        {drawing.mainChain.length > 0 && (
+          <span class="key critical">Critical path: {counted(drawing.mainChain.length, "task")}</span>
         )}
         <label class="tick">
           <input type="checkbox" checked={remaining} onChange={() => setRemaining(!remaining)} /> Only what is left
@@ -161,7 +165,7 @@ export function Graph({ status, search }: ViewProps): VNode {
           step={1.25}
           onZoom={(next) => {
             setZoom(next);
-            setBefore(sight);
+            setBefore(visible);
           }}
         />
       </div>
@@ -169,7 +173,7 @@ export function Graph({ status, search }: ViewProps): VNode {
         {drawing.tasks.length === 0 && <Empty title="No tasks to draw" />}
         <div style={pixels({ width: (end.left - GAP + MARGIN) * zoom, height: (end.top + MARGIN) * zoom })}>
           <div style={{ scale: String(zoom) }}>
-            <Scene drawing={drawing} sight={sight} found={found && new Set(found)} />
+            <Canvas drawing={drawing} visible={visible} found={found && new Set(found)} />
           </div>
         </div>
       </div>

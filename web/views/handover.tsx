@@ -5,8 +5,9 @@ import { shellWord } from "../../src/model/text.ts";
 import type { Report } from "../../src/views/report.ts";
 import type { Status } from "../../src/views/status.ts";
 import { call } from "../data/api.ts";
-import { Act, type Fields } from "../parts/acts.tsx";
-import { Field, SheetButton, Tick } from "../parts/sheet.tsx";
+import { ActionButton, type Fields } from "../parts/form.tsx";
+import { Checkbox, Field, SheetButton } from "../parts/sheet.tsx";
+import { useReview } from "../review/draft.ts";
 
 interface Outcome {
   text: ComponentChildren;
@@ -14,7 +15,7 @@ interface Outcome {
 }
 
 /** What a person should know before they take the result. */
-function doubtsOf({ missing, verified, accepted, verification }: Report): string[] {
+function warningsOf({ missing, verified, accepted, verification }: Report): string[] {
   return [
     missing.length > 0 && "Some tasks are not done.",
     !verified && "The result is not verified.",
@@ -32,10 +33,12 @@ function goToChanges(): void {
 export function Handover({ status, report }: { status: Status; report: Report }): VNode {
   const { team, branch, folder, pr, runners } = status;
   const [outcome, setOutcome] = useState<Outcome>();
-  const doubts = doubtsOf(report);
+  // The diff on this page stays as it is until the reader asks for newer work, and only what it shows may be merged.
+  const read = useReview({ team }).seen ?? report.tip ?? undefined;
+  const doubts = warningsOf(report);
   const caution = doubts.length > 0 && <p class="banner tone-warn">{doubts.join(" ")}</p>;
   async function merge(): Promise<void> {
-    const { into, how, commit, warnings } = await call("team.merge", { team });
+    const { into, how, commit, warnings } = await call("team.merge", { team, commit: read });
     const target = into ?? "the detached head";
     const text =
       how === "up-to-date" ? `${target} has it already.` : `Merged into ${target}, at ${commit.slice(0, 7)}.`;
@@ -70,8 +73,12 @@ export function Handover({ status, report }: { status: Status; report: Report })
         </button>
         <SheetButton label="Merge" look="main" title="Merge the result" verb="Merge it" submit={merge}>
           <p>
-            This merges <code>{branch}</code> into the branch that is checked out in <code>{folder}</code>.
+            This merges <code>{branch}</code>, at <code>{read?.slice(0, 7)}</code>, into the branch that is checked out
+            in <code>{folder}</code>.
           </p>
+          {read !== report.tip && (
+            <p class="banner tone-warn">More has landed since. Show the latest changes of all tasks first.</p>
+          )}
           {caution}
         </SheetButton>
         <SheetButton
@@ -83,12 +90,12 @@ export function Handover({ status, report }: { status: Status; report: Report })
         >
           <Field label="Title" name="title" placeholder="From the goal" autofocus />
           <Field label="Into the branch" name="base" placeholder="The one that the team started from" />
-          <Tick name="draft">As a draft</Tick>
-          <Tick name="watch">Tend it: answer reviews and mend CI until it is merged</Tick>
+          <Checkbox name="draft">As a draft</Checkbox>
+          <Checkbox name="watch">Tend it: answer reviews and mend CI until it is merged</Checkbox>
           {caution}
         </SheetButton>
-        <Act does={sync}>Sync with base</Act>
-        <Act does={open}>Open in a folder</Act>
+        <ActionButton does={sync}>Sync with base</ActionButton>
+        <ActionButton does={open}>Open in a folder</ActionButton>
       </div>
       {outcome && (
         <div class={`banner ${outcome.warnings.length > 0 ? "tone-warn" : "tone-good"}`} role="status">

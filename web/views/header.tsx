@@ -1,16 +1,22 @@
 import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { plain } from "../../src/faces/text/layout.ts";
 import { formatGauge } from "../../src/model/budget.ts";
+import { checkSubject } from "../../src/model/checks.ts";
 import { pullInWords } from "../../src/model/forge.ts";
 import { counted } from "../../src/model/text.ts";
+import { formatDuration } from "../../src/model/time.ts";
+import type { CheckView } from "../../src/views/checks.ts";
 import type { Status } from "../../src/views/status.ts";
+import { call } from "../data/api.ts";
 import { moment, number } from "../data/format.ts";
 import { awaitsConfirmation, useDismissed } from "../data/needs.ts";
+import { linkOver } from "../data/place.ts";
+import type { Fields } from "../parts/form.tsx";
 import { Chip, Meter, toneOf } from "../parts/marks.tsx";
-import { AddCard } from "./add-card.tsx";
-import { Budget } from "./budget.tsx";
-import { Checks } from "./checks.tsx";
+import { Field, SheetButton } from "../parts/sheet.tsx";
 import { RunnerSwitch } from "./runner.tsx";
+import { AddCard } from "./task-forms.tsx";
 
 function Progress({ tasks }: Pick<Status, "tasks">): VNode {
   const byStatus = Object.groupBy(tasks, ({ status }) => status);
@@ -120,5 +126,53 @@ export function Header({ status, warnings }: { status: Status; warnings: string[
         </p>
       ))}
     </header>
+  );
+}
+
+const labels = { usd: "Dollars", tokens: "Tokens", turns: "Turns", minutes: "Minutes" };
+
+function Budget({ status: { team, budget, mode } }: { status: Status }): VNode {
+  const limits = new Map<string, number>(budget.flatMap((one) => (one.unpriced ? [] : [[one.measure, one.limit]])));
+  function save(fields: Fields): Promise<unknown> {
+    const typed = Object.entries(fields).map(([measure, text]) => [measure, Number(text)] as const);
+    if (typed.some(([, limit]) => !(limit > 0))) throw new Error("A limit must be a number above 0, such as 2.5.");
+    return call("team.configure", { team, options: { budget: Object.fromEntries(typed) } });
+  }
+  const note = mode === "standing" ? "For each day." : "For the team's whole life.";
+  return (
+    <SheetButton label="Budget" title="Budget" verb="Save" draft={`budget ${team}`} note={note} submit={save}>
+      <div class="pair">
+        {Object.entries(labels).map(([measure, label]) => (
+          <Field key={measure} label={label} name={measure} initial={limits.get(measure)} placeholder="As it is" />
+        ))}
+      </div>
+    </SheetButton>
+  );
+}
+
+/** The checks that are running. The line keeps its height without any, so that the page does not jump at each check. */
+function Checks({ status: { checks } }: { status: Status }): VNode {
+  return (
+    <p class="checks">
+      {checks.map((check) => (
+        <RunningCheck key={check.workspace} check={check} />
+      ))}
+    </p>
+  );
+}
+
+function RunningCheck({ check }: { check: CheckView }): VNode {
+  const { workspace, command, host, startedAt, waiting } = check;
+  const [, tick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => tick((ticks) => ticks + 1), 1_000);
+    return () => clearInterval(timer);
+  }, []);
+  return (
+    <span title={`${command} on ${host}`}>
+      <a href={linkOver({ member: workspace })}>Checking {checkSubject(check)}</a> for{" "}
+      {formatDuration(Math.max(0, Date.now() - startedAt))}
+      {waiting.length > 0 && <span class="dim">, then {waiting.join(", ")}</span>}
+    </span>
   );
 }

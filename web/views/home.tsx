@@ -1,12 +1,13 @@
-import type { VNode } from "preact";
-import { dollars } from "../../src/faces/text/layout.ts";
+import type { ComponentChildren, VNode } from "preact";
+import { dollars, plain } from "../../src/faces/text/layout.ts";
 import { counted } from "../../src/model/text.ts";
+import { verdictText } from "../../src/views/criteria-words.ts";
 import { moment } from "../data/format.ts";
 import type { Needs } from "../data/needs.ts";
-import { linkTo } from "../data/place.ts";
+import { linkTo, type Place } from "../data/place.ts";
 import { Ask } from "../parts/ask.tsx";
 import { Chip, Empty } from "../parts/marks.tsx";
-import { TeamNeeds } from "./needs.tsx";
+import { RunnerSwitch } from "./runner.tsx";
 
 /** All that waits for a person, oldest first, and every team. */
 export function Home({ needs }: { needs: Needs[] }): VNode {
@@ -33,14 +34,14 @@ export function Home({ needs }: { needs: Needs[] }): VNode {
         </Empty>
       )}
       <ul class="rows teams">
-        {needs.map(({ view: { team, status, goal, folder, taskCount, usage, createdAt }, standstill }) => (
+        {needs.map(({ view: { team, status, goal, folder, taskCount, usage, createdAt }, blocker }) => (
           <li key={team}>
             <a href={linkTo({ team })}>
               <span class="stack">
                 <b>{team}</b>
                 <span class="dim">{goal || folder}</span>
               </span>
-              <Chip state={standstill === "plan" ? "waiting" : status} />
+              <Chip state={blocker === "plan" ? "waiting" : status} />
               <span class="dim">{counted(taskCount, "task")}</span>
               <span class="dim">{dollars(usage)}</span>
               <time>{moment(createdAt)}</time>
@@ -49,5 +50,62 @@ export function Home({ needs }: { needs: Needs[] }): VNode {
         ))}
       </ul>
     </div>
+  );
+}
+
+const SHOWN_FAILURES = 10;
+
+interface NeedProps {
+  state: string;
+  at: Place;
+  title: string;
+  detail?: string | null | undefined;
+  children?: ComponentChildren;
+}
+
+function Need({ state, at, title, detail, children }: NeedProps): VNode {
+  return (
+    <li>
+      <Chip state={state} />
+      <div>
+        <p class="row wrap">
+          <a href={linkTo(at)}>{title}</a> <span class="id">{at.team}</span>
+        </p>
+        {detail && <p class="dim prose">{plain(detail)}</p>}
+      </div>
+      {children}
+    </li>
+  );
+}
+
+/** What one team needs from a person, besides decisions on its asks. */
+function TeamNeeds({ needs: { view, blocker, failed, unread, warnings } }: { needs: Needs }): VNode {
+  const { team, status, reason, goal } = view;
+  const more = failed.length - SHOWN_FAILURES;
+  return (
+    <>
+      {blocker === "plan" && (
+        <Need state="waiting" at={{ team, view: "plan" }} title="Confirm the plan" detail={goal} />
+      )}
+      {blocker === "halted" && (
+        <Need state={status} at={{ team }} title="Work waits for a runner" detail={reason}>
+          <RunnerSwitch view={view} />
+        </Need>
+      )}
+      {blocker === "failed" && (
+        <Need state="failed" at={{ team, view: "why" }} title="The team failed" detail={reason} />
+      )}
+      {blocker === "unmet" && (
+        <Need state="not met" at={{ team, view: "result" }} title="The goal is not met" detail={verdictText(view)} />
+      )}
+      {warnings.length > 0 && (
+        <Need state="warning" at={{ team }} title="The runner warns" detail={warnings.join("\n")} />
+      )}
+      {failed.slice(0, SHOWN_FAILURES).map(({ id, title, reason }) => (
+        <Need key={id} state="failed" at={{ team, task: id }} title={title} detail={reason} />
+      ))}
+      {more > 0 && <Need state="failed" at={{ team }} title={counted(more, "more task")} />}
+      {unread > 0 && <Need state="mail" at={{ team, view: "mail" }} title={counted(unread, "unread message")} />}
+    </>
   );
 }

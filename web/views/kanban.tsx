@@ -6,7 +6,7 @@ import { matching, moment, number } from "../data/format.ts";
 import { linkOver } from "../data/place.ts";
 import { useQuery } from "../data/query.ts";
 import { Chip, Dot, Empty, Name, toneOf } from "../parts/marks.tsx";
-import { pixels, useViewport } from "../parts/viewport.ts";
+import { pixels, useViewport } from "../parts/viewport.tsx";
 import type { ViewProps } from "./view.ts";
 
 interface Column {
@@ -28,7 +28,7 @@ const columns: Column[] = [
   { name: "Cancelled", holds: ["cancelled"], rare: true },
 ];
 
-/** With cards of one height, those in sight are found by division. */
+/** With cards of one height, those that can be seen are found by division. */
 const CARD = 92;
 const PITCH = CARD + 8;
 const SPARE = 3;

@@ -8,7 +8,7 @@ import { call } from "../data/api.ts";
 import { useDraft } from "../data/drafts.ts";
 import { moment } from "../data/format.ts";
 import { useQuery } from "../data/query.ts";
-import { Act, Form } from "../parts/acts.tsx";
+import { ActionButton, Form } from "../parts/form.tsx";
 import { Chip, Empty, Loaded, Name } from "../parts/marks.tsx";
 import type { ViewProps } from "./view.ts";
 
@@ -70,10 +70,10 @@ function isUnread({ to, status }: MessageView): boolean {
   return to === USER && status === "queued";
 }
 
-/** Mail stays unread until the user says otherwise, so that a glance or a reload cannot make it vanish. */
+/** Mail stays unread until the user says otherwise, so that a quick look or a reload cannot make them miss it. */
 function MarkRead({ team, mail }: { team: string; mail: MessageView[] }): VNode | null {
   return mail.some(isUnread) ? (
-    <Act does={() => call("mail.inbox", { team, limit: LATEST })}>Mark all as read</Act>
+    <ActionButton does={() => call("mail.inbox", { team, limit: LATEST })}>Mark all as read</ActionButton>
   ) : null;
 }
 

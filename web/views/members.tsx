@@ -3,8 +3,8 @@ import { CHECK } from "../../src/model/names.ts";
 import type { MemberView, Status } from "../../src/views/status.ts";
 import { call } from "../data/api.ts";
 import { linkOver } from "../data/place.ts";
-import { Act } from "../parts/acts.tsx";
 import { closePanel, Dialog } from "../parts/dialog.tsx";
+import { ActionButton } from "../parts/form.tsx";
 import { Chip, Facts, Name } from "../parts/marks.tsx";
 import { Transcript } from "../parts/transcript.tsx";
 import { Compose, MailWith } from "./mail.tsx";
@@ -74,18 +74,18 @@ function pendingOf({ status, wish, shutdownBy }: MemberView): string | null {
 }
 
 /** Both buttons always keep their places, so that a second click cannot land on the other one. */
-function MemberActs({ team, member }: { team: string; member: MemberView }): VNode {
+function MemberActions({ team, member }: { team: string; member: MemberView }): VNode {
   const { name, status, wish, shutdownBy, reason } = member;
   const isInTurn = status === "working" || status === "waiting";
   const isLeaving = status === "stopped" || shutdownBy !== null || wish === "leave" || wish === "kill";
   return (
     <div class="row wrap acts">
-      <Act off={isLeaving} does={() => call("member.shutdown", { team, name })}>
+      <ActionButton off={isLeaving} does={() => call("member.shutdown", { team, name })}>
         Ask to shut down
-      </Act>
-      <Act off={!isInTurn || wish === "cancel"} does={() => call("member.cancel", { team, name })}>
+      </ActionButton>
+      <ActionButton off={!isInTurn || wish === "cancel"} does={() => call("member.cancel", { team, name })}>
         Cancel turn
-      </Act>
+      </ActionButton>
       <output class="dim">
         {status === "stopped" ? `It has stopped${reason ? `: ${reason}` : ""}.` : pendingOf(member)}
       </output>
@@ -108,7 +108,7 @@ export function MemberPanel({ status: { team, members }, name }: { status: Statu
       above={above}
       onClose={closePanel}
     >
-      {member && <MemberActs team={team} member={member} />}
+      {member && <MemberActions team={team} member={member} />}
       <Transcript team={team} of={name} />
       {member && <MailWith team={team} member={member} />}
       {member && <Compose team={team} to={name} />}

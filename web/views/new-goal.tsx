@@ -3,9 +3,9 @@ import { call } from "../data/api.ts";
 import { writeDraft } from "../data/drafts.ts";
 import { linkTo } from "../data/place.ts";
 import { useVersioned } from "../data/query.ts";
-import { type Fields, Form } from "../parts/acts.tsx";
+import { type Fields, Form } from "../parts/form.tsx";
 import { Empty, Loaded } from "../parts/marks.tsx";
-import { Field, Tick } from "../parts/sheet.tsx";
+import { Checkbox, Field } from "../parts/sheet.tsx";
 
 async function start({ folder, goal, issue, accept, name, check, agent, model, usd, readOnly }: Fields): Promise<void> {
   if (!goal && !issue) throw new Error("Say what the team should do, or name an issue.");
@@ -54,7 +54,7 @@ export function NewGoal(): VNode {
                   <Field label="Agent" name="agent" placeholder="The project's" />
                   <Field label="Model" name="model" placeholder="The project's" />
                   <Field label="Check" name="check" class="mono" placeholder="The project's" />
-                  <Tick name="readOnly">Only answer: change no file</Tick>
+                  <Checkbox name="readOnly">Only answer: change no file</Checkbox>
                 </div>
               </details>
               <footer>

@@ -8,7 +8,7 @@ import { linkOver, linkTo } from "../data/place.ts";
 import { useQuery } from "../data/query.ts";
 import { Chip, Empty, Facts, Section } from "../parts/marks.tsx";
 import { AddCriterion, Criteria } from "./criteria.tsx";
-import { EditTask } from "./task-edit.tsx";
+import { EditTask } from "./task-forms.tsx";
 import type { ViewProps } from "./view.ts";
 
 const SHOWN_TASKS = 50;

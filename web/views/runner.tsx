@@ -4,8 +4,8 @@ import { literal } from "../../src/faces/text/layout.ts";
 import type { TeamView } from "../../src/views/status.ts";
 import { call } from "../data/api.ts";
 import { awaitsConfirmation } from "../data/needs.ts";
-import { Act, type Fields, Form } from "../parts/acts.tsx";
 import { Dialog } from "../parts/dialog.tsx";
+import { ActionButton, type Fields, Form } from "../parts/form.tsx";
 
 /** Starts or stops a team's runner. If the settings files have changed, it first asks whether to take them. */
 export function RunnerSwitch({ view }: { view: TeamView }): VNode {
@@ -31,13 +31,13 @@ export function RunnerSwitch({ view }: { view: TeamView }): VNode {
   return (
     <>
       {runners.length > 0 ? (
-        <Act key="stop" does={() => call("team.stop", { team })}>
+        <ActionButton key="stop" does={() => call("team.stop", { team })}>
           Stop runner
-        </Act>
+        </ActionButton>
       ) : (
-        <Act key="start" main={confirms} does={start}>
+        <ActionButton key="start" main={confirms} does={start}>
           {confirms ? "Confirm and start" : "Start runner"}
-        </Act>
+        </ActionButton>
       )}
       {changes.length > 0 && (
         <Dialog kind="sheet" title="The settings have changed" onClose={() => setChanges([])}>

@@ -1,26 +1,16 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { dollars } from "../../src/faces/text/layout.ts";
-import { formatDuration } from "../../src/model/time.ts";
-import type { Stats as Figures, Totals } from "../../src/views/stats.ts";
-import { number } from "../data/format.ts";
+import { statsColumns } from "../../src/faces/text/stats.ts";
+import type { Stats as Figures } from "../../src/views/stats.ts";
 import { useQuery } from "../data/query.ts";
 import { Empty, Loaded } from "../parts/marks.tsx";
-
-const columns: Record<string, (totals: Totals) => string> = {
-  Cost: dollars,
-  Tokens: ({ tokens }) => number(Math.round(tokens)),
-  Landed: ({ landed }) => number(landed),
-  "First try": ({ firstTryShare: share }) => (share === null ? "–" : `${Math.round(share * 100)}%`),
-  Time: ({ activeMs }) => formatDuration(activeMs),
-};
 
 function Table({ by, groups }: { by: string; groups: Figures["days"] }): VNode {
   return (
     <table class="rows">
       <thead>
         <tr>
-          {[by, ...Object.keys(columns)].map((heading) => (
+          {[by, ...Object.keys(statsColumns)].map((heading) => (
             <th key={heading}>{heading}</th>
           ))}
         </tr>
@@ -29,7 +19,7 @@ function Table({ by, groups }: { by: string; groups: Figures["days"] }): VNode {
         {groups.map((group) => (
           <tr key={group.name}>
             <th scope="row">{group.name ?? "(other)"}</th>
-            {Object.entries(columns).map(([heading, cell]) => (
+            {Object.entries(statsColumns).map(([heading, cell]) => (
               <td key={heading}>{cell(group)}</td>
             ))}
           </tr>
@@ -59,7 +49,7 @@ export function Stats(): VNode {
           ) : (
             <>
               <dl class="totals">
-                {Object.entries(columns).map(([heading, cell]) => (
+                {Object.entries(statsColumns).map(([heading, cell]) => (
                   <div key={heading}>
                     <dt>{heading}</dt>
                     <dd>{cell(total)}</dd>

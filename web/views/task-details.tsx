@@ -6,7 +6,7 @@ import { call } from "../data/api.ts";
 import { moment, number } from "../data/format.ts";
 import { linkOver } from "../data/place.ts";
 import { useQuery } from "../data/query.ts";
-import { Form } from "../parts/acts.tsx";
+import { Form } from "../parts/form.tsx";
 import { Dot, Facts, Loaded } from "../parts/marks.tsx";
 import { Waits } from "./why.tsx";
 

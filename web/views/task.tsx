@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { dollars, plain } from "../../src/faces/text/layout.ts";
+import type { LogEntry } from "../../src/model/events.ts";
 import { CHECK } from "../../src/model/names.ts";
 import { formatDuration } from "../../src/model/time.ts";
 import type { AskView, Status } from "../../src/views/status.ts";
@@ -15,9 +16,26 @@ import { Transcript } from "../parts/transcript.tsx";
 import { Changes } from "../review/changes.tsx";
 import { Compare } from "../review/compare.tsx";
 import { Compose } from "./mail.tsx";
-import { TakenOver, TaskActs } from "./task-acts.tsx";
-import { Check } from "./task-check.tsx";
+import { TakenOver, TaskActions } from "./task-actions.tsx";
 import { Details } from "./task-details.tsx";
+
+/** A check of several tasks at once is logged under none of them, so its output is found by its time. */
+function Check({ task: { team, id } }: { task: TaskDetail }): VNode {
+  return (
+    <Loaded query={useQuery("team.timeline", { team })}>
+      {({ spans }) => {
+        const shared = spans.filter(({ kind, tasks }) => kind === "check" && tasks.length > 1 && tasks.includes(id));
+        const belongs = ({ member, task, at }: LogEntry): boolean =>
+          member.startsWith(CHECK) &&
+          (task === null
+            ? shared.some(({ lane, start, end }) => lane === member && start <= at && at <= (end ?? at))
+            : task === id);
+        const empty = <Empty title="No check of this task to show" />;
+        return <Transcript team={team} of={shared.at(-1)?.lane ?? `task:${id}`} only={belongs} empty={empty} />;
+      }}
+    </Loaded>
+  );
+}
 
 function Attempts({ task: { history } }: { task: TaskDetail }): VNode {
   if (history.length === 0) return <Empty title="No attempt yet" />;
@@ -109,7 +127,7 @@ function Body({ task, asks, tab }: { task: TaskDetail; asks: AskView[]; tab: str
             </a>
           ))}
         </nav>
-        <TaskActs task={task} asked={asks.length > 0} />
+        <TaskActions task={task} asked={asks.length > 0} />
       </div>
       <Tab task={task} ask={asks.find(({ kind }) => kind === "review")} />
     </>

@@ -7,8 +7,7 @@ import { moment } from "../data/format.ts";
 import { linkOver } from "../data/place.ts";
 import { useQuery } from "../data/query.ts";
 import { Empty, Loaded, Name, toneOf } from "../parts/marks.tsx";
-import { pixels, useViewport } from "../parts/viewport.ts";
-import { Zoom } from "../parts/zoom.tsx";
+import { pixels, useViewport, Zoom } from "../parts/viewport.tsx";
 import type { ViewProps } from "./view.ts";
 
 const [NAMES, LANE, MARGIN, TICK] = [120, 44, 24, 110];

@@ -8,8 +8,17 @@ import { type Fate, foreignKey, ownKey, type Parcel } from "../../board/mail/bri
 import { parseAddress, peerOf } from "../../board/mail/bridge-address.ts";
 import { getTeam, settingsOf } from "../../board/records.ts";
 import { isProblem, messageOf, Problem } from "../../model/errors.ts";
-import { isPrivateSocket, returnSocket } from "./socket.ts";
-import { BODY_BYTES, fateOf, hearsay, receiptSchema, refusalSchema, type WireMail, type WireReceipt } from "./wire.ts";
+import {
+  asQuotation,
+  BODY_BYTES,
+  fateOf,
+  isPrivateSocket,
+  receiptSchema,
+  refusalSchema,
+  returnSocket,
+  type WireMail,
+  type WireReceipt,
+} from "./wire.ts";
 
 const ANSWER_MS = 10_000;
 
@@ -25,11 +34,11 @@ export async function postParcel(
     const { status, body } = await exchange(options, bodyOf(parcel, installation.home));
     const receipt = receiptSchema.safeParse(body);
     if (status === 200 && receipt.success) return fateOf(receipt.data);
-    // Only what is in our own form is passed on, so that mail cannot be used to read another service.
+    // Only an error in Teamwright's own format is passed on, so that mail cannot be used to read some other service.
     const refusal = refusalSchema.safeParse(body).data?.error.message;
-    const reason = refusal ? hearsay(refusal) : `what answered (HTTP ${status}) is not a \`teamwright serve\``;
-    const passing = status >= 500 || status === 408 || status === 429;
-    return passing && (refusal || !options.socketPath) ? { retry: reason } : { status: "undeliverable", reason };
+    const reason = refusal ? asQuotation(refusal) : `what answered (HTTP ${status}) is not a \`teamwright serve\``;
+    const isTemporary = status >= 500 || status === 408 || status === 429;
+    return isTemporary && (refusal || !options.socketPath) ? { retry: reason } : { status: "undeliverable", reason };
   } catch (error) {
     const reason = messageOf(error).replace(/\.$/, "");
     if (isProblem(error)) return error.code === "unavailable" ? { retry: reason } : { status: "undeliverable", reason };
@@ -72,7 +81,7 @@ function bodyOf({ kind, address, message }: Parcel, home: string): WireMail | Wi
   };
 }
 
-/** Node's own client follows no redirect, and an agent of its own keeps the token from any proxy in the environment. */
+/** The token goes nowhere else: `node:http` follows no redirect, and `agent: false` bypasses any proxy. */
 async function exchange(target: RequestOptions, json: unknown): Promise<{ status: number; body: unknown }> {
   const headers = { ...target.headers, "content-type": "application/json" };
   const request = target.protocol === "https:" ? httpsRequest : httpRequest;

@@ -1,16 +1,27 @@
+import { createHash, timingSafeEqual } from "node:crypto";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import type * as z from "zod";
+import type { Installation } from "../../actions/context.ts";
+import { teamsHere } from "../../actions/team-of.ts";
 import type { Teamwright } from "../../app.ts";
 import { acceptMail, recordFate, sentMail } from "../../board/mail/bridge.ts";
 import { parseAddress } from "../../board/mail/bridge-address.ts";
-import { getTeam } from "../../board/records.ts";
+import { allTeams, getTeam, settingsOf } from "../../board/records.ts";
 import { isProblem, Problem } from "../../model/errors.ts";
 import { nameKey, suggest, validName } from "../../model/names.ts";
+import type { Team } from "../../model/team.ts";
 import type { Store } from "../../store/store.ts";
 import { failure } from "../http/failure.ts";
-import { type Caller, identify } from "./caller.ts";
-import { BODY_BYTES, fateOf, mailSchema, receiptSchema, type WireMail, type WireReceipt } from "./wire.ts";
+import {
+  BODY_BYTES,
+  fateOf,
+  isPrivateSocket,
+  mailSchema,
+  receiptSchema,
+  type WireMail,
+  type WireReceipt,
+} from "./wire.ts";
 
 type Routes = { Variables: { caller: Caller } };
 
@@ -36,7 +47,7 @@ export function peerRoutes({ installation }: Teamwright, socket?: string): Hono<
     .post("/mail", async (c) => c.json(await takeMail(store, c.var.caller, await read(c, mailSchema))))
     .post("/receipt", async (c) => c.json(await takeReceipt(store, c.var.caller, await read(c, receiptSchema))))
     .onError((error) =>
-      // Where the board is and what is wrong with it are not for a peer to know.
+      // A peer must not learn the board's address, or what is wrong with it.
       isProblem(error) && error.code !== "unavailable"
         ? failure(error.code, error.message)
         : failure("unavailable", "the board cannot take mail now."),
@@ -80,4 +91,41 @@ async function takeReceipt(store: Store, caller: Caller, receipt: WireReceipt): 
   }
   await store.write(own.team.name, (tx) => recordFate(tx, receipt.key, fateOf(receipt)));
   return receipt;
+}
+
+/** An installation that has proved who it is. */
+interface Caller {
+  scheme: "uds" | "bridge";
+  /** The teams that it may write to, the default first, each with the names that its `peers` have for the caller. */
+  teams: { team: Team; peers: string[] }[];
+}
+
+/** A caller with a token may write to the teams that list it. One without must come through a private socket. */
+async function identify({ store, env, cwd }: Installation, headers: Headers, socket?: string): Promise<Caller | null> {
+  const token = /^Bearer +(.+)/i.exec(headers.get("authorization") ?? "")?.[1];
+  if (token === undefined && !(await cameByPrivateSocket(headers, socket))) return null;
+  return store.read(async (reader): Promise<Caller | null> => {
+    const all = await allTeams(reader);
+    const here = new Set((await teamsHere(reader, cwd)).map(({ name }) => name));
+    all.sort((a, b) => Number(here.has(b.name)) - Number(here.has(a.name)));
+    if (token === undefined) return { scheme: "uds", teams: all.map((team) => ({ team, peers: [] })) };
+    const teams: Caller["teams"] = [];
+    for (const team of all) {
+      const listed = Object.entries((await settingsOf(reader, team)).peers);
+      const peers = listed.filter(([, { tokenEnv }]) => isSame(token, env[tokenEnv])).map(([name]) => name);
+      if (peers.length > 0) teams.push({ team, peers });
+    }
+    return teams.length > 0 ? { scheme: "bridge", teams } : null;
+  });
+}
+
+async function cameByPrivateSocket(headers: Headers, socket?: string): Promise<boolean> {
+  // The request came through a proxy that can open the socket, so it could be from anyone.
+  if (headers.has("forwarded") || headers.has("x-forwarded-for")) return false;
+  return socket !== undefined && isPrivateSocket(socket).catch(() => false);
+}
+
+function isSame(given: string, known = ""): boolean {
+  const digest = (token: string): Buffer => createHash("sha256").update(token.trim()).digest();
+  return known.trim() !== "" && timingSafeEqual(digest(given), digest(known));
 }

@@ -1,3 +1,6 @@
+import { randomUUID } from "node:crypto";
+import { rename, stat, symlink } from "node:fs/promises";
+import { join, resolve } from "node:path";
 import * as z from "zod";
 import type { Fate } from "../../board/mail/bridge.ts";
 import { limits } from "../../model/limits.ts";
@@ -32,11 +35,32 @@ export const refusalSchema = z.object({ error: z.object({ code: z.string(), mess
 /** JSON spends up to six bytes on a character. */
 export const BODY_BYTES = 8 * limits.textLength;
 
-/** The other side's words end up in a notice of the runtime's, so they are cut short and marked as a quotation. */
-export function hearsay(words: string): string {
+/** The other installation's words end up in a notice from the runtime, so they are cut short and marked as its own. */
+export function asQuotation(words: string): string {
   return `the other side said ${JSON.stringify(words.slice(0, 500))}`;
 }
 
 export function fateOf({ status, reason }: WireReceipt): Fate {
-  return { status, reason: reason && hearsay(reason) };
+  return { status, reason: reason && asQuotation(reason) };
+}
+
+/**
+ * The return address of an installation's `uds:` mail. It is a link to the socket that was served last, so that replies
+ * find a `serve` that starts later or elsewhere.
+ */
+export function returnSocket(home: string): string {
+  return join(home, "mail.sock");
+}
+
+export async function announceSocket(home: string, socket: string): Promise<void> {
+  if (resolve(socket) === returnSocket(home)) return;
+  const fresh = join(home, `${randomUUID()}.link`);
+  await symlink(resolve(socket), fresh);
+  await rename(fresh, returnSocket(home));
+}
+
+/** Whether `path` is a socket that this user alone can open. Throws if nothing is there. */
+export async function isPrivateSocket(path: string): Promise<boolean> {
+  const found = await stat(path);
+  return found.isSocket() && found.uid === process.getuid?.() && (found.mode & 0o077) === 0;
 }

@@ -9,7 +9,7 @@ import type { Teamwright } from "../../app.ts";
 import { Problem } from "../../model/errors.ts";
 import { packageFile } from "../../prompts/prompt.ts";
 import { peerRoutes } from "../bridge/routes.ts";
-import { announceSocket } from "../bridge/socket.ts";
+import { announceSocket } from "../bridge/wire.ts";
 import {
   type Credentials,
   newCredentials,

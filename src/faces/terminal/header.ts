@@ -3,7 +3,7 @@ import { formatGauge, WARNING_SHARE } from "../../model/budget.ts";
 import { pullInWords } from "../../model/forge.ts";
 import type { Gauge } from "../../model/status-schemas.ts";
 import { formatDuration } from "../../model/time.ts";
-import { findingOf, outcomeOf } from "../../views/criteria-words.ts";
+import { findingOf, outcomeOf, unmetFirst } from "../../views/criteria-words.ts";
 import type { Dashboard } from "../../views/dashboard.ts";
 import { dollars, oneLine } from "../text/layout.ts";
 import { bold, dim, paint, spread } from "./style.ts";
@@ -61,12 +61,13 @@ const criterionMarks = {
 } as const;
 
 function drawCriteria({ criteria }: Dashboard, width: number): string[] {
-  const sorted = criteria.toSorted((a, b) => Number(outcomeOf(b) === "not met") - Number(outcomeOf(a) === "not met"));
-  const lines = sorted.slice(0, SHOWN_CRITERIA).map((criterion) => {
-    const [color, mark] = criterionMarks[outcomeOf(criterion)];
-    const evidence = outcomeOf(criterion) === "not met" ? `: ${findingOf(criterion.evidence ?? "")}` : "";
-    return ` ${paint(color, mark)} ${oneLine(criterion.text + evidence, width - 4)}`;
-  });
+  const lines = unmetFirst(criteria)
+    .slice(0, SHOWN_CRITERIA)
+    .map((criterion) => {
+      const [color, mark] = criterionMarks[outcomeOf(criterion)];
+      const evidence = outcomeOf(criterion) === "not met" ? `: ${findingOf(criterion.evidence ?? "")}` : "";
+      return ` ${paint(color, mark)} ${oneLine(criterion.text + evidence, width - 4)}`;
+    });
   const rest = criteria.length - lines.length;
   return rest > 0 ? [...lines, dim(`   and ${rest} more, which \`teamwright criterion\` lists`)] : lines;
 }

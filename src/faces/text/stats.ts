@@ -2,13 +2,22 @@ import { formatDuration } from "../../model/time.ts";
 import type { Stats, Totals } from "../../views/stats.ts";
 import { dateAndTime, dollars, paragraphs, table } from "./layout.ts";
 
+/** The figures of a row, by their headings. The web board shows the same. */
+export const statsColumns: Record<string, (totals: Totals) => string> = {
+  Cost: dollars,
+  Tokens: ({ tokens }) => Math.round(tokens).toLocaleString("en"),
+  Landed: ({ landed }) => String(landed),
+  "First try": ({ firstTryShare: share }) => (share === null ? "-" : `${Math.round(share * 100)}%`),
+  Time: ({ activeMs }) => formatDuration(activeMs),
+};
+
 export function drawStats({ since, total, days, teams, profiles, models }: Stats): string {
   const period = since === null ? "so far" : `since ${dateAndTime(since).slice(0, 16)}`;
   if (days.length === 0) return `No work has been done ${period}.`;
   const draw = (heading: string, groups: Stats["days"]): string =>
     table(
-      [heading, "COST", "TOKENS", "LANDED", "FIRST TRY", "TIME"],
-      groups.map((group) => [group.name ?? "(other)", ...cellsOf(group)]),
+      [heading, ...Object.keys(statsColumns).map((name) => name.toUpperCase())],
+      groups.map((group) => [group.name ?? "(other)", ...Object.values(statsColumns).map((cell) => cell(group))]),
     );
   return paragraphs(
     draw("TOTAL", [{ name: period, ...total }]),
@@ -17,10 +26,4 @@ export function drawStats({ since, total, days, teams, profiles, models }: Stats
     draw("PROFILE", profiles),
     draw("MODEL", models),
   );
-}
-
-function cellsOf(totals: Totals): (string | number)[] {
-  const { tokens, landed, firstTryShare, activeMs } = totals;
-  const share = firstTryShare === null ? "-" : `${Math.round(firstTryShare * 100)}%`;
-  return [dollars(totals), Math.round(tokens).toLocaleString("en"), landed, share, formatDuration(activeMs)];
 }

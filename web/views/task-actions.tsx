@@ -7,10 +7,10 @@ import type { TaskDetail } from "../../src/views/tasks.ts";
 import { call } from "../data/api.ts";
 import { useDraft } from "../data/drafts.ts";
 import { linkOver } from "../data/place.ts";
-import { Act } from "../parts/acts.tsx";
+import { ActionButton } from "../parts/form.tsx";
 import { Facts } from "../parts/marks.tsx";
-import { Field, SheetButton, Tick } from "../parts/sheet.tsx";
-import { EditTask } from "./task-edit.tsx";
+import { Checkbox, Field, SheetButton } from "../parts/sheet.tsx";
+import { EditTask } from "./task-forms.tsx";
 
 type Folder = Pick<Taken, "workspace" | "conflicts" | "resume" | "setupFailure"> & { attempt: number | undefined };
 
@@ -47,7 +47,7 @@ export function TakenOver({ task }: { task: TaskDetail }): VNode | null {
             }}
           />
         ) : (
-          <Act does={take}>Show my folder</Act>
+          <ActionButton does={take}>Show my folder</ActionButton>
         )}
       </div>
       <div class="row">
@@ -107,27 +107,31 @@ function Drop({ task: { team, id } }: { task: TaskDetail }): VNode {
       }}
     >
       <p>Its change is taken out of the result, once a runner has checked the result without it.</p>
-      <Tick name="all">Drop the tasks that come after it too</Tick>
+      <Checkbox name="all">Drop the tasks that come after it too</Checkbox>
     </SheetButton>
   );
 }
 
-export function TaskActs({ task, asked }: { task: TaskDetail; asked: boolean }): VNode {
+export function TaskActions({ task, asked }: { task: TaskDetail; asked: boolean }): VNode {
   const { team, id, status, archived, commit, run } = task;
   const [, take] = useFolder(task);
   const ended = status !== "scheduled" && hasEnded(status);
   const canRetry = status === "failed" || status === "cancelled" || status === "interrupted";
   return (
     <div class="row wrap">
-      {status === "blocked" && !asked && <Act does={() => call("task.unblock", { team, id })}>Unblock</Act>}
-      {canRetry && <Act does={() => call("task.retry", { team, id })}>Retry</Act>}
+      {status === "blocked" && !asked && (
+        <ActionButton does={() => call("task.unblock", { team, id })}>Unblock</ActionButton>
+      )}
+      {canRetry && <ActionButton does={() => call("task.retry", { team, id })}>Retry</ActionButton>}
       {canRetry && run === null && <RetryWith task={task} />}
       {status !== "done" && <EditTask task={task} />}
-      {status !== "done" && !isTakenOver(task) && <Act does={take}>Take over</Act>}
+      {status !== "done" && !isTakenOver(task) && <ActionButton does={take}>Take over</ActionButton>}
       {status === "done" && commit && <Drop task={task} />}
-      {!ended && <Act does={() => call("task.cancel", { team, id })}>Cancel task</Act>}
+      {!ended && <ActionButton does={() => call("task.cancel", { team, id })}>Cancel task</ActionButton>}
       {ended && (
-        <Act does={() => call("task.archive", { team, id, undo: archived })}>{archived ? "Restore" : "Archive"}</Act>
+        <ActionButton does={() => call("task.archive", { team, id, undo: archived })}>
+          {archived ? "Restore" : "Archive"}
+        </ActionButton>
       )}
     </div>
   );

@@ -1,4 +1,4 @@
-import type { RefObject } from "preact";
+import type { RefObject, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 export interface Viewport {
@@ -30,4 +30,35 @@ export function useViewport(): [RefObject<HTMLDivElement | null>, Viewport] {
 /** Lengths in pixels, as a style. */
 export function pixels(lengths: Partial<Viewport>): Record<string, string> {
   return Object.fromEntries(Object.entries(lengths).map(([name, length]) => [name, `${length}px`]));
+}
+
+interface ZoomProps {
+  zoom: number;
+  least: number;
+  most: number;
+  step: number;
+  onZoom(zoom: number): void;
+}
+
+export function Zoom({ zoom, least, most, step, onZoom }: ZoomProps): VNode {
+  return (
+    <span class="zoom">
+      <button
+        type="button"
+        aria-label="Zoom out"
+        aria-disabled={zoom <= least}
+        onClick={() => onZoom(Math.max(least, zoom / step))}
+      >
+        −
+      </button>
+      <button
+        type="button"
+        aria-label="Zoom in"
+        aria-disabled={zoom >= most}
+        onClick={() => onZoom(Math.min(most, zoom * step))}
+      >
+        +
+      </button>
+    </span>
+  );
 }

@@ -13,7 +13,7 @@ function dropSecondClick(event: MouseEvent): void {
   if (event.detail > 1 && event.target instanceof HTMLButtonElement) event.preventDefault();
 }
 
-interface ActProps {
+interface ActionButtonProps {
   does(): Promise<unknown>;
   main?: boolean;
   /** It keeps its place and can be focused, but does nothing. */
@@ -22,7 +22,7 @@ interface ActProps {
 }
 
 /** A button that calls an action, and says so if that fails. */
-export function Act({ does, main, off, children }: ActProps): VNode {
+export function ActionButton({ does, main, off, children }: ActionButtonProps): VNode {
   return (
     <Form class="act" submit={async () => off || does()}>
       <button type="submit" class={main ? "main" : undefined} aria-disabled={off}>
