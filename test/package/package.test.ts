@@ -1,6 +1,6 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { cpSync, existsSync, globSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -29,12 +29,9 @@ async function run(cwd: string, env: NodeJS.ProcessEnv, program: string, ...args
 
 async function installInto(folder: string, source: string) {
   write(folder, { "package.json": '{ "type": "module" }' });
-  await run(folder, forNpm, "npm", "install", "--prefer-offline", source);
-}
-
-async function expectDemoToLand(folder: string) {
-  const { stdout } = await run(folder, bare(scratch()), "node_modules/.bin/teamwright", "demo", "--json");
-  expect(JSON.parse(stdout)).toMatchObject({ status: "done", verified: true });
+  // As variables, these also reach the install with which npm prepares a package from git.
+  const quick = { npm_config_prefer_offline: "true", npm_config_audit: "false", npm_config_fund: "false" };
+  await run(folder, { ...forNpm, ...quick }, "npm", "install", source);
 }
 
 describe("installed from npm pack", () => {
@@ -48,7 +45,10 @@ describe("installed from npm pack", () => {
   });
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
-  test("it runs the demo", () => expectDemoToLand(folder));
+  test("it runs the demo", async () => {
+    const { stdout } = await run(folder, bare(scratch()), "node_modules/.bin/teamwright", "demo", "--json");
+    expect(JSON.parse(stdout)).toMatchObject({ status: "done", verified: true });
+  });
 
   test("every part that is loaded late does load, and the board and the licences are there", async () => {
     const { pi } = JSON.parse(readFileSync(join(installed, "package.json"), "utf8"));
@@ -121,18 +121,24 @@ describe("installed from npm pack", () => {
       expect(await ended).toMatchObject({ code: signal === "SIGINT" ? 130 : null });
     }
   });
-});
 
-test("installed from a git URL, it builds itself and runs the demo", { timeout: 900_000 }, async () => {
-  const source = makeRepo({});
-  for (const file of git(checkout, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")) {
-    if (file && existsSync(join(checkout, file))) cpSync(join(checkout, file), join(source, file));
-  }
-  git(source, "add", "--all");
-  git(source, "commit", "--message=Copy");
-  const folder = scratch();
-  await installInto(folder, `git+file://${source}`);
-  await expectDemoToLand(folder);
+  test("installed from a git URL, it builds itself and has the same files", { timeout: 900_000 }, async () => {
+    const source = makeRepo({});
+    for (const file of git(checkout, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")) {
+      if (file && existsSync(join(checkout, file))) cpSync(join(checkout, file), join(source, file));
+    }
+    git(source, "add", "--all");
+    git(source, "commit", "--message=Copy");
+    const folder = scratch();
+    await installInto(folder, `git+file://${source}`);
+    await run(folder, bare(scratch()), "node_modules/.bin/teamwright", "team", "list");
+    // A name's hash may depend on where the bundle was made.
+    const filesIn = (root: string) =>
+      globSync("**", { cwd: root, exclude: ["node_modules"] })
+        .map((file) => file.replace(/-[\w-]{8}\.(js|css)$/, ""))
+        .sort();
+    expect(filesIn(join(folder, "node_modules", "teamwright"))).toEqual(filesIn(installed));
+  });
 });
 
 test("npm start runs a command where it was typed, with clean output and none of the checkout's tools", async () => {

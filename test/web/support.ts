@@ -66,8 +66,9 @@ export const shown = (scope: Scope, text: string | RegExp) =>
 /** Fails on what axe rates serious or critical, and on anything that is wider than the screen. */
 export async function expectUsable(page: Page, where: string) {
   await page.getByText("Loading…").first().waitFor({ state: "detached" });
-  await page.evaluate(axe.source);
-  const { violations } = await page.evaluate<axe.AxeResults>("axe.run()");
+  if (!(await page.evaluate("'axe' in window"))) await page.evaluate(axe.source);
+  // Listing the elements that pass would take most of the time.
+  const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'] })");
   const serious = violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .flatMap(({ id, nodes }) =>

@@ -38,6 +38,8 @@ export async function signIn(): Promise<void> {
     if (!response?.ok) continue;
     session = (await response.json()) as Session;
     localStorage.setItem("link-token", token);
+    // The holder of the port has just been sent the token, so a challenge now would only delay the first view.
+    if (isSecureContext) trusted = Promise.resolve(token);
     if (token === offered) for (const entry of new URLSearchParams(carried)) sessionStorage.setItem(...entry);
     return;
   }

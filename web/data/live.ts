@@ -15,10 +15,10 @@ export function stayLive(): void {
   function follow(): void {
     visible.abort();
     visible = new AbortController();
-    distrustServer();
     if (connection.get() === "live") connection.set("connecting");
     if (!document.hidden) void keepFollowing(visible.signal);
   }
+  document.addEventListener("visibilitychange", distrustServer);
   document.addEventListener("visibilitychange", follow);
   follow();
 }

@@ -2,6 +2,7 @@ import {
   keepPreviousData,
   type Query,
   QueryClient,
+  type UseQueryOptions,
   type UseQueryResult,
   useQuery as useLibraryQuery,
 } from "@tanstack/preact-query";
@@ -18,17 +19,26 @@ export const queries = new QueryClient({
   defaultOptions: { queries: { networkMode: "always", retry: false, gcTime: 0 } },
 });
 
-/** An action's result, read again whenever its team changes. */
-export function useQuery<Name extends ActionName>(name: Name, input: InputOf<Name>): UseQueryResult<OutputOf<Name>> {
+function liveQuery<Name extends ActionName>(name: Name, input: InputOf<Name>): UseQueryOptions<OutputOf<Name>> {
   const { team } = input as { team?: string };
-  return useLibraryQuery({
+  return {
     queryKey: [name, input],
     queryFn: () => call(name, input),
     meta: { follows: team ?? null },
     refetchInterval: POLL_MS,
     // A hidden page needs only what is about the whole board, for the count in its title.
     refetchIntervalInBackground: team === undefined,
-  });
+  };
+}
+
+/** An action's result, read again whenever its team changes. */
+export function useQuery<Name extends ActionName>(name: Name, input: InputOf<Name>): UseQueryResult<OutputOf<Name>> {
+  return useLibraryQuery(liveQuery(name, input));
+}
+
+/** Starts the read that `useQuery` would start only after the page has been drawn once. */
+export function prefetch<Name extends ActionName>(name: Name, input: InputOf<Name>): void {
+  void queries.prefetchQuery(liveQuery(name, input));
 }
 
 /** The result of an action that is costly, or seldom changes. It is read again only for a new `version`. */
