@@ -4,7 +4,7 @@ import { useDraft } from "./drafts.ts";
 import { useQuery } from "./query.ts";
 
 /** Why a team that has no runner needs a person, if it does. */
-export type Blocker = "plan" | "halted" | "failed" | "unmet";
+type Blocker = "plan" | "halted" | "failed" | "unmet";
 
 export interface Needs extends Omit<Attention, "team"> {
   view: TeamView;

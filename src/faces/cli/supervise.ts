@@ -20,7 +20,7 @@ import { followProgress } from "./progress.ts";
 import { Screen } from "./screen.ts";
 import { catchSignals } from "./signals.ts";
 
-export interface Supervision extends Omit<RunOptions, "signal" | "drain" | "say" | "confirm" | "agreed"> {
+interface Supervision extends Omit<RunOptions, "signal" | "drain" | "say" | "confirm" | "agreed"> {
   /** Standard output is for one JSON value. */
   json: boolean;
   /** Shows the live view in place of plain lines, and waits for asks to be answered. */

@@ -52,8 +52,8 @@ li > p + p { margin-top: 3px } .row { display: flex; flex-wrap: wrap; gap: 2px 1
 .landing { top: 31px; width: 8px; height: 8px; margin-left: -4px; rotate: 45deg; background: var(--accent) }
 .axis { border: 0; color: var(--quiet); font-size: 11px } .axis .track { height: 30px }
 .axis span { top: 12px; translate: -50%; white-space: nowrap }
-.lull { top: 0; height: 10px }
-.lull, .legend .hatch { background: repeating-linear-gradient(135deg, var(--quiet) 0 1px, transparent 1px 4px) }
+.idle { top: 0; height: 10px }
+.idle, .legend .hatch { background: repeating-linear-gradient(135deg, var(--quiet) 0 1px, transparent 1px 4px) }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 18px; margin-top: 12px; color: var(--quiet); font-size: 12px }
 .legend i { display: inline-block; width: 16px; height: 10px; margin-right: 6px; border-radius: 3px; vertical-align: middle }
 .legend .work, .legend [data-is] { border: 1px solid var(--tone); background: color-mix(in srgb, var(--tone) 20%, transparent) }

@@ -43,8 +43,8 @@ export function apiRoutes(app: Teamwright, { token, linkToken }: Credentials, al
 const REMEMBERED_REPLIES = 1_000;
 
 /**
- * Lets a client whose reply was lost send its request again without its action being done twice. A request with the same
- * `Idempotency-Key`, path and method as one that succeeded, or is still under way, gets that one's reply.
+ * Lets a client whose reply was lost send its request again, without the action being done twice. A request with the
+ * same `Idempotency-Key`, path and method as one that succeeded, or is still under way, gets that one's reply.
  */
 function answerRepeats(): MiddlewareHandler {
   const replies = new Map<string, Promise<string | null>>();

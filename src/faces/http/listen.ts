@@ -5,7 +5,7 @@ import { type AddressInfo, connect } from "node:net";
 import { dirname } from "node:path";
 import { messageOf, Problem } from "../../model/errors.ts";
 
-/** The size of `sun_path`, less the zero at its end. */
+/** The longest path that the system takes for a socket: the size of `sun_path`, less the zero at its end. */
 const SOCKET_PATH_BYTES = process.platform === "linux" ? 107 : 103;
 
 /** The errors of a machine that has no ::1, where nobody else can listen on it either. */

@@ -24,7 +24,7 @@ import { failure, failureOf } from "./failure.ts";
 import { hostOf } from "./handshake.ts";
 import { listenOnPort, listenOnSocket } from "./listen.ts";
 
-/** Fixed, so that a page left open finds the server again. */
+/** The default is always the same port, so that a page that was left open finds the server again. */
 const DEFAULT_PORT = 7420;
 
 interface ServeOptions {

@@ -16,7 +16,7 @@ import type { Event } from "../../model/events.ts";
 import type { Env } from "../../process/marks.ts";
 import { Spans } from "./spans.ts";
 
-/** How long a collector may keep us waiting, unless the user gives it longer. */
+/** How long to wait for the collector, unless the user sets a timeout. */
 const EXPORT_MS = 2_000;
 
 interface Trace {

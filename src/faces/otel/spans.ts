@@ -47,16 +47,11 @@ export class Spans {
         break;
       }
       case "check.ended": {
-        // Checks may overlap and have no id, so each is made whole from its end.
+        // Checks may overlap and have no id, so a check's span is made at its end, from its duration.
         const { tasks, passed, flaky } = event;
         this.#start("check", null, { ...event, at: event.at - event.ms }, { "teamwright.tasks": tasks });
-        this.#end(
-          "check",
-          null,
-          event,
-          { "teamwright.passed": passed, "teamwright.flaky": flaky },
-          !passed && !event.cancelled,
-        );
+        const outcome = { "teamwright.passed": passed, "teamwright.flaky": flaky };
+        this.#end("check", null, event, outcome, !passed && !event.cancelled);
         break;
       }
     }
@@ -75,7 +70,7 @@ export class Spans {
       "teamwright.member": event.member ?? undefined,
       ...own,
     };
-    // A turn whose runner died has no end of its own.
+    // If a runner died, the member's last turn has had no event that ends it.
     this.#open.get(`${name} ${id}`)?.end(event.at);
     const span = this.#tracer.startSpan(name, { startTime: event.at, attributes }, trace.setSpan(this.#outer, parent));
     this.#open.set(`${name} ${id}`, span);

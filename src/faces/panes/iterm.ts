@@ -24,7 +24,7 @@ export class Iterm implements Multiplexer {
   async open(title: string, script: string): Promise<PaneAddress> {
     const pane = await this.#split(await this.#list());
     this.#opened.push(pane);
-    // it2 can give a new pane no command but through its shell. The space keeps the line out of most shells' history.
+    // it2 can only type a command into the pane's shell. The leading space keeps it out of most shells' history.
     await this.#it2("session", "run", ` exec /bin/sh ${quoted(script)}`, "--session", pane);
     await this.#it2("session", "set-name", title, "--session", pane);
     const { window_id = "", tab_id = "" } = (await this.#list()).find(({ id }) => id === pane) ?? {};

@@ -71,7 +71,7 @@ export class MemberPanes {
     await this.#multiplexer.close(await this.#multiplexer.opened());
   }
 
-  /** Finds the tasks that members have taken since the last call. An attempt may have ended already, so it reads events. */
+  /** Finds the tasks that members have taken since the last call: from events, since some may have ended already. */
   async #readClaims(): Promise<void> {
     const { store } = this.#installation;
     if (this.#after === undefined) {

@@ -20,10 +20,10 @@ export interface Panes {
 
 /** How often log files are brought up to date while a member works. */
 const LOG_POLL_MS = 1_000;
-/** How long the last records may take. Someone who has pressed Ctrl+C twice must not wait for a database. */
-const LAST_LOOK_MS = 5_000;
+/** How long `close` waits for the last update. Someone who has pressed Ctrl+C twice must not wait for a database. */
+const LAST_UPDATE_MS = 5_000;
 
-/** Gives each member a pane, now and as they join. If that fails the panes go, with a warning, and the team goes on. */
+/** Gives each member a pane, now and as they join. If that fails, it closes them, warns, and lets the team go on. */
 export async function openPanes(app: Teamwright, name: string, backend: "tmux" | "iterm2"): Promise<Panes> {
   const { installation } = app;
   const { store, home, env } = installation;
@@ -74,7 +74,7 @@ export async function openPanes(app: Teamwright, name: string, backend: "tmux" |
     },
     async close(how) {
       closing.abort();
-      await Promise.race([following, setTimeout(LAST_LOOK_MS, undefined, { ref: false })]);
+      await Promise.race([following, setTimeout(LAST_UPDATE_MS, undefined, { ref: false })]);
       if (how === "remove" && !failed) await memberPanes.remove();
     },
   };

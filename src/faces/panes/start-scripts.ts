@@ -7,7 +7,7 @@ import { quoted } from "../../model/text.ts";
 import { markOf } from "../../process/marks.ts";
 import { selfCommand } from "../../process/self.ts";
 
-/** What a pane must share with this process. A terminal starts it with an environment of its own. */
+/** The variables that a pane needs from this process. The terminal starts a pane with the terminal's environment. */
 const shared = ["TEAMWRIGHT_DB", "TEAMWRIGHT_RUNNER", "TEAMWRIGHT_TOKEN", "NO_COLOR", "NODE_EXTRA_CA_CERTS"];
 
 /**
@@ -15,9 +15,9 @@ const shared = ["TEAMWRIGHT_DB", "TEAMWRIGHT_RUNNER", "TEAMWRIGHT_TOKEN", "NO_CO
  * it travels in a private file that removes itself.
  */
 export class StartScripts {
-  /** In the name of every script of this team, whichever run wrote it. */
+  /** A part of the file name of all this team's scripts, by which their panes are recognised. */
   readonly teamMark: string;
-  /** In the name of every script of this run. */
+  /** The same, for the scripts of this run alone. */
   readonly runMark: string;
   readonly #installation: Installation;
   readonly #team: string;

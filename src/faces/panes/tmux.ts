@@ -12,13 +12,13 @@ interface Listed {
   sessionId: string;
   width: number;
   height: number;
-  /** What it was started with. Each tmux server reuses the same ids, so only this tells Teamwright's panes from the user's. */
+  /** What it was started with. A new server reuses the ids, so only this tells the team's panes from the user's. */
   command: string;
 }
 
 type Marks = Pick<StartScripts, "teamMark" | "runMark">;
 
-/** What the terminal view keeps when its pane is split. */
+/** The columns that the live view keeps when its pane is split. */
 const VIEW_WIDTH = 80;
 const LEAST = { width: 39, height: 9 };
 const PRINT_ID = ["-d", "-P", "-F", "#{pane_id}"];
@@ -90,7 +90,7 @@ export class Tmux implements Multiplexer {
     return this.#tmux("new-session", ...named, "-s", verbatim(this.#session), "-x", "160", "-y", "48", ...command);
   }
 
-  /** Adds to a column that is cut from this process's own pane, so that none of the user's others moves. */
+  /** Adds to a column that is cut from this process's own pane, so that the user's other panes stay as they are. */
   async #splitBeside(home: Listed, panes: Listed[], command: string[]): Promise<string | undefined> {
     const column = panes.filter((pane) => pane.window === home.window && this.#isOurs(pane));
     if (column.length === 0) {
@@ -118,7 +118,7 @@ export class Tmux implements Multiplexer {
     return `tmux attach -t ${shellWord(session)}`;
   }
 
-  /** Every pane of the server. If the name of a user's session has a colon, its rest lands in `command`, which is harmless. */
+  /** Every pane of the server. If a session's name has a colon, the rest of it lands in `command`, which is harmless. */
   async #list(): Promise<Listed[]> {
     const format =
       "#{pane_id}:#{window_id}:#{session_id}:#{pane_width}:#{pane_height}:#{session_name}:#{pane_start_command}";

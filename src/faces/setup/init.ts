@@ -132,7 +132,7 @@ async function register(program: KnownProgram): Promise<Registration> {
   const { env } = process;
   if (!locate(program.name, env)) return { ...unregistered(program), error: `"${program.name}" is not on PATH.` };
   const { code, ended, output } = await run(commandFor(program), { cwd: process.cwd(), env, timeoutMs: 120_000 });
-  // Claude Code refuses a name that it has, where the others replace it.
+  // Claude Code fails if the server is registered already. The other programs replace the entry.
   const registered = code === 0 || /already exists/.test(output);
   return {
     ...unregistered(program),
@@ -170,7 +170,7 @@ function commandEntry(meaning: string, key: string, found: Inferred | undefined,
   return `# ${meaning}\n${found ? stringify({ [key]: found.command }).trimEnd() : `# ${key}: ${example}`}`;
 }
 
-/** A relative path holds in every clone, but only if Teamwright is installed in the repository. */
+/** A relative path if Teamwright is installed in the repository, since that works in every clone. Else a file URL. */
 function schemaAddress(root: string): string {
   const schema = packageFile("schemas", "teamwright.schema.json");
   const path = relative(root, schema);

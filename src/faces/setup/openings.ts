@@ -10,7 +10,7 @@ import type { Failure } from "./trial.ts";
 export const openingKeys = ["hosts", "readable", "writable", "sockets"] as const;
 
 /** Entries for the keys of the configuration that open the sandbox. */
-export type Openings = Pick<Settings, (typeof openingKeys)[number]>;
+type Openings = Pick<Settings, (typeof openingKeys)[number]>;
 
 const namedPath = /(?<![\w.:/~-])(?:unix:\/\/|file:\/\/)?((?:~|\$HOME|\$\{HOME\})?(?:\/[^\s"'`‘’:;,()[\]<>|&/]+)+)/g;
 const localPort = /(?:localhost|127\.0\.0\.1|\[?::1\]?)(?::|\W.{0,25}?\bport\W+)(\d{2,5})\b/g;
@@ -24,11 +24,9 @@ export function guessOpenings({ command, output, refused, fence }: Failure, home
     writable: [],
     sockets: [],
   };
-  const [visible, keys] = [[...systemPaths, ...fence.readable, ...fence.writable], keyPaths(home, env)].map((paths) =>
-    paths.map((path) => realPath(path)),
-  ) as [string[], string[]];
-  const lines = [command, ...output.split("\n")];
-  for (const line of lines) {
+  const visible = [...systemPaths, ...fence.readable, ...fence.writable].map((path) => realPath(path));
+  const keys = keyPaths(home, env).map((path) => realPath(path));
+  for (const line of [command, ...output.split("\n")]) {
     for (const [, port] of line.matchAll(localPort)) openings.hosts.push(`127.0.0.1:${port}`);
     for (const [, named = ""] of line.matchAll(namedPath)) {
       const typed = named.replace(/^(~|\$HOME|\$\{HOME\})/, () => home).replace(/\.$/, "");
@@ -36,6 +34,7 @@ export function guessOpenings({ command, output, refused, fence }: Failure, home
       const path = [typed, dirname(typed)].find((one) => existsSync(one));
       if (path === undefined) continue;
       const real = realPath(path);
+      // Never suggest keys, the system's shared folders, or the whole home.
       const isClosed =
         keys.some((key) => isWithin(real, key)) || /^\/(dev|proc)(\/|$)|^\/(var\/)?(tmp|run)$/.test(real);
       if (isClosed || isWithin(realPath(home), real) || fence.writable.some((open) => isWithin(real, open))) continue;

@@ -14,9 +14,10 @@ import type { ForgeSettings } from "../../model/settings.ts";
 import { run } from "../../process/run.ts";
 import { schemaVersion } from "../../store/migrations.ts";
 
-/** What `doctor` found out about one piece. `failed` means that no team can work, and `warning` that one can do without the piece. */
+/** What `doctor` has found out about one piece. */
 export interface Finding {
   name: string;
+  /** `failed` means that no team can work, and `warning` that a team can do without this piece. */
   status: "ok" | "warning" | "failed";
   /** What was found or, unless it is `ok`, what is wrong and how to mend it. */
   detail: string;
@@ -91,7 +92,7 @@ export async function tryForge(settings: ForgeSettings, repository: Repository |
   if (!site || isProblem(site) || !kindOf(settings, site.from)) return [];
   const finding = await tryPiece("forge", false, async () => {
     const { forge, login, pushedTo, into } = await connect(caller, site, settings);
-    // The token of an app has no user.
+    // The forge answers 403 for an app's token, which belongs to no user.
     const user = (await unlessRefused([403], forge.user())) ?? "an app";
     const who = `${user}, by ${login.tokenEnv ?? "gh's login"},`;
     if (!pushedTo.writable) throw unavailable(`${who} may not push to ${pushedTo.name} on ${login.url}.`);

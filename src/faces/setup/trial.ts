@@ -14,7 +14,7 @@ import { type ExecutorHost, openExecutor, openForSetup } from "../../runner/comm
 
 export interface Failure {
   command: string;
-  /** How it ended, to follow the command in a sentence. */
+  /** How it ended, such as "exited with 1". */
   how: string;
   output: string;
   /** Each `host:port` that the sandbox's proxy refused. */
@@ -72,7 +72,7 @@ export async function withTrials<T>(place: TrialPlace, work: (trial: Trial) => P
     return await work(trial);
   } finally {
     for (const folder of [workspaces, path()]) await removeAll(folder);
-    // This fails, as it should, if a team keeps its workspaces there.
+    // Remove the parent folder only if it is empty: real teams' workspaces may be in it.
     await rmdir(dirname(workspaces)).catch(() => {});
   }
 }

@@ -18,7 +18,7 @@ const offline: Record<string, string> = Object.assign(
   ...programs.map((program) => program.offline),
 );
 
-/** With a tool to serve, the handshake also shows whether the program could take Teamwright's. */
+/** The handshake offers one tool, so that it also shows whether the program accepts Teamwright's tools. */
 const ping: Tool = {
   name: "ping",
   description: "",

@@ -12,7 +12,7 @@ export interface View {
   refresh(): Promise<number | null>;
   draw(width: number, height: number): string[];
   press(key: string): void;
-  /** Ctrl+C, which a terminal in raw mode does not turn into a signal. */
+  /** Called for Ctrl+C, which a terminal in raw mode does not turn into a signal. */
   interrupt(): void;
 }
 

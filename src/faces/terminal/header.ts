@@ -26,7 +26,7 @@ export function inStatus(status: string, text = status): string {
   return statusColors[status] ? paint(statusColors[status], text) : dim(text);
 }
 
-/** The team, its cost against its budget, and whatever holds all of it up. */
+/** The team, its cost against its budget, and whatever keeps the whole team from working. */
 export function drawHeader(dashboard: Dashboard, width: number): string[] {
   const { team, status, reason, goal, runners, outages, now, createdAt, endedAt, pr } = dashboard;
   const age = status === "running" || endedAt ? dim(` ${formatDuration((endedAt ?? now) - createdAt)}`) : "";

@@ -11,6 +11,7 @@ export function oneLine(text: string, length = 200): string {
 
 type Cell = string | number | null | undefined | false;
 
+/** The characters that take two columns of a terminal. */
 const wide =
   /[\p{Script=Hangul}\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Emoji_Presentation}\uff01-\uff60]/gu;
 
@@ -18,7 +19,7 @@ function width(text: string): number {
   return [...text.replace(/\p{M}/gu, "").replace(wide, "  ")].length;
 }
 
-/** Columns under a heading. One in which every cell is empty is left out. */
+/** Columns under a heading. A column whose cells are all empty is left out. */
 export function table(heading: string[], rows: Cell[][]): string {
   const cells = rows.map((row) => row.map((cell) => (cell || cell === 0 ? oneLine(String(cell)) : "")));
   const columns = heading.flatMap((name, index) => {
@@ -56,7 +57,7 @@ export function dollars({ costUsd, atLeastUsd }: Price): string {
   return atLeastUsd ? `at least $${atLeastUsd.toFixed(2)}` : "cost unknown";
 }
 
-/** `2027-01-31 09:00:00`, in local time. */
+/** The local time, in the form `2027-01-31 09:00:00`. */
 export function dateAndTime(time: number): string {
   return new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");
 }

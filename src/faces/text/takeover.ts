@@ -4,11 +4,11 @@ import { shellWord } from "../../model/text.ts";
 import { fields, indent, paragraphs } from "./layout.ts";
 import { drawTask } from "./tasks.ts";
 
-/** The summary of a person's submission that has none of its own. */
+/** The summary of a person's submission, if they give none. */
 export const BY_HAND = "Finished by hand.";
 
 /** What the user must know before working in a folder that has just been set up. */
-export function drawSetUp({ setupFailure, variables: { VIRTUAL_ENV } }: SetUp): string {
+function drawSetUp({ setupFailure, variables: { VIRTUAL_ENV } }: SetUp): string {
   return paragraphs(
     setupFailure !== null ? `Setup failed in this folder:\n${indent(setupFailure.trim())}` : "",
     VIRTUAL_ENV ? `Its Python packages are in ${VIRTUAL_ENV}. \`--run "$SHELL"\` starts a shell that uses them.` : "",

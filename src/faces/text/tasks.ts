@@ -7,13 +7,13 @@ import type { TaskDetail, TaskView } from "../../views/tasks.ts";
 import { dateAndTime, dollars, fields, indent, oneLine, paragraphs, table } from "./layout.ts";
 import { someOf } from "./plan.ts";
 
-/** Why a task stands where it does. */
+/** The reason for a task's status, where that tells something. */
 function noteOn({ status, reason, notBefore }: TaskView): string | null {
   if (status === "scheduled" && notBefore) return `starts at ${dateAndTime(notBefore)}`;
   return status === "done" || status === "running" ? null : reason;
 }
 
-/** `Task "docs" is ready.` */
+/** A sentence such as `Task "docs" is ready.` */
 export function drawTaskState(task: TaskView): string {
   const note = noteOn(task);
   const waits = task.status === "todo" && task.after.length > 0 && !note;
@@ -83,7 +83,7 @@ function section(title: string, entries: string[]): string {
 
 type AttemptView = TaskDetail["history"][number];
 
-/** Side by side, so that their time and cost can be compared. */
+/** A task's attempts as a table, so that their time and cost can be compared. */
 function drawAttempts(history: AttemptView[]): string {
   const rows = history.map(({ number, job, startedAt, member, profile, agent, model, ...attempt }) => [
     number ?? job,

@@ -11,7 +11,7 @@ const SHOWN_ROOTS = 10;
 /** Of a long chain, this many links are shown at each end. */
 const SHOWN_LINKS = 10;
 
-/** The text may be an agent's, so its later lines are set in, where none can pass for the command. */
+/** The text may be an agent's, so its later lines are indented further: none can be mistaken for the command. */
 function drawWait({ text, command }: Pick<Wait, "text" | "command">): string {
   return indent(literal(text), 4).trimStart() + (command ? `\n  → ${command}` : "");
 }
@@ -35,7 +35,7 @@ export function drawWhy({ chain, roots }: Why): string {
   return paragraphs(drawChain(chain), others.length > 0 && `Also:\n${indent(drawRoots(others))}`);
 }
 
-/** For a team that its runner has left before the end: why, and the way on. */
+/** What `run` prints for a team that has not ended: what it waits for, and the command that resumes it. */
 export function drawUnfinished({ team, status, reason, tasks, asks, usage }: Status, { roots }: Why): string {
   const done = tasks.filter((task) => task.status === "done").length;
   const tally = tasks.length > 0 ? `, with ${done} of ${counted(tasks.length, "task")} done` : "";
