@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import {
   type Dirent,
   existsSync,
@@ -148,7 +148,7 @@ export function homeOf(env: Env): string {
 
 /** A short name for a folder that stands for `text`. */
 export function shortHash(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 10);
+  return hash("sha256", text).slice(0, 10);
 }
 
 /** Makes a function that replaces the folder `from`, wherever a text names it or a path inside it, with `to`. */

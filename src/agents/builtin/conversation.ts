@@ -11,7 +11,7 @@ import type { ModelAccess } from "./models.ts";
 import { ownTools } from "./own-tools.ts";
 import { type Guide, guidesFor, joinGuides, systemPrompt } from "./project.ts";
 import { type Answer, request } from "./request.ts";
-import { type Callable, masking, runCall, teamTool, titleOf } from "./tool.ts";
+import { type Callable, declarationOf, runCall, teamTool, titleOf } from "./tool.ts";
 import { startTurn, type Turn } from "./turn.ts";
 
 interface Parts {
@@ -106,9 +106,9 @@ class BuiltinConversation implements Conversation {
   }
 
   async #nextReply(turn: Turn): Promise<Answer> {
-    const { access, history, fixedTools, mcp, mask } = this.#parts;
+    const { access, history, fixedTools, mcp } = this.#parts;
     const served = (await mcp?.tools(MOST_TOOLS - fixedTools.length, turn.signal)) ?? [];
-    this.#tools = [...fixedTools, ...served.map((tool) => masking(tool, mask))];
+    this.#tools = [...fixedTools, ...served];
     const window = access.model.contextWindow;
     if (!isFull(this.#context([]), window)) {
       const answer = await this.#requestUntilParsed(turn);
@@ -127,8 +127,7 @@ class BuiltinConversation implements Conversation {
 
   #context(more: Entry[]): Context {
     const { history, system } = this.#parts;
-    const tools = this.#tools.map((tool) => tool.declaration);
-    return { systemPrompt: system, tools, messages: [...history.messages, ...more] };
+    return { systemPrompt: system, tools: this.#tools.map(declarationOf), messages: [...history.messages, ...more] };
   }
 
   /** `hints` go with this request alone, and are not stored. */
@@ -136,7 +135,7 @@ class BuiltinConversation implements Conversation {
     const { access, history } = this.#parts;
     const steering = this.#steering.map(({ text }) => userMessage(text));
     const context = this.#context([...steering, ...hints]);
-    const lastTools = this.#tools.flatMap(({ last, declaration }) => (last ? declaration.name : []));
+    const lastTools = this.#tools.flatMap(({ last, name }) => (last ? name : []));
     const answer = await request(access, this.id, context, turn, lastTools);
     if ("reply" in answer) {
       await history.add(...steering, answer.reply);
@@ -147,9 +146,9 @@ class BuiltinConversation implements Conversation {
 
   /** Runs the calls in order, one that ends the job last, and stores each result. True if the job has ended. */
   async #runCalls(reply: AssistantMessage, turn: Turn): Promise<boolean> {
-    const { history } = this.#parts;
+    const { history, mask } = this.#parts;
     const tools = this.#tools;
-    const ends = (call: ToolCall): boolean => tools.some((tool) => tool.last && tool.declaration.name === call.name);
+    const ends = (call: ToolCall): boolean => tools.some((tool) => tool.last && tool.name === call.name);
     let [last, failed] = [false, false];
     for (const call of callsOf(reply).toSorted((a, b) => Number(ends(a)) - Number(ends(b)))) {
       if (last || turn.signal.aborted) {
@@ -162,8 +161,8 @@ class BuiltinConversation implements Conversation {
       const result: ToolResult = held
         ? { text: prompt(`builtin#${held}`), error: true }
         : await runCall(tools, call, turn);
-      await history.add(await this.#withGuides(call, result, turn));
-      const { text, error = false } = result;
+      const [text, error] = [mask(result.text), result.error ?? false];
+      await history.add(await this.#withGuides(call, { text, error }, turn));
       await turn.emit({ type: "result", name: call.name, input: call.arguments, text, error });
       last = result.last ?? false;
       failed ||= error;

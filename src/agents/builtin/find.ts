@@ -3,7 +3,7 @@ import type { Env } from "../../process/marks.ts";
 import type { Agent } from "../agent.ts";
 import { chooseModel } from "./models.ts";
 
-export interface BuiltinChoice {
+interface BuiltinChoice {
   /** `PROVIDER/MODEL`. Null takes the default of the first provider whose key is set. */
   model: string | null;
   providers: Record<string, Provider>;

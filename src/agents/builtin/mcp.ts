@@ -1,11 +1,11 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import { messageOf } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { ConversationOptions } from "../agent.ts";
 import { McpConnection } from "./mcp-connection.ts";
-import { type Callable, clipMiddle, objectSchema, ownTool, runCall } from "./tool.ts";
+import { type Callable, clipMiddle, declarationOf, objectSchema, ownTool, runCall } from "./tool.ts";
 
 export interface McpTools {
   /** The servers' tools as they are now, in at most `room` declarations. */
@@ -68,37 +68,35 @@ function fitInto(room: number, tools: Callable[]): Callable[] {
   if (tools.length <= room) return tools;
   const direct = tools.slice(0, Math.max(0, room - 2));
   const rest = tools.slice(direct.length);
-  const names = rest.map(({ declaration }) => declaration.name).join(", ");
-  const describe = ownTool<{ name: string }>(
-    {
-      name: "mcp_describe",
-      description: prompt("builtin#mcp-describe"),
-      // OpenAI limits the length of a tool's description, but not of a parameter's.
-      parameters: objectSchema({ name: { type: "string", description: names } }),
-    },
-    async ({ name }) => {
-      const found = tools.find(({ declaration }) => declaration.name === name)?.declaration;
+  const names = rest.map(({ name }) => name).join(", ");
+  const describe = ownTool<{ name: string }>({
+    name: "mcp_describe",
+    description: prompt("builtin#mcp-describe"),
+    // OpenAI limits the length of a tool's description, but not of a parameter's.
+    parameters: objectSchema({ name: { type: "string", description: names } }),
+    async run({ name }) {
+      const found = tools.find((tool) => tool.name === name);
       return found
-        ? { text: JSON.stringify(found) }
+        ? { text: JSON.stringify(declarationOf(found)) }
         : { text: prompt("builtin#no-tool", { name, hint: "" }), error: true };
     },
-  );
-  const call = ownTool<{ name: string; input?: Record<string, never> }>(
-    {
-      name: "mcp_call",
-      description: prompt("builtin#mcp-call"),
-      parameters: objectSchema({ name: { type: "string" } }, { input: { type: "object", additionalProperties: true } }),
-    },
-    ({ name, input = {} }, turn) => runCall(tools, { type: "toolCall", id: "", name, arguments: input }, turn),
-  );
+  });
+  const call = ownTool<{ name: string; input?: Record<string, never> }>({
+    name: "mcp_call",
+    description: prompt("builtin#mcp-call"),
+    parameters: objectSchema({ name: { type: "string" } }, { input: { type: "object", additionalProperties: true } }),
+    run: ({ name, input = {} }, turn) => runCall(tools, { name, arguments: input }, turn),
+  });
   return [...direct, describe, call];
 }
 
 function callable(server: McpConnection, serverName: string, tool: Tool): Callable {
   const name = `mcp__${serverName}__${tool.name}`.replace(/[^\w-]/g, "_");
   return {
-    declaration: { name: shorten(name), description: tool.description ?? "", parameters: tool.inputSchema },
-    async run({ arguments: input }, turn) {
+    name: shorten(name),
+    description: tool.description ?? "",
+    parameters: tool.inputSchema,
+    async run(input, turn) {
       await turn.permit({ kind: "tool", name, input });
       const result = await server.call(tool.name, input, turn);
       return { text: clipMiddle(textOf(result), limits.toolResult), error: result.isError };
@@ -108,8 +106,7 @@ function callable(server: McpConnection, serverName: string, tool: Tool): Callab
 
 function shorten(name: string): string {
   if (name.length <= NAME_LENGTH) return name;
-  const hash = createHash("sha256").update(name).digest("hex").slice(0, 8);
-  return name.slice(0, NAME_LENGTH - hash.length) + hash;
+  return name.slice(0, NAME_LENGTH - 8) + hash("sha256", name).slice(0, 8);
 }
 
 function textOf({ content, structuredContent }: CallToolResult): string {

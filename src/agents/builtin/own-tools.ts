@@ -21,7 +21,7 @@ const count = { type: "integer" };
 /** The agent's own tools that its abilities allow. */
 export function ownTools(options: ConversationOptions): Callable[] {
   const all = [...fileTools(options), bashTool(options.shell)];
-  return all.filter(({ declaration }) => options.abilities.some((ability) => ability === declaration.name));
+  return all.filter(({ name }) => options.abilities.some((ability) => ability === name));
 }
 
 /** pi's coding agent has such tools too, but exports them only with all of itself, which takes 100 MB and a second to load. */
@@ -36,25 +36,21 @@ function fileTools({ folder, env, secrets }: ConversationOptions): Callable[] {
   }
 
   return [
-    ownTool<{ path: string; offset?: number; limit?: number }>(
-      {
-        name: "read",
-        description: prompt("builtin#read"),
-        parameters: objectSchema({ path: string }, { offset: count, limit: count }),
-      },
-      async ({ path, offset, limit }, turn) => {
+    ownTool<{ path: string; offset?: number; limit?: number }>({
+      name: "read",
+      description: prompt("builtin#read"),
+      parameters: objectSchema({ path: string }, { offset: count, limit: count }),
+      async run({ path, offset, limit }, turn) {
         const file = await permitted("read", path, turn);
         const text = (await stat(file)).isDirectory() ? await list(file) : (await readText(file)).toString();
         return { text: page(secrets?.mask(text) ?? text, Math.max(1, offset ?? 1), Math.max(1, limit || Infinity)) };
       },
-    ),
-    ownTool<{ path: string; content: string }>(
-      {
-        name: "write",
-        description: prompt("builtin#write"),
-        parameters: objectSchema({ path: string, content: string }),
-      },
-      async ({ path, content }, turn) => {
+    }),
+    ownTool<{ path: string; content: string }>({
+      name: "write",
+      description: prompt("builtin#write"),
+      parameters: objectSchema({ path: string, content: string }),
+      async run({ path, content }, turn) {
         const file = await permitted("edit", path, turn);
         // Opening a named pipe would wait for ever.
         if ((await stat(file).catch(() => null))?.isFile() === false) throw notAFile(file);
@@ -64,24 +60,22 @@ function fileTools({ folder, env, secrets }: ConversationOptions): Callable[] {
         await writeFile(file, content);
         return { text: prompt("builtin#saved", { path }) };
       },
-    ),
-    ownTool<{ path: string; edits: Edit[] }>(
-      {
-        name: "edit",
-        description: prompt("builtin#edit"),
-        parameters: objectSchema({
-          path: string,
-          edits: { type: "array", items: objectSchema({ oldText: string, newText: string }) },
-        }),
-      },
-      async ({ path, edits }, turn) => {
+    }),
+    ownTool<{ path: string; edits: Edit[] }>({
+      name: "edit",
+      description: prompt("builtin#edit"),
+      parameters: objectSchema({
+        path: string,
+        edits: { type: "array", items: objectSchema({ oldText: string, newText: string }) },
+      }),
+      async run({ path, edits }, turn) {
         const file = await permitted("edit", path, turn);
         const bytes = await readText(file);
         if (!isUtf8(bytes)) throw new Problem("refused", prompt("builtin#not-utf8", { path }));
         await writeFile(file, edits.reduce(applyEdit, bytes.toString()));
         return { text: prompt("builtin#saved", { path }) };
       },
-    ),
+    }),
   ];
 }
 
@@ -137,13 +131,11 @@ function applyEdit(text: string, edit: Edit, index: number): string {
 const DEFAULT_SECONDS = 600;
 
 function bashTool(shell: Shell): Callable {
-  return ownTool<{ command: string; timeout?: number }>(
-    {
-      name: "bash",
-      description: prompt("builtin#bash", { seconds: DEFAULT_SECONDS }),
-      parameters: objectSchema({ command: string }, { timeout: { type: "number" } }),
-    },
-    async ({ command, timeout }, turn) => {
+  return ownTool<{ command: string; timeout?: number }>({
+    name: "bash",
+    description: prompt("builtin#bash", { seconds: DEFAULT_SECONDS }),
+    parameters: objectSchema({ command: string }, { timeout: { type: "number" } }),
+    async run({ command, timeout }, turn) {
       await turn.permit({ kind: "command", command, confined: shell.confinement !== null });
       const seconds = timeout && timeout > 0 ? Math.min(timeout, limits.toolSeconds) : DEFAULT_SECONDS;
       let printed = 0;
@@ -158,5 +150,5 @@ function bashTool(shell: Shell): Callable {
       const values = { [ended]: true, code, seconds, output: output.trimEnd(), cut: printed > limits.outputTail };
       return { text: prompt("builtin#command-result", values).trim(), error: code !== 0 };
     },
-  );
+  });
 }

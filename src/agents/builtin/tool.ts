@@ -8,69 +8,51 @@ import type { Tool, ToolResult } from "../agent.ts";
 import type { Turn } from "./turn.ts";
 
 /** A tool as the conversation holds it, whether it is the agent's own, Teamwright's or an MCP server's. */
-export interface Callable {
-  covers?: Tool["covers"];
-  declaration: Declaration;
-  /** Its success ends the job. */
-  last?: boolean | undefined;
-  run(call: ToolCall, turn: Turn): Promise<ToolResult>;
+export interface Callable extends Declaration, Pick<Tool, "covers" | "last"> {
+  run(input: ToolCall["arguments"], turn: Turn): Promise<ToolResult>;
 }
 
-/** One of the agent's own tools. `run` is given input that fits `parameters`. */
-export function ownTool<Input>(
-  declaration: Declaration,
-  run: (input: Input, turn: Turn) => Promise<ToolResult>,
-): Callable {
-  const inputOf = (call: ToolCall): Input => {
-    const meant = asMeant(call.arguments, declaration.parameters as Shape) as ToolCall["arguments"];
-    return validateToolArguments(declaration, { ...call, arguments: meant });
+/** One of the agent's own tools. Its `run` is given only input that fits its `parameters`. */
+export function ownTool<Input>(tool: Declaration & { run(input: Input, turn: Turn): Promise<ToolResult> }): Callable {
+  return {
+    ...tool,
+    run(input, turn) {
+      const meant = asMeant(input, tool.parameters as Shape) as ToolCall["arguments"];
+      return tool.run(
+        validateToolArguments(tool, { type: "toolCall", id: "", name: tool.name, arguments: meant }),
+        turn,
+      );
+    },
   };
-  return { declaration, run: (call, turn) => run(inputOf(call), turn) };
 }
 
 export function teamTool(tool: Tool): Callable {
-  return {
-    declaration: { name: tool.name, description: tool.description, parameters: tool.input },
-    last: tool.last,
-    covers: tool.covers,
-    run: (call, turn) => tool.call(call.arguments, turn.signal),
-  };
+  return { ...tool, parameters: tool.input, run: (input, turn) => tool.call(input, turn.signal) };
 }
 
-/** The tool, with no secret in its results or its errors. */
-export function masking(tool: Callable, mask: (text: string) => string): Callable {
-  return {
-    ...tool,
-    async run(call, turn) {
-      const result = await tool.run(call, turn).catch((error) => {
-        if (turn.signal.aborted) throw error;
-        return { text: messageOf(error), error: true };
-      });
-      return { ...result, text: mask(result.text) };
-    },
-  };
+/** What the model is told of a tool. */
+export function declarationOf({ name, description, parameters }: Callable): Declaration {
+  return { name, description, parameters };
 }
 
 export function objectSchema(required: Record<string, object>, optional: Record<string, object> = {}): object {
   return { type: "object", properties: { ...required, ...optional }, required: Object.keys(required) };
 }
 
+type Call = Pick<ToolCall, "name" | "arguments" | "argumentsError">;
+
 /** Whatever goes wrong is the tool's error, for the model to read. */
-export async function runCall(tools: Callable[], call: ToolCall, turn: Turn): Promise<ToolResult> {
-  const tool = tools.find(({ declaration }) => declaration.name === call.name);
+export async function runCall(tools: Callable[], call: Call, turn: Turn): Promise<ToolResult> {
+  const listed = tools.find(({ name }) => name === call.name);
   // A model that knows an unlisted tool's name may well call it directly.
-  const cover = !tool && tools.find(({ covers }) => covers?.includes(call.name));
-  if (cover) {
-    const input = { tool: call.name, input: call.arguments };
-    return runCall(tools, { ...call, name: cover.declaration.name, arguments: input }, turn);
-  }
+  const tool = listed ?? tools.find(({ covers }) => covers?.includes(call.name));
   if (!tool) {
-    const names = tools.map(({ declaration }) => declaration.name);
+    const names = tools.map(({ name }) => name);
     return { text: prompt("builtin#no-tool", { name: call.name, hint: suggest(call.name, names) }), error: true };
   }
   if (call.argumentsError) return { text: call.argumentsError, error: true };
   try {
-    return await tool.run(call, turn);
+    return await tool.run(listed ? call.arguments : { tool: call.name, input: call.arguments }, turn);
   } catch (error) {
     const cutShort = turn.signal.aborted && !isProblem(error, "refused");
     return { text: cutShort ? prompt("builtin#interrupted") : messageOf(error), error: true };

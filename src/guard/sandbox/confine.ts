@@ -54,12 +54,18 @@ export async function confine(confinement: Confinement, env: Env, folder: string
   const gitconfig = writeOwn("gitconfig", gitconfigWithoutLogins(userHome, env));
 
   const gateway = confinement.gateway ? [`127.0.0.1:${confinement.gateway}`] : [];
-  const proxy = await startProxy([...hosts, ...gateway], env, confinement.onRefused);
-  // Linux gets a /tmp of its own. On macOS this folder stands in, and its path is short enough for a socket's.
-  const tmp = process.platform === "linux" ? null : realPath(mkdtempSync("/tmp/tw-"));
+  // A socket's path must be short. On Linux this folder holds the proxy's socket, and on macOS it stands in for /tmp.
+  const tmp = realPath(mkdtempSync("/tmp/tw-"));
+  const onLinux = process.platform === "linux";
+  const proxy = await startProxy(
+    onLinux ? join(tmp, "proxy") : null,
+    [...hosts, ...gateway],
+    env,
+    confinement.onRefused,
+  );
   async function close(): Promise<void> {
     await proxy.close();
-    if (tmp) await rm(tmp, { recursive: true, force: true }).catch(() => {});
+    await rm(tmp, { recursive: true, force: true }).catch(() => {});
   }
   try {
     const plan: SandboxPlan = {
@@ -85,10 +91,9 @@ export async function confine(confinement: Confinement, env: Env, folder: string
       },
       start: [...linkCargoSettings(userHome, env, confinement), `exec ${quoted(needProgram("bash"))} --norc "$@"`],
     };
-    const enter =
-      tmp === null
-        ? (await import("./bubblewrap.ts")).enterBubblewrap(plan, env)
-        : await (await import("./seatbelt.ts")).enterSeatbelt(plan, env, tmp);
+    const enter = onLinux
+      ? (await import("./bubblewrap.ts")).enterBubblewrap(plan, env)
+      : await (await import("./seatbelt.ts")).enterSeatbelt(plan, env, tmp);
     return { script: writeOwn("enter", enter), keepingGitSettings, close };
   } catch (error) {
     await close();

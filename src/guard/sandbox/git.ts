@@ -7,7 +7,7 @@ import { entriesIn, isFolder, madeFolder, realPath, textOf } from "../paths.ts";
 // sandbox. So a sandboxed command must leave those as they were.
 
 /** The `.git` of a work folder, and the repositories of its submodules. */
-export interface GitFolders {
+interface GitFolders {
   top: string;
   submodules: string[];
 }

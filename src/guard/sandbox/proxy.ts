@@ -1,6 +1,4 @@
-import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, mkdirSync, rmSync } from "node:fs";
 import type { Server as HttpServer } from "node:http";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import type { Env } from "../../process/marks.ts";
@@ -8,14 +6,18 @@ import { matchesHost } from "../permissions/matching.ts";
 
 /** The proxy through which a sandbox reaches the network. */
 interface NetworkProxy {
-  /** The path of a Unix socket on Linux, where the sandbox has no network. A loopback port elsewhere. */
+  /** The path of its socket, or its port. */
   address: string | number;
   close(): Promise<void>;
 }
 
-/** Lets through only what is bound for `hosts`. */
-export async function startProxy(hosts: string[], env: Env, onRefused?: (host: string) => void): Promise<NetworkProxy> {
-  const socketPath = process.platform === "linux" ? takeSocketPath() : null;
+/** Lets through only what is bound for `hosts`. It listens at `socketPath` or, without one, on a loopback port. */
+export async function startProxy(
+  socketPath: string | null,
+  hosts: string[],
+  env: Env,
+  onRefused?: (host: string) => void,
+): Promise<NetworkProxy> {
   const sockets = new Set<Socket>();
   // Most commands never use the network, and the library's proxy takes memory.
   let proxy: Promise<HttpServer> | undefined;
@@ -35,23 +37,8 @@ export async function startProxy(hosts: string[], env: Env, onRefused?: (host: s
     async close() {
       for (const socket of sockets) socket.destroy();
       await new Promise((resolve) => server.close(resolve));
-      if (socketPath !== null && --socketsInUse === 0) rmSync(socketFolder, { recursive: true, force: true });
     },
   };
-}
-
-// Below /tmp, because a socket's path must be short.
-let socketFolder = `/tmp/teamwright-${randomUUID()}`;
-let socketsInUse = 0;
-
-function takeSocketPath(): string {
-  if (socketsInUse === 0) {
-    // Someone else may have taken the name while it was free.
-    if (existsSync(socketFolder)) socketFolder = `/tmp/teamwright-${randomUUID()}`;
-    mkdirSync(socketFolder, { mode: 0o700 });
-  }
-  socketsInUse++;
-  return `${socketFolder}/${randomUUID()}`;
 }
 
 async function filteringProxy(hosts: string[], env: Env, onRefused?: (host: string) => void): Promise<HttpServer> {

@@ -14,7 +14,7 @@ const READABLE_BYTES = 50_000_000;
 /** Each member has a token of its own for the runner, which `env` prints. */
 const memberToken = /(?<=\bTEAMWRIGHT_TOKEN=)[\da-f]{32,}/g;
 
-export interface SecretSources {
+interface SecretSources {
   env: Env;
   /** Variables that hold a key, whatever they are called. */
   keyVariables: readonly string[];

@@ -12,7 +12,7 @@ const isSwitch = /^(|true|false|yes|no|on|off|none|null|0|1)$/i;
 const isPath = /^(~|\.\.?|\/[A-Z]?[a-z.]+)\//;
 
 /** Whether a name, such as `GITLAB_PAT` or `npmAuthToken`, says that this value is a secret. */
-export function isNamedSecret(name: string, value: string): boolean {
+function isNamedSecret(name: string, value: string): boolean {
   const words = name
     .replace(/([a-z])([A-Z])/g, "$1_$2")
     .toUpperCase()
