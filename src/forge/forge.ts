@@ -30,7 +30,7 @@ export interface Issue {
 }
 
 /** The last time that an issue was given a label. */
-export interface Labelling {
+interface Labelling {
   by: Account;
   at: number;
   /** Whether the forge shows that the title and the body have not changed since. */
@@ -73,7 +73,7 @@ export interface Pull {
 }
 
 /** A branch, in this repository or in a fork of it. */
-export interface Head {
+interface Head {
   repository: string;
   branch: string;
 }

@@ -18,7 +18,7 @@ export async function tokenFromGh(host: string, cwd: string, env: Env): Promise<
   return isProblem(outcome) || outcome.code !== 0 ? null : (/^(\w{20,})\n?$/.exec(outcome.stdout)?.[1] ?? null);
 }
 
-export interface GhRequest extends PullText {
+interface GhRequest extends PullText {
   head: string;
   base: string;
   /** The page of the repository that is to get it. Null leaves that to `gh`. */

@@ -11,7 +11,7 @@ import type { Context } from "../context.ts";
 import { type Connection, connect, siteOf } from "./site.ts";
 
 /** What a new team takes from an issue. */
-export interface FromIssue {
+interface FromIssue {
   goal: string;
   criteria: string[];
   forge: ForgeState;

@@ -13,8 +13,7 @@ import { refuseSecrets } from "../withheld.ts";
 import { teamForTask } from "./one-task.ts";
 import type { Proposed } from "./proposed.ts";
 import { publish } from "./publish.ts";
-import { connect } from "./site.ts";
-import { choicesOf, forgeSettingsOf, teamSite } from "./team-site.ts";
+import { choicesOf, connect, forgeSettingsOf, teamSite } from "./site.ts";
 
 interface Request extends PullChoices {
   task?: string | undefined;

@@ -25,7 +25,7 @@ import type { Connection, Site } from "./site.ts";
 /** Gitea cuts a title at 255 characters, its mark for a draft included. */
 const TITLE_LENGTH = 250;
 
-export interface Publication {
+interface Publication {
   choices: PullChoices;
   title?: string | undefined;
   /** For a push that no one has typed: the tip that may be pushed, if it has passed the check. */
@@ -33,7 +33,7 @@ export interface Publication {
 }
 
 /** A site whose API cannot be used, and what is tried in its place. */
-export interface Unconnected extends Site {
+interface Unconnected extends Site {
   tryGh: boolean;
   /** Why the API cannot be used. Null on a host that is not known to have one. */
   fault: string | null;
@@ -95,6 +95,7 @@ export async function publish(
   return { ...proposed, url: pull?.url ?? null, number: pull?.number ?? null, opened: true };
 }
 
+/** A key that changes when the team's verdict does, so that the pull request's text is then written again. */
 export function outcomeKey({ status, mode, acceptance, goal, tip }: Team): string {
   return JSON.stringify([mode === "standing" || status, acceptanceView(acceptance, goal, tip).accepted]);
 }
@@ -115,14 +116,14 @@ async function throughApi(
   const pull =
     found.find(({ state }) => state === "open") ??
     found.find(({ number, body }) => (!known || number > known.number) && isWrittenBy(body, owner));
-  // It may have been closed or merged since the watcher's look. Only a person may then ask for another.
+  // It may have been closed or merged since the watcher's last poll. Only a person may then ask for another.
   if (!pull && byWatcher && known && (await forge.pull(known.number)).state !== "open")
     throw new Problem("refused", `pull request #${known.number} is no longer open, so no other was opened.`);
   if (!pull) return recordOf(await forge.openPull(head, baseBranch, await firstText(team, site, proposal)));
   const text = {
     title: proposal.title === undefined ? pull.title : titleOf(proposal.title, report),
     body: updatedBody(pull.body, bodyParts(report, closedIssue(team, site)), owner),
-    // What a person has made of it on the forge stands until the team's own verdict changes.
+    // If a person has marked it ready, or as a draft, that stands until the team's own verdict changes.
     draft: pushed?.draft === draft ? pull.draft : draft,
   };
   if (text.title !== pull.title || text.body !== pull.body || text.draft !== pull.draft)

@@ -1,12 +1,18 @@
+import { existsSync } from "node:fs";
+import { changeSettings, setupOf } from "../../board/teams/teams.ts";
 import { type Address, addressOf, nameOf } from "../../forge/address.ts";
 import { type Forge, type RepositoryInfo, sameName } from "../../forge/forge.ts";
 import { findLogin, type Login, openForge } from "../../forge/login.ts";
 import { Remote } from "../../git/remote.ts";
 import type { Repository } from "../../git/repository.ts";
-import { Problem } from "../../model/errors.ts";
+import { isProblem, orProblem, Problem } from "../../model/errors.ts";
 import type { PullChoices } from "../../model/forge.ts";
+import { forgeOf } from "../../model/forge.ts";
 import type { ForgeSettings } from "../../model/settings.ts";
+import type { TeamContext } from "../action.ts";
 import type { Context } from "../context.ts";
+import { type Options, readConfig } from "../teams/settings.ts";
+import { resultOf } from "../work.ts";
 
 /** Where a branch is pushed, and which repository gets its pull request. The two differ for a fork. */
 export interface Site {
@@ -22,6 +28,7 @@ export interface Site {
   chosen: boolean;
 }
 
+/** A site whose forge Teamwright has logged in to. */
 export interface Connection extends Site {
   login: Login;
   /** The repository that gets the pull request. */
@@ -86,4 +93,37 @@ export async function connect({ env, signal }: Caller, site: Site, settings: For
 export async function fetchBase({ repository, source, tracking }: Site, branch: string): Promise<string> {
   await new Remote(repository, source).fetch([`+refs/heads/${branch}:${tracking}/${branch}`]);
   return repository.git.line(["rev-parse", "--verify", `${tracking}/${branch}`]);
+}
+
+/** What the user has chosen for the team's pull request, now or when they last typed `pr`. */
+export function choicesOf({ team }: TeamContext, given: PullChoices = {}): PullChoices {
+  const typed = Object.entries(given).filter(([, value]) => value !== undefined);
+  return { ...(team.remote && { remote: team.remote }), ...forgeOf(team).choices, ...Object.fromEntries(typed) };
+}
+
+export async function teamSite(context: TeamContext, choices: PullChoices): Promise<Site> {
+  const { repository } = await resultOf(context, context.team);
+  return siteOf(context, repository, choices, context.team.baseRef);
+}
+
+/** The team's `forge` setting. A user may well write it only when `pr` has asked for it, so the files count too. */
+export async function forgeSettingsOf(context: TeamContext): Promise<ForgeSettings> {
+  const { team, store } = context;
+  const { settings, options } = await store.read((reader) => setupOf(reader, team));
+  if (settings.forge.kind || !existsSync(team.folder)) return settings.forge;
+  const read = await orProblem(readConfig(context, team.folder, (options as Options).config));
+  return isProblem(read) ? settings.forge : read.config.forge;
+}
+
+/** Makes the token's variable one of the team's keys, which no agent or command gets in any mode. */
+export async function withholdToken({ write }: TeamContext, { tokenEnv }: Login): Promise<void> {
+  await write(async (tx, team) => {
+    const { settings, options } = await setupOf(tx, team);
+    if (!tokenEnv || settings.forgeTokenEnv === tokenEnv) return;
+    const setup = {
+      settings: { ...settings, forgeTokenEnv: tokenEnv },
+      options: { ...options, forgeTokenEnv: tokenEnv },
+    };
+    await changeSettings(tx, team, setup, `${tokenEnv} is withheld from it`);
+  });
 }

@@ -20,7 +20,7 @@ import { maskerOf } from "./page.ts";
 import { watchTeam } from "./watch.ts";
 import { Watcher } from "./watcher.ts";
 
-export interface IssueOptions {
+interface IssueOptions {
   /** Runs a team in this process. */
   run(team: string, options: RunOptions): Promise<unknown>;
   /** Runs `work` for an issue's team, and shows what happens in that team meanwhile. */
@@ -37,7 +37,7 @@ export async function workIssues(outer: TeamContext, options: IssueOptions): Pro
     const teams = new IssueTeams(site, (await readSettings(context.store, context.team)).workers, options);
     try {
       while (await watcher.goesOn()) {
-        await watcher.attempt(async () => teams.look(await watcher.current()));
+        await watcher.tryPoll(async () => teams.poll(await watcher.current()));
         await watcher.pause();
       }
     } finally {
@@ -61,6 +61,7 @@ class IssueTeams {
   /** The teams that this process has taken up. One that a person has stopped stays here, and so stays stopped. */
   readonly #watched = new Map<string, Promise<void>>();
   readonly #running = new Set<string>();
+  /** The warnings that have been given, each of which is given once. */
   readonly #told = new Set<string>();
 
   constructor(site: Connection, workers: number, options: IssueOptions) {
@@ -69,7 +70,8 @@ class IssueTeams {
     this.#options = options;
   }
 
-  async look(context: TeamContext): Promise<void> {
+  /** Watches the teams that are still open, and makes teams for new issues while there are workers for them. */
+  async poll(context: TeamContext): Promise<void> {
     const { store, team: parent } = context;
     const label = forgeOf(parent).label ?? "";
     const ofIssues = (await store.read(allTeams)).filter(
@@ -86,11 +88,7 @@ class IssueTeams {
       if (room <= 0 || context.signal.aborted) return;
       const taken = await orProblem(this.#take(context, issue, earlier));
       if (taken === true) room--;
-      else
-        await this.#tellOnce(
-          context,
-          isProblem(taken) ? `${issue.url} waits: ${taken.message}` : `${issue.url} ${taken}.`,
-        );
+      else await this.#tellOnce(context, `${issue.url} ${isProblem(taken) ? `waits: ${taken.message}` : `${taken}.`}`);
     }
   }
 

@@ -29,6 +29,12 @@ export interface Page {
   isMaintainer: IsMaintainer;
 }
 
+/** One poll of the forge for a team: the team as it is now, its forge, and what that shows. */
+export interface Poll extends TeamContext {
+  site: Connection;
+  page: Page;
+}
+
 export async function readPage({ team }: TeamContext, { forge }: Connection): Promise<Page> {
   const { issue, label, pull, posted } = forgeOf(team);
   const isMaintainer = maintainersOf(forge);
@@ -49,16 +55,14 @@ export async function readPage({ team }: TeamContext, { forge }: Connection): Pr
 }
 
 /** The reviews and comments that have not been dealt with, and that ask for something. */
-export async function newFeedback({ team }: TeamContext, { forge }: Connection, page: Page): Promise<Feedback[]> {
+export async function newFeedback({ team, site, page }: Poll): Promise<Feedback[]> {
   const { issue, pull, isMaintainer } = page;
   const { handled } = forgeOf(team);
   const comments = [issue, pull].flatMap((one) => one?.thread.orders ?? []);
+  const reviews = pull ? await site.forge.reviews(pull.found.number) : [];
   const written = [
     ...comments.map((comment) => ({ ...comment, key: commentKey(comment), comments: [] })),
-    ...(pull ? await forge.reviews(pull.found.number) : []).map((review) => ({
-      ...review,
-      key: `review:${review.id}`,
-    })),
+    ...reviews.map((review) => ({ ...review, key: `review:${review.id}` })),
   ];
   const feedback: Feedback[] = [];
   for (const { key, author, body, comments } of written) {
@@ -72,14 +76,9 @@ export async function newFeedback({ team }: TeamContext, { forge }: Connection, 
   return feedback;
 }
 
-/** The key in the mark of one of the team's comments. */
-export function markKey({ team }: TeamContext, name: string): string {
-  return `${encodeURIComponent(namespaceOf(team))}/${name}`;
-}
-
 /** Posts one of the team's comments, or edits the one of that name. */
 export async function post(context: TeamContext, thread: Thread, name: string, text: string): Promise<Comment> {
-  const key = markKey(context, name);
+  const key = `${encodeURIComponent(namespaceOf(context.team))}/${name}`;
   const comment = await thread.put(key, text);
   if (forgeOf(context.team).posted[key] !== comment.id)
     await context.write((tx, team) => rememberComment(tx, team, key, comment.id));

@@ -1,7 +1,7 @@
 import type { TeamContext } from "../../actions/action.ts";
 import { outcomeKey, publish } from "../../actions/forge/publish.ts";
 import type { Connection } from "../../actions/forge/site.ts";
-import { choicesOf } from "../../actions/forge/team-site.ts";
+import { choicesOf } from "../../actions/forge/site.ts";
 import { teamClean } from "../../actions/results/clean.ts";
 import { teamStop } from "../../actions/teams/run.ts";
 import { currentStatus } from "../../actions/teams/teams.ts";
@@ -21,36 +21,36 @@ import { commandLine } from "../../views/command-line.ts";
 import * as texts from "../../views/forge-texts.ts";
 import { isServed } from "../../views/liveness.ts";
 import { notifyOf } from "../notify.ts";
-
 import { type Facts, gatherFacts } from "./facts.ts";
-import { maskerOf, type Page, post, readPage } from "./page.ts";
+import { maskerOf, type Page, type Poll, post, readPage } from "./page.ts";
 import { bringIn, startRound } from "./rounds.ts";
 import type { Watcher } from "./watcher.ts";
 
 /**
- * One look at a team's issue and pull request, and at most one step. Whatever a step writes to the forge, it first
- * looks for, and it is recorded only afterwards. So a look may be cut short anywhere, and simply be made again.
+ * Reads a team's issue and pull request, and takes at most one step. A step first checks whether the forge already has
+ * what it would write, and is recorded on the board only afterwards. So a poll may be cut short anywhere, and repeated.
  */
-export async function tend(
+export async function pollForge(
   watcher: Watcher,
   site: Connection,
   stopWork: () => Promise<void>,
 ): Promise<"acted" | "waiting" | "over"> {
-  let context = await watcher.current();
-  const page = await readPage(context, site);
-  const end = endOf(context, page);
+  const before = await watcher.current();
+  const page = await readPage(before, site);
+  /** The team changes between the parts of a poll, so each part reads it again. */
+  const now = async (): Promise<Poll> => ({ ...(await watcher.current()), site, page });
+  const end = endOf(before, page);
   if (end) {
     await stopWork();
-    await endTeam(await watcher.current(), page, end);
+    await endTeam(await now(), end);
     return "over";
   }
-  if (await relayQuestion(context, site, page)) return "acted";
+  if (await relayQuestion({ ...before, site, page })) return "acted";
 
-  await context.write(board.takeGrantedRounds);
-  context = await watcher.current();
-  const acted = await takeStep(context, site, page, await gatherFacts(context, site, page, watcher.settings.rounds));
-  if (acted) return "acted";
-  await showProgress(await watcher.current(), page, false);
+  await before.write(board.takeGrantedRounds);
+  const poll = await now();
+  if (await takeStep(poll, await gatherFacts(poll, watcher.settings.rounds))) return "acted";
+  await showProgress(await now(), false);
   return "waiting";
 }
 
@@ -60,46 +60,47 @@ function endOf({ team }: TeamContext, { issue, issueDeleted, pull }: Page): "mer
   return issue && !(issue.found.open && hasLabel(issue.found, forgeOf(team).label ?? "")) ? "withdrawn" : null;
 }
 
-async function endTeam(context: TeamContext, page: Page, end: "merged" | "closed" | "withdrawn"): Promise<void> {
-  const { store, team, home } = context;
+async function endTeam(poll: Poll, end: "merged" | "closed" | "withdrawn"): Promise<void> {
+  const { store, team, home } = poll;
   const input = { team: team.name };
-  if (await store.read((reader) => isServed(reader, team.name, home))) await teamStop.handle(context, input);
-  await context.write((tx, team) => board.endWithForge(tx, team, end));
+  if (await store.read((reader) => isServed(reader, team.name, home))) await teamStop.handle(poll, input);
+  await poll.write((tx, team) => board.endWithForge(tx, team, end));
   // The team has ended, whether or not these two succeed. `clean` keeps all work that has not landed.
-  await orProblem(showProgress(context, page, end === "withdrawn"));
-  await orProblem(teamClean.handle(context, input));
+  await orProblem(showProgress(poll, end === "withdrawn"));
+  await orProblem(teamClean.handle(poll, input));
 }
 
-async function showProgress(context: TeamContext, { issue }: Page, withdrawn: boolean): Promise<void> {
+async function showProgress(poll: Poll, withdrawn: boolean): Promise<void> {
+  const { issue } = poll.page;
   if (!issue) return;
-  const status = await currentStatus(context);
-  const asks = await context.store.read((reader) => openAsks(reader, status.team));
-  await post(context, issue.thread, "progress", texts.progressText(status, asks, withdrawn));
+  const status = await currentStatus(poll);
+  const asks = await poll.store.read((reader) => openAsks(reader, status.team));
+  await post(poll, issue.thread, "progress", texts.progressText(status, asks, withdrawn));
 }
 
 /** Posts the oldest open question, on the issue or else on the pull request. Returns true if it has been answered. */
-async function relayQuestion(context: TeamContext, site: Connection, { issue, pull }: Page): Promise<boolean> {
-  const { store, team } = context;
-  const thread = (issue ?? pull)?.thread;
+async function relayQuestion(poll: Poll): Promise<boolean> {
+  const { store, team, page } = poll;
+  const thread = (page.issue ?? page.pull)?.thread;
   const ask = (await store.read((reader) => openAsks(reader, team.name))).find(texts.isForMaintainers);
   if (!thread || !ask) return false;
-  const question = await post(context, thread, `question-${ask.id}`, texts.questionText(ask));
+  const question = await post(poll, thread, `question-${ask.id}`, texts.questionText(ask));
   const answer = thread.orders.find(
     (comment) =>
       comment.id > question.id && !forgeOf(team).handled.includes(commentKey(comment)) && visibleText(comment.body),
   );
   if (!answer) return false;
-  const text = (await maskerOf(context, site))(visibleText(answer.body));
-  await context.write((tx, team) => board.answerWithComment(tx, team, ask.id, text, commentKey(answer)));
+  const text = (await maskerOf(poll, poll.site))(visibleText(answer.body));
+  await poll.write((tx, team) => board.answerWithComment(tx, team, ask.id, text, commentKey(answer)));
   return true;
 }
 
 /** Returns false if there was nothing to do but wait. */
-async function takeStep(context: TeamContext, site: Connection, page: Page, facts: Facts): Promise<boolean> {
-  const { team, store, write } = context;
+async function takeStep(poll: Poll, facts: Facts): Promise<boolean> {
+  const { team, store, write, site, page } = poll;
   const { pushed, unreported } = forgeOf(team);
   const thread = (page.pull ?? page.issue)?.thread;
-  const push = (): Promise<unknown> => publish(context, site, { choices: choicesOf(context), only: team.tip ?? "" });
+  const push = (): Promise<unknown> => publish(poll, site, { choices: choicesOf(poll), only: team.tip ?? "" });
   const step = nextPullStep(facts);
   switch (step.kind) {
     case "push":
@@ -109,30 +110,27 @@ async function takeStep(context: TeamContext, site: Connection, page: Page, fact
       const task = await store.read((reader) => getTask(reader, team.name, step.task));
       const cause = unreported.find((round) => round.task === task.id)?.cause ?? "review";
       const text = texts.replyText(task, cause, pushed?.commit ?? null);
-      if (text && thread) await post(context, thread, `reply-${task.id}`, text);
+      if (text && thread) await post(poll, thread, `reply-${task.id}`, text);
       await write((tx, team) => board.closeRound(tx, team, task.id));
       return true;
     }
     case "report-base-ci": {
-      const text = texts.baseCiText(
-        step.jobs.map(({ name }) => name),
-        page.pull?.found.base ?? "",
-      );
-      if (thread) await post(context, thread, "base-ci", text);
+      const names = step.jobs.map(({ name }) => name);
+      if (thread) await post(poll, thread, "base-ci", texts.baseCiText(names, page.pull?.found.base ?? ""));
       await write((tx, team) => board.markHandled(tx, team, step.keys));
       return true;
     }
     case "adopt":
     case "sync":
-      await bringIn(context, step);
+      await bringIn(poll, step);
       return true;
     case "review":
     case "fix-ci":
     case "undo-ci-change":
-      await startRound(context, site, step, facts);
+      await startRound(poll, step, facts);
       return true;
     case "wait": {
-      await wait(context, site, page, facts, step.awaited);
+      await wait(poll, facts, step.awaited);
       // The verdict on the same commit can change, as when a person waives a criterion.
       const isCurrent = !facts.busy && facts.unpushed === "none" && facts.head === pushed?.commit && team.verified;
       if (!isCurrent || pushed.outcome === outcomeKey(team)) return false;
@@ -142,36 +140,27 @@ async function takeStep(context: TeamContext, site: Connection, page: Page, fact
   }
 }
 
-async function wait(
-  context: TeamContext,
-  site: Connection,
-  { pull, issue }: Page,
-  facts: Facts,
-  waitsFor: Awaited,
-): Promise<void> {
-  const { team, write } = context;
+/** Records what the pull request waits for and, if that is a person, asks them. */
+async function wait(poll: Poll, facts: Facts, waitsFor: Awaited): Promise<void> {
+  const { team, write } = poll;
+  const { pull, issue } = poll.page;
   const { rounds, grants } = forgeOf(team);
   const { ciChange, jobs, head } = facts;
   if (pull) {
     const { draft, base } = pull.found;
     await write((tx, team) => board.recordPull(tx, team, { draft, base, waitsFor, ci: ciStateOf(jobs, head) }));
   }
-  if (waitsFor.kind === "unverified") await warnIfNoCheck(context);
+  if (waitsFor.kind === "unverified") await warnIfNoCheck(poll);
   if (waitsFor.kind === "ci-approval" && ciChange) {
     const files = clip(ciChange.files.join(", "), 500);
     const text = `The result changes CI's own definition, and CI holds secrets: ${files}. To see it: ${commandLine(team.name, "diff")}`;
-    await askPerson(context, site, { kind: "review", topic: { kind: "ci-change" }, subject: ciChange.key, text });
+    await askPerson(poll, { kind: "review", topic: { kind: "ci-change" }, subject: ciChange.key, text });
   }
   if (waitsFor.kind === "more-rounds") {
     const text = `The pull request has caused ${counted(rounds, "round")} of work, and needs another.`;
-    await askPerson(context, site, {
-      kind: "budget",
-      topic: { kind: "more-rounds" },
-      subject: board.roundsSubject(team),
-      text,
-    });
+    await askPerson(poll, { kind: "budget", topic: { kind: "more-rounds" }, subject: board.roundsSubject(team), text });
     const thread = (pull ?? issue)?.thread;
-    if (thread) await post(context, thread, `rounds-${grants}`, texts.roundsText(rounds));
+    if (thread) await post(poll, thread, `rounds-${grants}`, texts.roundsText(rounds));
   }
 }
 
@@ -187,14 +176,14 @@ async function warnIfNoCheck({ store, team, write }: TeamContext): Promise<void>
 }
 
 /** The team has no runner now, so the watcher runs the user's `notify` command in its place. */
-async function askPerson(context: TeamContext, site: Connection, question: board.KeyedQuestion): Promise<void> {
-  const { store, team, write } = context;
+async function askPerson(poll: Poll, question: board.KeyedQuestion): Promise<void> {
+  const { store, team, write } = poll;
   await write((tx, team) => board.askOnce(tx, team, question));
   const settings = await readSettings(store, team);
   if (settings.notify === null) return;
   for (const ask of await write((tx) => takeUnnotified(tx, team.name))) {
-    const failure = await notifyOf(ask, settings.notify, context, settings);
-    const warning = failure && (await maskerOf(context, site))(failure);
+    const failure = await notifyOf(ask, settings.notify, poll, settings);
+    const warning = failure && (await maskerOf(poll, poll.site))(failure);
     if (warning) await write(async (tx) => warn(tx, team.name, warning));
   }
 }

@@ -1,5 +1,4 @@
 import type { TeamContext } from "../../actions/action.ts";
-import type { Connection } from "../../actions/forge/site.ts";
 import { adoptCommit, syncTo } from "../../actions/results/bring-in.ts";
 import { addRound, countRound, markHandled } from "../../board/teams/forge.ts";
 import type { Job } from "../../forge/forge.ts";
@@ -9,54 +8,52 @@ import type { PullStep } from "../../model/pull-steps.ts";
 import { clip, counted, firstLine } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Facts } from "./facts.ts";
-import { type Feedback, maskerOf } from "./page.ts";
+import { type Feedback, maskerOf, type Poll } from "./page.ts";
 
-// The work that a pull request causes.
+// The work that a pull request causes. Each task, and each sync with the base, counts as one round.
 
 /** A matrix of jobs mostly fails for one cause, so only the first few logs are read. */
 const MOST_LOGS = 5;
 const CODE_LINES = 12;
 
 type Step<Kind> = PullStep<Job> & { kind: Kind };
+type RoundStep = Step<"review" | "fix-ci" | "undo-ci-change">;
 
-export async function startRound(
-  context: TeamContext,
-  site: Connection,
-  step: Step<"review" | "fix-ci" | "undo-ci-change">,
-  { written, ciChange }: Facts,
-): Promise<void> {
-  const mask = await maskerOf(context, site);
-  const add = (id: string, title: string, body: string, keys: string[], cause?: "review" | "ci"): Promise<void> => {
-    const spec = {
-      id,
-      title: mask(firstLine(withoutInvisible(title), 200)),
-      body: mask(body),
-      expects: "either" as const,
-    };
-    return context.write((tx, team) => addRound(tx, team, { spec, keys, cause }));
-  };
+/** The task for one round of work. Its `keys` are the events that it deals with. */
+interface Round {
+  id: string;
+  title: string;
+  body: string;
+  keys: string[];
+  cause?: "review" | "ci";
+}
+
+export async function startRound(poll: Poll, step: RoundStep, facts: Facts): Promise<void> {
+  const mask = await maskerOf(poll, poll.site);
+  const { id, title, body, keys, cause } = await roundFor(poll, step, facts);
+  const spec = { id, title: mask(firstLine(withoutInvisible(title), 200)), body: mask(body) };
+  await poll.write((tx, team) => addRound(tx, team, { spec: { ...spec, expects: "either" }, keys, cause }));
+}
+
+async function roundFor({ site }: Poll, step: RoundStep, { written, ciChange }: Facts): Promise<Round> {
+  const { keys } = step;
   if (step.kind === "fix-ci") {
     const jobs: string[] = [];
     for (const [index, job] of step.jobs.slice(0, 50).entries())
       jobs.push(jobText(job, index < MOST_LOGS ? await site.forge.logOf(job) : null));
-    // A title is outside the fence, so it does not name the jobs.
+    // A job's name is untrusted text, which may stand only inside a fence, and so not in the title.
     const title = `Fix CI: ${counted(step.jobs.length, "job")} failed`;
-    return add("ci", title, prompt("forge#ci", { jobs: jobs.join("\n\n") }), step.keys, "ci");
+    return { id: "ci", title, body: prompt("forge#ci", { jobs: jobs.join("\n\n") }), keys, cause: "ci" };
   }
   if (step.kind === "review") {
     const taken = fittingOneTask(written);
+    const title = `Answer the review by ${[...new Set(taken.map(({ author }) => author))].join(", ")}`;
     const body = prompt("forge#review", { feedback: taken.map(feedbackText).join("\n\n---\n\n") });
-    const authors = [...new Set(taken.map(({ author }) => author))].join(", ");
-    return add(
-      "review",
-      `Answer the review by ${authors}`,
-      body,
-      taken.map(({ key }) => key),
-      "review",
-    );
+    return { id: "review", title, body, keys: taken.map(({ key }) => key), cause: "review" };
   }
   const values = { files: ciChange?.files.join("\n"), commit: ciChange?.since, reason: ciChange?.response };
-  return add("undo-ci-change", "Take back the change to CI", prompt("forge#undo-ci-change", values), step.keys);
+  const body = prompt("forge#undo-ci-change", values);
+  return { id: "undo-ci-change", title: "Take back the change to CI", body, keys };
 }
 
 /** All that CI says is data, its names included, so all of it goes inside the fence. */

@@ -10,7 +10,7 @@ import type { Team } from "../../model/team.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import type { Reader } from "../../store/store.ts";
 import { isServed } from "../../views/liveness.ts";
-import { tend } from "./tend.ts";
+import { pollForge } from "./poll.ts";
 import { Watcher } from "./watcher.ts";
 
 export interface WatchOptions {
@@ -21,7 +21,7 @@ export interface WatchOptions {
 }
 
 /**
- * Tends a team's pull request, and its issue if `up --issues` has made it, until nothing more is wanted or the
+ * Watches a team's pull request, and its issue if `up --issues` has made it, until nothing more is wanted or the
  * context's signal aborts. The team has a runner only while it has work, and the watching itself calls no model.
  */
 export function watchTeam(context: TeamContext, options: WatchOptions): Promise<void> {
@@ -33,7 +33,7 @@ export function watchTeam(context: TeamContext, options: WatchOptions): Promise<
       while (await watcher.goesOn()) {
         const runEnded = work.nextEnd;
         const before = await orProblem(newsOf(context));
-        const outcome = await watcher.attempt(() => tend(watcher, connection, () => work.stop()));
+        const outcome = await watcher.tryPoll(() => pollForge(watcher, connection, () => work.stop()));
         if (outcome === "over") return;
         if (outcome === "acted") continue;
         // The work goes on while the forge is away.
@@ -46,7 +46,7 @@ export function watchTeam(context: TeamContext, options: WatchOptions): Promise<
   });
 }
 
-/** A key that changes whenever the board has something that should not wait for the next look. */
+/** A key that changes whenever the board has something that should not wait for the next poll. */
 function newsOf({ store, team: { name }, home }: TeamContext): Promise<string> {
   return store.read(async (reader) => {
     const team = await getTeam(reader, name);

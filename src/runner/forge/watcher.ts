@@ -1,8 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { inTeam, type TeamContext } from "../../actions/action.ts";
-import { type Connection, connect } from "../../actions/forge/site.ts";
-import { choicesOf, forgeSettingsOf, teamSite, withholdToken } from "../../actions/forge/team-site.ts";
+import {
+  type Connection,
+  choicesOf,
+  connect,
+  forgeSettingsOf,
+  teamSite,
+  withholdToken,
+} from "../../actions/forge/site.ts";
 import { getTeam } from "../../board/records.ts";
 import { beginWatching, endWatching, recordTrouble, renewWatch } from "../../board/teams/forge.ts";
 import { waitFor } from "../../board/waiting.ts";
@@ -12,7 +18,7 @@ import type { ForgeSettings } from "../../model/settings.ts";
 import { machineId, thisProcess } from "../../process/identity.ts";
 import { isAlive } from "../../views/liveness.ts";
 
-/** How long, beyond the pause between two looks, other machines take a watcher for alive. */
+/** How long, beyond the pause between two polls, other machines take a watcher for alive. */
 const LEASE_MS = 10 * 60_000;
 
 /** The one process that deals with the forge for a team. */
@@ -26,7 +32,7 @@ export class Watcher {
     this.settings = settings;
   }
 
-  /** Runs `work` as the team's watcher. It is refused if another process is that. */
+  /** Runs `work` as the team's watcher. It is refused if another process watches the team already. */
   static async of(context: TeamContext, work: (watcher: Watcher) => Promise<void>): Promise<void> {
     const watcher = new Watcher(context, await forgeSettingsOf(context));
     const machine = machineId(context.home);
@@ -73,18 +79,18 @@ export class Watcher {
         await withholdToken(context, connection.login);
         return connection;
       }
-      const mayPass =
+      const isTemporary =
         connection instanceof ForgeError && (connection.retryAt !== null || (connection.status ?? 500) >= 500);
-      if (!mayPass) throw connection;
+      if (!isTemporary) throw connection;
       await this.#record(connection.message);
       await this.pause();
     }
     return null;
   }
 
-  /** Runs one look at the forge. A fault is put on the board and gives null, so that the next look tries again. */
-  async attempt<T>(look: () => Promise<T>): Promise<T | null> {
-    const outcome = await orProblem(look());
+  /** Runs one poll. A failure is put on the board and gives null, so that the next poll tries again. */
+  async tryPoll<T>(poll: () => Promise<T>): Promise<T | null> {
+    const outcome = await orProblem(poll());
     await this.#record(isProblem(outcome) ? outcome.message : null);
     return isProblem(outcome) ? null : outcome;
   }
@@ -94,7 +100,7 @@ export class Watcher {
     if (!signal.aborted) await orProblem(write((tx, team) => recordTrouble(tx, team, trouble)));
   }
 
-  /** Waits until the next look is due, `cutShort` aborts, or `hasNews` says yes after a change to the board. */
+  /** Waits until the next poll is due, `cutShort` aborts, or `hasNews` says yes after a change to the board. */
   async pause(cutShort?: AbortSignal, hasNews = async (): Promise<boolean> => false): Promise<void> {
     const { store, team, signal } = this.#context;
     const due = new AbortController();
