@@ -1,6 +1,5 @@
 import type * as z from "zod";
-import type { HookEvent, HookHandler, Hooks } from "../model/settings.ts";
-import { hookEvents } from "../model/settings.ts";
+import { type HookEvent, type HookHandler, type Hooks, hookEvents } from "../model/settings.ts";
 import { pinScripts } from "./hook-scripts.ts";
 import type { hookGroups } from "./schema.ts";
 import { fault, refuseLongValue, type Source } from "./source.ts";

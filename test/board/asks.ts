@@ -1,11 +1,12 @@
 import { expect, test } from "vitest";
 import { askAboutOverage, openAsk, openAsks, takeDecision, takeUnnotified } from "../../src/board/asks/asks.ts";
 import { decideAsk } from "../../src/board/asks/decisions.ts";
-import { getTeam, settingsOf } from "../../src/board/records.ts";
+import { getMember, getTeam, settingsOf } from "../../src/board/records.ts";
 import { heldClaim } from "../../src/board/tasks/claims.ts";
 import { blockTask } from "../../src/board/tasks/setbacks.ts";
 import { pauseProvider, resumeProvider } from "../../src/board/teams/outages.ts";
 import { charge, liftBudgetPause, payingAccounts } from "../../src/board/teams/spending.ts";
+import { stopForBudget } from "../../src/board/turns/unfinished.ts";
 import { effectsOf } from "../../src/model/ask.ts";
 import { type Board, type OpenBoard, refused } from "./board.ts";
 
@@ -117,6 +118,16 @@ export function askRules(open: OpenBoard) {
     await withSession("lead", "lead")("team.create", { name: "child" });
     await spend(board, null, { tokens: 7 }, "child");
     expect((await call("team.status", {})).usage.tokens).toBe(207);
+  });
+
+  test("a worker whose last request crosses its task's budget, after it has submitted, just goes idle", async () => {
+    const board = await open();
+    const { add, take, write, asks, member, task } = board;
+    await add("a", { budget: { tokens: 100 } });
+    await (await take("w")).submit();
+    const overrun = await spend(board, "w", { tokens: 100 });
+    await write(async (tx, team) => stopForBudget(tx, team, await getMember(tx, team.name, "w"), overrun));
+    expect([(await task("a")).status, (await member("w")).status, await asks()]).toEqual(["done", "idle", []]);
   });
 
   test("overage is asked about once, and approving it ends the wait for the limit's reset", async () => {

@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { checkAddress, isRemote } from "../../board/mail/bridge-address.ts";
-import type { Mailbox } from "../../board/mail/delivery.ts";
-import { receiveMail } from "../../board/mail/delivery.ts";
+import { type Mailbox, receiveMail } from "../../board/mail/delivery.ts";
 import { Receipt, sendMail } from "../../board/mail/mail.ts";
 import { findMember, findTask, getMember, settingsOf } from "../../board/records.ts";
 import { Problem } from "../../model/errors.ts";

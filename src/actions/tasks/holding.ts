@@ -8,8 +8,7 @@ import { type Claim, heldClaim, type Ticket } from "../../board/tasks/claims.ts"
 import { blockTask, holdTask } from "../../board/tasks/setbacks.ts";
 import { takenClaim } from "../../board/tasks/takeover.ts";
 import { isWithin, realPath } from "../../guard/paths.ts";
-import type { Attempt } from "../../model/attempt.ts";
-import { isByHand } from "../../model/attempt.ts";
+import { type Attempt, isByHand } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import { filledText } from "../../model/plan.ts";

@@ -7,7 +7,7 @@ import { programs } from "../../agents/programs/index.ts";
 import { attemptsOf, getTask, getTeam } from "../../board/records.ts";
 import { type Claim, ticketOf } from "../../board/tasks/claims.ts";
 import { lastAttemptIn } from "../../board/tasks/kept-work.ts";
-import { hasLetGo, recordTakenFolder, releaseTaken, takeTask } from "../../board/tasks/takeover.ts";
+import { hasMemberStopped, recordTakenFolder, releaseTaken, takeTask } from "../../board/tasks/takeover.ts";
 import { waitFor } from "../../board/waiting.ts";
 import { type Attempt, isByHand } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
@@ -112,7 +112,7 @@ async function onceStopped(
   const alive = new Set((await liveRunners(reader, team, home)).map(({ id }) => id));
   const hasRunner = ({ runner }: Attempt): boolean => runner !== null && alive.has(runner);
   for (const attempt of earlier)
-    if (hasRunner(attempt) && attempt.submittedAt === null && !(await hasLetGo(reader, attempt))) return false;
+    if (hasRunner(attempt) && attempt.submittedAt === null && !(await hasMemberStopped(reader, attempt))) return false;
   const last = earlier.findLast(({ member }) => member === task.owner);
   if (!last?.folder || hasRunner(last)) return { work: task.work };
   // A person may have gone on editing after a submission. An agent's later edits belong to no task.

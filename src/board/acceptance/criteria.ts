@@ -63,7 +63,7 @@ export async function waiveCriterion(tx: Tx, goal: Goal, id: string, reason: str
   await saveAcceptance(tx, goal, { ...goal.acceptance, criteria }, `criterion ${id} was waived`);
 }
 
-/** Gives a criterion new words or a new command, and ends its waiver. What was found of the old one no longer counts. */
+/** Gives a criterion new words or a new command, and ends its waiver. Its earlier judgement no longer counts. */
 export async function editCriterion(
   tx: Tx,
   goal: Goal,

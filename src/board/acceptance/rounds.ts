@@ -56,7 +56,7 @@ async function isBudgetSpent(reader: Reader, team: Team): Promise<boolean> {
   return false;
 }
 
-/** A plan of commands alone, with no criterion in words, calls no model. */
+/** A team that has run only commands, and has no criterion in words, must not begin to call a model for its verdict. */
 async function mayCallModel(reader: Reader, { team, acceptance }: Goal): Promise<boolean> {
   const inWords = acceptance.criteria.some(({ run, waiver }) => run === null && !waiver);
   return inWords || (await spendingOf(reader, team.name, "team")).turns > 0;

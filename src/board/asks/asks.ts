@@ -61,7 +61,7 @@ export function withdrawQuestionsOf(tx: Tx, team: string, member: string): Promi
   return withdrawAsks(tx, team, ({ kind, from, task }) => kind === "question" && from === member && task === null);
 }
 
-/** Uses up a decision on `subject`. One approval allows one call, also when it was given between two runners. */
+/** Uses up a decision on `subject`. One approval allows one call, even if no runner was alive when it was given. */
 export async function takeDecision({ db }: Tx, team: string, subject: string): Promise<Ask | undefined> {
   return db
     .updateTable("asks")

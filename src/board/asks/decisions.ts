@@ -55,7 +55,7 @@ export async function decideAsk(tx: Tx, team: Team, ask: Ask, decision: Decision
   } else if (ask.kind === "budget" && blocked) {
     await (approved ? unblockTask(tx, team, blocked, by) : failTask(tx, team, blocked, "it used up its budget"));
   } else if (ask.kind === "permission") {
-    // A member that is still in its turn takes the decision up there.
+    // If the task is not blocked, its member is still in its turn, and waits there for this decision.
     if (blocked) await unblockTask(tx, team, blocked, RUNTIME, blocked.run ? undefined : words);
   } else if (blocked && approved && ask.topic?.kind === "upkeep-message") {
     await submitWithMessage(tx, team, blocked, status === "answered" ? text : undefined);

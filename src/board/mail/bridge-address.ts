@@ -3,7 +3,7 @@ import { Problem } from "../../model/errors.ts";
 import { suggest } from "../../model/names.ts";
 import type { Peer, Settings } from "../../model/settings.ts";
 
-/** `uds:PATH` or `bridge:PEER`, with `#name`, `#name@team` or `#@team` after it to say who there is meant. */
+/** `uds:PATH` or `bridge:PEER`, with `#name`, `#name@team` or `#@team` after it to name the recipient there. */
 export interface RemoteAddress {
   scheme: "uds" | "bridge";
   /** The socket's path, or the peer's name. */
@@ -45,7 +45,7 @@ export function checkAddress(settings: Settings, typed: string, folder: string):
   return formatAddress(address);
 }
 
-/** A peer to which a token may be sent. */
+/** The peer of this name. Refuses one whose URL would expose its token. */
 export function peerOf({ peers }: Settings, name: string): Peer {
   const peer = Object.hasOwn(peers, name) ? peers[name] : undefined;
   if (!peer) {

@@ -67,7 +67,7 @@ export interface Fate {
   reason: string | null;
 }
 
-/** A time that is further off than the longest pause dates from before the clock was set back. */
+/** Whether a try is due. A time far beyond the longest pause counts as due, since the clock must have been set back. */
 export function isDue(due: number, now: number): boolean {
   return due <= now || due > now + 2 * LONGEST_PAUSE_MS;
 }

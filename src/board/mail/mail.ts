@@ -37,7 +37,7 @@ export const Receipt = z.object({
   to: z.string(),
   team: z.string(),
   status: z.enum(messageStatuses),
-  /** The follow-up that this message made or joined, or the task that it gave its attempts again. */
+  /** For mail to a task that had ended: the follow-up that will read it, or the task itself if the mail retried it. */
   followUp: z.string().nullable(),
 });
 export type Receipt = z.infer<typeof Receipt>;
@@ -112,7 +112,7 @@ async function toMember(tx: Tx, team: Team, member: Member, letter: Letter): Pro
   } else if (letter.from === USER && member.nudges > 0) {
     await updateMember(tx, member, { nudges: 0 });
   }
-  // What the user writes to a member takes the place of an answer, or the member would wait for one for ever.
+  // Mail from the user counts as the answer to the member's open questions, or it would wait for one for ever.
   if (letter.from === USER) await withdrawQuestionsOf(tx, team.name, member.name);
   if (!member.outside) await reopenTeam(tx, team.name);
   return queue(tx, team, { ...letter, to: member.name });

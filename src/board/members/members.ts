@@ -54,7 +54,7 @@ export async function addMember(tx: Tx, team: Team, made: NewMember): Promise<Me
   return member;
 }
 
-/** Refuses one more member of a profile that has its `maxMembers` of those that `count`. `way` says how to make room. */
+/** Refuses a new member if its profile has `maxMembers` that `count` already. `way` tells the user how to make room. */
 export async function refuseIfProfileFull(
   reader: Reader,
   team: string,

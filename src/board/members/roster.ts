@@ -115,7 +115,7 @@ interface IdleNotice {
   reason: "available" | "completed" | "error" | "shutdown";
   text: string;
   wakes: "now" | "quiet" | "never";
-  /** Its place in a chain of replies, since a lead may answer it. */
+  /** The notice's `Message.hops`. A lead may answer it, so it counts towards the limit on chains of replies. */
   hops?: number;
 }
 

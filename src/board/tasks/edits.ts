@@ -45,7 +45,7 @@ export async function editTask(tx: Tx, task: Task, patch: Partial<Task>, by: str
   return task.status === "todo" || task.status === "ready" ? releaseTask(tx, edited) : edited;
 }
 
-/** A race that waits for a worker is under way too, if one of its submissions stands by. */
+/** Whether a task has open attempts. A race may have a submission on standby while it is `ready` for its next profile. */
 async function isUnderWay(tx: Tx, task: Task): Promise<boolean> {
   if (["running", "review", "landing"].includes(task.status)) return true;
   return task.race !== null && (await openAttemptsOf(tx, task)).length > 0;
@@ -96,7 +96,7 @@ export async function cancelTask(tx: Tx, team: Team, task: Task, reason: string)
 /** Who is to work on a task from now on. */
 export type Reassignment = Pick<Task, "override"> & Partial<Pick<Task, "profile">>;
 
-/** Gives a task that failed, or was cancelled or interrupted, all its attempts again. For a card, that is its parts. */
+/** Gives a task that failed, or was cancelled or interrupted, all its attempts again. A card's parts get theirs too. */
 export async function retryTask(tx: Tx, team: Team, task: Task, to?: Reassignment): Promise<Task> {
   const canRetry = ({ status }: Task): boolean => ["failed", "cancelled", "interrupted"].includes(status);
   const parts = (await partsOf(tx, task)).filter(canRetry);

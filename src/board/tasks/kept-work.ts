@@ -17,7 +17,7 @@ export interface KeptWork {
   attempt: number | null;
 }
 
-/** Gives saved work to its task, for the next attempt to go on from. If the task has moved on, says where it is. */
+/** Gives saved work to its task, for the next attempt to go on from. If the task has moved on, logs where the work is. */
 export async function recordWork(tx: Tx, team: string, { work, member, attempt: id }: KeptWork): Promise<void> {
   if (id === null) {
     const reason = `${member} did not submit these edits`;
@@ -39,7 +39,7 @@ export async function recordWork(tx: Tx, team: string, { work, member, attempt: 
   }
 }
 
-/** Says where a reset of a member's workspace put what it found in its way: on a `ref`, or in a folder moved aside. */
+/** Logs where a reset of a member's workspace has saved what it would have destroyed: on a `ref`, or in `movedTo`. */
 export async function recordRescue(
   tx: Tx,
   team: string,
@@ -51,18 +51,18 @@ export async function recordRescue(
   if (movedTo) kept(movedTo, `the folder of ${member} held what no snapshot can take`);
 }
 
-/** Says that a task's earlier work cannot be fetched, and so is done anew. */
+/** Logs that a task's earlier work cannot be fetched, and so is done anew. */
 export async function recordUnpushed(tx: Tx, { team, id }: Task, member: string, work: Work): Promise<void> {
   const reason = `earlier work on "${id}" never reached the remote, and is on the machine that did it`;
   tx.emit({ team, task: id, member }, { type: "work.kept", where: work.ref, reason });
 }
 
-/** Says that a member's kept edits have been submitted or undone. */
+/** Logs that a member's kept edits have been submitted or undone. */
 export async function releaseEdits(tx: Tx, team: string, member: string, ref: string): Promise<void> {
   tx.emit({ team, member }, { type: "work.released", where: ref });
 }
 
-/** Says that `folder` now holds this attempt's work, so that whoever recovers from a dead runner saves it as such. */
+/** Records the attempt's folder, so that after a crash what is found there is saved as this attempt's work. */
 export async function recordFolder(tx: Tx, ticket: Ticket, place: Pick<Attempt, "folder" | "base">): Promise<void> {
   await updateAttempt(tx, (await heldClaim(tx, ticket)).attempt, place);
 }

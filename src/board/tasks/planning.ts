@@ -13,7 +13,7 @@ import { refuseCycle } from "./links.ts";
 import { addTasks, checkGraph, fieldsOf, type Origin, refuseBadRace } from "./new-tasks.ts";
 import { addComment, linkParts, releaseTask } from "./tasks.ts";
 
-/** A planner does not know every id on a standing board, so one that is taken gets a number, unless it is `reusable`. */
+/** Adds a number to each id of a plan that the board has already, unless it is `reusable`. A planner cannot know them all. */
 export async function withFreeIds(
   reader: Reader,
   team: string,
@@ -66,7 +66,7 @@ export async function submitPlan(
     await completeTask(tx, team, card, { ...planned, summary: rationale });
   } else if (only && specs.length === 1 && !only.after?.length && accept.length === 0) {
     await checkGraph(tx, team, [{ ...only, id: undefined }]);
-    const { profile } = underCard(settings, card, only);
+    const { profile } = inheritFromCard(settings, card, only);
     const given = { profile, expects: card.expects === "change" ? undefined : card.expects };
     const fields = fieldsOf({ ...given, ...only }, { team, settings, createdBy, now: tx.now });
     await addComment(tx, card, card.createdBy, `${card.title}\n\n${card.body}`.trim());
@@ -84,8 +84,8 @@ export async function submitPlan(
   return tasks;
 }
 
-/** A task of a card's plan, with what the card's author laid down for all its parts. */
-export function underCard(settings: Settings, card: Task, spec: TaskSpec): TaskSpec {
+/** A task of a card's plan, with the profile, reviewer and workspace that the card's author chose. */
+export function inheritFromCard(settings: Settings, card: Task, spec: TaskSpec): TaskSpec {
   // A profile that has been deleted since the card was written is not passed on. A person then reviews in its place.
   const exists = (name: string | null): name is string => profileNames(settings).includes(name ?? "");
   const profile = exists(card.profile) ? card.profile : undefined;
@@ -103,7 +103,7 @@ export async function addPlanned(tx: Tx, card: Task, specs: readonly TaskSpec[],
   const { team, id: plan, ceiling, priority, workspace, budget } = card;
   if (card.kind === "goal") return addTasks(tx, team, specs, { ...origin, plan, ceiling });
   const settings = await settingsOf(tx, await getTeam(tx, team));
-  const parts = specs.map((spec) => underCard(settings, card, spec));
+  const parts = specs.map((spec) => inheritFromCard(settings, card, spec));
   const inherited = { plan, partOf: plan, ceiling, priority, workspace, budget };
   const tasks = await addTasks(tx, team, parts, { ...origin, ...inherited });
   const ids = tasks.map(({ id }) => id);

@@ -13,7 +13,7 @@ import { completeTask, endAttempt, freeTask } from "./endings.ts";
 import { mailForTask } from "./follow-ups.ts";
 import { linkTasks, unlinkTasks } from "./links.ts";
 import { checkGraph, fieldsOf, refuseBadRace } from "./new-tasks.ts";
-import { addPlanned, type SubmittedPlan, underCard, withFreeIds } from "./planning.ts";
+import { addPlanned, inheritFromCard, type SubmittedPlan, withFreeIds } from "./planning.ts";
 import { objectorsAmong, tasksOfPlan } from "./revision-requests.ts";
 import { afresh, prerequisitesOf } from "./tasks.ts";
 
@@ -34,7 +34,7 @@ export async function submitRevision(tx: Tx, team: Team, claim: Claim, submitted
   const { rationale, notes } = submitted;
   const { name } = team;
   const by = attempt.member;
-  // The planner must not drop a task of whose failure it has not heard yet.
+  // Unread mail tells of further failures, which the planner must know of before its plan is applied.
   if ((await mailForTask(tx, name, revision.id)).length > 0) throw new Problem("refused", prompt("replies#plan-news"));
   const plan = revision.plan ?? "";
   const tasks = await tasksOfPlan(tx, name, plan);
@@ -87,7 +87,12 @@ async function rewrite(
   const settings = await settingsOf(tx, team);
   await checkGraph(tx, team, [{ ...spec, id: undefined }]);
   const old = await getTask(tx, team.name, spec.id ?? "");
-  const fields = fieldsOf(underCard(settings, card, spec), { team, settings, createdBy: attempt.member, now: tx.now });
+  const fields = fieldsOf(inheritFromCard(settings, card, spec), {
+    team,
+    settings,
+    createdBy: attempt.member,
+    now: tx.now,
+  });
   const blank = { body: "", profile: null, race: null, entrants: null, run: null, check: null, touches: [] };
   // A person may have asked for the task's review, so a planner cannot take that away.
   const review = old.review ?? fields.review ?? null;
@@ -97,7 +102,7 @@ async function rewrite(
   return freeTask(tx, team, await linkTasks(tx, old, spec.after ?? []), patch);
 }
 
-/** A dropped task is archived, since the team is not the less done for it. */
+/** Cancels a task that the revised plan leaves out. It is archived too, so that the team can still end as done. */
 async function drop(tx: Tx, team: Team, { id, partOf, work }: Task, reason: string): Promise<void> {
   const cancelled = await cancelTask(tx, team, await getTask(tx, team.name, id), reason);
   const archived = await updateTask(tx, cancelled, { archived: true });

@@ -38,7 +38,7 @@ export async function requestRevision(tx: Tx, team: Team, task: Task, why: strin
   if (earlier.length >= limits.revisions) return false;
   const card = await getTask(tx, team.name, task.plan);
   const planners = (last ?? card).conversation;
-  // If the planner has done the task itself, the task has the later state of their one conversation.
+  // A plan's only task goes on in its planner's conversation, and then knows best where that can be loaded.
   const conversation = planners?.id === task.conversation?.id ? task.conversation : planners;
   const id = await freeTaskId(tx, team.name, "revision", { hidden: true });
   const origin = { createdBy: RUNTIME, kind: "goal", rough: true, plan: card.id, ceiling: card.ceiling } as const;

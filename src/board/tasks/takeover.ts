@@ -60,7 +60,7 @@ async function personOf(tx: Tx, team: Team): Promise<Member> {
 }
 
 /** Whether the member of an attempt that was ended from outside has stopped since. Its runner saves its work first. */
-export async function hasLetGo(reader: Reader, { team, member, task, endedAt }: Attempt): Promise<boolean> {
+export async function hasMemberStopped(reader: Reader, { team, member, task, endedAt }: Attempt): Promise<boolean> {
   const isFree = (status: Member["status"]): boolean => status === "idle" || status === "stopped";
   const now = await getMember(reader, team, member);
   if (isFree(now.status) || now.task !== task) return true;
@@ -69,7 +69,7 @@ export async function hasLetGo(reader: Reader, { team, member, task, endedAt }: 
   return (await moves.execute()).some(({ data }) => data.type === "member.moved" && isFree(data.to));
 }
 
-/** The person's folder is ready, and holds `work` on top of `base`. */
+/** Records that the person's folder is ready, and holds `work` on top of `base`. */
 export async function recordTakenFolder(
   tx: Tx,
   ticket: Ticket,

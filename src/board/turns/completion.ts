@@ -17,8 +17,8 @@ import { type Claim, claimOf } from "../tasks/claims.ts";
 
 // What follows a turn that has ended by itself.
 
-/** How a member stands after such a turn. */
-export interface Aftermath {
+/** A member's state after such a turn, and what it does next. */
+export interface TurnResult {
   member: Member;
   /** The task that it still holds. */
   claim: Claim | null;
@@ -27,7 +27,7 @@ export interface Aftermath {
   next: AfterTurn;
 }
 
-export async function aftermathOf(reader: Reader, mailbox: Mailbox): Promise<Aftermath> {
+export async function turnResultOf(reader: Reader, mailbox: Mailbox): Promise<TurnResult> {
   const { team, name } = mailbox;
   const stored = await getMember(reader, team, name);
   const claim = await claimOf(reader, stored);
@@ -42,7 +42,7 @@ export async function aftermathOf(reader: Reader, mailbox: Mailbox): Promise<Aft
   return { member, claim, awaited, next };
 }
 
-interface Completion extends Aftermath {
+interface Completion extends TurnResult {
   /** The model's last words. */
   said: string;
   /** Whom the member wrote to in the turn. */
@@ -63,7 +63,7 @@ export async function completeTurn(tx: Tx, team: Team, current: Member, completi
   const read = await finishMail(tx, team.name, current.name);
   const asks = read.flatMap(({ kind, data }) => (kind === "ask" ? Number(data?.ask) : []));
   await notifyAgain(tx, asks);
-  // A member that holds no task, and passes over a request to shut down, has agreed to it.
+  // A member that holds no task, and does not answer a request to shut down, has agreed to it.
   const agrees = !claim && current.shutdownBy !== null && read.some(({ kind }) => kind === "shutdown");
   const wish = (current.wish === "cancel" ? null : current.wish) ?? (agrees ? "leave" : null);
   const nudges = completion.member.nudges + Number(next === "remind");
@@ -75,7 +75,7 @@ export async function completeTurn(tx: Tx, team: Team, current: Member, completi
     return;
   }
   if (answer) await answerCaller(tx, member, answer);
-  // A member that answers the user in prose would otherwise be heard only by its transcript.
+  // If the member answered the user without sending mail, its last words are sent, or only its transcript would have them.
   const owesUser = read.some((message) => isQuestion(message, member)) && !recipients.has(USER);
   if (owesUser && !finishedTask && said.trim())
     await post(tx, team.name, { kind: "text", from: member.name, to: USER, text: said });

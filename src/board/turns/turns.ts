@@ -69,7 +69,7 @@ export interface BegunTurn {
   mail: Message[];
   /** The subordinates that still owe the member an answer. */
   delegates: string[];
-  /** For a lead that has finished its team: what the mail has made of its report. */
+  /** Set for a lead that has finished its team: whether its report still stands after this mail. */
   report: "stands" | "withdrawn" | null;
 }
 
@@ -125,7 +125,7 @@ export async function recordTurn(tx: Tx, team: Team, member: string, record: Tur
   await tally(tx, await getMember(tx, team.name, member), { activeMs });
   // A turn that met an outage will be taken again, and counts once.
   if (stop === "unavailable") await chargeMember(tx, team, member, { turns: -1 });
-  // Half a reply is counted in tokens too, so in such a turn only a tool call shows that a whole reply came.
+  // A reply that an outage cut off has tokens too, so then only a tool call shows that the provider has answered.
   if (stop === "unavailable" ? toolCalls > 0 : tokens > 0) await resumeProvider(tx, team.name, provider);
   tx.emit({ team: team.name, member, task }, { type: "turn.ended", stop, tokens, costUsd });
 }

@@ -25,14 +25,17 @@ const FREE_DEATHS = 5;
 /** Tries after which a provider that has never answered this team is taken to be wrongly set up. */
 const FIRST_TRIES = { login: 1, network: 6, "rate-limit": limits.providerTries };
 
-/** The task goes back in line and the mail comes again. Once the mail has had its tries, the failure is passed up. */
-export async function setBack(tx: Tx, team: Team, member: Member, setback: Setback): Promise<void> {
+/**
+ * Puts a member's task back in line, and its mail back in the queue. If it has no task and its mail has used up its
+ * tries, its caller or its lead is told of the failure.
+ */
+export async function returnTaskAndMail(tx: Tx, team: Team, member: Member, setback: Setback): Promise<void> {
   const { reason } = setback;
   const claim = await claimOf(tx, member);
   if (claim) {
     const deaths = setback.killed ? (await attemptsOf(tx, claim.task)).filter(({ killed }) => killed).length : 0;
     const outcome = deaths < FREE_DEATHS ? setback.outcome : "failed";
-    // The task's own caps bound its interruptions, and it must not go on without its mail.
+    // An interruption spends none of the mail's tries: `limits.setbacks` bounds those, and the task needs its mail.
     await returnMail(tx, team.name, member.name, reason, outcome === "failed");
     await sendBack(tx, team, claim, { ...setback, outcome });
     return goIdle(tx, team, member);
@@ -55,8 +58,8 @@ export async function stopForBudget(tx: Tx, team: Team, member: Member, { task, 
   await returnMail(tx, team.name, name, reason, false);
   if (claim?.task.id === task) await blockTask(tx, team, claim.task, claim.attempt, { ...question, from: name });
   else if (claim) await sendBack(tx, team, claim, { outcome: "paused", reason });
-  else if (task !== null) {
-    // The budget is that of the caller's task, and the caller will find so too.
+  else if (task !== null && member.caller !== null) {
+    // A subordinate spends the budget of its caller's task. The caller blocks that task at its own next request.
     for (const message of await unreadMail(tx, { team: team.name, name, task: null }))
       await bounce(tx, message, reason);
     await answerCaller(tx, member, { status: "failed", text: question.text });
@@ -64,7 +67,7 @@ export async function stopForBudget(tx: Tx, team: Team, member: Member, { task, 
   await goIdle(tx, team, member);
 }
 
-/** A person has cancelled the turn. Subordinates in the background go on, and the member keeps its task for them. */
+/** Ends a turn that a person has cancelled. If subordinates work on in the background, the member waits for them. */
 export async function cancelTurn(tx: Tx, team: Team, member: Member): Promise<"waits" | "goes-idle"> {
   await finishMail(tx, team.name, member.name);
   await dismissSubordinates(tx, member, ({ errand }) => errand?.background === false);
@@ -99,7 +102,7 @@ export async function waitForProvider(
     spares.filter((spare) => spare !== provider),
   );
   const isLogin = cause === "login";
-  // Each try of a login that has expired takes new work away from the fallback for a moment, so those tries are rare.
+  // While an expired login is tried again, no work goes to the fallback. So it is tried rarely.
   const waitMs = isLogin && isCovered ? LONGEST_WAIT_MS : retryAfterMs;
   const { tries } = await pauseProvider(tx, team.name, provider, message, waitMs, isLogin);
   const hasAnswered = (await spendingOf(tx, team.name, "team")).tokens > 0;

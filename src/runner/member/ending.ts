@@ -4,8 +4,14 @@ import { askAboutOverage } from "../../board/asks/asks.ts";
 import { finishMail, takeMail } from "../../board/mail/delivery.ts";
 import type { Answer } from "../../board/members/delegation.ts";
 import type { Setback } from "../../board/tasks/setbacks.ts";
-import { type Aftermath, aftermathOf, completeTurn, goIdle } from "../../board/turns/completion.ts";
-import { cancelTurn, cancelWork, setBack, stopForBudget, waitForProvider } from "../../board/turns/unfinished.ts";
+import { completeTurn, goIdle, type TurnResult, turnResultOf } from "../../board/turns/completion.ts";
+import {
+  cancelTurn,
+  cancelWork,
+  returnTaskAndMail,
+  stopForBudget,
+  waitForProvider,
+} from "../../board/turns/unfinished.ts";
 import type { HookInput } from "../../hooks/run.ts";
 import { isProblem, Problem } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
@@ -95,7 +101,7 @@ async function saveThen(session: MemberSession, transaction: Parameters<MemberSe
 async function giveBack(session: MemberSession, given: Setback): Promise<void> {
   const excused = given.outcome !== "paused" && (await pauseIfDiskFull(session.runner));
   const setback: Setback = excused ? { outcome: "paused", reason: "a disk was full" } : given;
-  await saveThen(session, (tx, team, member) => setBack(tx, team, member, setback));
+  await saveThen(session, (tx, team, member) => returnTaskAndMail(tx, team, member, setback));
 }
 
 /** The member keeps its task and its mail, and takes its turn again after the provider's pause or with a fallback. */
@@ -136,22 +142,22 @@ async function handleSilence(session: MemberSession): Promise<void> {
 /** What follows a turn that has ended by itself, with `text` as the model's last words. */
 async function finishTurn(session: MemberSession, { recipients }: Operation, text: string): Promise<void> {
   const { attempt } = session;
-  const aftermath = await session.runner.read((reader) => aftermathOf(reader, session.mailbox));
-  const { member, claim, next } = aftermath;
+  const result = await session.runner.read((reader) => turnResultOf(reader, session.mailbox));
+  const { member, claim, next } = result;
   if (next === "give-up") {
     await session.write((tx, team) => finishMail(tx, team.name, session.name));
     const reason = `its agent ended ${limits.reminders + 1} turns without calling ${attempt?.submitTool}`;
     return giveBack(session, { outcome: "failed", reason, evidence: text });
   }
   // A reminder may run hooks, which need the member's folder as it is before the attempt is closed.
-  const reminder = await reminderFor(session, aftermath);
+  const reminder = await reminderFor(session, result);
   if (!claim) await session.saveWork();
   // A member that has written to someone may be waiting for the reply, and a reminder now would waste a turn.
   session.reminder =
     reminder === null ? null : { text: reminder, state: claim && recipients.size > 0 ? "held" : "due" };
   const said = text.slice(0, limits.textLength).toWellFormed();
   const completion = {
-    ...aftermath,
+    ...result,
     said,
     recipients,
     reminded: session.reminder?.state === "due",
@@ -164,7 +170,7 @@ async function finishTurn(session: MemberSession, { recipients }: Operation, tex
 }
 
 /** A reminder to submit or to answer, or what a hook has against the member going idle. */
-async function reminderFor(session: MemberSession, { member, claim, next }: Aftermath): Promise<string | null> {
+async function reminderFor(session: MemberSession, { member, claim, next }: TurnResult): Promise<string | null> {
   const { team, settings, signal } = session.runner;
   const fire = (input: HookInput): ReturnType<typeof fireHooks> =>
     fireHooks(session.context(signal), { team, settings, input });
