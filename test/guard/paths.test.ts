@@ -3,7 +3,7 @@ import { join, relative } from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { workspaceFolder, workspaceName } from "../../src/actions/places.ts";
-import { toolchainPaths } from "../../src/guard/builds/toolchains.ts";
+import { privateFilesIn, toolchainPaths } from "../../src/guard/builds/toolchains.ts";
 import { isWithin, pathReplacer } from "../../src/guard/paths.ts";
 import { scratch, write } from "../support/repo.ts";
 
@@ -43,6 +43,22 @@ test("of the home, a build may read its programs with what they load, and nothin
   const isOpen = (path: string) => open.some((folder) => isWithin(join(home, path), folder));
   expect([...needed, ...others].filter(isOpen)).toEqual(needed);
   expect(toolchainPaths({ HOME: home, PATH }, [join(home, ".local/bin")]).join()).not.toContain("pipx");
+});
+
+test("a borrowed project's secrets are private at any depth, and a toolchain keeps the files that it needs", () => {
+  const folder = scratch();
+  const [atTop, deeper] = [
+    [".env", ".git/config", ".git/modules/a/b/config"],
+    ["app/.env.local", "go.env"],
+  ];
+  const open = [".git/HEAD", "app/.env.example", "node_modules/a/.env"];
+  write(folder, Object.fromEntries([...atTop, ...deeper, ...open].map((path) => [path, ""])));
+  const found = (isProject: boolean) =>
+    privateFilesIn(folder, isProject)
+      .map((path) => relative(folder, path))
+      .sort();
+  expect(found(true)).toEqual([...atTop, ...deeper]);
+  expect(found(false)).toEqual(atTop);
 });
 
 test("a workspace has the checkout's name and no dotted folder above it, and an old team keeps its own", () => {

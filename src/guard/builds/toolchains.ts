@@ -114,8 +114,9 @@ export function privateFilesIn(folder: string, isProject: boolean): string[] {
 
 const mayBePrivate = (path: string): boolean => basename(path) === ".git" || isEnvFile(path);
 
+/** Only names with a leading dot count here: Go's toolchain, for one, needs its `go.env`. */
 const privateEntriesAtTop = perFolder((folder) =>
-  entriesIn(folder).flatMap(({ name }) => (mayBePrivate(name) ? join(folder, name) : [])),
+  entriesIn(folder).flatMap(({ name }) => (name.startsWith(".") && mayBePrivate(name) ? join(folder, name) : [])),
 );
 
 /** What the `teamwright` on a command's PATH runs. */
