@@ -11,6 +11,12 @@ import type { Repository } from "./repository.ts";
 const PROBE_MS = 10_000;
 const RETRY_PAUSES_MS = [500, 2_000];
 
+// Whatever the user's settings are, these move only the refs that they are given.
+const PUSH = ["push", "--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
+const FETCH = ["fetch", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
+/** How a push says that the ref was not where `--force-with-lease` expected it. */
+const STALE = "(stale info)";
+
 /** How git, ssh and curl say that the fault is the network's or the server's, and not the request's. */
 const networkFault =
   /Could not resolve host|[Uu]nable to (look up|connect)|Failed to connect|Connection (refused|reset|timed out)|Operation too slow|No route to host|Network is unreachable|returned error: 5\d\d/;
@@ -32,58 +38,46 @@ export class Remote {
     this.name = name;
   }
 
-  /** Sets `ref` to `commit`, whatever it held. */
-  async put(ref: string, commit: string): Promise<void> {
+  /** Sets `ref` to `commit`. Given `from` (null: absent), it does so only if the ref is there, and otherwise returns false. */
+  async put(ref: string, commit: string, from?: string | null): Promise<boolean> {
     await this.uploadLargeFiles(commit);
-    this.#expectSuccess(`take ${ref}`, await this.#push([], [`+${commit}:${ref}`]));
-  }
-
-  /** Moves `ref` if it is at `from` (null: absent) or already at `to`. False if it is elsewhere. */
-  async swap(ref: string, from: string | null, to: string): Promise<boolean> {
-    await this.uploadLargeFiles(to);
-    const outcome = await this.#push([`--force-with-lease=${ref}:${from ?? ""}`], [`${to}:${ref}`]);
-    if (outcome.stdout.includes("(stale info)")) return false;
-    this.#expectSuccess(`take ${ref}`, outcome);
-    return true;
+    const force = from === undefined ? "--force" : `--force-with-lease=${ref}:${from ?? ""}`;
+    return !(await this.#run(`take ${ref}`, [...PUSH, force, "--", this.name, `${commit}:${ref}`])).includes(STALE);
   }
 
   async delete(refs: string[]): Promise<void> {
     // In portions that fit a command line.
     for (let first = 0; first < refs.length; first += 500) {
       const refspecs = refs.slice(first, first + 500).map((ref) => `:${ref}`);
-      this.#expectSuccess("delete the team's refs", await this.#push([], refspecs));
+      await this.#run("delete the team's refs", [...PUSH, "--", this.name, ...refspecs]);
     }
   }
 
   /** The commit of each ref that matches. */
   async list(pattern: string): Promise<Map<string, string>> {
-    const outcome = await this.#transfer(["ls-remote", "--refs", "--", this.name, pattern]);
-    this.#expectSuccess("list its refs", outcome);
-    return new Map([...outcome.stdout.matchAll(/^(\w+)\t(.+)$/gm)].map(([, commit = "", ref = ""]) => [ref, commit]));
+    const rows = await this.#run("list its refs", ["ls-remote", "--refs", "--", this.name, pattern]);
+    return new Map([...rows.matchAll(/^(\w+)\t(.+)$/gm)].map(([, commit = "", ref = ""]) => [ref, commit]));
   }
 
   async fetch(refspecs: string[]): Promise<void> {
-    const onlyThese = ["--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
-    const args = ["fetch", ...onlyThese, "--stdin", "--", this.name];
-    const input = `${refspecs.join("\n")}\n`;
-    this.#expectSuccess(
-      "send the team's commits",
-      await despiteLocks(this.#repository.git, () => this.#transfer(args, input)),
-    );
+    await this.#run("send the team's commits", [...FETCH, "--stdin", "--", this.name], `${refspecs.join("\n")}\n`);
   }
 
   /** LFS leaves this to a pre-push hook, and the runner runs no hooks. */
   async uploadLargeFiles(commit: string): Promise<void> {
-    if (!(await entryAt(join(this.#repository.commonFolder, "lfs", "objects")))) return;
-    this.#expectSuccess("take the LFS files", await this.#transfer(["lfs", "push", "--", this.name, commit]));
+    if (await entryAt(join(this.#repository.commonFolder, "lfs", "objects")))
+      await this.#run("take the LFS files", ["lfs", "push", "--", this.name, commit]);
   }
 
-  #push(flags: string[], refspecs: string[]): Promise<Captured> {
-    const onlyThese = ["--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
-    return this.#transfer(["push", "--porcelain", ...onlyThese, ...flags, "--", this.name, ...refspecs]);
+  /** The output of a command that asks the remote to do `action`. */
+  async #run(action: string, args: string[], input?: string): Promise<string> {
+    const outcome = await despiteLocks(this.#repository.git, () => this.#transfer(args, input));
+    if (outcome.code === 0 || outcome.stdout.includes(STALE)) return outcome.stdout;
+    const words = [...refusalsIn(outcome), wordsOf(outcome)].join("\n");
+    throw new Problem("unavailable", `The remote ${JSON.stringify(this.name)} did not ${action}: ${words}`);
   }
 
-  /** Runs a command that talks to the remote, and that does no harm if it runs twice. */
+  /** Runs a command, and tries again after a fault of the network. None of them does harm if it runs twice. */
   async #transfer(args: string[], input?: string): Promise<Captured> {
     for (let tries = 0; ; tries++) {
       const over = new AbortController();
@@ -110,12 +104,6 @@ export class Remote {
 
   #away(why: string): RemoteAway {
     return new RemoteAway("unavailable", `The remote ${JSON.stringify(this.name)} cannot be reached: ${why}`);
-  }
-
-  #expectSuccess(action: string, outcome: Captured): void {
-    if (outcome.code === 0) return;
-    const words = [...refusalsIn(outcome), wordsOf(outcome)].join("\n");
-    throw new Problem("unavailable", `The remote ${JSON.stringify(this.name)} did not ${action}: ${words}`);
   }
 }
 

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
 import { messageOf, Problem } from "../model/errors.ts";
 import { awakeTimeout } from "./clock.ts";
-import { type Env, isUnmarked, marked } from "./marks.ts";
+import { type Env, isUnmarked, liveRunners, marked } from "./marks.ts";
 
 export interface Place {
   cwd: string;
@@ -35,13 +35,10 @@ const lingerMs = 500;
 
 /** The process groups of the children that are running and belong to a runner. */
 const liveGroups = new Set<number>();
-/** Each of these is told of every change in those groups. */
-export const groupWatchers = new Set<(groups: number[]) => void>();
 
+/** Lets the reapers know of a child's group for as long as the child runs. */
 function watchGroup(child: ChildProcessWithoutNullStreams, leader: number): void {
-  const tell = (): void => {
-    for (const watcher of groupWatchers) watcher([...liveGroups]);
-  };
+  const tell = (): void => liveRunners.forEach((reaper) => void reaper.write(`${[...liveGroups].join(" ")}\n`));
   liveGroups.add(leader);
   tell();
   child.once("exit", () => {

@@ -5,8 +5,8 @@ export type Env = Readonly<Record<string, string | undefined>>;
 /** Lists the marks of the runners that a process descends from. A daemon keeps it when it leaves its parent and its group. */
 export const marksVariable = "TEAMWRIGHT_RUNNERS";
 
-/** The marks of the runners that live in this process. */
-export const liveMarks = new Set<string>();
+/** The runners that live in this process, by their marks, each with the pipe to its reaper. */
+export const liveRunners = new Map<string, NodeJS.WritableStream>();
 
 const exempt = Symbol("unmarked");
 
@@ -29,6 +29,6 @@ export function isUnmarked(env: Env): boolean {
 /** The environment for a child of the runners in this process. */
 export function marked(env: Env): Env {
   if (isUnmarked(env)) return env;
-  const marks = [process.env[marksVariable], ...liveMarks].filter(Boolean);
+  const marks = [process.env[marksVariable], ...liveRunners.keys()].filter(Boolean);
   return marks.length > 0 ? { ...env, [marksVariable]: marks.join(",") } : env;
 }

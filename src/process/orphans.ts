@@ -2,9 +2,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
-import { cannotStart, groupWatchers, type Place } from "./child.ts";
-import { liveMarks, markOf, marksVariable, unmarked } from "./marks.ts";
-import { dismissStarters } from "./starter.ts";
+import { cannotStart, type Place } from "./child.ts";
+import { liveRunners, markOf, marksVariable, unmarked } from "./marks.ts";
+import { endIdleShells } from "./starter.ts";
 import { sweep, sweepProgram } from "./sweep.ts";
 
 // No child outlives its runner. A runner's children carry its mark in their environment, and a helper, the reaper, ends
@@ -31,14 +31,11 @@ export async function guardChildren(owner: string): Promise<() => Promise<void>>
   reaper.unref();
   // If someone has killed the reaper, there is nobody to dismiss.
   reaper.stdin.on("error", () => {});
-  const tellGroups = (groups: number[]): void => void reaper.stdin.write(`${groups.join(" ")}\n`);
-  groupWatchers.add(tellGroups);
-  liveMarks.add(mark);
+  liveRunners.set(mark, reaper.stdin);
   return async () => {
-    if (!liveMarks.delete(mark)) return;
-    await dismissStarters();
+    if (!liveRunners.delete(mark)) return;
+    await endIdleShells();
     await endChildrenOf(owner);
-    groupWatchers.delete(tellGroups);
     reaper.stdin.end("dismissed\n");
   };
 }
@@ -46,7 +43,7 @@ export async function guardChildren(owner: string): Promise<() => Promise<void>>
 /** Ends what a runner left behind. A child that may as well belong to another runner in this process is spared. */
 export function endChildrenOf(owner: string): Promise<void> {
   const mark = markOf(owner);
-  const others = [...liveMarks].filter((live) => live !== mark);
+  const others = [...liveRunners.keys()].filter((live) => live !== mark);
   return sweep(marksVariable, mark, others);
 }
 

@@ -120,7 +120,7 @@ async function join(run: Run, name: string, formerLease: string | null): Promise
   });
   await assertSandbox(runner);
   if (formerLease === null) await assertCodeIsHere(runner);
-  else if (runner.team.wish !== "stop") await result?.reachRemote();
+  else if (runner.team.wish !== "stop") await result?.tip();
   await assertDiskSpace(runner);
 
   if (dead.length > 0) {

@@ -5,7 +5,7 @@ import { getTeam, settingsOf, updateTeam } from "../../src/board/records.ts";
 import { recordBase, recordGreen } from "../../src/board/teams/verification.ts";
 import { say, shell, steps, writeFile } from "../support/model.ts";
 import { about, type Project, project } from "../support/project.ts";
-import { git, scratch, write } from "../support/repo.ts";
+import { git, scratch } from "../support/repo.ts";
 import { submit } from "./support.ts";
 
 const task = (id: string, run = `touch ${id}.txt`, more = {}) => ({ id, title: id, run, attempts: 1, ...more });
@@ -43,14 +43,6 @@ test("a check that changes a file each time still lands work, and one that rewri
     { status: "done" },
     { status: "failed", reason: expect.stringContaining("rewrote protected files (golden)") },
   ]);
-});
-
-test("each check starts from the user's copy of an included file", async () => {
-  const files = { ".gitignore": "dev.db", ".worktreeinclude": "dev.db" };
-  const p = await trusting({ check: 'test "$(cat dev.db)" = seed && echo used >> dev.db' }, { files });
-  write(p.repo, { "dev.db": "seed" });
-  await p.runTeam({ tasks: [task("a"), task("b", undefined, { after: ["a"] })] });
-  expect((await checksOf(p)).map(({ passed }) => passed)).toEqual([true, true, true]);
 });
 
 test.each([

@@ -1,4 +1,5 @@
 import { messageOf, Problem } from "../../model/errors.ts";
+import type { Work } from "../../model/task.ts";
 import type { Captured } from "../../process/run.ts";
 import { refPart, updateRefs } from "../refs.ts";
 import { isRemoteAway, Remote } from "../remote.ts";
@@ -15,13 +16,8 @@ interface ResultOptions {
   stateFolder: string;
 }
 
-export type Combined =
+type Combined =
   { kind: "merged"; commit: string } | { kind: "empty" } | { kind: "conflict"; files: string[]; text: string };
-
-export interface KeptRef {
-  ref: string;
-  commit: string;
-}
 
 function refsOf(team: string): string {
   return `refs/teamwright/${refPart(team)}/`;
@@ -63,9 +59,8 @@ export class Result {
       const way = "Choose another name for the team, or delete that ref.";
       throw new Problem("refused", `${this.tipRef} holds the result of an earlier team. ${way}`);
     }
-    const tip = found ?? base;
     if (!found && !(await this.#swap(null, base))) throw this.#moved(base);
-    await this.publish(tip);
+    await this.publish(found ?? base);
   }
 
   /** Gets these commits from the team's remote, unless they are here. A team with no remote has all its commits here. */
@@ -84,7 +79,7 @@ export class Result {
   }
 
   /** Fetches saved work. False if it never reached the remote, and so is only on the machine that did it. */
-  async fetchWork({ ref, commit }: KeptRef): Promise<boolean> {
+  async fetchWork({ ref, commit }: Work): Promise<boolean> {
     try {
       await this.fetch([commit]);
       return true;
@@ -94,13 +89,13 @@ export class Result {
     }
   }
 
-  /** Fails unless the remote, if there is one, answers. */
-  async reachRemote(): Promise<void> {
-    await this.#remote?.list(this.tipRef);
-  }
-
   /** Makes the one commit that would put `commit`'s changes on `onto`: with `alsoParent`, a merge commit. Moves no ref. */
-  async combine(work: { onto: string; commit: string; message: string; alsoParent?: string }): Promise<Combined> {
+  async combine(work: {
+    onto: string;
+    commit: string;
+    message: string;
+    alsoParent?: string | null;
+  }): Promise<Combined> {
     const { onto, commit, message, alsoParent } = work;
     const before = await this.repository.treeOf(onto);
     const merged = await (alsoParent ? this.repository.merge(onto, commit) : this.repository.apply(onto, commit));
@@ -141,11 +136,6 @@ export class Result {
     return `${this.#namespace}work/${kind}/${refPart(id)}/${n}`;
   }
 
-  /** The ref of the scratch tests that go with an attempt's verdict. They are no work that could land. */
-  verdictRef(attempt: number): string {
-    return `${this.#namespace}verdicts/${attempt}`;
-  }
-
   /** Writes a work ref, here and on the remote. */
   async keep(ref: string, commit: string): Promise<void> {
     await updateRefs(this.repository.git, [`update ${this.#own(ref)} ${commit}`]);
@@ -156,12 +146,10 @@ export class Result {
   }
 
   /** Every work ref, here or on the remote. Their commits are present. */
-  async keptRefs(): Promise<KeptRef[]> {
+  async keptRefs(): Promise<Work[]> {
     const prefix = `${this.#namespace}work/`;
-    const kept = new Map([
-      ...((await this.#remote?.list(`${prefix}*`)) ?? []),
-      ...(await this.repository.refs(prefix)),
-    ]);
+    const remote = (await this.#remote?.list(`${prefix}*`)) ?? [];
+    const kept = new Map([...remote, ...(await this.repository.refs(prefix))]);
     await this.fetch([...kept.values()]);
     return [...kept].map(([ref, commit]) => ({ ref, commit }));
   }
@@ -192,7 +180,7 @@ export class Result {
     const { git } = this.repository;
     if (this.#remote) {
       await this.fetch([to]);
-      if (!(await this.#remote.swap(this.tipRef, from, to))) return false;
+      if (!(await this.#remote.put(this.tipRef, to, from))) return false;
       await updateRefs(git, [`update ${this.tipRef} ${to}`]);
       return true;
     }

@@ -1,5 +1,6 @@
 import { basename, join } from "node:path";
 import { entryAt, entryWithin } from "../files.ts";
+import { parseRawDiff } from "../repository.ts";
 import { isOwnClone, workInClone } from "./clone.ts";
 import { type ReadyWorkspace, untouchedSinceSetup } from "./state.ts";
 import { publishedMoves } from "./submodules.ts";
@@ -79,43 +80,39 @@ interface Staged {
   restaged: string[];
   /** The files that were made executable, or the reverse, with their modes. */
   modes: Map<string, string>;
-  /** The commit of each submodule. */
+  /** The new commit of each submodule that was moved. */
   submodules: Map<string, string>;
 }
 
-async function readStaged({ repository, atReset }: ReadyWorkspace): Promise<Staged> {
+async function readStaged({ repository, atReset, state }: ReadyWorkspace): Promise<Staged> {
   const staged: Staged = { added: [], removed: [], restaged: [], modes: new Map(), submodules: new Map() };
   const index = join(atReset.folder, ".git", "index");
   const indexFile = await entryAt(index);
   // A reset dates the index to a whole second, which git all but never does. Such an index is untouched.
   if (!indexFile?.isFile() || indexFile.mtimeMs % 1_000 === 0 || !(await isOwnClone(atReset.folder))) return staged;
-  // An index is only data, so reading an agent's runs nothing.
-  const readTheirs = new Worktree(repository, atReset.folder, index).entries().catch(() => null);
-  const [theirs, ours] = await Promise.all([readTheirs, atReset.entries()]);
-  if (!theirs) return staged;
+  // An index is only data, so reading an agent's runs nothing. The filter leaves out the files that are in a conflict.
+  const diff = ["diff-index", "--cached", "-z", "--diff-filter=u", "--ignore-submodules=none", state.indexTree];
+  const outcome = await new Worktree(repository, atReset.folder, index).git.run(diff);
+  // A damaged index says nothing, but a git that was killed must be run again.
+  if (outcome.code === null) throw repository.git.failure(diff, outcome);
   const readsModes = async (): Promise<boolean> =>
     (await repository.git.answer(["config", "--type=bool", "core.fileMode"])) !== "false";
 
-  for (const [path, { mode, id }] of theirs) {
-    const before = ours.get(path);
-    if (mode === SUBMODULE) staged.submodules.set(path, id);
-    if (mode === SUBMODULE || (before?.id === id && before.mode === mode)) continue;
+  const missing: string[] = [];
+  for (const { path, status, mode, oldMode, blob, oldBlob } of parseRawDiff(outcome.stdout)) {
+    if (mode === SUBMODULE) staged.submodules.set(path, blob);
     const file = await entryWithin(atReset.folder, path);
     if (!file?.isFile() && !file?.isSymbolicLink()) continue;
-    if (!before) staged.added.push(path);
-    else if (before.id !== id) staged.restaged.push(path);
-    if (!isRegularFile(mode) || mode === (before?.mode ?? "100644")) continue;
+    if (status === "deleted") missing.push(path);
+    else if (status === "added") staged.added.push(path);
+    else if (blob !== oldBlob) staged.restaged.push(path);
+    if (!isRegularFile(mode) || mode === (status === "added" ? "100644" : oldMode)) continue;
     // Where git reads modes from the disk, a later change to the file overrules what was staged.
     if (file.ctimeMs <= indexFile.mtimeMs || !(await readsModes())) staged.modes.set(path, mode);
   }
-
-  const missing: string[] = [];
-  for (const [path, { mode }] of ours)
-    if (mode !== SUBMODULE && !theirs.has(path) && (await entryWithin(atReset.folder, path))) missing.push(path);
   const ignored = await atReset.ignored(missing);
   const renamed = new Set(staged.added.map((path) => path.toLowerCase()));
-  staged.removed = missing.filter((path) => ignored.has(path) || renamed.has(path.toLowerCase()));
-  return staged;
+  return { ...staged, removed: missing.filter((path) => ignored.has(path) || renamed.has(path.toLowerCase())) };
 }
 
 /** The tree with only the changes to tracked files that are not setup's. Null if there are none. */

@@ -3,6 +3,7 @@ import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { UserConfig } from "../config.ts";
 import { entryAt, removeAll } from "../files.ts";
+import type { FileVersion } from "../inspect/leaks.ts";
 import { parseRawDiff } from "../repository.ts";
 import type { Target, WorkspaceParts } from "./state.ts";
 import { isRegularFile, Worktree } from "./worktree.ts";
@@ -35,11 +36,6 @@ echo "This version of $1 needs a filter that only the user's own checkout has." 
 exit 1
 `,
 };
-
-interface Version {
-  path: string;
-  blob: string;
-}
 
 /** The filters under which a working file differs from its blob. LFS needs no key, so the clone has the real one. */
 function smudgingFilters({ filters }: UserConfig): string[] {
@@ -81,9 +77,13 @@ export async function writeCloneFilter(parts: WorkspaceParts, target: Target): P
 }
 
 /** The versions of the filtered files. The present ones come last, since two blobs may stand for the same content. */
-async function versionsOf({ repository, files }: WorkspaceParts, target: Target, names: string[]): Promise<Version[]> {
+async function versionsOf(
+  { repository, files }: WorkspaceParts,
+  target: Target,
+  names: string[],
+): Promise<FileVersion[]> {
   const pathspecs = names.map((name) => `:(attr:filter=${name})`);
-  const present: Version[] = [];
+  const present: FileVersion[] = [];
   for (const tree of new Set([target.start.tree, target.indexTree])) {
     await files.withCopy(async (copy) => {
       await copy.git.text(["read-tree", tree]);
@@ -104,7 +104,11 @@ async function versionsOf({ repository, files }: WorkspaceParts, target: Target,
 }
 
 /** Runs the user's filter on each version that the cache lacks. A version that the filter refuses is left out. */
-async function smudgeInto(cache: string, { repository, files }: WorkspaceParts, versions: Version[]): Promise<void> {
+async function smudgeInto(
+  cache: string,
+  { repository, files }: WorkspaceParts,
+  versions: FileVersion[],
+): Promise<void> {
   const wanted = new Map<string, string>();
   for (const { path, blob } of versions) if (!(await entryAt(join(cache, blob)))) wanted.set(blob, path);
   while (wanted.size > 0) {

@@ -123,7 +123,7 @@ export class Verification {
     if (!workspace || !result || !base || commands.length === 0)
       return { result, base, scratchTests: null, leftOut: [] };
     const { repository } = workspace.result;
-    const ref = workspace.result.verdictRef(claim.attempt.id);
+    const ref = workspace.result.ref(`verdicts/${claim.attempt.id}`);
     const message = "Add the verifier's scratch tests\n";
     const snapshot = await workspace.snapshot(ref, message);
     const added = await addedFiles(repository, result, snapshot.commit);

@@ -102,10 +102,8 @@ export class Candidates {
 
   async #merge(team: Team, { task, attempt }: Claim, onto: string | null): Promise<Merged> {
     const known = this.#merged.get(attempt.id) ?? new Map<string | null, Merged>();
-    this.#merged.set(attempt.id, known);
-    if (known.size === 0) await this.#runner.result?.fetch([team.tip, attempt.commit].filter((id) => id !== null));
     const merged = known.get(onto) ?? (await merge(this.#runner, team, { task, attempt }, onto));
-    known.set(onto, merged);
+    this.#merged.set(attempt.id, known.set(onto, merged));
     return merged;
   }
 }
@@ -117,7 +115,6 @@ export class Candidates {
 export async function guessedBase(runner: Runner, tip: string, guesses: Claim[]): Promise<string> {
   let head = tip;
   for (const claim of guesses.filter(({ attempt }) => attempt.commit !== null)) {
-    await runner.result?.fetch([head, claim.attempt.commit ?? head]);
     const merged = await merge(runner, runner.team, claim, head);
     if (!("commit" in merged)) {
       const why = "setback" in merged ? "does not merge with the rest" : "changes protected files";
@@ -140,14 +137,10 @@ async function merge(runner: Runner, team: Team, claim: Claim, onto: string | nu
   const folder = task.check === null ? null : ownFolderOf(team, claim);
   if (folder && !existsSync(folder))
     return { setback: { outcome: "interrupted", reason: `its folder ${folder} is not on the machine that checks it` } };
+  await result?.fetch([onto, attempt.commit].filter((id) => id !== null));
   if (!result || !onto || !attempt.commit) return candidate;
   const message = messageOf(runner, team, claim);
-  const combined = await result.combine({
-    onto,
-    commit: attempt.commit,
-    message,
-    alsoParent: task.merges ?? undefined,
-  });
+  const combined = await result.combine({ onto, commit: attempt.commit, message, alsoParent: task.merges });
   if (combined.kind === "empty") return candidate;
   if (combined.kind === "conflict") {
     const reason = `it conflicts with what has landed, in ${combined.files.slice(0, 10).join(", ")}`;

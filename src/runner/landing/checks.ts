@@ -21,21 +21,22 @@ import { assertDiskSpace, handleFault } from "../faults.ts";
 /** How long the base's check must have run before agents start. A missing program fails sooner. */
 const SURVIVAL_MS = 2_000;
 
-interface RunOptions {
-  /** Ends the check early, and the call then throws. */
-  signal?: AbortSignal | undefined;
-  /** Another of the team's runners may run it. */
-  anywhere?: boolean;
-}
-
-/** Runs a check once. Only the lander, which is the runner that holds the landing queue, may call this. */
-export async function runCheck(runner: Runner, request: CheckRequest, options: RunOptions = {}): Promise<CheckResult> {
-  const signal = AbortSignal.any([runner.signal, ...(options.signal ? [options.signal] : [])]);
+/**
+ * Runs a check once: here or, with `anywhere`, on whichever runner has the fewest. `stop` ends it early, and the call then
+ * throws. Only the lander, which is the runner that holds the landing queue, may call this.
+ */
+export async function runCheck(
+  runner: Runner,
+  request: CheckRequest,
+  stop = runner.signal,
+  { anywhere = false } = {},
+): Promise<CheckResult> {
+  const signal = AbortSignal.any([runner.signal, stop]);
   signal.throwIfAborted();
   const shownAs = runner.redact(request.command ?? runner.settings.setup ?? "");
   const check = await runner.write(async (tx, team) => {
     assertLander(team, runner.id);
-    const leases = options.anywhere && "commit" in request.on ? await runnersOf(tx, team.name) : [];
+    const leases = anywhere && "commit" in request.on ? await runnersOf(tx, team.name) : [];
     const others = leases.filter((lease) => lease.id !== runner.id && !runner.isLost(lease, tx.now));
     return startCheck(tx, team, request, { runners: [runner.id, ...others.map(({ id }) => id)], shownAs });
   });
@@ -50,7 +51,7 @@ export async function runCheck(runner: Runner, request: CheckRequest, options: R
     if (runner.departure?.why !== "lost") await runner.write((tx, team) => endCheck(tx, team, check, ended));
   }
   // If another runner could not run it, this one does.
-  return result ?? runCheck(runner, request, { signal });
+  return result ?? runCheck(runner, request, signal);
 }
 
 /** Runs a check until its result can be believed: a failure twice, a kill three times, a timeout once. */
@@ -61,7 +62,7 @@ export async function runCheckUntilSure(
 ): Promise<CheckResult> {
   for (let [kills, hasFailed] = [0, false]; ; ) {
     const clean = request.clean || hasFailed;
-    const result = await runCheck(runner, { ...request, tasks: [], clean, hasFailed }, { signal });
+    const result = await runCheck(runner, { ...request, tasks: [], clean, hasFailed }, signal);
     if (result.outcome === "failed" && !hasFailed) hasFailed = true;
     else if (result.outcome !== "killed" || ++kills === KILLS) return result;
   }

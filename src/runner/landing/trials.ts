@@ -38,7 +38,7 @@ export class Trials {
     const limitMs = question.brief && longestPassMs > 0 ? 3 * longestPassMs + 2_000 : Number.POSITIVE_INFINITY;
     const cancelLimit = awakeTimeout(limitMs, () => trial.stop.abort());
     // The run that decides about a suspect stays on the machine where the base has passed.
-    const running = runCheck(this.#runner, request, { signal: trial.stop.signal, anywhere: !question.repeats })
+    const running = runCheck(this.#runner, request, trial.stop.signal, { anywhere: !question.repeats })
       .then(
         (result) => void this.#ended.push({ trial, result }),
         (error) => void this.#ended.push({ trial, error }),
