@@ -24,7 +24,8 @@ test.for(Object.entries(samples))(
     const local = { api: "openai-chat", baseUrl: `${model.url}/v1`, apiKeyEnv: "LOCAL_KEY" };
     const tasks = [
       { id: "good", title: "Add a line" },
-      { id: "breaking", title: "Change the answer", run: `sed -i s/42/41/ ${source}`, after: ["good"] },
+      // Each further attempt would run the suite twice more, and show nothing new.
+      { id: "breaking", title: "Change the answer", run: `sed -i s/42/41/ ${source}`, after: ["good"], attempts: 1 },
     ];
     const all = {
       ...files,
@@ -43,7 +44,7 @@ test.for(Object.entries(samples))(
     const printed = await sh(`${profile}\nteamwright run --plan ../plan.yaml --team t 2>&1 || true`);
 
     const status = JSON.parse(await sh("teamwright status --json"));
-    const outcomes = JSON.parse(await sh("teamwright task list --json")).map(({ id, status }) => [id, status]);
+    const outcomes = status.tasks.map(({ id, status }) => [id, status]);
     expect(Object.fromEntries(outcomes), printed).toEqual({ good: "done", breaking: "failed" });
     expect(status.verified).toBe(true);
     expect(model.requests.flatMap(({ results }) => results.map(({ text }) => text)).join()).toContain("suite 2 green");

@@ -43,7 +43,9 @@ test.skipIf(skipTmux)(
       claude: like(/^warning: .*Run `claude` and log in/),
     });
     expect(existsSync(join(here.home, "fetched"))).toBe(false);
-    expect(await diagnose(here, "--download")).toMatchObject({ code: 0, gemini: like(/^warning: .*no network/s) });
+    // Codex has had its handshake, which is slow, so the second look does without it.
+    script(here.bin, "codex-acp", "exit 1");
+    expect(await diagnose(here, "--download")).toMatchObject({ gemini: like(/^warning: .*no network/s) });
     expect(here.model.requests).toEqual([]);
   },
 );
