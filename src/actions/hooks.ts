@@ -34,7 +34,7 @@ interface HookCall {
   settings: Settings;
   input: HookInput;
   /** Where the hooks run. Default: the actor's folder. */
-  folder?: string;
+  folder?: string | null;
 }
 
 /** Runs the team's hooks for an event, and returns their refusal, if any. */

@@ -67,21 +67,39 @@ function fieldsOf({ fields, leadFields = [] }: ToolFace<unknown>, input: z.ZodTy
 }
 
 /** Keywords that are left out of a tool's schema. They cost tokens in every request, and the action still enforces them. */
-const unsaid =
-  /^(\$schema|m(ax|in)(Length|imum)|maxItems|exclusiveMinimum|pattern|propertyNames|additionalProperties|default)$/;
+const unsaid = new Set([
+  "$schema",
+  "maxLength",
+  "minLength",
+  "maxItems",
+  "maximum",
+  "minimum",
+  "exclusiveMinimum",
+  "pattern",
+  "propertyNames",
+  "additionalProperties",
+  "default",
+]);
 
 /** The JSON Schema that a model is shown, of all the input or only of `fields`. */
 export function schemaOf(input: z.ZodType, fields?: string[]): Record<string, unknown> {
   const mask: Record<string, true> = Object.fromEntries((fields ?? []).map((field) => [field, true]));
   const shown = fields ? (input as z.ZodObject).pick(mask) : input;
   const schema = z.toJSONSchema(shown, { io: "input" });
-  return JSON.parse(JSON.stringify(schema, (key, value) => (unsaid.test(key) ? undefined : value)));
+  return JSON.parse(JSON.stringify(schema, (key, value) => (unsaid.has(key) ? undefined : value)));
 }
 
 /** The tools that a lead needs in most teams. */
-const everyday = "task_create task_submit member_spawn send_message ask_respond ask_user team_wait team_finish".split(
-  " ",
-);
+const everyday = [
+  "task_create",
+  "task_submit",
+  "member_spawn",
+  "send_message",
+  "ask_respond",
+  "ask_user",
+  "team_wait",
+  "team_finish",
+];
 
 /**
  * Each of a lead's requests pays for every tool that it lists. So only the everyday ones are listed, with those that its

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, renameSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadConfig } from "../../src/config/load.ts";
@@ -65,6 +65,8 @@ test("each real program takes the registration, twice, and still works as a memb
   expect(JSON.parse(read(home, ".config/opencode/opencode.json")).mcp.teamwright.command).toEqual([command, ...args]);
   expect(read(home, ".codex/config.toml")).toContain(`[mcp_servers.teamwright]\ncommand = "${command}"`);
 
+  // `opencode mcp add` exits while it holds a lock, and the next OpenCode would wait a minute for that to expire.
+  rmSync(join(home, ".local/state/opencode/locks"), { recursive: true, force: true });
   const { findings } = JSON.parse((await cli(["doctor", "--json"])).stdout);
   for (const name of programNames) {
     expect(findings).toContainEqual({ name, status: "ok", detail: expect.stringContaining("answered the handshake") });

@@ -1,3 +1,5 @@
+// Handing a result over: what `merge` and `pr` both check and warn of, and `merge` itself.
+
 import * as z from "zod";
 import { openRepository } from "../../git/repository.ts";
 import { commitByHand } from "../../git/result/branch.ts";
@@ -102,10 +104,11 @@ export const teamMerge = teamAction({
   async handle(context, input): Promise<Merged> {
     const landed = await landedResult(context);
     const { result, repository } = landed;
-    if (input.commit && !landed.report.tip?.startsWith(input.commit.toLowerCase()))
+    const read = input.commit?.toLowerCase();
+    if (read && !landed.report.tip?.startsWith(read))
       throw new Problem(
         "refused",
-        `nothing was merged: the result has moved since ${input.commit.slice(0, 12)}. Read it again.`,
+        `nothing was merged: the result has moved since ${read.slice(0, 12)}. Read it again.`,
       );
     // The user may be in a linked worktree, which has a current branch of its own.
     const here = await openRepository(context.cwd);

@@ -113,15 +113,9 @@ async function throughHook(
     const file = join(scratch, "COMMIT_EDITMSG");
     await writeFile(file, submission ? withTrailers(team, submission.task, words) : `${words.trim()}\n`);
     const command = `${quoted(join(scratch, "hooks", hook.path))} ${quoted(file)}`;
+    const place = { team, result, folder: submission?.folder, signal };
     const opened = { ...settings, writable: [...settings.writable, scratch] };
-    const { code, output } = await context.runAsMember({
-      team,
-      settings: opened,
-      result,
-      folder: submission?.folder,
-      command,
-      signal,
-    });
+    const { code, output } = await context.runAsMember({ ...place, settings: opened, command });
     if (code === 0) {
       const left = (await readPlain(file)) ?? "";
       // A task's trailers are added again as it lands.

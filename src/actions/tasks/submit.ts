@@ -131,12 +131,7 @@ async function refuseTooEarly({ store, team, actor }: TeamContext, { task, attem
 async function saveAfterHooks(context: TeamContext, settings: Settings, claim: Claim): Promise<Saved> {
   const { task, attempt } = claim;
   const input = { ...taskInput("TaskCompleted", task), teammate_name: attempt.member };
-  const refusal = await fireHooks(context, {
-    team: context.team,
-    settings,
-    input,
-    folder: attempt.folder ?? undefined,
-  });
+  const refusal = await fireHooks(context, { team: context.team, settings, input, folder: attempt.folder });
   const saved = await saveAttempt(context, attempt);
   if (refusal?.final) {
     const setback = { reason: "a hook kept refusing it", evidence: refusal.message, work: saved.work };
@@ -162,9 +157,8 @@ async function prepareToLand(
   ]);
   if (task.expects === "change" && !work && !(await hasChangedInPlace(context, { task, attempt })))
     throw new Problem("refused", prompt("replies#no-change", { id: task.id }));
-  if (!work || !workspace || !attempt.base) return { note };
   if (marked.length > 0) throw new Problem("refused", prompt("replies#markers", { files: marked.join(", ") }));
-  return { note, message: await submittedMessage(context, workspace, task, words) };
+  return { note, message: work && workspace ? await submittedMessage(context, workspace, task, words) : null };
 }
 
 /** Whether a task that works in a plain folder, with no commit to show for it, has changed something there. */

@@ -31,9 +31,9 @@ export const teamConfigure = teamAction({
         return { settingsId: team.settingsId, stored: await setupOf(reader, team) };
       });
       const options = mergeOptions(stored.options as Options, given);
-      const kept = await applyOptions(stored.settings, given);
-      const { fresh, warnings } = await fromFiles(context, kept, options, given.config !== undefined);
-      const settings = adopt ? fresh : kept;
+      const asIs = await applyOptions(stored.settings, given);
+      const { fresh, warnings } = await fromFiles(context, asIs, options, given.config !== undefined);
+      const settings = adopt ? fresh : asIs;
       const changed = describeChanges(stored.settings, settings).join("; ");
       const written = await context.write(async (tx, current) => {
         if (current.settingsId !== settingsId) return false;
@@ -41,7 +41,7 @@ export const teamConfigure = teamAction({
         await liftBudgetPause(tx, input.standing ? await makeStanding(tx, team) : team);
         return true;
       });
-      if (written) return { changes: adopt ? [] : describeChanges(kept, fresh), warnings };
+      if (written) return { changes: adopt ? [] : describeChanges(asIs, fresh), warnings };
     }
   },
 });
@@ -49,20 +49,24 @@ export const teamConfigure = teamAction({
 /** The settings that the team would have if it took its configuration files as they are now. */
 async function fromFiles(
   context: TeamContext,
-  kept: Settings,
+  asIs: Settings,
   options: Options,
   named: boolean,
 ): Promise<{ fresh: Settings; warnings: string[] }> {
   const { creator, folder } = context.team;
   // A team that a member made has no configuration files, and on another machine a team's folder may be missing.
-  if (creator || !(named || existsSync(folder))) return { fresh: kept, warnings: [] };
+  if (creator || !(named || existsSync(folder))) return { fresh: asIs, warnings: [] };
   const { config, warnings } = await readConfig(context, folder, options.config);
-  const known = Object.entries({ ...kept.deletedProfiles, ...kept.profiles });
+  // Tasks and members may still name a profile that the files no longer have, so its last version is kept for them.
+  const known = Object.entries({ ...asIs.deletedProfiles, ...asIs.profiles });
   const deletedProfiles = Object.fromEntries(known.filter(([key]) => !Object.hasOwn(config.profiles, key)));
   const repository = context.team.branch === null ? null : await openRepository(folder);
-  const commitStyle = repository ? await readCommitStyle(repository, warnings) : kept.commitStyle;
+  const commitStyle = repository ? await readCommitStyle(repository, warnings) : asIs.commitStyle;
   return { fresh: { ...(await resolveSettings(config, folder, options)), deletedProfiles, commitStyle }, warnings };
 }
+
+/** Settings whose changes are not listed, or are listed in their own way. */
+const unlisted = ["profiles", "deletedProfiles", "inferred", "commitStyle", "sandboxed", "ceiling"];
 
 /** What differs between two copies of the settings, a line each. */
 function describeChanges(old: Settings, next: Settings): string[] {
@@ -75,15 +79,12 @@ function describeChanges(old: Settings, next: Settings): string[] {
     differs({ ...old.profiles[name], file: "" }, { ...next.profiles[name], file: "" }),
   );
   const keys = (Object.keys(next) as (keyof Settings)[]).filter(
-    (key) => !["profiles", "deletedProfiles", "inferred", "commitStyle", "sandboxed", "ceiling"].includes(key),
+    (key) => !unlisted.includes(key) && differs(old[key], next[key]),
   );
+  const fate = (name: string): string => (old.profiles[name] ? (next.profiles[name] ? "changed" : "removed") : "added");
   return [
-    ...keys
-      .filter((key) => differs(old[key], next[key]))
-      .map((key) => (key === "hooks" ? "hooks: changed" : `${key}: ${brief(old[key])} → ${brief(next[key])}`)),
+    ...keys.map((key) => (key === "hooks" ? "hooks: changed" : `${key}: ${brief(old[key])} → ${brief(next[key])}`)),
     ...(differs(old.commitStyle?.hook, next.commitStyle?.hook) ? ["the commit-msg hook: changed"] : []),
-    ...profiles.map(
-      (name) => `profile ${name}: ${old.profiles[name] ? (next.profiles[name] ? "changed" : "removed") : "added"}`,
-    ),
+    ...profiles.map((name) => `profile ${name}: ${fate(name)}`),
   ];
 }

@@ -124,14 +124,8 @@ export const teamCreate = action({
     const team = await makeTeam(context, { made, setup, includeDirty: input.includeDirty }, async (tx) => {
       await addTasks(tx, name, tasks, originOf(actor, settings, tasks));
       if (planned) await addGoal(tx, name, goal, actor.name);
-      if (input.lead)
-        await spawnMember(tx, name, {
-          name: "lead",
-          role: "lead",
-          profile: "lead",
-          prompt: goal,
-          createdBy: actor.name,
-        });
+      const lead = { name: "lead", role: "lead", profile: "lead", prompt: goal, createdBy: actor.name } as const;
+      if (input.lead) await spawnMember(tx, name, lead);
       return getTeam(tx, name);
     });
     if (actor.role === "person") warnings.push(...freerProfiles(settings, tasks));
@@ -203,15 +197,14 @@ async function configure(context: Context, input: Input, root: string): Promise<
   const file = input.options.config && resolve(context.cwd, input.options.config);
   const { config, warnings } = await readConfig(context, root, file);
   const mode = input.options.readOnly ? "read-only" : (input.options.permissions ?? config.permissions);
-  const plan =
-    input.plan === undefined
-      ? undefined
-      : await (await import("../../config/plan.ts")).loadPlan(resolve(context.cwd, input.plan), {
-          root,
-          base: input.includeDirty || worksInPlace(input, mode) ? undefined : (input.base ?? "HEAD"),
-          profiles: profileNames(config),
-          readers: readerNames(config),
-        });
+  let plan: Plan | undefined;
+  if (input.plan !== undefined) {
+    const { loadPlan } = await import("../../config/plan.ts");
+    // `foreach` must match the files that the team will have: those of its base, or else the folder's own.
+    const base = input.includeDirty || worksInPlace(input, mode) ? undefined : (input.base ?? "HEAD");
+    const known = { profiles: profileNames(config), readers: readerNames(config) };
+    plan = await loadPlan(resolve(context.cwd, input.plan), { root, base, ...known });
+  }
   const options = mergeOptions(
     { check: plan?.check, setup: plan?.setup, workers: plan?.workers },
     { ...input.options, config: file },
@@ -237,7 +230,7 @@ async function agentsFor(
   const reviewers = [settings.review, ...tasks.map((task) => task.review)].filter((name) => name && name !== PERSON);
   const names = new Set([...workers, ...reviewers, ...roles]);
   const spares: string[] = [];
-  // A fallback that cannot work is to be found out now, and not in the middle of the night.
+  // A fallback that cannot work is refused now, and not in the middle of the night when it is needed.
   for (const name of names.size > 0 ? settings.fallback : []) {
     const found = await orProblem(pickAgent(context, settings, findProfile(settings, name)));
     if (isProblem(found)) throw new Problem("invalid", `the fallback "${name}" has no agent here: ${found.message}`);
