@@ -12,7 +12,7 @@ import { exit, onTerminal, print, printJson, say } from "./output.ts";
 // Every declaration is loaded at each start, so a command that needs more code gets it with `lazyHandler`.
 // The tables of docs/commands.md are made from these texts, by `npm run generate`.
 
-/** Adds a command that takes `--json`. `usage` is its name with its arguments. Lists show the first sentence of `about`. */
+/** Adds a command that takes `--json`. `usage` is its name and arguments. Lists show the first sentence of `about`. */
 export function command(parent: Command, usage: string, about: string, how: CommandOptions = {}): Command {
   const [summary = about] = about.split(". ");
   return parent.command(usage, how).summary(summary).description(about).option("--json", "print one JSON value");

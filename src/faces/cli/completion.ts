@@ -1,56 +1,50 @@
-import type { Command } from "commander";
+import { type Command, Help } from "commander";
 import { commandPath } from "./command.ts";
 
-/** What may be typed after one command. */
-interface Level {
-  /** Such as `teamwright task add`. */
-  path: string;
-  /** Subcommands, and the keywords that an argument takes. */
-  words: { word: string; about: string }[];
-  options: { flag: string; about: string; takesValue: boolean; choices: readonly string[] }[];
+const help = new Help();
+
+/** A command, and all below it that the help lists. */
+function withSubcommands(command: Command): Command[] {
+  const listed = help.visibleCommands(command).filter((child) => command.commands.includes(child));
+  return [command, ...listed.flatMap(withSubcommands)];
 }
 
-function levelsOf(command: Command): Level[] {
-  const help = command.createHelp();
-  const children = help.visibleCommands(command);
-  const keywords = command.registeredArguments.flatMap(({ argChoices = [] }) => argChoices);
-  const level: Level = {
-    path: commandPath(command),
-    words: [
-      ...children.map((child) => ({ word: child.name(), about: child.summary() || child.description() })),
-      ...keywords.map((word) => ({ word, about: "" })),
-    ],
-    options: help.visibleOptions(command).map(({ long = "", description, required, argChoices = [] }) => ({
-      flag: long,
-      about: description,
-      takesValue: required,
-      choices: argChoices,
-    })),
-  };
-  return [level, ...children.filter((child) => command.commands.includes(child)).flatMap(levelsOf)];
+/** What may be typed after a command, beside options: its subcommands, and the keywords that an argument takes. */
+function wordsAfter(command: Command): { word: string; about: string }[] {
+  return [
+    ...help
+      .visibleCommands(command)
+      .map((child) => ({ word: child.name(), about: child.summary() || child.description() })),
+    ...command.registeredArguments.flatMap(({ argChoices = [] }) => argChoices.map((word) => ({ word, about: "" }))),
+  ];
 }
 
 export function completionScript(program: Command, shell: "bash" | "zsh" | "fish"): string {
-  return { bash, zsh, fish }[shell](levelsOf(program));
+  return { bash, zsh, fish }[shell](withSubcommands(program));
 }
 
 /** For bash and zsh: sets `offers` from the words typed so far and the one being typed. No offers means files. */
-function offersFunction(levels: Level[]): string {
-  const values = levels.flatMap(({ path, options }) =>
-    options.flatMap(({ flag, takesValue, choices }) =>
-      takesValue ? [`    "${path} ${flag}") offers="${choices.join(" ")}"; return ;;`] : [],
-    ),
+function offersFunction(commands: Command[]): string {
+  const values = commands.flatMap((command) =>
+    help
+      .visibleOptions(command)
+      .filter(({ required }) => required)
+      .map(
+        ({ long, argChoices = [] }) =>
+          `    "${commandPath(command)} ${long}") offers="${argChoices.join(" ")}"; return ;;`,
+      ),
   );
-  const next = levels.map(({ path, words, options }) => {
-    const [plain, flags] = [words.map(({ word }) => word), options.map(({ flag }) => flag)];
-    return `    "${path}") offers="${plain.join(" ")}" flags="${flags.join(" ")}" ;;`;
+  const next = commands.map((command) => {
+    const words = wordsAfter(command).map(({ word }) => word);
+    const flags = help.visibleOptions(command).map(({ long }) => long);
+    return `    "${commandPath(command)}") offers="${words.join(" ")}" flags="${flags.join(" ")}" ;;`;
   });
   return `_teamwright_offers() {
   local current="$1" place=teamwright word last flags
   shift
   for word in "$@"; do
     case "$place $word" in
-      ${levels.map(({ path }) => `"${path}"`).join("|")}) place="$place $word" ;;
+      ${commands.map((command) => `"${commandPath(command)}"`).join("|")}) place="$place $word" ;;
     esac
     last="$word"
   done
@@ -64,8 +58,8 @@ ${next.join("\n")}
 }`;
 }
 
-function bash(levels: Level[]): string {
-  return `${offersFunction(levels)}
+function bash(commands: Command[]): string {
+  return `${offersFunction(commands)}
 _teamwright() {
   local offers current="\${COMP_WORDS[COMP_CWORD]}"
   _teamwright_offers "$current" "\${COMP_WORDS[@]:1:COMP_CWORD-1}"
@@ -75,8 +69,8 @@ complete -o default -F _teamwright teamwright
 `;
 }
 
-function zsh(levels: Level[]): string {
-  return `${offersFunction(levels)}
+function zsh(commands: Command[]): string {
+  return `${offersFunction(commands)}
 _teamwright() {
   local offers
   _teamwright_offers "\${words[CURRENT]}" "\${(@)words[2,CURRENT-1]}"
@@ -86,22 +80,22 @@ compdef _teamwright teamwright
 `;
 }
 
-function fish(levels: Level[]): string {
+function fish(commands: Command[]): string {
   const quoted = (text: string): string => `'${text.replace(/['\\]/g, "\\$&")}'`;
-  const lines = levels.flatMap(({ path, words, options }) => {
-    const start = `complete -c teamwright -n '__teamwright_at "${path}"'`;
+  const lines = commands.flatMap((command) => {
+    const start = `complete -c teamwright -n '__teamwright_at "${commandPath(command)}"'`;
     return [
-      ...words.map(({ word, about }) => `${start} -f -a ${word} -d ${quoted(about)}`),
-      ...options.map(({ flag, about, takesValue, choices }) => {
-        const value = choices.length > 0 ? ` -x -a ${quoted(choices.join(" "))}` : takesValue ? " -r" : "";
-        return `${start} -l ${flag.slice(2)}${value} -d ${quoted(about)}`;
+      ...wordsAfter(command).map(({ word, about }) => `${start} -f -a ${word} -d ${quoted(about)}`),
+      ...help.visibleOptions(command).map(({ long = "", description, required, argChoices }) => {
+        const value = argChoices ? ` -x -a ${quoted(argChoices.join(" "))}` : required ? " -r" : "";
+        return `${start} -l ${long.slice(2)}${value} -d ${quoted(description)}`;
       }),
     ];
   });
   return `function __teamwright_at
   set -l place teamwright
   for word in (commandline -opc)[2..-1]
-    if contains -- "$place $word" ${levels.map(({ path }) => quoted(path)).join(" ")}
+    if contains -- "$place $word" ${commands.map(commandPath).map(quoted).join(" ")}
       set place "$place $word"
     end
   end

@@ -6,42 +6,33 @@ import { say, warn } from "./output.ts";
 export class Screen {
   readonly #closed = new AbortController();
   #view: Promise<void> | undefined;
-  #viewing = false;
-  /** Lines that came while a question was open. */
-  #held: string[] | undefined;
-  /** Warnings that came during the live view. They are printed when it closes, since its screen disappears. */
-  readonly #missed: string[] = [];
+  /** Set while a question or the live view has the terminal. The lines that are held are printed afterwards. */
+  #taken: { by: "question" | "view"; held: string[] } | undefined;
 
-  /** The live view drops the lines that come while it is open, except the `lasting` ones. */
+  /** The live view shows the events itself, so of the lines that come meanwhile only the `lasting` ones are held. */
   line(text: string, { lasting = false } = {}): void {
-    if (this.#held) this.#held.push(text);
-    else if (!this.#viewing) say(text);
-    else if (lasting) this.#missed.push(text);
+    if (!this.#taken) say(text);
+    else if (lasting || this.#taken.by === "question") this.#taken.held.push(text);
   }
 
-  async whileAsking<T>(question: () => Promise<T>): Promise<T> {
+  lend<T>(by: "question" | "view", use: () => Promise<T>): Promise<T> {
     const held: string[] = [];
-    this.#held = held;
-    try {
-      return await question();
-    } finally {
-      this.#held = undefined;
+    this.#taken = { by, held };
+    return use().finally(() => {
+      this.#taken = undefined;
       held.forEach(say);
-    }
+    });
   }
 
   /** If the user quits the view, the team goes on with plain lines. */
   watch(app: Teamwright, team: string, interrupt: () => void): void {
     const { signal } = this.#closed;
-    this.#viewing = true;
-    this.#view = import("../terminal/watch.ts")
-      .then(({ watchTeam }) => (signal.aborted ? undefined : watchTeam(app, team, { signal, interrupt })))
+    this.#view = this.lend("view", async () => {
+      const { watchTeam } = await import("../terminal/watch.ts");
+      if (!signal.aborted) await watchTeam(app, team, { signal, interrupt });
+    })
       .catch((error) => warn([`the live view has ended: ${messageOf(error)}`]))
-      .finally(() => {
-        this.#viewing = false;
-        this.#missed.forEach(say);
-        if (!signal.aborted) say("The team goes on. Ctrl+C stops it, and saves all work.");
-      });
+      .then(() => say(signal.aborted ? "" : "The team goes on. Ctrl+C stops it, and saves all work."));
   }
 
   /** Gives the terminal back as it was. */

@@ -1,7 +1,6 @@
 import { flushCompileCache } from "node:module";
 import { setFlagsFromString } from "node:v8";
 import type { Teamwright } from "../../app.ts";
-import { crosses, hasCrossingMail } from "../../board/mail/bridge.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Event } from "../../model/events.ts";
 import { hasEnded } from "../../model/transitions.ts";
@@ -9,6 +8,8 @@ import type { RunOptions } from "../../runner/options.ts";
 import { reportMarkdown } from "../../views/report-markdown.ts";
 import type { Status } from "../../views/status.ts";
 import type { TaskView } from "../../views/tasks.ts";
+import { relayMail } from "../bridge/relay.ts";
+import type { Trace } from "../otel/export.ts";
 import { wantsTraces } from "../otel/wanted.ts";
 import type { Backend } from "../panes/backend.ts";
 import type { Panes } from "../panes/panes.ts";
@@ -16,7 +17,7 @@ import { asksToGoOn } from "../text/asks.ts";
 import { drawPlan } from "../text/plan.ts";
 import { drawUnfinished } from "../text/why.ts";
 import { confirm, exit, flushAndExit, print, printJson, say, warn } from "./output.ts";
-import { followProgress } from "./progress.ts";
+import { followProgress, type Progress } from "./progress.ts";
 import { Screen } from "./screen.ts";
 import { catchSignals } from "./signals.ts";
 
@@ -39,19 +40,15 @@ interface Supervised {
   interrupted: boolean;
 }
 
-/** Something that goes on beside the runner, and may hear of each of the team's events. */
-interface Companion {
-  onEvent?(event: Event): void;
-  close(): Promise<void>;
-}
-
 /** Runs a team in this process, with all that a person sees of it and can do to it meanwhile. */
 export async function supervise(app: Teamwright, team: string, supervision: Supervision): Promise<Supervised> {
   const { json, terminal, plan, backend = "native", beside, ...options } = supervision;
   keepHeapSmall();
   const stay = options.stay || terminal;
   const screen = new Screen();
-  const companions: Companion[] = [];
+  const over = new AbortController();
+  let progress: Progress | undefined;
+  let trace: Trace | undefined;
   let panes: Panes | undefined;
   const signals = catchSignals({ drains: options.joins, insist: () => void leaveAtOnce() });
   const { interrupted, drained } = signals;
@@ -67,42 +64,41 @@ export async function supervise(app: Teamwright, team: string, supervision: Supe
   }
 
   function show(line: string, event?: Event): void {
-    if (event) for (const companion of companions) companion.onEvent?.(event);
+    if (event) trace?.add(event);
     // Skip the status changes that the final message reports, and all of them if the runner came for one task only.
     if (event?.type === "team.moved" && (options.only || event.to === "interrupted")) return;
     if (event?.type === "team.moved" && event.to === "paused" && !stay) return;
     screen.line(line, { lasting: event?.type === "notice" && event.level === "warning" });
   }
 
+  const relaying = relayMail(app, team, over.signal).catch((error) =>
+    warn([`mail to other installations stays queued: ${messageOf(error)}`]),
+  );
   let failed = true;
   try {
-    companions.push(await relayOnDemand(app, team));
-    if (wantsTraces(app.installation.env))
-      companions.push(await (await import("../otel/export.ts")).startTrace(app, team));
+    if (wantsTraces(app.installation.env)) trace = await (await import("../otel/export.ts")).startTrace(app, team);
     // The runner answers a question whether to go on by starting, so that ask is not shown. A worker answers none.
-    const progress = await followProgress(app, team, show, options.joins ? undefined : asksToGoOn);
-    // It is closed first, so that the others hear of the last events.
-    companions.unshift(progress);
+    progress = await followProgress(app, team, show, options.joins ? undefined : asksToGoOn);
     if (backend !== "native") panes = await (await import("../panes/panes.ts")).openPanes(app, team, backend);
     if (panes?.attach) say(`Each member gets a pane: ${panes.attach}`);
 
     /** Shows the plan, and then the live view. Returns whether the work may start. */
     const begin = async (): Promise<boolean> => {
       if (plan) {
-        await progress.catchUp();
+        await progress?.catchUp();
         say(drawPlan(await app.call("team.status", { team })));
       }
       if (plan === "hold") return false;
-      if (plan === "ask" && !(await screen.whileAsking(() => confirm("Start the work?", true, interrupted))))
+      if (plan === "ask" && !(await screen.lend("question", () => confirm("Start the work?", true, interrupted))))
         return false;
       if (terminal) screen.watch(app, team, signals.interrupt);
       return true;
     };
     if (!plan) await begin();
-    const over = new AbortController();
-    const signal = AbortSignal.any([interrupted, over.signal]);
+    const stop = new AbortController();
+    const signal = AbortSignal.any([interrupted, stop.signal]);
     const besides = beside?.(signal);
-    besides?.catch(() => over.abort());
+    besides?.catch(() => stop.abort());
     const running = app.run(team, {
       ...options,
       stay,
@@ -113,40 +109,24 @@ export async function supervise(app: Teamwright, team: string, supervision: Supe
       say: (text) => screen.line(text, { lasting: true }),
     });
     const status = await running.finally(() => {
-      over.abort();
+      stop.abort();
       return besides;
     });
     failed = status.status === "failed" || (status.status === "done" && status.check !== null && !status.verified);
     return { status, interrupted: interrupted.aborted };
   } finally {
+    over.abort();
     await screen.close();
     const keep = failed && !interrupted.aborted;
-    if (panes) companions.push({ close: async () => panes?.close(keep ? "keep" : "remove") });
     // A failure to close one of these is only a warning, so that it cannot hide how the team ended.
-    for (const companion of companions) await companion.close().catch((error) => warn([messageOf(error)]));
+    const onlyWarn = (error: unknown): void => warn([messageOf(error)]);
+    await progress?.close().catch(onlyWarn);
+    await relaying;
+    await trace?.close().catch(onlyWarn);
+    await panes?.close(keep ? "keep" : "remove").catch(onlyWarn);
     if (keep && panes?.attach) say(`The panes stay, to be looked at: ${panes.attach}`);
     signals.release();
   }
-}
-
-/** Relays mail to other installations. The relay reads the board at each change, so it starts only if there is any. */
-async function relayOnDemand(app: Teamwright, team: string): Promise<Companion> {
-  const closed = new AbortController();
-  let relaying: Promise<void> | undefined;
-  const relay = async (): Promise<void> => (await import("../bridge/relay.ts")).relayMail(app, team, closed.signal);
-  const start = (): void => {
-    relaying ??= relay().catch((error) => warn([`mail to other installations stays queued: ${messageOf(error)}`]));
-  };
-  if (await app.installation.store.read((reader) => hasCrossingMail(reader, team))) start();
-  return {
-    onEvent(event) {
-      if (event.type === "message.sent" && crosses(event)) start();
-    },
-    async close() {
-      closed.abort();
-      await relaying;
-    },
-  };
 }
 
 /** Has V8 collect garbage sooner. A runner keeps little, and by default its garbage grows to some 50 MB. */

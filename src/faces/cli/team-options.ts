@@ -4,34 +4,26 @@ import { agentNames } from "../../agents/programs/index.ts";
 import { permissionModes } from "../../model/keywords.ts";
 import { limits } from "../../model/limits.ts";
 import type { Budget } from "../../model/schemas.ts";
-import { amount, filled, keywordOption, wholeNumber } from "./values.ts";
+import { amount, filled, keywordOption, optionFor, wholeNumber } from "./values.ts";
 
 // The options that several commands share, and the inputs that they stand for.
 
 type NewTeam = InputOf<"team.create">;
 
-export interface BudgetFlags {
-  budgetUsd?: number;
-  budgetTokens?: number;
-  budgetTurns?: number;
-  budgetMinutes?: number;
-}
-
+/** The four `--budget-…` options, which together fill the one field `budget`. */
 export function withBudget(command: Command): Command {
+  const limit = (measure: keyof Budget, about: string, parse: (typed: string) => number): Option =>
+    optionFor("budget", `--budget-${measure} <n>`, about).argParser(
+      (typed, earlier?: Budget): Budget => ({ ...earlier, [measure]: parse(typed) }),
+    );
   return command
-    .option("--budget-usd <n>", "the most that it may spend, in dollars", amount)
-    .option("--budget-tokens <n>", "the most tokens that it may use", wholeNumber(1))
-    .option("--budget-turns <n>", "the most turns that it may take", wholeNumber(1))
-    .option("--budget-minutes <n>", "the most minutes that it may be active", amount);
+    .addOption(limit("usd", "the most that it may spend, in dollars", amount))
+    .addOption(limit("tokens", "the most tokens that it may use", wholeNumber(1)))
+    .addOption(limit("turns", "the most turns that it may take", wholeNumber(1)))
+    .addOption(limit("minutes", "the most minutes that it may be active", amount));
 }
 
-export function budgetOf(flags: BudgetFlags): Budget | undefined {
-  const { budgetUsd: usd, budgetTokens: tokens, budgetTurns: turns, budgetMinutes: minutes } = flags;
-  const given = Object.entries({ usd, tokens, turns, minutes }).filter(([, limit]) => limit !== undefined);
-  return given.length > 0 ? Object.fromEntries(given) : undefined;
-}
-
-export type SettingFlags = Omit<NonNullable<NewTeam["options"]>, "budget"> & BudgetFlags;
+export type SettingFlags = NonNullable<NewTeam["options"]>;
 
 export const workerCount = wholeNumber(1, limits.workers);
 
@@ -55,20 +47,8 @@ export function withSettings(command: Command): Command {
 }
 
 export function settingsOf(flags: SettingFlags): NewTeam["options"] {
-  const { workers, checkWorkers, agent, model, check, setup, allowRed, readOnly, permissions, config } = flags;
-  return {
-    workers,
-    checkWorkers,
-    agent,
-    model,
-    check,
-    setup,
-    allowRed,
-    readOnly,
-    permissions,
-    config,
-    budget: budgetOf(flags),
-  };
+  const { workers, checkWorkers, agent, model, check, setup, allowRed, readOnly, permissions, config, budget } = flags;
+  return { workers, checkWorkers, agent, model, check, setup, allowRed, readOnly, permissions, config, budget };
 }
 
 export type PlaceFlags = Pick<NewTeam, "base" | "branch" | "includeDirty" | "worktree" | "remote">;

@@ -52,6 +52,11 @@ function oneOf(words: readonly string[]): Parser<string> {
   };
 }
 
+/** An option whose value goes into a field that is not named after it. */
+export function optionFor(field: string, flags: string, description: string): Option {
+  return Object.assign(new Option(flags, description), { attributeName: () => field });
+}
+
 /** An option whose value is one of some keywords, in any letter case. */
 export function keywordOption(flags: string, description: string, words: readonly string[]): Option {
   return new Option(flags, description).choices(words).argParser(oneOf(words));

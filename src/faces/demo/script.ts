@@ -91,7 +91,7 @@ function progressOf({ messages }: ModelRequest): { task: string | undefined; bri
   return { task: TASK.exec(brief)?.[1], brief, step };
 }
 
-/** Where there is no sandbox, a verifier may not run the program. Its verdict is then refused, and given again without commands. */
+/** With no sandbox, a verifier may not run commands. Its verdict is then refused, and given again without them. */
 function judge(scripted: Verdict): Reply[] {
   const { verdict, says } = scripted;
   const criteria = verdict.criteria.map((criterion) => ({ ...criterion, command: undefined }));

@@ -14,7 +14,7 @@ type Task = Timeline["tasks"][number];
 type Link = { from: string; to: string; isCritical: boolean };
 type Point = { x: number; y: number };
 
-/** The tasks with their prerequisites. Those that have a link are laid out by dagre, and the others are listed below. */
+/** The tasks and their prerequisites. Dagre lays out those that have a link, and the others are listed below. */
 export function drawGraph({ tasks, criticalPath }: Timeline): Markup | null {
   if (tasks.length === 0) return null;
   const critical = new Map((criticalPath.length > 1 ? criticalPath : []).map((id, step) => [id, step]));
@@ -70,7 +70,7 @@ function drawLinked(tasks: Task[], links: Link[], critical: Map<string, number>)
   const left = ({ x, y }: Point): Point => ({ x: x - BOX.width / 2, y });
   const right = ({ x, y }: Point): Point => ({ x: x + BOX.width / 2, y });
   const arrows = links.toReversed().map((link) => {
-    // Between its ends, a link has a point in each gap and each column that it crosses. It runs level through the columns.
+    // Between its ends, a link has a point in each gap and column that it crosses. It runs level through the columns.
     const inColumns = pointsOf(link)
       .slice(1, -1)
       .filter((_, index) => index % 2 === 1);

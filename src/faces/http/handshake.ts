@@ -20,8 +20,8 @@ export interface Greeting {
 }
 
 /**
- * Each start has a host name of its own, which browsers resolve to loopback and treat as a new origin. Nobody could know
- * the name beforehand, so no service worker, cached file or open tab of an earlier holder of the port reaches it.
+ * Each start has a host name of its own, which browsers resolve to loopback and treat as a new origin. Nobody could
+ * know it beforehand, so no service worker, cached file or open tab of an earlier holder of the port reaches it.
  */
 export function hostOf(start: string): string {
   return `${start}.localhost`;
@@ -55,7 +55,7 @@ async function sign(secret: string, words: string[]): Promise<string> {
   return Array.from(new Uint8Array(signature), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-/** The server writes to an idle event stream this often, so that tunnels keep it open and pages know that it is alive. */
+/** The server writes to an idle event stream this often, so that tunnels keep it open and pages see it alive. */
 export const HEARTBEAT_MS = 3_000;
 
 /** A page that hears nothing for this long is out of touch, as when the server is suspended. */

@@ -57,7 +57,7 @@ export class AskForms {
     }
   }
 
-  /** In earlier versions, the server sends the form as a request. It may outlast many calls, and one is open at a time. */
+  /** In earlier versions, the server sends the form as a request. It may outlast calls, and one is open at a time. */
   asRequest(server: Server, ask: Ask): Promise<void> {
     this.#dialog ??= this.#showDialog(server, ask).finally(() => {
       this.#dialog = undefined;

@@ -50,7 +50,7 @@ async function profilesHere({ installation }: Teamwright): Promise<Profile[]> {
   }
 }
 
-/** The lead's tools and the `team` prompt, for one client. A `modern` one speaks protocol version 2026-07-28 or later. */
+/** The lead's tools and the `team` prompt, for one client. A `modern` one speaks version 2026-07-28 or later. */
 async function leadServer(app: Teamwright, profiles: Profile[], era: "legacy" | "modern"): Promise<Server> {
   const forms = new AskForms(app);
   /** What each call to `team_wait` found, by the call's signal. */

@@ -19,20 +19,20 @@ import { Spans } from "./spans.ts";
 /** How long to wait for the collector, unless the user sets a timeout. */
 const EXPORT_MS = 2_000;
 
-interface Trace {
-  onEvent?(event: Event): void;
+export interface Trace {
+  add(event: Event): void;
   close(): Promise<void>;
 }
 
 /** Sends the events that it is given as one trace. Trouble with tracing stops no work: `close` throws it at the end. */
 export async function startTrace({ installation: { store, env } }: Teamwright, team: string): Promise<Trace> {
   const fault = faultOf(env);
-  if (fault) return { close: () => Promise.reject(new Problem("invalid", `no trace was sent: ${fault}`)) };
+  if (fault) return { add() {}, close: () => Promise.reject(new Problem("invalid", `no trace was sent: ${fault}`)) };
   const provider = providerOf(env);
   const now = (): Promise<number> => store.read(async (reader) => reader.now);
   const spans = new Spans(provider.getTracer("teamwright"), parentOf(env), team, await now());
   return {
-    onEvent: (event) => spans.add(event),
+    add: (event) => spans.add(event),
     async close() {
       spans.finish(await now());
       await provider.shutdown().catch((error) => {

@@ -118,7 +118,7 @@ export class Tmux implements Multiplexer {
     return `tmux attach -t ${shellWord(session)}`;
   }
 
-  /** Every pane of the server. If a session's name has a colon, the rest of it lands in `command`, which is harmless. */
+  /** Every pane of the server. A colon in a session's name moves its rest into `command`, which is harmless. */
   async #list(): Promise<Listed[]> {
     const format =
       "#{pane_id}:#{window_id}:#{session_id}:#{pane_width}:#{pane_height}:#{session_name}:#{pane_start_command}";

@@ -6,7 +6,7 @@ import type { Settings } from "../../model/settings.ts";
 import { guessOpenings, openingKeys, withOpenings } from "./openings.ts";
 import { type Failure, type Trial, type TrialPlace, withTrials } from "./trial.ts";
 
-/** How often the check is run again with more opened. Each run may get further, and show another thing that it lacks. */
+/** How often the check is run again with more opened. Each run may get further, and show something else it lacks. */
 const MOST_GUESSES = 4;
 
 /**

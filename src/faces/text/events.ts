@@ -54,7 +54,7 @@ function words(event: Event): string | null {
       return event.to === "undeliverable" ? `message ${event.message} is undeliverable${because(event.reason)}` : null;
     case "ask.opened": {
       const how = howToDecide({ id: String(event.ask), kind: event.kind, from: member ?? "", task });
-      // The first line of the runtime's own ask is enough. A member's is shown whole, since any line may hold a command.
+      // The first line of the runtime's own ask is enough. Any line of a member's may hold a command.
       const text = member === RUNTIME && task === null ? event.text.replace(/:?\n.*/s, "") : event.text;
       return `ask ${event.ask} (${event.kind}): ${oneLine(literal(text), 400)} → ${how}`;
     }
@@ -133,7 +133,7 @@ export function drawEvent({ id, at, team: _team, type, ...rest }: Event): string
   return [id, dateAndTime(at), type, ...details].join(" ");
 }
 
-/** An entry of a transcript. Its text is indented, so that no line of it can be taken for the start of another entry. */
+/** An entry of a transcript. Its text is indented, so that none of it looks like the start of another entry. */
 export function drawLogEntry({ at, member, task, kind, text }: LogEntry): string {
   const head = `${timeOfDay(at)} ${member}${task ? ` [${task}]` : ""} ${kind}:`;
   const body = plain(text).trimEnd();

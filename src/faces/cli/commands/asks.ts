@@ -1,10 +1,10 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError, type Option } from "commander";
 import type { LineComment } from "../../../actions/tasks/reviewing.ts";
 import type { AskView } from "../../../views/status.ts";
 import { drawAsk, LINE_COMMENT, parseLineComment } from "../../text/asks.ts";
 import { paragraphs } from "../../text/layout.ts";
 import { calls, command, sayIfIdle, teamCommand } from "../command.ts";
-import { wholeNumber } from "../values.ts";
+import { optionFor, wholeNumber } from "../values.ts";
 
 export function declare(program: Command): void {
   teamCommand(program, "asks", "List what waits for your decision").action(
@@ -32,9 +32,7 @@ export function declare(program: Command): void {
 }
 
 function lineOption(): Option {
-  const option = new Option("--line <comment>", `for a review: "${LINE_COMMENT}"; may be repeated`);
-  // The option is given once for each comment, and the actions take the list as `lines`.
-  option.attributeName = () => "lines";
+  const option = optionFor("lines", "--line <comment>", `for a review: "${LINE_COMMENT}"; may be repeated`);
   return option.argParser((typed, earlier: LineComment[] = []) => {
     const comment = parseLineComment(typed);
     if (!comment) throw new InvalidArgumentError(`Write it as "${LINE_COMMENT}".`);

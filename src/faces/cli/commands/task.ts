@@ -2,17 +2,14 @@ import type { Command } from "commander";
 import type { InputOf } from "../../../actions/index.ts";
 import { Problem } from "../../../model/errors.ts";
 import { expectations } from "../../../model/keywords.ts";
-import type { Budget } from "../../../model/schemas.ts";
 import { taskStatuses } from "../../../model/transitions.ts";
 import { dateAndTime } from "../../text/layout.ts";
 import { BY_HAND, drawTaken } from "../../text/takeover.ts";
 import { drawClaim, drawTask, drawTaskState, drawTasks } from "../../text/tasks.ts";
 import { calls, group, handler, type Invocation, lazyHandler, sayIfIdle, teamCommand } from "../command.ts";
 import { commandToStart, type StartFlags, startIn, withStartFlags } from "../in-folder.ts";
-import { type BudgetFlags, budgetOf, withBudget } from "../team-options.ts";
+import { withBudget } from "../team-options.ts";
 import { idList, jsonObject, keywordOption, repeated, wholeNumber } from "../values.ts";
-
-type Flags<Input> = Omit<Input, "team" | "budget"> & BudgetFlags;
 
 /** The fields that a task is made with, and that can be changed later. */
 function withFields(command: Command): Command {
@@ -36,12 +33,6 @@ function withFields(command: Command): Command {
   return withBudget(command);
 }
 
-/** Gathers the four `--budget-…` options into the one field that the actions take. */
-function fieldsOf<Given>(flags: Given & BudgetFlags): Omit<Given, keyof BudgetFlags> & { budget: Budget | undefined } {
-  const { budgetUsd: _usd, budgetTokens: _tokens, budgetTurns: _turns, budgetMinutes: _minutes, ...fields } = flags;
-  return { ...fields, budget: budgetOf(flags) };
-}
-
 export function declare(program: Command): void {
   const tasks = group(program, "task", "Add, list, change and work on tasks").commandsGroup("Commands:");
 
@@ -50,10 +41,9 @@ export function declare(program: Command): void {
     .option("--triage", "a rough idea, for the planner to split or sharpen")
     .option("--key <key>", "a second task with this key is not made");
   withFields(add).action(
-    handler<Flags<InputOf<"task.add">>, [string]>(async ({ call, team, show, options }, title) => {
-      const task = await call("task.add", { ...fieldsOf(options), team, title });
+    calls("task.add", (task) => {
       const outcome = task.created ? `Added to team "${task.team}"` : "Nothing added: the key is known";
-      show(task, () => `${outcome}. ${drawTaskState(task)}`);
+      return `${outcome}. ${drawTaskState(task)}`;
     }),
   );
 
@@ -68,10 +58,10 @@ export function declare(program: Command): void {
 
   const edit = teamCommand(tasks, "edit [id]", "Change a task. --after adds to the prerequisites that it has");
   withFields(edit.option("--title <text>", "its title")).action(
-    handler<Flags<InputOf<"task.edit">>, [string?]>(async ({ call, team, show, options }, id) => {
+    handler<InputOf<"task.edit">, [string?]>(async ({ call, team, show, options }, id) => {
       if (Object.keys(options).length === 0)
         throw new Problem("invalid", "say what to change. `teamwright task edit --help` lists the fields.");
-      show(await call("task.edit", { ...fieldsOf(options), team, id }), (task) => `Changed. ${drawTaskState(task)}`);
+      show(await call("task.edit", { ...options, team, id }), (task) => `Changed. ${drawTaskState(task)}`);
     }),
   );
 

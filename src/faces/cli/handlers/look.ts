@@ -19,28 +19,22 @@ interface HistoryFlags {
   limit?: number;
 }
 
-/** The events or a transcript: a list that only grows, and is read a page at a time. */
-interface History<Entry> {
-  /** Without `after`, gives the page to start with. */
-  page(query: { team?: string; after?: number; limit?: number }): Promise<Entry[]>;
-  draw(entry: Entry): string;
-  /** Whether all that follows the first page is shown too. */
-  whole: boolean;
-}
-
 export function events(cli: Invocation<HistoryFlags>): Promise<void> {
   const whole = cli.options.limit === undefined;
-  return showHistory(cli, { page: (query) => cli.call("event.list", query), draw: drawEvent, whole });
+  return showHistory(cli, (query) => cli.call("event.list", query), drawEvent, whole);
 }
 
 export function logs(cli: Invocation<HistoryFlags>, of: string | undefined): Promise<void> {
   const whole = cli.options.limit === undefined && cli.options.after !== undefined;
-  return showHistory(cli, { page: (query) => cli.call("log.list", { ...query, of }), draw: drawLogEntry, whole });
+  return showHistory(cli, (query) => cli.call("log.list", { ...query, of }), drawLogEntry, whole);
 }
 
+/** Shows the events or a transcript, a page at a time. With `whole`, all that follows the first page is shown too. */
 async function showHistory<Entry extends { id: number }>(
   { options, json, team: named, open }: Invocation<HistoryFlags>,
-  { page, draw, whole }: History<Entry>,
+  page: (query: { team?: string; after?: number; limit?: number }) => Promise<Entry[]>,
+  draw: (entry: Entry) => string,
+  whole: boolean,
 ): Promise<void> {
   const followed = options.follow ? await teamContext(await open(), named) : undefined;
   const team = followed?.team.name ?? named;
