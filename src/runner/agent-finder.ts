@@ -5,7 +5,6 @@ import { isProblem, messageOf, orProblem } from "../model/errors.ts";
 import { heldProfile } from "../model/rights.ts";
 import type { Profile, Settings } from "../model/settings.ts";
 import { type AgentChoice, type AgentSearch, keyOf } from "../model/snapshot.ts";
-import { awakeNow } from "../process/clock.ts";
 import type { Env } from "../process/marks.ts";
 import { profileEnv } from "./commands/executor.ts";
 
@@ -15,50 +14,42 @@ const RECHECK_MS = 30_000;
 /** An agent as the runner gives it to a member. If it stands in for the member's own, `fallback` names its profile. */
 export type MemberAgent = Agent & { readonly fallback?: string };
 
-type Search =
-  { state: "looking" } | { state: "found"; agent: Agent } | { state: "missing"; reason: string; at: number };
+type Search = Exclude<AgentSearch, { state: "found" }> | { state: "found"; agent: Agent; asFallback: MemberAgent };
 
 /** Finds the agents that this machine has for a team's profiles, and remembers them while the settings stay. */
 export class AgentFinder {
-  readonly #installation: Installation;
-  readonly #searches = new Map<string, Search>();
+  #searches = new Map<string, Search>();
   #settings: Settings | undefined;
 
-  constructor(installation: Installation) {
-    this.#installation = installation;
-  }
-
-  /** The searches so far, for the scheduler. One that is left out is made again when its agent is next needed. */
+  /** The searches so far, for the scheduler. It asks for one that is missing here when it next needs that agent. */
   known(settings: Settings): Map<string, AgentSearch> {
-    if (settings !== this.#settings) this.#searches.clear();
+    if (settings !== this.#settings) this.#searches = new Map();
     this.#settings = settings;
-    const isCurrent = (search: Search): boolean => search.state !== "missing" || awakeNow() - search.at < RECHECK_MS;
-    return new Map([...this.#searches].filter(([, search]) => isCurrent(search)));
+    return new Map(this.#searches);
   }
 
   /** The agent of a choice that `known` has given as found. */
   agentOf(choice: AgentChoice): MemberAgent {
     const search = this.#searches.get(keyOf(choice));
-    if (search?.state !== "found" || !this.#settings)
-      throw new Error(`the agent of profile "${choice.profile}" has not been found.`);
-    const profile = heldProfile(this.#settings, choice.profile);
-    return choice.isFallback ? asFallback(search.agent, profile, this.#installation.env) : search.agent;
+    if (search?.state !== "found") throw new Error(`the agent of profile "${choice.profile}" has not been found.`);
+    return choice.isFallback ? search.asFallback : search.agent;
   }
 
   /** Looks for the agent of a choice. Returns why there is none, if there is none. */
-  async find(settings: Settings, choice: AgentChoice): Promise<string | null> {
-    const key = keyOf(choice);
-    this.#searches.set(key, { state: "looking" });
-    const search = await agentOfChoice(this.#installation, settings, choice).then(
-      (agent): Search => ({ state: "found", agent }),
-      (error): Search => ({
-        state: "missing",
-        reason: `profile "${choice.profile}" has no agent here: ${messageOf(error)}`,
-        at: awakeNow(),
-      }),
-    );
-    if (settings === this.#settings) this.#searches.set(key, search);
-    return search.state === "missing" ? search.reason : null;
+  async find(installation: Installation, settings: Settings, choice: AgentChoice): Promise<string | null> {
+    const [searches, key] = [this.#searches, keyOf(choice)];
+    searches.set(key, { state: "looking" });
+    try {
+      const agent = await agentOfChoice(installation, settings, choice);
+      const profile = heldProfile(settings, choice.profile);
+      searches.set(key, { state: "found", agent, asFallback: asFallback(agent, profile, installation.env) });
+      return null;
+    } catch (error) {
+      const reason = `profile "${choice.profile}" has no agent here: ${messageOf(error)}`;
+      searches.set(key, { state: "missing", reason });
+      setTimeout(() => searches.delete(key), RECHECK_MS).unref();
+      return reason;
+    }
   }
 }
 

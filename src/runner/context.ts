@@ -52,7 +52,7 @@ export class Runner {
   readonly result: Result | null;
   readonly gateway: Gateway;
   readonly slots: Slots;
-  readonly agents: AgentFinder;
+  readonly agents = new AgentFinder();
   readonly secrets: KnownSecrets;
   /** Masks the known secrets. All text that goes to the board passes through it. */
   readonly redact: (text: string) => string;
@@ -90,7 +90,6 @@ export class Runner {
     this.machine = machineId(this.installation.home);
     this.secrets = teamSecrets(this.installation, team, settings);
     this.redact = this.secrets.mask;
-    this.agents = new AgentFinder(this.installation);
     this.slots = this.options.slots ?? new Slots();
     this.slots.capacity = this.options.workers ?? settings.workers;
   }

@@ -123,7 +123,7 @@ async function startAttempts(
 }
 
 async function findAgent(runner: Runner, choice: AgentChoice): Promise<void> {
-  const missing = await runner.agents.find(runner.settings, choice);
+  const missing = await runner.agents.find(runner.installation, runner.settings, choice);
   if (!runner.departure) runner.warnOnce(`agent ${keyOf(choice)}`, missing);
   runner.wake();
 }

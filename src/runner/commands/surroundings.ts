@@ -73,12 +73,9 @@ export async function prepareSurroundings(local: LocalTeam, place: Place): Promi
   const agentsFolders = [...(place.mayWrite ? [realPath(folder)] : []), own, downloads];
 
   const listed = listedPaths(settings, checkout, userHome, agentsFolders);
-  const isWorkspace = result !== null && workspaceName(installation, team, folder) !== "..";
-  const neighbourhood = {
-    workspace: folder,
-    checkout,
-    room: enclosingFolder(installation, team, workspaceName(installation, team, folder)),
-  };
+  const name = workspaceName(installation, team, folder);
+  const isWorkspace = result !== null && name !== "..";
+  const neighbourhood = { workspace: folder, checkout, room: enclosingFolder(installation, team, name) };
   const beside = isWorkspace
     ? await fillNeighbourhood(neighbourhood, needs, [...listed.readable, ...listed.writable], local.keepsCopies)
     : { copies: [], links: [] };
@@ -104,14 +101,15 @@ export async function prepareSurroundings(local: LocalTeam, place: Place): Promi
 
   const writable = [...agentsFolders, ...beside.copies, ...listed.writable];
   const untrusted = [...writable.map((one) => realPath(one)), ...(holdsHome ? [] : [checkout])];
-  const borrowed = [...needs.dependencies, ...(needs.python?.editable ?? []), ...toolchainPaths(env, untrusted)];
-  const teamsFolders = [installation.home, dirname(workspacesFolder(installation, team))];
-  const shown = borrowed.filter((one) => !passesThrough(one, untrusted));
-  const projects = [...needs.dependencies, ...(needs.python?.editable ?? []), ...sourcePaths(env)];
+  const otherProjects = [...needs.dependencies, ...(needs.python?.editable ?? [])];
+  // What a build borrows from outside is shown, unless the way to it leads through a folder that an agent can write.
+  const shown = [...otherProjects, ...toolchainPaths(env, untrusted)].filter((one) => !passesThrough(one, untrusted));
+  const projects = [...otherProjects, ...sourcePaths(env)];
   const privatePaths = [
     ...needs.dependencies.flatMap(privateEntries),
     ...shown.flatMap((one) => privateFilesIn(one, projects.includes(one))),
   ];
+  const teamsFolders = [installation.home, dirname(workspacesFolder(installation, team))];
   const usersFolders = [checkout, userHome, ...privatePaths].filter((one) => one !== "/");
   const access: Confinement = {
     writable,

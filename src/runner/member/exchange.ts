@@ -23,14 +23,11 @@ interface Exchange {
 /** Why `sendPrompt` has cut a turn short. */
 type Cut = { stop: "silent" | "repeating" } | { stop: "overrun"; overrun: Overrun };
 
-export type TurnOutcome = (TurnEnd | Cut) & { tokens: number; costUsd: number | null };
+export type TurnOutcome = (TurnEnd | Cut) & { tokens: number; costUsd: number | null; toolCalls: number };
 
 type Spent = Required<Pick<Cost, "tokens" | "usd" | "unpriced">>;
 
 const measures = ["tokens", "usd", "unpriced"] as const;
-
-/** A tool call that has waited this long for a person or a teammate may be made again without that being a loop. */
-const REAL_WAIT_MS = 5_000;
 
 /** Sends one prompt and sees it to its end: writes the transcript, books the cost, and cuts short what must stop. */
 export async function sendPrompt(exchange: Exchange): Promise<TurnOutcome> {
@@ -44,19 +41,19 @@ export async function sendPrompt(exchange: Exchange): Promise<TurnOutcome> {
   let finalTool: string | undefined;
   /** A budget is used up, and only the next tool call can show whether the reply submits. */
   let nextCallDecides = false;
-  let toolUses = 0;
+  let toolCalls = 0;
+  let chargedCalls = 0;
   let heardAt = awakeNow();
-  let waitedMs = 0;
 
   function stop(why: Cut): void {
     cut ??= why;
     abort.abort();
   }
 
-  async function charge(cost: Cost): Promise<Overrun | null> {
-    const uses = toolUses;
-    toolUses = 0;
-    return exchange.charge({ ...cost, toolUses: uses });
+  function charge(cost: Cost): Promise<Overrun | null> {
+    const toolUses = toolCalls - chargedCalls;
+    chargedCalls = toolCalls;
+    return exchange.charge({ ...cost, toolUses });
   }
 
   async function onUsage(usage: AgentEvent & { type: "usage" }): Promise<void> {
@@ -84,7 +81,7 @@ export async function sendPrompt(exchange: Exchange): Promise<TurnOutcome> {
     if (event.type === "usage") await onUsage(event);
     if (event.type === "text") transcript?.stream("text", event.text);
     if (event.type === "tool") {
-      toolUses++;
+      toolCalls++;
       if (nextCallDecides && event.last) finalTool = event.name;
       else if (nextCallDecides) abort.abort();
       if (exchange.allowsToolCall?.() === false) abort.abort();
@@ -94,8 +91,6 @@ export async function sendPrompt(exchange: Exchange): Promise<TurnOutcome> {
       const { name, input, text } = event;
       transcript?.add("result", text);
       if (name === finalTool) abort.abort();
-      if (operation && operation.waitedMs - waitedMs >= REAL_WAIT_MS) watchdog.forgetCalls();
-      waitedMs = operation?.waitedMs ?? 0;
       if (input !== undefined && watchdog.sawCall({ name, input, text })) stop({ stop: "repeating" });
     }
   }
@@ -110,11 +105,11 @@ export async function sendPrompt(exchange: Exchange): Promise<TurnOutcome> {
   try {
     transcript?.add("prompt", text);
     const end = await conversation.prompt(text, onEvent, AbortSignal.any([exchange.signal, abort.signal]));
-    const overrun = toolUses > 0 && (await charge({}));
+    const overrun = toolCalls > chargedCalls && (await charge({}));
     if (overrun) cut ??= { stop: "overrun", overrun };
     // A turn that reached its end has done its work, whatever its last request cost.
     const outcome = end.stop === "finished" ? end : (cut ?? end);
-    return { ...outcome, tokens: spent.tokens, costUsd: spent.unpriced > 0 ? null : spent.usd };
+    return { ...outcome, toolCalls, tokens: spent.tokens, costUsd: spent.unpriced > 0 ? null : spent.usd };
   } finally {
     clearInterval(silenceTimer);
   }

@@ -28,8 +28,6 @@ export class Operation {
   steering: Steering | null = null;
   /** Why it was cut short, if it was. */
   halted: Halt | null = null;
-  /** The total length of its waits that have ended. */
-  waitedMs = 0;
   /** Set by a turn that has seen its budget run out, and will stop by itself as soon as it has submitted. */
   ignoresBudgets = false;
   /** The permission asks that it waits for. */
@@ -85,7 +83,6 @@ export class Operation {
 
   /** Gives up the slot while `work` runs. Waits may overlap: `show` is told when the first begins and the last ends. */
   async wait<T>(work: () => Promise<T>, show: (waiting: boolean) => Promise<unknown>): Promise<T> {
-    const began = awakeNow();
     try {
       if (this.#waits++ === 0) {
         this.#slots?.release(this);
@@ -93,7 +90,6 @@ export class Operation {
       }
       return await work();
     } finally {
-      this.waitedMs += awakeNow() - began;
       if (this.#waits === 1 && !this.signal.aborted) {
         this.#needsSlotBack = true;
         await this.#slots?.regain(this);

@@ -219,11 +219,12 @@ export class MemberSession {
   wait<T>(reason: string, work: () => Promise<T>): Promise<T> {
     const { operation } = this;
     if (!operation) return work();
-    return operation.wait(work, (waiting) =>
+    const began = awakeNow();
+    const show = (waiting: boolean): Promise<void> =>
       this.write(async (tx, _, member) => {
         if (!operation.signal.aborted) await showWaiting(tx, member, waiting ? reason : null);
-      }),
-    );
+      });
+    return operation.wait(work, show).finally(() => this.watchdog.sawWait(awakeNow() - began));
   }
 
   // Closing

@@ -44,8 +44,7 @@ export async function takeTurn(session: MemberSession, operation: Operation, req
   operation.steering = steering;
   // Mail may have come since the turn began, and the loop can pass it in now.
   runner.wake();
-  let outcome: TurnOutcome = { stop: "cancelled", tokens: 0, costUsd: 0 };
-  let toolCalls = 0;
+  let outcome: TurnOutcome = { stop: "cancelled", tokens: 0, costUsd: 0, toolCalls: 0 };
   try {
     outcome = await sendPrompt({
       conversation,
@@ -56,10 +55,7 @@ export async function takeTurn(session: MemberSession, operation: Operation, req
       watchdog: session.watchdog,
       silenceMs: runner.settings.timeouts.silence * 60_000,
       charge: (cost) => runner.write((tx, team) => chargeMember(tx, team, session.name, cost)),
-      allowsToolCall() {
-        toolCalls++;
-        return session.attempt?.allowsToolCall() ?? true;
-      },
+      allowsToolCall: () => session.attempt?.allowsToolCall() ?? true,
     });
     if ("message" in outcome) {
       outcome.message = runner.redact(outcome.message);
@@ -70,7 +66,7 @@ export async function takeTurn(session: MemberSession, operation: Operation, req
     // This ends the tool calls that the agent has left hanging.
     operation.halt(null);
     await Promise.allSettled([...operation.calls, steering.underWay, transcript.close()]);
-    const record = { ...outcome, task, toolCalls, provider: agent.provider, activeMs: operation.takeTime() };
+    const record = { ...outcome, task, provider: agent.provider, activeMs: operation.takeTime() };
     await runner.write((tx, team) => recordTurn(tx, team, session.name, record));
   }
   session.watchdog.sawTurnEnd(outcome.stop);

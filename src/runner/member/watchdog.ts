@@ -1,6 +1,9 @@
 import { hash } from "node:crypto";
 import { limits } from "../../model/limits.ts";
 
+/** A tool call that has waited this long for a person or a teammate may be made again without that being a loop. */
+const REAL_WAIT_MS = 5_000;
+
 /** Notices an agent that gets nowhere: it stays silent, or it makes the same tool calls with the same results. */
 export class Watchdog {
   /** How many turns in a row have ended in silence. */
@@ -24,16 +27,20 @@ export class Watchdog {
   /** Repeated calls go on counting only into a turn that takes the place of one which was cut short. */
   sawTurnEnd(stop: string): void {
     this.silentTurns = stop === "silent" ? this.silentTurns + 1 : 0;
-    if (stop !== "repeating" && stop !== "unavailable") this.forgetCalls();
+    if (stop !== "repeating" && stop !== "unavailable") this.#forgetCalls();
   }
 
-  forgetCalls(): void {
+  sawWait(ms: number): void {
+    if (ms >= REAL_WAIT_MS) this.#forgetCalls();
+  }
+
+  #forgetCalls(): void {
     this.#recentCalls = [];
     this.#repeats = 0;
   }
 
   reset(): void {
     this.silentTurns = 0;
-    this.forgetCalls();
+    this.#forgetCalls();
   }
 }
