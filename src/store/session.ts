@@ -1,20 +1,57 @@
 import {
   type CompiledQuery,
   type DatabaseConnection,
-  DummyDriver,
-  Kysely,
+  DefaultQueryExecutor,
   PostgresAdapter,
   type QueryCompiler,
+  QueryCreator,
   type QueryResult,
 } from "kysely";
-import type { EventData, EventSubject } from "../model/events.ts";
-import type { Db } from "./store.ts";
+import type { EventData } from "../model/events.ts";
+import type { Tx } from "./store.ts";
+import type { Tables } from "./tables.ts";
 
-type Execute = (query: CompiledQuery) => QueryResult<unknown> | Promise<QueryResult<unknown>>;
+/** A transaction that one of the two databases has begun. */
+export interface Session {
+  now: number;
+  compiler: QueryCompiler;
+  execute(query: CompiledQuery): QueryResult<unknown> | Promise<QueryResult<unknown>>;
+  lock?(key: string): Promise<unknown>;
+}
 
-/** An event that is written when its transaction commits. */
-export interface Emitted extends EventSubject {
-  data: EventData;
+/** An event that the store is to write when it commits. */
+export type EventRow = [team: string, task: string | null, member: string | null, type: string, data: EventData];
+
+/** Queries ask the adapter only whether there is RETURNING, which both databases have. */
+const adapter = new PostgresAdapter();
+
+/**
+ * Runs `work` in a session, and collects the events that it emits. A query that comes after `work` has ended, such as
+ * the rest of a `Promise.all` that failed, is refused: by then the connection belongs to another transaction.
+ */
+export async function inSession<T>(
+  { now, compiler, execute, lock }: Session,
+  work: (tx: Tx) => Promise<T>,
+): Promise<{ result: T; events: EventRow[] }> {
+  let ended = false;
+  async function executeQuery(query: CompiledQuery): Promise<QueryResult<unknown>> {
+    if (ended) throw new Error(`A query came after its transaction had ended: ${query.sql}`);
+    return execute(query);
+  }
+  const connection = { executeQuery } as DatabaseConnection;
+  const executor = new DefaultQueryExecutor(compiler, adapter, { provideConnection: (use) => use(connection) });
+  const events: EventRow[] = [];
+  try {
+    const result = await work({
+      db: Object.assign(new QueryCreator<Tables>({ executor }), { getExecutor: () => executor }),
+      now,
+      emit: ({ team, task = null, member = null }, data) => void events.push([team, task, member, data.type, data]),
+      lock: async (key) => void (await lock?.(key)),
+    });
+    return { result, events };
+  } finally {
+    ended = true;
+  }
 }
 
 /** A value as both databases take it. PostgreSQL's text cannot hold NUL, so neither store keeps it. */
@@ -23,61 +60,4 @@ export function toParameter(value: unknown): string | number | null {
   if (typeof value === "number") return value;
   if (typeof value === "boolean") return value ? 1 : 0;
   return value === null || value === undefined ? null : JSON.stringify(value);
-}
-
-/**
- * Gives `work` a query builder for one transaction. A query that comes after `work` has ended, such as the rest of a
- * `Promise.all` that failed, is refused: by then the connection belongs to another transaction.
- */
-export async function inSession<T>(
-  compiler: QueryCompiler,
-  execute: Execute,
-  work: (db: Db) => Promise<T>,
-): Promise<T> {
-  let ended = false;
-  const driver = new SessionDriver((query) => {
-    if (ended) throw new Error(`A query came after its transaction had ended: ${query.sql}`);
-    return execute(query);
-  });
-  const dialect = {
-    createDriver: () => driver,
-    createQueryCompiler: () => compiler,
-    // Queries ask the adapter only whether there is RETURNING, which both databases have.
-    createAdapter: () => new PostgresAdapter(),
-    createIntrospector: unsupported,
-  };
-  try {
-    return await work(new Kysely({ dialect }));
-  } finally {
-    ended = true;
-  }
-}
-
-class SessionDriver extends DummyDriver implements DatabaseConnection {
-  readonly #execute: Execute;
-
-  constructor(execute: Execute) {
-    super();
-    this.#execute = execute;
-  }
-
-  override async acquireConnection(): Promise<DatabaseConnection> {
-    return this;
-  }
-
-  override beginTransaction(): never {
-    return unsupported();
-  }
-
-  async executeQuery<R>(query: CompiledQuery): Promise<QueryResult<R>> {
-    return this.#execute(query) as QueryResult<R>;
-  }
-
-  streamQuery(): never {
-    return unsupported();
-  }
-}
-
-function unsupported(): never {
-  throw new Error("A store's transaction cannot stream, introspect or begin another.");
 }

@@ -1,10 +1,13 @@
-import type { Kysely } from "kysely";
+import type { QueryCreator, QueryExecutorProvider } from "kysely";
 import type { EventData, EventSubject } from "../model/events.ts";
 import type { RunnerLease } from "../model/team.ts";
 import type { Tables } from "./tables.ts";
 
-/** Rows go in and come out as the model's own types: the drivers convert JSON, booleans and big integers. */
-export type Db = Kysely<Tables>;
+/**
+ * Kysely's query builder, without its driver and schema modules, which would only add to start-up. Rows go in and come
+ * out as the model's own types: the connections convert JSON, booleans and big integers.
+ */
+export type Db = QueryCreator<Tables> & QueryExecutorProvider;
 
 export interface Reader {
   readonly db: Db;

@@ -55,17 +55,10 @@ export interface LogQuery {
 
 export async function readLogs(store: Store, { team, member, task, after, limit }: LogQuery): Promise<LogEntry[]> {
   const entries = await store.read(({ db }) => {
-    let logs = db
-      .selectFrom("logs")
-      .selectAll()
-      .where("team", "=", team)
-      .where("id", ">", after ?? 0);
+    let logs = db.selectFrom("logs").selectAll().where("team", "=", team).limit(limit);
     if (member !== undefined) logs = logs.where("member", "=", member);
     if (task !== undefined) logs = logs.where("task", "=", task);
-    return logs
-      .orderBy("id", after === undefined ? "desc" : "asc")
-      .limit(limit)
-      .execute();
+    return (after === undefined ? logs.orderBy("id", "desc") : logs.where("id", ">", after).orderBy("id")).execute();
   });
   return after === undefined ? entries.reverse() : entries;
 }

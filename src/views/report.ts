@@ -75,32 +75,16 @@ export const Report = z.object({
 });
 export type Report = z.infer<typeof Report>;
 
-const reported = [
-  "id",
-  "kind",
-  "title",
-  "status",
-  "reason",
-  "summary",
-  "check",
-  "commit",
-  "work",
-  "output",
-  "attempts",
-  "archived",
-  "dropped",
-  "caveats",
-] as const;
-type Reported = Pick<Task, (typeof reported)[number]>;
-
 /** The part of the report that the board knows. `withChanges` adds the rest. */
 export async function readReport(reader: Reader, team: Team, home: string): Promise<Report> {
   const view = await teamView(reader, team, home);
   const { usage, check } = view;
-  const rows = reader.db.selectFrom("tasks").select(reported).where("team", "=", team.name);
-  const tasks = await rows.orderBy("seq").execute();
-  const done = tasks.filter((task) => task.status === "done" && task.kind === "task");
-  const missing = await missingOf(reader, team, tasks);
+  const rows = reader.db
+    .selectFrom("tasks")
+    .select(["id", "kind", "title", "summary", "check", "commit", "work", "output", "caveats"]);
+  const finished = await rows.where("team", "=", team.name).where("status", "=", "done").orderBy("seq").execute();
+  const done = finished.filter(({ kind }) => kind === "task");
+  const missing = await missingOf(reader, team.name);
   const flaky: Report["verification"]["flaky"] = [];
   const kept = new Map<string, string>();
   for (const event of await eventsOf(reader, team.name, ["check.ended", "work.kept", "work.released"])) {
@@ -124,16 +108,16 @@ export async function readReport(reader: Reader, team: Team, home: string): Prom
       text: verificationOf(view, taskChecks.length > 0),
       ...{ check, taskChecks, flaky, deletedTests: [], editedTests: [], weakenings: [], filesWithKeys: [] },
     },
-    risks: [...(team.prose?.risks ?? []), ...(judged?.risks ?? []), ...tasks.flatMap(reservationsOn)],
+    risks: [...(team.prose?.risks ?? []), ...(judged?.risks ?? []), ...finished.flatMap(reservationsOn)],
     kept: [...kept].map(([where, reason]) => ({ where, reason })),
     next: nextOf(view, missing.length > 0),
   });
 }
 
 /** What an approver, or a planner that dropped a task, wants the user to know. */
-function reservationsOn({ id, kind, status, caveats }: Reported): string[] {
+function reservationsOn({ id, kind, caveats }: Pick<Task, "id" | "kind" | "caveats">): string[] {
   const deed = kind === "goal" ? "revised the plan" : `approved "${id}"`;
-  return status === "done" ? caveats.map(({ by, text }) => `${by} ${deed}, and noted: ${text}`) : [];
+  return caveats.map(({ by, text }) => `${by} ${deed}, and noted: ${text}`);
 }
 
 /** Adds what only git knows: the tests that the result deleted or edited, and where it holds one of `secrets`. */
@@ -150,12 +134,12 @@ export async function withChanges(report: Report, repository: Repository, secret
   return { ...report, verification: { ...report.verification, ...found } };
 }
 
-async function missingOf(reader: Reader, team: Team, tasks: Reported[]): Promise<Report["missing"]> {
-  const missing = tasks.filter(
-    ({ status, archived, dropped, kind }) => status !== "done" && !archived && !dropped && kind !== "verify",
-  );
+async function missingOf(reader: Reader, team: string): Promise<Report["missing"]> {
+  const tasks = reader.db.selectFrom("tasks").select(["id", "title", "status", "reason", "attempts", "work", "output"]);
+  const wanted = tasks.where("kind", "!=", "verify").where("archived", "=", false).where("dropped", "=", false);
+  const missing = await wanted.where("team", "=", team).where("status", "!=", "done").orderBy("seq").execute();
   if (missing.length === 0) return [];
-  const views = new Map((await taskViews(reader, team.name)).map((view) => [view.id, view]));
+  const views = new Map((await taskViews(reader, team)).map((view) => [view.id, view]));
   return missing.map((task) => {
     const { status, reason } = views.get(task.id) ?? task;
     const untouched = task.attempts === 0 ? "it has not been started" : "it is not finished";
@@ -164,7 +148,7 @@ async function missingOf(reader: Reader, team: Team, tasks: Reported[]): Promise
   });
 }
 
-function summaryOf({ branch }: TeamView, done: Reported[], missing: number): string {
+function summaryOf({ branch }: TeamView, done: Pick<Task, "commit">[], missing: number): string {
   const total = done.length + missing;
   if (total === 0) return "The team has no tasks.";
   const progress = `${done.length} of ${counted(total, "task")} ${done.length === 1 || total === 1 ? "is" : "are"} done`;

@@ -25,13 +25,6 @@ export const Why = z.object({
 });
 export type Why = z.infer<typeof Why>;
 
-/** A wait, with the chain of waits behind it, down to the `root` cause. */
-interface Trail {
-  wait: Wait;
-  next: Trail | null;
-  root: Wait;
-}
-
 /** `providers` gives the provider of a profile, where that is known. */
 export async function readSituation(
   reader: Reader,
@@ -65,60 +58,60 @@ export function situationOf(
 /** Says what a task waits for or, without one, the team. */
 export function explain(situation: Situation, task: Task | null): Why {
   const { team, unfinished, asks, now, runners, schedule } = situation;
-  const shared = deduplicator();
-  const hold = schedule.hold && shared(holdWait(situation, schedule.hold));
-  const trailOf = tracer(situation, hold, shared);
+  const hold = schedule.hold && holdWait(situation, schedule.hold);
+  const trailOf = tracer(situation, hold);
   if (task) {
     const chain: Wait[] = [];
     for (let trail: Trail | null = trailOf(task); trail; trail = trail.next) chain.push(trail.wait);
     const { root } = trailOf(task);
-    const status = shownStatus(task, now);
     const roots = task.status === "done" ? [] : [{ ...root, holds: 1 }];
-    return { team: team.name, task: task.id, status, chain, command: root.command, roots };
+    return { team: team.name, task: task.id, status: shownStatus(task, now), chain, command: root.command, roots };
   }
 
-  const counts = new Map<Wait, number>();
-  for (const other of unfinished.values()) {
-    if (other.archived || (other.status === "cancelled" && team.status !== "cancelled")) continue;
-    const { root } = trailOf(other);
-    counts.set(root, (counts.get(root) ?? 0) + 1);
-  }
-  for (const ask of asks) if (ask.task === null && !ask.pauses) counts.set(askWait(situation, ask, ask.from), 0);
-  const pause = hold?.cause === "ask" ? hold : null;
-  if (pause && !counts.has(pause)) counts.set(pause, 0);
-  const ranked = [...counts].sort(([a, few], [b, many]) => urgency(b, hold) - urgency(a, hold) || many - few);
+  const counted = new Map<string, { wait: Wait; holds: number }>();
+  const count = (wait: Wait, tasks: number): void =>
+    void counted.set(keyOf(wait), { wait, holds: tasks + (counted.get(keyOf(wait))?.holds ?? 0) });
+  for (const other of unfinished.values())
+    if (!other.archived && (other.status !== "cancelled" || team.status === "cancelled")) count(trailOf(other).root, 1);
+  for (const ask of asks) if (ask.task === null && !ask.pauses) count(askWait(situation, ask, ask.from), 0);
+  if (hold?.cause === "ask") count(hold, 0);
+  const ranked = [...counted.values()].sort(
+    (a, b) => urgency(b.wait, hold) - urgency(a.wait, hold) || b.holds - a.holds,
+  );
   const state = stateOf(situation, hold);
-  const [root = state] = (team.status !== "done" && ranked[0]) || [];
-  // The root's command starts a runner too, where that is needed.
-  const chain = root === state ? [state] : [{ ...state, command: null }, root];
+  const root = (team.status !== "done" && ranked[0]?.wait) || state;
   return {
     team: team.name,
     task: null,
     status: team.status === "running" && runners.length === 0 ? "interrupted" : team.status,
-    chain,
+    // The root's command starts a runner too, where that is needed.
+    chain: keyOf(root) === keyOf(state) ? [state] : [{ ...state, command: null }, root],
     command: root.command,
-    roots: ranked.map(([wait, count]) => ({ ...wait, holds: count })),
+    roots: ranked.map(({ wait, holds }) => ({ ...wait, holds })),
   };
 }
 
-/** Returns a function that gives one object for all waits with the same text, so that their tasks count together. */
-function deduplicator(): (wait: Wait) => Wait {
-  const known = new Map<string, Wait>();
-  return (wait) => {
-    if (!known.has(wait.text)) known.set(wait.text, wait);
-    return known.get(wait.text) ?? wait;
-  };
+/** Two waits with the same key are one cause, such as the busy workers that many tasks wait for. */
+function keyOf({ task, text }: Wait): string {
+  return `${task} ${text}`;
 }
 
 /** How much a root cause needs a person. */
 function urgency(wait: Wait, hold: Wait | null): number {
-  if (wait === hold) return wait.cause === "ask" ? 4 : 2;
+  if (wait.text === hold?.text) return wait.cause === "ask" ? 4 : 2;
   if (wait.command === null) return 0;
   return wait.cause === "scheduled" ? 1 : 3;
 }
 
+/** A wait, with the chain of waits behind it, down to the `root` cause. */
+interface Trail {
+  wait: Wait;
+  next: Trail | null;
+  root: Wait;
+}
+
 /** Follows each task to its root cause, and each only once. */
-function tracer(situation: Situation, hold: Wait | null, shared: (wait: Wait) => Wait): (task: Task) => Trail {
+function tracer(situation: Situation, hold: Wait | null): (task: Task) => Trail {
   const trails = new Map<string, Trail>();
   const byId = (id: string): Trail => trailOf(situation.unfinished.get(id) as Task);
   const need = (id: string): number => urgency(byId(id).root, hold);
@@ -128,8 +121,7 @@ function tracer(situation: Situation, hold: Wait | null, shared: (wait: Wait) =>
     const known = trails.get(task.id);
     if (known) return known;
     const { wait, behind } = stepOf(situation, task, worst);
-    const next =
-      typeof behind === "string" ? byId(behind) : behind && { wait: behind, next: null, root: shared(behind) };
+    const next = typeof behind === "string" ? byId(behind) : behind && { wait: behind, next: null, root: behind };
     const trail = { wait, next, root: next?.root ?? wait };
     trails.set(task.id, trail);
     return trail;

@@ -148,9 +148,9 @@ test("no query on the way from claim to finish scans a team's rows", async () =>
   await store.read(async ({ db }) => {
     const plan = async (query: Compilable) => {
       const { sql, parameters } = query.compile();
-      const { rows } = await db.executeQuery<{ detail: string }>(
-        CompiledQuery.raw(`explain query plan ${sql}`, [...parameters]),
-      );
+      const { rows } = await db
+        .getExecutor()
+        .executeQuery<{ detail: string }>(CompiledQuery.raw(`explain query plan ${sql}`, [...parameters]));
       return rows.map(({ detail }) => detail).join("\n");
     };
     const tasks = db.selectFrom("tasks").selectAll().where("team", "=", "a");
@@ -199,7 +199,9 @@ test("no query of a snapshot reads all of a team's tasks, attempts, links or mai
     });
     await readSnapshot({ db: watched, now }, "a", 2);
     const plans = queries.map(({ sql, parameters }) =>
-      db.executeQuery<{ detail: string }>(CompiledQuery.raw(`explain query plan ${sql}`, [...parameters])),
+      db
+        .getExecutor()
+        .executeQuery<{ detail: string }>(CompiledQuery.raw(`explain query plan ${sql}`, [...parameters])),
     );
     return (await Promise.all(plans)).flatMap((plan) => plan.rows.map(({ detail }) => detail));
   });

@@ -120,17 +120,13 @@ export async function leaveTeam(tx: Tx, team: Team, holder: Holder, departure: D
   return true;
 }
 
+/** If the `last` runner is interrupted or fails, its tasks stay interrupted until the team is resumed. */
 function removalFor(departure: Departure, last: boolean): Removal {
-  if (departure.why === "interrupted")
-    return { outcome: "interrupted", reason: departure.reason, hold: last, lost: false };
-  if (departure.why === "crashed")
-    return { outcome: "interrupted", reason: "its runner failed", hold: last, lost: true };
-  if (departure.why === "finished") return { outcome: "paused", ...TEAM_ENDED, lost: false };
-  return {
-    outcome: "paused",
-    reason: departure.why === "paused" ? "the team was paused" : "its runner left",
-    lost: false,
-  };
+  const { why } = departure;
+  if (why === "interrupted") return { outcome: "interrupted", reason: departure.reason, hold: last };
+  if (why === "crashed") return { outcome: "interrupted", reason: "its runner failed", hold: last, lost: true };
+  if (why === "finished") return { outcome: "paused", ...TEAM_ENDED };
+  return { outcome: "paused", reason: why === "paused" ? "the team was paused" : "its runner left" };
 }
 
 /** Records why a team's last runner has left before the team's end. */

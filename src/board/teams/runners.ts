@@ -75,18 +75,15 @@ export async function leasedTeam({ db }: Reader, id: string): Promise<Team> {
 
 export async function renewLease(tx: Tx, id: string): Promise<void> {
   const lease = await heldLease(tx, id);
-  const sinceRenewal = tx.now - (lease.expiresAt - LEASE_MS);
+  const expiresAt = tx.now + LEASE_MS;
+  const sinceRenewal = expiresAt - lease.expiresAt;
   if (sinceRenewal < 0) {
     // The clock has been set back. Shortening the other runners' leases keeps them from shifting the delays again.
     await shiftDelays(tx, lease.team, sinceRenewal);
     await shortenLeases(tx, lease.team);
   }
   await stampOutages(tx);
-  await tx.db
-    .updateTable("runners")
-    .set({ expiresAt: tx.now + LEASE_MS })
-    .where("id", "=", id)
-    .execute();
+  await tx.db.updateTable("runners").set({ expiresAt }).where("id", "=", id).execute();
   // A long gap between renewals means that the machine slept. Outside workers' claims get that time back.
   const asleep = sinceRenewal - 2 * RENEW_MS;
   if (asleep > 0) {
@@ -148,7 +145,7 @@ export async function adoptLease(
 /** What becomes of the work of a runner that is removed. */
 export interface Removal extends Pick<Setback, "outcome" | "reason" | "hold"> {
   /** The runner died or was cut off. */
-  lost: boolean;
+  lost?: boolean;
   /** Why its pool workers stop. Default: `runner-left`. */
   cause?: Stop["cause"];
 }

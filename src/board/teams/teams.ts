@@ -7,7 +7,9 @@ import type { Settings } from "../../model/settings.ts";
 import { upgradeSettings } from "../../model/stored-settings.ts";
 import type { Team } from "../../model/team.ts";
 import { assertMove, hasEnded, type TeamStatus } from "../../model/transitions.ts";
+import { columns } from "../../store/columns.ts";
 import type { Reader, Tx } from "../../store/store.ts";
+import type { Tables } from "../../store/tables.ts";
 import { openAsk, openAsks, type Question } from "../asks/asks.ts";
 import { getTeam, updateTeam } from "../records.ts";
 import { teamMemory } from "./notes.ts";
@@ -49,32 +51,21 @@ export async function createTeam(tx: Tx, made: NewTeam, setup: Setup): Promise<T
   const sameFolder = tx.db.selectFrom("teams").select("name").where("folder", "=", made.folder);
   if (made.branch && (await sameFolder.where("branch", "=", made.branch).executeTakeFirst()))
     throw new Problem("refused", `another team lands on "${made.branch}". Name another branch with --branch.`);
-  const team: Team = {
+  // A deleted team of the same name has left its `team.deleted` event, at which views of this team would close.
+  await tx.db.deleteFrom("events").where("team", "=", made.name).execute();
+  const row = tx.db.insertInto("teams").values({
     acceptance: unjudged,
-    forge: null,
     ...made,
-    notes: made.notes ?? null,
-    status: "created",
-    reason: null,
-    settingsId: await storeSettings(tx, made.name, setup),
-    lead: null,
-    tip: made.base,
     ...unchecked,
+    status: "created",
+    settingsId: await storeSettings(tx, made.name, setup),
+    tip: made.base,
     greenKeys: [],
-    mendTask: null,
-    baseSeen: null,
     checks: [],
-    lander: null,
-    intent: null,
-    wish: null,
-    prose: null,
     taskCount: 0,
     createdAt: tx.now,
-    endedAt: null,
-  };
-  // A deleted team of the same name has left its `team.deleted` event, at which views of this team would close.
-  await tx.db.deleteFrom("events").where("team", "=", team.name).execute();
-  await tx.db.insertInto("teams").values(team).execute();
+  });
+  const team = await row.returningAll().executeTakeFirstOrThrow();
   tx.emit({ team: team.name }, { type: "team.created", goal: team.goal });
   return team;
 }
@@ -151,23 +142,12 @@ export async function unpauseTeam(tx: Tx, name: string): Promise<void> {
   await (runner ? moveTeam(tx, team, "running") : moveTeam(tx, team, "paused", "it goes on at `teamwright resume`"));
 }
 
-const teamTables = [
-  "settings",
-  "tasks",
-  "links",
-  "attempts",
-  "members",
-  "messages",
-  "asks",
-  "comments",
-  "spending",
-  "runners",
-  "logs",
-  "events",
-] as const;
-
+/** Deletes all of a team's rows but its tallies, which `stats` goes on showing. */
 export async function deleteTeam(tx: Tx, team: Team): Promise<void> {
-  for (const table of teamTables) await tx.db.deleteFrom(table).where("team", "=", team.name).execute();
+  const tables = (Object.keys(columns) as (keyof Tables)[]).filter(
+    (name) => "team" in columns[name] && name !== "tallies",
+  );
+  for (const table of tables) await tx.db.deleteFrom(table).where("team", "=", team.name).execute();
   await tx.db.deleteFrom("notes").where("scope", "=", teamMemory(team.name)).execute();
   await tx.db.deleteFrom("teams").where("name", "=", team.name).execute();
   tx.emit({ team: team.name }, { type: "team.deleted" });

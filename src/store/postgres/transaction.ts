@@ -2,7 +2,7 @@ import { type CompiledQuery, PostgresQueryCompiler, type QueryResult } from "kys
 import pg from "pg";
 import { Disconnected } from "../disconnected.ts";
 import { migrationScript, refuseLiveRunners, schemaVersion } from "../migrations.ts";
-import { type Emitted, inSession, toParameter } from "../session.ts";
+import { type EventRow, inSession, toParameter } from "../session.ts";
 import type { Reader, StoreOptions, Tx } from "../store.ts";
 import type { Connection } from "./connection.ts";
 import { CHANNEL } from "./notifications.ts";
@@ -32,11 +32,7 @@ let lastSerial = 0;
 export async function read<T>(connection: Connection, work: (reader: Reader) => Promise<T>): Promise<T> {
   try {
     const now = Number(await connection.value(`begin isolation level repeatable read read only; ${SELECT_NOW}`));
-    return await inSession(
-      compiler,
-      (query) => execute(connection, query),
-      (db) => work({ db, now }),
-    );
+    return (await inSession({ now, compiler, execute: (query) => execute(connection, query) }, work)).result;
   } finally {
     await connection.rollBack();
   }
@@ -48,7 +44,6 @@ export async function write<T>(
   team: string,
   work: (tx: Tx) => Promise<T>,
 ): Promise<{ result: T; inDoubt?: Receipt }> {
-  const events: Emitted[] = [];
   let changedRows = 0;
   async function executeAndCount(query: CompiledQuery): Promise<QueryResult<unknown>> {
     const answer = await execute(connection, query);
@@ -57,14 +52,8 @@ export async function write<T>(
   }
   try {
     const now = Number(await connection.value(`${BEGIN_WRITE}; ${locking(team)}`));
-    const result = await inSession(compiler, executeAndCount, (db) =>
-      work({
-        db,
-        now,
-        emit: ({ team, task, member }, data) => void events.push({ team, task, member, data }),
-        lock: async (key) => void (await connection.query(locking(key))),
-      }),
-    );
+    const lock = (key: string): Promise<unknown> => connection.query(locking(key));
+    const { result, events } = await inSession({ now, compiler, execute: executeAndCount, lock }, work);
     if (changedRows === 0 && events.length === 0) {
       await connection.rollBack();
       return { result };
@@ -109,19 +98,10 @@ const WRITE_RECEIPT_AND_EVENTS = `
   select pg_notify('${CHANNEL}', team) from added group by team`;
 
 /** Writes the events and commits. Returns the receipt if the connection was lost before the commit was answered. */
-async function commit(connection: Connection, now: number, events: Emitted[]): Promise<Receipt | undefined> {
+async function commit(connection: Connection, now: number, events: EventRow[]): Promise<Receipt | undefined> {
   const receipt = { connection: connection.id, serial: ++lastSerial };
-  const column = (pick: (event: Emitted) => unknown): unknown[] => events.map((event) => toParameter(pick(event)));
-  await connection.query(WRITE_RECEIPT_AND_EVENTS, [
-    receipt.connection,
-    receipt.serial,
-    now,
-    column(({ team }) => team),
-    column(({ task }) => task),
-    column(({ member }) => member),
-    column(({ data }) => data.type),
-    column(({ data }) => data),
-  ]);
+  const columns = [0, 1, 2, 3, 4].map((index) => events.map((event) => toParameter(event[index])));
+  await connection.query(WRITE_RECEIPT_AND_EVENTS, [receipt.connection, receipt.serial, now, ...columns]);
   try {
     await connection.query("commit");
     return undefined;

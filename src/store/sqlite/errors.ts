@@ -21,22 +21,12 @@ export function explain(error: unknown, file: string): unknown {
 }
 
 function adviceFor(error: unknown): string | undefined {
-  switch (primaryCode(error)) {
-    case codes.busy:
-    case codes.protocol:
-      return "stays locked by another process. End that process, or let it go on if it is suspended, and try again.";
-    case codes.full:
-      return "cannot be written, because the disk is full. Free some space and try again.";
-    case codes.corrupt:
-    case codes.notADatabase:
-      return damaged(messageOf(error));
-    case codes.io:
-    case codes.readOnly:
-    case codes.cannotOpen:
-      return unusable(error);
-    default:
-      return undefined;
-  }
+  const code = primaryCode(error);
+  if (isBusy(error))
+    return "stays locked by another process. End that process, or let it go on if it is suspended, and try again.";
+  if (code === codes.full) return "cannot be written, because the disk is full. Free some space and try again.";
+  if (code === codes.corrupt || code === codes.notADatabase) return damaged(messageOf(error));
+  return code === codes.io || code === codes.readOnly || code === codes.cannotOpen ? unusable(error) : undefined;
 }
 
 /** Like `explain`, for code that touches only the board's files, where every system error is about them. */

@@ -5,8 +5,8 @@ import type { RunnerLease } from "../../model/team.ts";
 import { Listeners } from "../listeners.ts";
 import { migrationScript, refuseLiveRunners, schemaVersion } from "../migrations.ts";
 import { Pool } from "../pool.ts";
-import { type Emitted, inSession } from "../session.ts";
-import type { Db, Reader, Store, StoreOptions, Tx } from "../store.ts";
+import { inSession, type Session } from "../session.ts";
+import type { Reader, Store, StoreOptions, Tx } from "../store.ts";
 import { Connection } from "./connection.ts";
 import { damaged, explain, explainOpening, findDamage } from "./errors.ts";
 import { WriteLock, whenFree } from "./lock.ts";
@@ -75,7 +75,7 @@ class SqliteStore implements Store {
     return this.#use(async (connection) => {
       connection.run("begin");
       try {
-        return await withDb(connection, "read", (db) => work({ db, now: Date.now() }));
+        return (await inSession(sessionOn(connection, "read"), work)).result;
       } finally {
         connection.rollBack();
       }
@@ -140,21 +140,10 @@ class SqliteStore implements Store {
   }
 
   async #commit<T>(connection: Connection, work: (tx: Tx) => Promise<T>): Promise<T> {
-    const now = Date.now();
-    const events: Emitted[] = [];
-    const result = await withDb(connection, "write", (db) =>
-      work({
-        db,
-        now,
-        emit: ({ team, task, member }, data) => void events.push({ team, task, member, data }),
-        // The write lock already covers the whole board.
-        lock: async () => {},
-      }),
-    );
+    const session = sessionOn(connection, "write");
+    const { result, events } = await inSession(session, work);
     assertInTransaction(connection);
-    for (const { team, task, member, data } of events) {
-      connection.run(insertEvent, [now, team, task, member, data.type, data]);
-    }
+    for (const event of events) connection.run(insertEvent, [session.now, ...event]);
     connection.run("commit");
     if (events.length > 0) {
       this.#signal.write(0, this.#id);
@@ -180,7 +169,8 @@ function waitingFor(pid: number | null, connection: Connection, file: string): s
   return `Waiting for ${holder}, which has locked the board. If it is suspended, let it go on with \`fg\` or \`kill -CONT ${pid}\`.`;
 }
 
-function withDb<T>(connection: Connection, access: "read" | "write", work: (db: Db) => Promise<T>): Promise<T> {
+/** It needs no `lock`, since the write lock covers the whole board. */
+function sessionOn(connection: Connection, access: "read" | "write"): Session {
   function execute({ query, sql, parameters }: CompiledQuery): QueryResult<unknown> {
     assertInTransaction(connection);
     if (access === "read" && query.kind !== "SelectQueryNode" && query.kind !== "RawNode") {
@@ -188,7 +178,7 @@ function withDb<T>(connection: Connection, access: "read" | "write", work: (db: 
     }
     return connection.run(sql, parameters);
   }
-  return inSession(compiler, execute, work);
+  return { now: Date.now(), compiler, execute };
 }
 
 /** After some errors, such as a full disk, SQLite rolls back by itself, and would commit each later statement alone. */
