@@ -100,16 +100,6 @@ export async function changedMail({ db }: Reader, team: string | null, after: nu
   );
 }
 
-/** Whether mail is from or for another installation. */
-export function crosses({ from, to }: Pick<Message, "from" | "to">): boolean {
-  return isRemote(from) || isRemote(to ?? "");
-}
-
-export async function hasCrossingMail({ db }: Reader, team: string): Promise<boolean> {
-  const addresses = db.selectFrom("messages").select(["from", "to"]).distinct().where("team", "=", team);
-  return (await addresses.execute()).some(crosses);
-}
-
 /** The parcels among these messages, oldest first. */
 export async function parcelsAmong({ db }: Reader, ids: readonly number[]): Promise<Parcel[]> {
   const parcels: Parcel[] = [];
