@@ -38,25 +38,15 @@ export async function checkViews(reader: Reader, team: Team, alive: RunnerLease[
 
 async function waitingFor({ db }: Reader, team: Team, { purpose, tasks }: RunningCheck): Promise<string[]> {
   const checked = team.checks.flatMap((check) => check.tasks);
-  const waiting = db
-    .selectFrom("tasks")
-    .select("id")
-    .where("team", "=", team.name)
-    .where("kind", "=", "task")
-    .where(({ eb, and, or }) => {
-      const [isReady, isLanding] = [eb("status", "=", "ready"), eb("status", "=", "landing")];
-      const isReadyCommand = and([isReady, eb("run", "is not", null)]);
-      if (purpose === "result") return isReadyCommand;
-      if (purpose === "base") return or([isLanding, agentsMayStart(team) ? isReadyCommand : isReady]);
-      const dependants = db
-        .selectFrom("links")
-        .select("task")
-        .where("team", "=", team.name)
-        .where("after", "in", tasks);
-      return or([
-        and([isLanding, eb("id", "not in", checked)]),
-        and([eb("status", "=", "todo"), eb("id", "in", dependants)]),
-      ]);
-    });
+  const dependants = db.selectFrom("links").select("task").where("team", "=", team.name).where("after", "in", tasks);
+  const ofTeam = db.selectFrom("tasks").select("id").where("team", "=", team.name).where("kind", "=", "task");
+  const waiting = ofTeam.where(({ eb, and, or }) => {
+    const [isReady, isLanding] = [eb("status", "=", "ready"), eb("status", "=", "landing")];
+    const isReadyCommand = and([isReady, eb("run", "is not", null)]);
+    if (purpose === "result") return isReadyCommand;
+    if (purpose === "base") return or([isLanding, agentsMayStart(team) ? isReadyCommand : isReady]);
+    const comesAfter = and([eb("status", "=", "todo"), eb("id", "in", dependants)]);
+    return or([and([isLanding, eb("id", "not in", checked)]), comesAfter]);
+  });
   return (await waiting.orderBy("seq").limit(MOST_WAITING).execute()).map(({ id }) => id);
 }

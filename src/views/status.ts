@@ -119,15 +119,14 @@ export const TeamView = z.object({
 export type TeamView = z.infer<typeof TeamView>;
 
 export async function teamView(reader: Reader, team: Team, home: string): Promise<TeamView> {
-  const { check, quickCheck, setup, permissions, workers } = await settingsOf(reader, team);
   const { pull, issue, label, trouble } = forgeOf(team);
-  const passing = team.verified;
   const leases = await liveRunners(reader, team.name, home);
   const runners = leases.map(({ host, pid }) => ({ host, pid }));
   const orphaned = team.status === "running" && runners.length === 0;
   const mayBeTaken = hasEnded(team.status) || team.mode === "standing";
   const balances = await balancesOf(reader, await teamAccounts(reader, team));
   return narrowTo(TeamView, {
+    ...(await settingsOf(reader, team)),
     ...team,
     ...acceptanceView(team.acceptance, team.goal, team.tip),
     pr: pull && { ...pull, watched: isWatched(team, home, reader.now), trouble },
@@ -136,15 +135,10 @@ export async function teamView(reader: Reader, team: Team, home: string): Promis
     team: team.name,
     status: orphaned ? "interrupted" : team.status,
     reason: orphaned ? "its runner has died" : team.reason,
-    passing,
-    verified: passing && (team.status === "done" || (mayBeTaken && team.tip !== team.base)),
+    passing: team.verified,
+    verified: team.verified && (team.status === "done" || (mayBeTaken && team.tip !== team.base)),
     unconfirmed: await unconfirmedOf(reader, team),
-    check,
-    quickCheck,
-    setup,
     checks: await checkViews(reader, team, leases),
-    permissions,
-    workers,
     asks: (await openAsks(reader, team.name)).map(askView),
     usage: usageOf(await spendingOf(reader, team.name, "team")),
     budget: balances.flatMap(({ spent, budget }) => gauges(spent, budget)),

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, describe } from "vitest";
 import { openForge } from "../../src/forge/login.ts";
-import { setUp } from "../looks/support.ts";
+import { setUp } from "../results/support.ts";
 import type { ProjectOptions } from "../support/project.ts";
 import { git, scratch, write } from "../support/repo.ts";
 import { skipGitea, startGitea } from "./gitea.ts";

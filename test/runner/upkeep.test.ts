@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { setUp } from "../looks/support.ts";
+import { setUp } from "../results/support.ts";
 import { steps, writeFile } from "../support/model-reply.ts";
 import { about } from "../support/project.ts";
 import { git, scratch, write } from "../support/repo.ts";

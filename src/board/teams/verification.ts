@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { PassedCommit } from "../../model/checks.ts";
 import { type Commands, sameCommands } from "../../model/gates.ts";
 import { RUNTIME } from "../../model/names.ts";
@@ -27,9 +27,7 @@ export async function isKnownGreen({ db }: Reader, tree: string, commands: Comma
 }
 
 function greenKey(tree: string, { check, quickCheck, setup }: Commands): string {
-  return createHash("sha256")
-    .update(JSON.stringify([tree, check, quickCheck, setup]))
-    .digest("hex");
+  return hash("sha256", JSON.stringify([tree, check, quickCheck, setup]));
 }
 
 /** The patch for a team whose whole check has passed on a commit. `greenKeys` keeps its first and latest green tree. */
