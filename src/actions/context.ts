@@ -122,13 +122,13 @@ export interface Session {
   /** The member has claimed a new task in order to submit its edits as that task. */
   submitsAs(claim: Claim): void;
   /** Runs the commands that a verifier gives as evidence. Returns nothing unless the member is a verifier at work. */
-  substantiate?(submitted: SubmittedJudgement[]): Promise<Substantiated | undefined>;
+  rerunEvidence?(submitted: SubmittedJudgement[]): Promise<CheckedEvidence | undefined>;
   /** Gives up its worker slot for as long as `work` takes. */
   wait<T>(reason: string, work: () => Promise<T>): Promise<T>;
 }
 
 export type SubmittedJudgement = Pick<Judgement, "id" | "met" | "evidence"> & { command?: string | undefined };
-export type Substantiated = Pick<Verdict, "judgements" | "scratchTests">;
+export type CheckedEvidence = Pick<Verdict, "judgements" | "scratchTests">;
 
 export interface Context extends Installation {
   actor: Actor;

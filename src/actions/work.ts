@@ -113,12 +113,8 @@ export interface Saved {
 }
 
 /** Saves a workspace's files on the attempt's own ref. */
-export async function saveWork(
-  result: Result,
-  workspace: Workspace,
-  attempt: Pick<Attempt, "id" | "task">,
-): Promise<Saved> {
-  const ref = result.workRef("task", attempt.task, attempt.id);
+export async function saveWork(workspace: Workspace, attempt: Pick<Attempt, "id" | "task">): Promise<Saved> {
+  const ref = workspace.result.workRef("task", attempt.task, attempt.id);
   const { commit, changed, ...omissions } = await workspace.snapshot(ref, `Work on ${attempt.task}\n`);
   return { work: changed ? { commit, ref } : null, omissions, workspace };
 }

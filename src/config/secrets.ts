@@ -42,10 +42,10 @@ export function refuseSecrets(source: Source): void {
   const path = findSecret(source.value, []);
   if (!path) return;
   const key = path.findLast((step) => typeof step === "string") ?? "this";
-  const wayOn = /env$/i.test(key) ? "give its name here" : `write \${NAME} in its place`;
+  const way = /env$/i.test(key) ? "give its name here" : `write \${NAME} in its place`;
   throw fault(
     source,
     path,
-    `"${key}" seems to hold a secret, and the configuration is stored on the board. Put the secret in an environment variable, and ${wayOn}.`,
+    `"${key}" seems to hold a secret, and the configuration is stored on the board. Put the secret in an environment variable, and ${way}.`,
   );
 }

@@ -33,10 +33,10 @@ export function parseSource(file: string, text: string, { firstLine = 1, json = 
     const line = text.slice(text.lastIndexOf("\n", error.pos[0]) + 1).split("\n", 1)[0] ?? "";
     const stray = strays.find(([sign]) => sign.test(line));
     if (stray) refuse(error.pos[0], stray[1]);
-    const wayOn = /IMPLICIT_KEY|BAD_SCALAR_START/.test(error.code)
+    const way = /IMPLICIT_KEY|BAD_SCALAR_START/.test(error.code)
       ? `Check the indentation, and put quotes round text that holds ": " or starts with a symbol.`
       : "Check the quotes, brackets and indentation there.";
-    refuse(error.pos[0], `broken ${json ? "JSON" : "YAML"}: ${error.message.slice(0, 200)}. ${wayOn}`);
+    refuse(error.pos[0], `broken ${json ? "JSON" : "YAML"}: ${error.message.slice(0, 200)}. ${way}`);
   }
   const [first, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== "");
   if (second) refuse(second.range[0], 'a second document starts here. Remove the "---".');

@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { updateTeam } from "../../src/board/records.ts";
+import { limits } from "../../src/model/limits.ts";
 import { call, steps, writeFile } from "../support/model-reply.ts";
 import { about } from "../support/project.ts";
 import { git, scratch } from "../support/repo.ts";
@@ -227,4 +228,16 @@ test("a commit by hand is not verified, and makes pr a draft, until resume has c
   const mended = p.commit({ "a.txt": "mine\n" });
   expect(await p.run("t")).toMatchObject({ status: "done", verified: true, tip: mended });
   expect(await state()).toEqual([true, true, true, true]);
+});
+
+test("a diff that is too large to show is refused with the git command that prints it", async () => {
+  const p = await setUp({ files });
+  await p.call("team.create", { name: "t", tasks: [{ id: "a", title: "A" }] });
+  const { token, workspace } = await p.call("task.claim", { as: "ann" });
+  writeFileSync(join(workspace, "data.txt"), `${"x".repeat(999)}\n`.repeat(limits.capturedOutput / 1_000));
+  await p.call("task.block", { id: "a", token, reason: "Is it too large?" });
+
+  const way = /larger than 128 MB.*--stat.*\n {2}git -C \S+ diff \w{40} \w{40}$/;
+  await expect(p.call("team.diff", { task: "a" })).rejects.toThrow(way);
+  expect((await p.call("team.diff", { task: "a", stat: true })).diff).toContain("128000 insertions");
 });

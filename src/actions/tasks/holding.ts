@@ -51,7 +51,7 @@ export async function saveAttempt(context: TeamContext, attempt: Attempt): Promi
   if (attempt.base === null || attempt.folder === null) return { work: null };
   const workspace =
     context.actor.session?.workspace ?? workspaceAt(context, await resultOf(context, context.team), attempt.folder);
-  return saveWork(workspace.result, workspace, attempt);
+  return saveWork(workspace, attempt);
 }
 
 export const taskBlock = teamAction({

@@ -92,8 +92,8 @@ async function makeFolder(context: TeamContext, claim: Claim): Promise<Claim & {
 async function workSoFar(context: TeamContext, claim: Claim): Promise<Work | null> {
   const { store, team, home } = context;
   const { id } = claim.task;
-  const patience = AbortSignal.any([context.signal, AbortSignal.timeout(STOP_MS)]);
-  const found = await waitFor(store, team.name, patience, () =>
+  const deadline = AbortSignal.any([context.signal, AbortSignal.timeout(STOP_MS)]);
+  const found = await waitFor(store, team.name, deadline, () =>
     store.read((reader) => onceStopped(reader, claim, home)),
   );
   const way = `The task is yours. To get its folder, run this again: teamwright task take ${id}`;

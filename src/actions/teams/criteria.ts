@@ -127,7 +127,7 @@ export const verdictSubmit = teamAction({
     if (hasUnknown || ids.size < own.length || !wanted.every((id) => ids.has(id)))
       throw new Problem("invalid", prompt("acceptance#wrong-criteria", { ids: quote(wanted.join(", ")), mayAddGoal }));
     const submitted = own.map(({ command, ...rest }) => ({ ...rest, command: command?.trim() || undefined }));
-    const found = await actor.session?.substantiate?.(submitted);
+    const found = await actor.session?.rerunEvidence?.(submitted);
     if (!found) throw new Problem("stale", "this verification is over.");
     await context.write((tx, team) => submitVerdict(tx, team, ticket, { ...found, prose: { summary, risks } }));
     return { team: team.name };

@@ -102,8 +102,8 @@ function unusedOptions({ base, branch, includeDirty, options }: Input): string[]
 async function newTeam(context: Context, name: string, from: ClaudeTeam, input: Input): Promise<Target> {
   const repository = await openRepository(context.cwd);
   if (!repository) {
-    const wayOn = `Import the team from within the one that it works on${from.folder ? `: ${from.folder}` : "."}`;
-    throw new Problem("invalid", `${context.cwd} is not in a git repository. ${wayOn}`);
+    const way = `Import the team from within the one that it works on${from.folder ? `: ${from.folder}` : "."}`;
+    throw new Problem("invalid", `${context.cwd} is not in a git repository. ${way}`);
   }
   const { root } = repository;
   const options = { ...input.options, config: input.options.config && resolve(context.cwd, input.options.config) };

@@ -37,9 +37,9 @@ export async function detach(context: TeamContext, args: string[]): Promise<{ pi
   const pid = startDetached(argv, { ...place, logFile: log, onExit: () => exited.abort() });
   const hasJoined = (): Promise<boolean> =>
     store.read(async (reader) => (await eventsOf(reader, team.name, ["runner.joined"])).some(({ id }) => id > cursor));
-  const patience = AbortSignal.any([exited.signal, AbortSignal.timeout(START_MS)]);
+  const deadline = AbortSignal.any([exited.signal, AbortSignal.timeout(START_MS)]);
   // A runner with little to do may join and leave between two reads of the board.
-  if (!(await waitFor(store, team.name, patience, hasJoined)) && !(await hasJoined())) {
+  if (!(await waitFor(store, team.name, deadline, hasJoined)) && !(await hasJoined())) {
     const said = plain(await textOf(createReadStream(log, { start: logged })));
     const cause = /^error: (.*)/ms.exec(said)?.[1]?.trim();
     const { status } = await store.read((reader) => getTeam(reader, team.name));

@@ -120,8 +120,8 @@ function graphOf(entries: Map<string, Entry>): Map<string, string[]> {
   const first = entries.get(cycle?.[0] ?? "");
   if (!cycle || !first) return graph;
 
-  const wayOn = 'Remove one of the links, from both "blockedBy" and "blocks".';
-  throw fault(first.source, ["blockedBy"], `these tasks form a cycle: ${showCycle(cycle)}. ${wayOn}`);
+  const way = 'Remove one of the links, from both "blockedBy" and "blocks".';
+  throw fault(first.source, ["blockedBy"], `these tasks form a cycle: ${showCycle(cycle)}. ${way}`);
 }
 
 /** The unread mail of the inbox that is named `to`, and the types of the unread control messages among it. */

@@ -154,7 +154,7 @@ export class RunningAttempt implements HeldAttempt {
     if (last?.task !== task.id || last.job !== "work" || last.submittedAt !== null) return null;
     // If the files cannot be saved now either, the reset moves them aside.
     if (!(await workspace.isDirty().catch(() => false))) return null;
-    const { work } = await saveWork(workspace.result, workspace, this.#attempt);
+    const { work } = await saveWork(workspace, this.#attempt);
     if (work) await recordKeptWork(runner, { work, member, attempt: this.#attempt.id });
     return work;
   }
@@ -225,7 +225,7 @@ export class RunningAttempt implements HeldAttempt {
     const { id, task } = this.#attempt;
     const workspace = this.#workspace;
     if (!workspace || this.handingIn) return;
-    const work = await retryOnce(() => saveWork(workspace.result, workspace, this.#attempt)).then(
+    const work = await retryOnce(() => saveWork(workspace, this.#attempt)).then(
       (saved) => {
         const omitted = omittedOf(task, saved);
         if (omitted) runner.warn(`In ${workspace.folder}, ${omitted}`);

@@ -1,4 +1,4 @@
-import type { SubmittedJudgement, Substantiated } from "../../actions/context.ts";
+import type { CheckedEvidence, SubmittedJudgement } from "../../actions/context.ts";
 import { type Goal, goalOf } from "../../board/acceptance/criteria.ts";
 import { attemptsOf } from "../../board/records.ts";
 import { type Claim, heldClaim, type Ticket } from "../../board/tasks/claims.ts";
@@ -27,7 +27,7 @@ interface Subject extends Goal {
 }
 
 /** The commits on which a verdict's commands run. */
-interface TestedCommits extends Pick<Subject, "result" | "base">, Pick<Substantiated, "scratchTests"> {
+interface TestedCommits extends Pick<Subject, "result" | "base">, Pick<CheckedEvidence, "scratchTests"> {
   /** Some of the verifier's new files that do not count as scratch tests. */
   leftOut: string[];
 }
@@ -82,13 +82,13 @@ export class Verification {
   }
 
   /** Runs the commands of a verdict again, with the verifier's scratch tests. Refuses a "met" whose command fails. */
-  substantiate(submitted: SubmittedJudgement[], signal: AbortSignal): Promise<Substantiated> {
-    const call = this.#lastCall.catch(() => {}).then(() => this.#substantiate(submitted, signal));
+  rerunEvidence(submitted: SubmittedJudgement[], signal: AbortSignal): Promise<CheckedEvidence> {
+    const call = this.#lastCall.catch(() => {}).then(() => this.#rerunEvidence(submitted, signal));
     this.#lastCall = call;
     return call;
   }
 
-  async #substantiate(submitted: SubmittedJudgement[], signal: AbortSignal): Promise<Substantiated> {
+  async #rerunEvidence(submitted: SubmittedJudgement[], signal: AbortSignal): Promise<CheckedEvidence> {
     const subject = await this.#subject();
     const commands = submitted.flatMap(({ command }) => command ?? []);
     const { scratchTests, leftOut, result, base } = await this.#withScratchTests(subject, commands);

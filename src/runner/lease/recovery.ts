@@ -45,7 +45,7 @@ async function salvage(runner: Runner, { team, name, role, status }: Member): Pr
   const attempt = running.find(({ member }) => member === name);
   let work: Work | null = null;
   if (attempt?.job === "work" && attempt.base !== null && attempt.folder === workspace.folder) {
-    ({ work } = await saveWork(result, workspace, attempt));
+    ({ work } = await saveWork(workspace, attempt));
   } else if (!attempt && role !== "worker" && (await workspace.isDirty())) {
     const ref = result.workRef("member", name, Date.now());
     const { commit, changed } = await workspace.snapshot(ref, `Edits by ${name}\n`);

@@ -1,5 +1,5 @@
 import { perform } from "../../actions/action.ts";
-import type { Context, Role, Session, SubmittedJudgement, Substantiated } from "../../actions/context.ts";
+import type { CheckedEvidence, Context, Role, Session, SubmittedJudgement } from "../../actions/context.ts";
 import { type ActionName, loadAction } from "../../actions/index.ts";
 import type { Sent } from "../../actions/mail/mail.ts";
 import { isWithheld } from "../../actions/tools.ts";
@@ -42,7 +42,7 @@ export interface HeldAttempt {
   readonly mailTask: string | null;
   readonly submitTool: string;
   readonly verification: {
-    substantiate(submitted: SubmittedJudgement[], signal: AbortSignal): Promise<Substantiated>;
+    rerunEvidence(submitted: SubmittedJudgement[], signal: AbortSignal): Promise<CheckedEvidence>;
   } | null;
   /** The member is ending the attempt itself, or has done so. */
   handingIn: boolean;
@@ -200,8 +200,8 @@ export class MemberSession {
       readMail: (mail) => this.readMail(mail),
       wait: (reason, work) => this.wait(reason, work),
       // An agent may stop waiting for its tool before slow commands have ended. The verdict must still count then.
-      substantiate: async (submitted) =>
-        this.attempt?.verification?.substantiate(submitted, this.operation?.signal ?? signal),
+      rerunEvidence: async (submitted) =>
+        this.attempt?.verification?.rerunEvidence(submitted, this.operation?.signal ?? signal),
       submitsAs: (claim) => {
         this.attempt = this.#attemptFor(claim.attempt);
         this.attempt.handingIn = true;
