@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ownPaths, toolchainPaths } from "../../src/guard/builds/toolchains.ts";
 import { openShell } from "../../src/guard/open-shell.ts";
@@ -146,7 +146,9 @@ describe.skipIf(fault)("the sandbox", () => {
 
     const victim = join(scratch(), "victim");
     await sh(`echo ../elsewhere | tee .git/commondir .git/modules/lib/sub/commondir
-      git -C lib/sub config core.fsmonitor x; cd .git/modules; touch lib/sub/hooks/post-checkout; mv lib moved`);
+      git -C lib/sub config core.fsmonitor x; cd .git/modules; touch lib/sub/hooks/post-checkout; mv lib moved
+      chmod 0 lib; chmod a-w ..`);
+    expect([join(cwd, ".git"), dirname(module)].map((folder) => statSync(folder).mode & 0o700)).toEqual([0o700, 0o700]);
     expect([join(cwd, ".git/commondir"), join(module, "commondir")].filter(existsSync)).toEqual([]);
     expect(readFileSync(join(module, "config"), "utf8")).toBe(config);
     expect(existsSync(join(module, "hooks/post-checkout"))).toBe(false);

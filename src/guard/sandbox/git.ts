@@ -1,4 +1,4 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Env } from "../../process/marks.ts";
 import { entriesIn, isFolder, madeFolder, realPath, textOf } from "../paths.ts";
@@ -56,6 +56,7 @@ export function saveGitSettings({ top, submodules }: GitFolders): () => void {
   ]);
   const saved = files.map((file) => ({ file, text: textOf(file) }));
   return () => {
+    for (const folder of folders) reopen(folder, dirname(top));
     for (const { file, text } of saved) {
       const isUnchanged = text !== "" && realPath(file) === file && textOf(file) === text;
       if (isUnchanged || !isRealFolder(dirname(file))) continue;
@@ -64,6 +65,13 @@ export function saveGitSettings({ top, submodules }: GitFolders): () => void {
       if (text) writeFileSync(file, text, { flag: "wx" });
     }
   };
+}
+
+/** A command could close the folders from `outermost` down to `folder`, to keep what it wrote there from being undone. */
+function reopen(folder: string, outermost: string): void {
+  if (folder !== outermost) reopen(dirname(folder), outermost);
+  const mode = isRealFolder(folder) ? statSync(folder).mode : 0o700;
+  if ((mode & 0o700) !== 0o700) chmodSync(folder, mode | 0o700);
 }
 
 /** Other sections, such as `url`, `http` and `credential`, may hold a login. */
