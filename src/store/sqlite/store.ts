@@ -12,7 +12,14 @@ import { damaged, explain, explainOpening, findDamage } from "./errors.ts";
 import { WriteLock, whenFree } from "./lock.ts";
 import { SharedNumbers } from "./shared-numbers.ts";
 
-const compiler = new SqliteQueryCompiler();
+class Compiler extends SqliteQueryCompiler {
+  /** SQLite prepares a statement again on every run if its planner has looked at a bound value. The plus hides it. */
+  protected override getCurrentParameterPlaceholder(): string {
+    return "+?";
+  }
+}
+
+const compiler = new Compiler();
 const insertEvent = "insert into events (at, team, task, member, type, data) values (?, ?, ?, ?, ?, ?)";
 
 export async function openSqlite(home: string, options: StoreOptions): Promise<Store> {
