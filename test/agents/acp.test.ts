@@ -194,8 +194,15 @@ test("an endless reply is cut and stays charged, and a slow board gets one charg
   expect(turn.failure).toMatchObject({ stop: "error", message: expect.stringContaining("a reply went on past") });
   expect(charges).toEqual([
     [1_000, true],
-    [299_007, true],
+    [299_000, true],
   ]);
+});
+
+test("a cut reply that the agent does count is not charged a second time on top of its estimate", () => {
+  const meter = new Meter("at-end", {}, 0, () => {});
+  expect(meter.chunk("x".repeat(1_200_000))).toMatchObject({ tokens: 300_000, estimate: true });
+  const usage = { totalTokens: 310_000, inputTokens: 10_000, outputTokens: 300_000 };
+  expect(meter.end({ stopReason: "cancelled", usage })).toMatchObject({ tokens: 10_000, estimate: true });
 });
 
 test("a loaded conversation is neither replayed nor charged again, and one that is gone starts afresh", async () => {

@@ -48,6 +48,8 @@ export class Meter {
   /** Whether the agent has ever named a price. Until then, cost is unknown and not 0. */
   #priced = false;
   #turnTokens = 0;
+  /** The tokens that have been passed on as estimates since the last real count. */
+  #estimated = 0;
   #request: { model: string; counted: Record<string, number> } = { model: "", counted: {} };
   #reply = new StreamedReply();
 
@@ -116,6 +118,7 @@ export class Meter {
     const tokens = this.#reply.add(piece);
     const price = this.#prices[this.#request.model]?.cost.output;
     if (tokens === 0) return undefined;
+    this.#estimated += tokens;
     return { type: "usage", tokens, costUsd: price ? (tokens * price) / 1e6 : null, estimate: true };
   }
 
@@ -128,6 +131,7 @@ export class Meter {
 
   /** Whatever the response counts beyond what was passed on during the turn. */
   end(response: PromptResponse | undefined): Usage | undefined {
+    const estimated = this.#estimated;
     const rest = this.#spent(
       Math.max(0, (response?.usage?.totalTokens ?? 0) - this.#turnTokens),
       this.#priced ? 0 : null,
@@ -137,14 +141,16 @@ export class Meter {
       this.#style === "at-end" && response?.stopReason === "end_turn" && this.#turnTokens === 0 && !this.#priced;
     const wasCut = this.replyTokens > limits.replyTokens;
     this.#turnTokens = 0;
+    this.#estimated = 0;
     this.endReply();
     // A real count replaces the estimates. They must stand if the agent counts nothing, or little of a reply that was cut.
     if (silent) return { type: "usage", tokens: 0, costUsd: null, estimate: true };
-    return rest && wasCut ? { ...rest, estimate: true } : rest;
+    return rest && wasCut ? { ...rest, tokens: Math.max(0, rest.tokens - estimated), estimate: true } : rest;
   }
 
   #spent(tokens: number, costUsd: number | null): Usage | undefined {
     this.#turnTokens += tokens;
+    if (tokens > 0 || costUsd) this.#estimated = 0;
     if (costUsd) this.#save(this.#total + this.#advanced);
     return tokens > 0 || costUsd ? { type: "usage", tokens, costUsd } : undefined;
   }
