@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
@@ -8,10 +8,13 @@ export const marksVariable = "TEAMWRIGHT_RUNNERS";
 /** The runners that live in this process, by their marks, each with the pipe to its reaper. */
 export const liveRunners = new Map<string, NodeJS.WritableStream>();
 
+/** For `mkdtemp`. If this process is killed, a runner's reaper removes the folders whose paths start so. */
+export const tempPrefix = `/tmp/tw-${randomBytes(4).toString("hex")}-`;
+
 const exempt = Symbol("unmarked");
 
 export function markOf(owner: string): string {
-  return createHash("sha256").update(owner).digest("hex").slice(0, 24);
+  return hash("sha256", owner).slice(0, 24);
 }
 
 /** The environment for a child that belongs to no runner, such as one that may start the user's tmux server. */

@@ -3,17 +3,18 @@ import { once } from "node:events";
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import { cannotStart, type Place } from "./child.ts";
-import { liveRunners, markOf, marksVariable, unmarked } from "./marks.ts";
+import { liveRunners, markOf, marksVariable, tempPrefix, unmarked } from "./marks.ts";
 import { endIdleShells } from "./starter.ts";
 import { sweep, sweepProgram } from "./sweep.ts";
 
 // No child outlives its runner. A runner's children carry its mark in their environment, and a helper, the reaper, ends
 // all marked processes if the runner dies. The reaper is a shell that reads from a pipe: if that closes before it has read
 // "dismissed", the runner has died. Every other line lists the children's process groups, because macOS hides the
-// environment, and so the mark, of its own programs, such as /bin/sh.
+// environment, and so the mark, of its own programs, such as /bin/sh. Last, it removes the runner's temporary folders.
 const reaperScript = `trap '' HUP INT TERM
 while read -r line; do [ "$line" = dismissed ] && exit; groups=$line; done
-exec "$0" -e "$SWEEP" $groups`;
+"$0" -e "$SWEEP" $groups
+command -p rm -rf ${tempPrefix}*`;
 
 /**
  * From now on, what `run` and `startChild` start is ended when this process dies, however it dies, with all its

@@ -1,10 +1,11 @@
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { workspaceFolder, workspaceName } from "../../src/actions/places.ts";
 import { privateFilesIn, toolchainPaths } from "../../src/guard/builds/toolchains.ts";
 import { isWithin, pathReplacer } from "../../src/guard/paths.ts";
+import { gitFoldersIn, keepingGitSettings } from "../../src/guard/sandbox/git.ts";
 import { scratch, write } from "../support/repo.ts";
 
 test.each([
@@ -72,4 +73,36 @@ test("a workspace has the checkout's name and no dotted folder above it, and an 
   expect(folderWith({ TEAMWRIGHT_HOME: installation.home })).toBe(".teamwright/teams/t/work/worker-1/code/app");
   mkdirSync(join(installation.home, "teams/t/workspaces"), { recursive: true });
   expect(folderWith()).toBe(".teamwright/teams/t/workspaces/worker-1");
+});
+
+test("a linked program's new version is found, though its folder on PATH has not changed", () => {
+  const home = scratch();
+  write(home, {
+    "bin/other": "",
+    "tool/1/bin/tool": "",
+    "tool/1/lib/a": "",
+    "tool/2/bin/tool": "",
+    "tool/2/lib/a": "",
+  });
+  symlinkSync("../tool/current/bin/tool", join(home, "bin/tool"));
+  for (const version of ["1", "2"]) {
+    rmSync(join(home, "tool/current"), { force: true });
+    symlinkSync(version, join(home, "tool/current"));
+    expect(toolchainPaths({ HOME: home, PATH: join(home, "bin") })).toContain(join(home, "tool", version, "lib"));
+  }
+});
+
+test("git settings that one shell's command has written are not taken for the originals by another shell", async () => {
+  const folder = scratch();
+  const config = ".git/modules/sub/config";
+  write(folder, { ".git/config": "", [config]: "original" });
+  const [first, second] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+  const firstCommand = keepingGitSettings(gitFoldersIn(folder), () => first.promise);
+  write(folder, { [config]: "changed" });
+  const secondCommand = keepingGitSettings(gitFoldersIn(folder), () => second.promise);
+  first.resolve();
+  await firstCommand;
+  second.resolve();
+  await secondCommand;
+  expect(readFileSync(join(folder, config), "utf8")).toBe("original");
 });

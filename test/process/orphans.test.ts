@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { buildSync } from "esbuild";
@@ -14,12 +14,13 @@ import { escaper, gone, place } from "./support.ts";
 
 const leaveOne = async (env = place.env) => Number((await run(escaper(), { ...place, env })).output);
 
-test("children and theirs end when a bundled runner is killed, and a detached one goes on", async () => {
+test("a killed, bundled runner leaves no descendant and no temporary folder, and a detached child goes on", async () => {
   const folder = scratch();
   const contents = `
     import { once } from "node:events";
-    import { writeSync } from "node:fs";
+    import { mkdtempSync, writeSync } from "node:fs";
     import { startChild } from "./child.ts";
+    import { tempPrefix } from "./marks.ts";
     import { guardChildren, startDetached } from "./orphans.ts";
     import { run } from "./run.ts";
     const place = ${JSON.stringify(place)};
@@ -30,16 +31,18 @@ test("children and theirs end when a bundled runner is killed, and a detached on
     const hidden = startChild(["env", "-i", "sh", "-c", "echo; sleep 300"], place);
     await once(hidden.stdout, "data");
     const detached = startDetached(["sleep", "300"], { ...place, logFile: "${folder}/log" });
-    writeSync(1, JSON.stringify({ ours: [escaped, stubborn.pid, bare, hidden.pid], detached }));
+    const temp = mkdtempSync(tempPrefix);
+    writeSync(1, JSON.stringify({ ours: [escaped, stubborn.pid, bare, hidden.pid], detached, temp }));
     process.kill(process.pid, "SIGKILL");`;
   const outfile = join(folder, "runner.mjs");
   const stdin = { contents, resolveDir: join(import.meta.dirname, "../../src/process") };
   buildSync({ stdin, outfile, bundle: true, minify: true, platform: "node", format: "esm" });
 
-  const { ours, detached } = JSON.parse(await text(spawn(process.execPath, [outfile]).stdout));
+  const { ours, detached, temp } = JSON.parse(await text(spawn(process.execPath, [outfile]).stdout));
   onTestFinished(() => void process.kill(detached));
   expect(ours.filter((pid) => pid > 0)).toHaveLength(4);
   await Promise.all(ours.map(gone));
+  await expect.poll(() => existsSync(temp), { timeout: 20_000 }).toBe(false);
   expect(processStart(detached)).not.toBeNull();
 });
 

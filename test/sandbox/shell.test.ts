@@ -155,6 +155,16 @@ describe.skipIf(fault)("the sandbox", () => {
 
     await sh(`ln -sf ${victim} .git/modules/lib/sub/config`);
     expect([readFileSync(join(module, "config"), "utf8"), existsSync(victim)]).toEqual([config, false]);
+
+    await sh(`git -C lib/sub config core.worktree ${dirname(victim)}`);
+    expect(readFileSync(join(module, "config"), "utf8")).toBe(config);
+  });
+
+  test("a submodule that a command has moved keeps working", async () => {
+    const { cwd, sh } = await makeWorld().open("w", {});
+    git(cwd, "-c", "protocol.file.allow=always", "submodule", "add", makeRepo({ "b.txt": "b\n" }), "sub");
+    await sh("git mv sub moved; git -C moved config core.fsmonitor x");
+    expect(await sh("git -C moved status -s; git -C moved config core.fsmonitor")).toMatchObject({ output: "" });
   });
 
   const onLinux = test.skipIf(process.platform !== "linux");

@@ -138,13 +138,21 @@ export function linksOnPath(env: Env): LinkedProgram[] {
   return pathList(env.PATH).flatMap(linkedPrograms);
 }
 
-const linkedPrograms = perFolder((folder): LinkedProgram[] => {
-  const links = systemPrograms.test(folder) ? [] : entriesIn(folder).filter((entry) => entry.isSymbolicLink());
-  return links.map(({ name }) => {
-    const { real, links } = followPath(name, realPath(folder));
-    return { path: join(folder, name), real, steps: [...links.map((link) => link.path), real] };
-  });
-});
+function linkedPrograms(folder: string): LinkedProgram[] {
+  // A second link on the way, such as a version manager's `current`, can change while the folder does not.
+  return linksIn(folder).map((link) => (link.steps.length > 2 ? followLink(link.path) : link));
+}
+
+const linksIn = perFolder((folder) =>
+  (systemPrograms.test(folder) ? [] : entriesIn(folder))
+    .filter((entry) => entry.isSymbolicLink())
+    .map(({ name }) => followLink(join(folder, name))),
+);
+
+function followLink(path: string): LinkedProgram {
+  const { real, links } = followPath(basename(path), realPath(dirname(path)));
+  return { path, real, steps: [...links.map((link) => link.path), real] };
+}
 
 /** Every attempt looks at the same large folders. This repeats a look only if the folder's entries have changed. */
 function perFolder<T>(look: (folder: string) => T[]): (folder: string) => T[] {

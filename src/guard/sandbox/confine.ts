@@ -4,13 +4,13 @@ import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 import { quoted } from "../../model/text.ts";
 import { withoutRelativeLibraries } from "../../process/environment.ts";
-import type { Env } from "../../process/marks.ts";
+import { type Env, tempPrefix } from "../../process/marks.ts";
 import { npmrcForInstalling, npmrcPath, registryHosts } from "../builds/registries.ts";
 import { existingPaths, homeOf, madeFolder, realPath } from "../paths.ts";
 import { needProgram } from "../programs.ts";
 import { keyPaths } from "../secrets/keys.ts";
 import type { Confinement, SandboxPlan } from "../shell.ts";
-import { gitconfigWithoutLogins, gitFoldersIn, readOnlyGitPaths, saveGitSettings } from "./git.ts";
+import { gitconfigWithoutLogins, gitFoldersIn, keepingGitSettings, readOnlyGitPaths } from "./git.ts";
 import { startProxy } from "./proxy.ts";
 
 /** A prepared sandbox, in which any number of commands can start. */
@@ -31,20 +31,6 @@ export async function confine(confinement: Confinement, env: Env, folder: string
   const workFolders = confinement.writable.map((path) => (existsSync(path) ? realPath(path) : madeFolder(path)));
   const repositories = confinement.opensGit ? [] : workFolders.flatMap(gitFoldersIn);
 
-  let running = 0;
-  let restorers: (() => void)[] = [];
-  async function keepingGitSettings<T>(run: () => Promise<T>): Promise<T> {
-    // While another command runs, the settings may be of its making.
-    if (running === 0) restorers = repositories.map(saveGitSettings);
-    running++;
-    try {
-      return await run();
-    } finally {
-      running--;
-      for (const restore of restorers) restore();
-    }
-  }
-
   function writeOwn(name: string, text: string): string {
     const path = join(folder, "bin", name);
     writeFileSync(path, text, { mode: 0o600 });
@@ -55,7 +41,7 @@ export async function confine(confinement: Confinement, env: Env, folder: string
 
   const gateway = confinement.gateway ? [`127.0.0.1:${confinement.gateway}`] : [];
   // A socket's path must be short. On Linux this folder holds the proxy's socket, and on macOS it stands in for /tmp.
-  const tmp = realPath(mkdtempSync("/tmp/tw-"));
+  const tmp = realPath(mkdtempSync(tempPrefix));
   const onLinux = process.platform === "linux";
   const proxy = await startProxy(
     onLinux ? join(tmp, "proxy") : null,
@@ -94,7 +80,11 @@ export async function confine(confinement: Confinement, env: Env, folder: string
     const enter = onLinux
       ? (await import("./bubblewrap.ts")).enterBubblewrap(plan, env)
       : await (await import("./seatbelt.ts")).enterSeatbelt(plan, env, tmp);
-    return { script: writeOwn("enter", enter), keepingGitSettings, close };
+    return {
+      script: writeOwn("enter", enter),
+      keepingGitSettings: (run) => keepingGitSettings(repositories, run),
+      close,
+    };
   } catch (error) {
     await close();
     throw error;

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Env } from "../../process/marks.ts";
-import { entriesIn, isFolder, madeFolder, realPath, textOf } from "../paths.ts";
+import { entriesIn, isFolder, isWithin, madeFolder, realPath, textOf } from "../paths.ts";
 
 // Git runs the programs that a repository's settings and hooks name, also when the user later starts it outside the
 // sandbox. So a sandboxed command must leave those as they were.
@@ -41,30 +41,60 @@ export function readOnlyGitPaths({ top, submodules }: GitFolders): string[] {
   return [join(top, "config"), ...[top, ...submodules].map((folder) => madeFolder(join(folder, "hooks")))];
 }
 
+/** By the path of a `.git`: how many commands, of all shells, can write to it now, and how to undo what they change. */
+const inUse = new Map<string, { commands: number; restore(): void }>();
+
+/** Calls `run`, which runs a sandboxed command, and undoes what that changes in the settings of these repositories. */
+export async function keepingGitSettings<T>(repositories: GitFolders[], run: () => Promise<T>): Promise<T> {
+  // While another command runs, the settings may be of its making, so those from before it count.
+  const uses = repositories.map((one) => [one.top, inUse.get(one.top) ?? { commands: 0, restore: save(one) }] as const);
+  for (const [top, use] of uses) {
+    use.commands++;
+    inUse.set(top, use);
+  }
+  try {
+    return await run();
+  } finally {
+    for (const [top, use] of uses) if (--use.commands === 0) inUse.delete(top);
+    for (const [, use] of uses) use.restore();
+  }
+}
+
 /**
- * Notes the settings that cannot be made read-only, and returns a function that puts them back:
+ * Returns a function that puts back the settings which cannot be made read-only:
  * - `commondir`, which makes git take its settings from another folder. It does not exist, so nothing can cover it.
  * - a submodule's `config`, which `git submodule update` must be able to rewrite.
  */
-export function saveGitSettings({ top, submodules }: GitFolders): () => void {
+function save({ top, submodules }: GitFolders): () => void {
   const folders = [top, ...submodules].filter(isRepository);
   // A workspace that was made anew may lack its hooks folder, and only what exists can be kept read-only.
   for (const folder of folders) madeFolder(join(folder, "hooks"));
-  const files = folders.flatMap((folder) => [
-    join(folder, "commondir"),
-    ...(folder === top ? [] : [join(folder, "config")]),
-  ]);
-  const saved = files.map((file) => ({ file, text: textOf(file) }));
+  const saved = folders.map((folder) => ({ folder, config: folder !== top && textOf(join(folder, "config")) }));
   return () => {
-    for (const folder of folders) reopen(folder, dirname(top));
-    for (const { file, text } of saved) {
-      const isUnchanged = text !== "" && realPath(file) === file && textOf(file) === text;
-      if (isUnchanged || !isRealFolder(dirname(file))) continue;
-      // The command may have left a link here, which must not be followed.
-      rmSync(file, { recursive: true, force: true });
-      if (text) writeFileSync(file, text, { flag: "wx" });
+    for (const { folder, config } of saved) {
+      reopen(folder, dirname(top));
+      if (!isRealFolder(folder)) continue;
+      rmSync(join(folder, "commondir"), { recursive: true, force: true });
+      if (config !== false) restoreConfig(folder, config, dirname(top));
     }
   };
+}
+
+/** The line of a submodule's `config` that says where its files are, as git writes it. */
+const worktreeLine = /^\tworktree = (?! )([^\p{Cc}"\\#;]+)(?<! )$/mu;
+
+/** Restores a submodule's `config`. If `git mv` has moved the submodule within `workFolder`, its new place is kept. */
+function restoreConfig(folder: string, saved: string, workFolder: string): void {
+  const file = join(folder, "config");
+  const now = textOf(file);
+  const [line, path = ""] = worktreeLine.exec(now) ?? [];
+  const place = realPath(path, folder);
+  const mayKeep = line && isWithin(dirname(place), workFolder) && !isWithin(place, join(workFolder, ".git"));
+  const text = mayKeep ? saved.replace(worktreeLine, () => line) : saved;
+  if (text !== "" && text === now && realPath(file) === file) return;
+  // The command may have left a link here, which must not be followed.
+  rmSync(file, { recursive: true, force: true });
+  writeFileSync(file, text, { flag: "wx" });
 }
 
 /** A command could close the folders from `outermost` down to `folder`, to keep what it wrote there from being undone. */
