@@ -129,7 +129,7 @@ describe.skipIf(skipBrowser)("who gets into the web board, in Chromium", () => {
     await shown(await openTab(first.link), LOCKED);
   });
 
-  test("a link with a wrong token leaves the good one in place, and the lasting token is never stored", async () => {
+  test("a link with a wrong token leaves the good one in place, and the token for scripts is never stored", async () => {
     const { page, first, openTab } = await openBoard();
     const stored = () => page.evaluate(() => JSON.stringify(localStorage));
     const before = await stored();
@@ -143,12 +143,16 @@ describe.skipIf(skipBrowser)("who gets into the web board, in Chromium", () => {
     await shown(await openTab(`${first.link.replace(first.origin, first.url)}#team=t`), "First card");
   });
 
-  test("a page says that it is out of touch while the server is suspended", async () => {
+  test("a page says that it is out of touch while the server is suspended, and catches up afterwards", async () => {
     const { start, call, openTab } = await setUp();
     const { child } = start(["serve", "--port", "0", "--json"]);
     const { link } = JSON.parse(String((await once(child.stdout, "data"))[0]));
     const page = await openTab(`${link}#team=t`);
     await live(page);
+    // One read of the team is never answered, not even when the server is back.
+    const lost = Promise.withResolvers<unknown>();
+    await page.route(({ pathname }) => pathname === "/api/teams/t", lost.resolve, { times: 1 });
+    await lost.promise;
     child.kill("SIGSTOP");
     try {
       await shown(page, AWAY);

@@ -7,6 +7,7 @@ import {
   useQuery as useLibraryQuery,
 } from "@tanstack/preact-query";
 import type { ActionName, InputOf, OutputOf } from "../../src/actions/index.ts";
+import { connection } from "./access.ts";
 import { call } from "./api.ts";
 import { changed } from "./live.ts";
 
@@ -81,4 +82,9 @@ changed.watchers.add((team) => {
     const follows = query.meta?.follows;
     if (follows !== undefined && (team === null || follows === null || follows === team)) void refresh(query);
   }
+});
+
+connection.watchers.add((state) => {
+  // A read that is under way when the server falls silent may never be answered, and would hold up all later ones.
+  if (state === "away") void queries.cancelQueries({ predicate: ({ meta }) => meta?.follows !== undefined });
 });
