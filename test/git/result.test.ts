@@ -162,3 +162,19 @@ test("LFS files travel between machines", async () => {
   await workspace.reset(tip);
   expect(read(workspace.folder, "big.bin")).toBe("large");
 });
+
+test("a submission is fetched from the remote beside a candidate that only this machine has", async () => {
+  const remote = addRemote(makeRepo({ a: "" }));
+  const worker = await teamIn(cloneOf(remote), { remote: "origin" });
+  const { repository, result, base } = await teamIn(cloneOf(remote), { remote: "origin" });
+  const candidate = await repository.standIn(base, [base]);
+  const work = await worker.submit({ b: "work" });
+  await result.fetch([candidate, work]);
+  expect(await repository.read(work, "b")).toBe("work");
+});
+
+test("a team with no remote knows when saved work has been pruned", async () => {
+  const { result, submit, ref } = await team();
+  expect(await result.fetchWork({ ref, commit: await submit({ b: "work" }) })).toBe(true);
+  expect(await result.fetchWork({ ref, commit: "1".repeat(40) })).toBe(false);
+});

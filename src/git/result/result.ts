@@ -1,6 +1,5 @@
 import { messageOf, Problem } from "../../model/errors.ts";
 import type { Work } from "../../model/task.ts";
-import type { Captured } from "../../process/run.ts";
 import { refPart, updateRefs } from "../refs.ts";
 import { isRemoteAway, Remote } from "../remote.ts";
 import type { Repository } from "../repository.ts";
@@ -65,26 +64,33 @@ export class Result {
 
   /** Gets these commits from the team's remote, unless they are here. A team with no remote has all its commits here. */
   async fetch(commits: string[]): Promise<void> {
-    if (!this.#remote || commits.length === 0) return;
-    // A killed fetch can leave a commit without its files, so its mere presence proves nothing.
-    const args = ["rev-list", "--quiet", "--objects", "--missing=allow-promisor", "--stdin", "--not", "--all"];
-    const walk = (): Promise<Captured> => this.repository.git.run(args, { input: `${commits.join("\n")}\n` });
-    if ((await walk()).code === 0) return;
+    if (!this.#remote || commits.length === 0 || (await this.#hasWhole(commits))) return;
+    // The remote refuses the whole request if it lacks one commit, such as a candidate that was merged on this machine.
+    const missing: string[] = [];
+    for (const commit of commits) if (!(await this.#hasWhole([commit]))) missing.push(commit);
+    if (missing.length === 0) return;
     try {
-      await this.#remote.fetch(commits.map((commit, n) => `+${commit}:${this.#namespace}fetched/${n}`));
+      await this.#remote.fetch(missing.map((commit, n) => `+${commit}:${this.#namespace}fetched/${n}`));
     } catch (error) {
       // Of two fetches at once, one may fail to write these refs, and have its commits all the same.
-      if ((await walk()).code !== 0) throw error;
+      if (!(await this.#hasWhole(missing))) throw error;
     }
   }
 
-  /** Fetches saved work. False if it never reached the remote, and so is only on the machine that did it. */
+  /** Whether these commits are here with all their files. A killed fetch can leave a commit without them. */
+  async #hasWhole(commits: string[]): Promise<boolean> {
+    const args = ["rev-list", "--quiet", "--objects", "--missing=allow-promisor", "--stdin", "--not", "--all"];
+    return (await this.repository.git.run(args, { input: `${commits.join("\n")}\n` })).code === 0;
+  }
+
+  /** Fetches saved work. False if git has pruned it, or if it never reached the remote from the machine that did it. */
   async fetchWork({ ref, commit }: Work): Promise<boolean> {
+    if (!this.#remote) return this.#hasWhole([commit]);
     try {
       await this.fetch([commit]);
       return true;
     } catch (error) {
-      if (isRemoteAway(error) || (await this.#remote?.list(ref))?.get(ref) === commit) throw error;
+      if (isRemoteAway(error) || (await this.#remote.list(ref)).get(ref) === commit) throw error;
       return false;
     }
   }
