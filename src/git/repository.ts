@@ -49,6 +49,7 @@ export function refuseOldGit(version: string): void {
   }
 }
 
+/** Remembered only if it is new enough, so that a running server notices when the user has upgraded git. */
 let gitVersion: string | undefined;
 
 /** The repository that holds `folder`, or null if there is none. */
@@ -57,9 +58,9 @@ export async function openRepository(folder: string): Promise<Repository | null>
   const git = new Git(folder);
   const args = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
   const [found, version] = await Promise.all([git.run(args), gitVersion ?? git.line(["version"])]);
-  gitVersion = version;
   if (/not a git repository|must be run in a work tree/.test(found.stderr)) return null;
   refuseOldGit(version);
+  gitVersion = version;
   if (found.code !== 0) throw git.failure(args, found);
   const [root = "", gitFolder = "", commonFolder = ""] = found.stdout.split("\n");
   const own = await realpath(join(commonFolder, "objects"));

@@ -17,6 +17,12 @@ test("a task's check and a criterion protect the scripts that exist, and not the
   expect(found).toEqual(["ci/judge.py", "src/verify.sh", "task.sh"]);
 });
 
+test("a task's check protects its script in whichever letter case it names it", async () => {
+  const { root, repository, base } = await team({ "Task.sh": "" });
+  const rules = { commands: [], protect: [], files: [], taskCheck: "sh task.sh" };
+  expect(await protectedChanges(repository, base, commit(root, { "Task.sh": "exit 0" }), rules)).toEqual(["Task.sh"]);
+});
+
 test("only markers that a change adds are found", async () => {
   const { root, repository, base } = await team({ fixture: markers, moved: `${markers}moved`, fixed: markers });
   git(root, "mv", "moved", "elsewhere");

@@ -159,6 +159,18 @@ test("a submodule that the user has not checked out is never fetched from a URL 
   expect([...asked]).toEqual(["/user/info/refs"]);
 });
 
+test("a task cannot give a URL to a submodule that the user has committed without one", async () => {
+  const { asked, url } = await emptyServer();
+  const root = makeRepo({ a: "" });
+  git(root, "update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},lib`);
+  git(root, "commit", "--message=Add a nested repository by accident");
+  const { base, workspace, submit } = await teamIn(root);
+  const work = await submit({ ".gitmodules": `[submodule "lib"]\npath = lib\nurl = ${url}/agent\n` });
+  await workspace().reset(work);
+  expect(work).not.toBe(base);
+  expect([...asked]).toEqual([]);
+});
+
 test("the runner's LFS asks the server of the user's .lfsconfig, and never that of an agent's", async () => {
   const { asked, url } = await emptyServer();
   const lfsconfig = (name) => `[lfs]\nurl = ${url}/${name}\n`;

@@ -60,13 +60,16 @@ export async function protectedChanges(
 
   // A task's check or a criterion often runs the very program that is to be written, so their new files are not protected.
   // Nor is a criterion's program if it is among the sources, or if another command examines its output.
-  const protectedIfOld = new Set([
+  const scripts = [
     ...(await scriptsOf(taskCheck ? [taskCheck] : [])),
     ...(await scriptsOf(criteria)).filter((path) => /\.(ba|z)?sh$/.test(path)),
     ...(await scriptsOf(criteria.map(decidingCommands))).filter((path) => !/(^|\/)(src|lib|app|bin)\//.test(path)),
-  ]);
+  ];
+  const protectedIfOld = new Set(scripts.map((path) => path.toLowerCase()));
   return changes
-    .filter(({ path, status }) => isAlwaysProtected(path) || (status !== "added" && protectedIfOld.has(path)))
+    .filter(
+      ({ path, status }) => isAlwaysProtected(path) || (status !== "added" && protectedIfOld.has(path.toLowerCase())),
+    )
     .map(({ path }) => path);
 }
 

@@ -31,9 +31,10 @@ export async function fillSubmodules(parts: WorkspaceParts): Promise<Record<stri
   const { repository, files, base } = parts;
   const urls: Record<string, string> = {};
   const gitIn = (folder: string): Git => new Git(folder, pathFrom(repository.root));
-  const atBase = await declaredIn(repository.git, `--blob=${base}:.gitmodules`);
-  const byUser = [...atBase, ...(await declaredIn(repository.git, "--blob=HEAD:.gitmodules"))];
-  const usersUrls = new Set(byUser.flatMap(({ urls }) => urls));
+  const byUser = await Promise.all([base, "HEAD"].map((at) => declaredIn(repository.git, `--blob=${at}:.gitmodules`)));
+  const usersUrls = new Set(byUser.flat().flatMap(({ urls }) => urls));
+  const isAtBase = async (path: string): Promise<boolean> =>
+    (await repository.git.text(["ls-tree", base, "--", `:(literal)${path}`])).startsWith(SUBMODULE);
 
   async function fill(prefix: string, source: Repository | null): Promise<void> {
     const git = gitIn(join(files.folder, prefix));
@@ -46,10 +47,11 @@ export async function fillSubmodules(parts: WorkspaceParts): Promise<Record<stri
       const [entry] = await git.fields(["ls-files", "-z", "--stage", "--", pathspec]);
       const commit = entry?.split(" ")[1] ?? "";
       if (entry !== `${SUBMODULE} ${commit} 0\t${name}`) continue;
-      // This git runs outside the sandbox with the user's logins, so it never contacts a URL that a task has put there.
+      // This git runs outside the sandbox with the user's logins, so it must not contact a URL that a task has put there.
+      // No task can add a submodule, so one that the base lacks has come with a person's commit.
       const sections = declared.filter((one) => one.name === name);
       const hasNewUrl = sections.some(({ urls }) => urls.some((url) => !usersUrls.has(url)));
-      const isRedirected = hasNewUrl && atBase.some((one) => one.name === path);
+      const isRedirected = hasNewUrl && (await isAtBase(path));
 
       const theirs = join(repository.root, path);
       const copy = (await entryAt(join(theirs, ".git"))) ? await openRepository(theirs) : null;
