@@ -81,7 +81,10 @@ export async function readSnapshot(reader: Reader, name: string, depth: number |
   };
 }
 
-/** Each change that matters to the scheduler writes an event, so a snapshot is current while this stays the same. */
+/**
+ * A claim relies on its snapshot while this stays the same, so each change to a task that may start, or to what decides
+ * whether it starts, must write an event. A provider that another team has paused is the exception: the turn meets that.
+ */
 export async function lastEventOf({ db }: Reader, team: string): Promise<number | null> {
   return (await lastEvent(db, team).executeTakeFirst())?.id ?? null;
 }

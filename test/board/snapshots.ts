@@ -3,6 +3,7 @@ import { stopMember } from "../../src/board/members/roster.ts";
 import { KILLED } from "../../src/board/members/stopping.ts";
 import { getMember } from "../../src/board/records.ts";
 import { lastEventOf, readSnapshot } from "../../src/board/snapshot.ts";
+import { recordWork } from "../../src/board/tasks/kept-work.ts";
 import { beginScheduled } from "../../src/board/tasks/starts.ts";
 import { type OpenBoard, RUNNER } from "./board.ts";
 
@@ -29,8 +30,8 @@ export function snapshotRules(open: OpenBoard) {
     expect(sizes[1]).toEqual(sizes[0]);
   });
 
-  test("a snapshot counts as current until a task is added, claimed or submitted", async () => {
-    const { store, team, add, take } = await open();
+  test("a snapshot counts as current until a task is added, claimed, submitted or given late work", async () => {
+    const { store, team, write, add, take, task } = await open();
     const isCurrentAfter = async (change) => {
       const { lastEvent } = await store.read((reader) => readSnapshot(reader, team, 4));
       await change();
@@ -42,6 +43,13 @@ export function snapshotRules(open: OpenBoard) {
     expect(await isCurrentAfter(() => take("w1"))).toBe(false);
     await add("b");
     expect(await isCurrentAfter((await take("w2")).submit)).toBe(false);
+
+    await add("c");
+    const ended = await take("w3");
+    const kept = { work: { commit: "0".repeat(40), ref: "refs/c" }, member: "w3", attempt: (await task("c")).attempt };
+    await ended.sendBack("paused");
+    expect(await isCurrentAfter(() => write((tx) => recordWork(tx, team, kept)))).toBe(false);
+    expect(await task("c")).toMatchObject({ status: "ready", work: kept.work });
   });
 
   test("a task is upcoming when all that it waits for is in the landing queue", async () => {

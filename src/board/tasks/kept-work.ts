@@ -32,7 +32,9 @@ export async function recordWork(tx: Tx, team: string, { work, member, attempt: 
   const inProgress = attempt.submittedAt === null;
   if (inProgress) await updateAttempt(tx, attempt, { work });
   if (inProgress && latest?.id === id && task.owner === attempt.member) {
-    await updateTask(tx, task, { work });
+    // Once the attempt is over, a runner may be about to claim the task. The event makes it read the task again.
+    if (attempt.status === "running") await updateTask(tx, task, { work });
+    else await changeTask(tx, task, { work }, "its work was saved");
   } else if (attempt.status !== "running") {
     const reason = `the attempt of ${member} at "${task.id}" was over, so its work was refused`;
     tx.emit({ team, task: task.id, member }, { type: "work.kept", where: work.ref, reason });
