@@ -54,7 +54,7 @@ export async function runTeam(outer: Installation, name: string, options: RunOpt
     // A runner that has lost its lease, say because the database was away, joins again under a new one.
     let formerLease: string | null = null;
     while (!options.signal?.aborted) {
-      const runner = await joinWhenPossible(run, name, formerLease);
+      const runner = await joinWhenPossible(run, team.name, formerLease);
       if (!runner || (await serve(runner)) === "left") return;
       formerLease = runner.id;
     }

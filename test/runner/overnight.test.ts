@@ -213,7 +213,8 @@ test("after kill -9 the next runner saves the work at once, repeats the mail, an
   child.kill("SIGKILL");
   await ended;
 
-  const marked = await p.run("t", { mode: "mark-interrupted" });
+  // A team's name may be typed in any letter case.
+  const marked = await p.run("T", { mode: "mark-interrupted" });
   expect(marked).toMatchObject({ status: "interrupted", tasks: [{ status: "interrupted" }] });
   expect(git(p.repo, "show", `${marked.tasks[0]?.branch}:half.txt`)).toBe("half");
   expect([(await p.run("t")).status, p.landed("whole.txt")]).toEqual(["done", "half"]);
