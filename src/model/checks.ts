@@ -38,6 +38,8 @@ export interface RunningCheck extends CheckRequest {
   lander: string;
   runner: string;
   startedAt: number;
+  /** Set when the check's own command begins, in a team that has a `setup`. */
+  setupEndedAt?: number;
   /** Only `running` occurs on the lander itself. Another runner's check is `assigned` until it can fetch the commit. */
   state: "assigned" | "running" | "unwanted" | "ended";
   /** Another runner leaves its result here for the lander. Null if it got none. */

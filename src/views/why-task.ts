@@ -55,10 +55,10 @@ export function stepOf(situation: Situation, task: Task, worst: (ids: string[]) 
     case "landing": {
       const { checks } = situation.team;
       const own = checks.find(({ tasks }) => tasks.includes(id));
-      if (own && !hold) return step(task, "landing", `${name} is being checked.${progressOf(own, now)}`, null);
+      if (own && !hold) return step(task, "landing", `${name} is being checked.${progressOf(situation, own)}`, null);
       const place =
         reason.ahead === 0 ? "first in the landing queue" : `in the landing queue, behind ${reason.ahead} more`;
-      return step(task, "landing", `${name} is ${place}.${hold ? "" : progressOf(checks[0], now)}`, hold);
+      return step(task, "landing", `${name} is ${place}.${hold ? "" : progressOf(situation, checks[0])}`, hold);
     }
     case "prerequisites": {
       const unmet = situation.after.get(id) ?? [];
@@ -105,7 +105,7 @@ function sharedWait(situation: Situation, reason: Reason): Wait | null {
     case "base":
       return teamWait(
         "preparing",
-        `Setup and the check are being tried on the base.${progressOf(checkFor("base"), now)}`,
+        `Setup and the check are being tried on the base.${progressOf(situation, checkFor("base"))}`,
       );
     case "base-unseen":
       return teamWait("preparing", `The team is looking whether ${team.baseRef} has moved.`);
@@ -114,7 +114,7 @@ function sharedWait(situation: Situation, reason: Reason): Wait | null {
       const state =
         tip === lastFailed
           ? ` It has failed${mendTask ? `, and task "${mendTask}" is to mend that` : ""}.`
-          : progressOf(checkFor("result"), now);
+          : progressOf(situation, checkFor("result"));
       return teamWait("whole-check", `Commands wait until the whole check has passed on what has landed.${state}`);
     }
     case "workers":
@@ -146,11 +146,13 @@ function sharedWait(situation: Situation, reason: Reason): Wait | null {
   }
 }
 
-/** A sentence, with a space before it, that says how long a check has been running. */
-function progressOf(check: RunningCheck | undefined, now: number): string {
+/** A sentence, with a space before it, that says how long a check, or the `setup` before it, has been running. */
+function progressOf({ settings, now }: Situation, check: RunningCheck | undefined): string {
   if (!check) return "";
-  const command = check.command === null ? "Setup" : `\`${clip(check.command, 60)}\``;
-  return ` ${command} has been running on ${checkSubject(check)} for ${formatDuration(now - check.startedAt)}.`;
+  const { command, startedAt, setupEndedAt } = check;
+  const isSetup = command === null || (settings.setup !== null && setupEndedAt === undefined);
+  const what = isSetup ? "Setup" : `\`${clip(command, 60)}\``;
+  return ` ${what} has been running on ${checkSubject(check)} for ${formatDuration(now - (setupEndedAt ?? startedAt))}.`;
 }
 
 const jobWords = {

@@ -3,6 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { selfCommand } from "../../src/process/self.ts";
+import { readLogs } from "../../src/views/events.ts";
 import { say } from "../support/model.ts";
 import { about, project } from "../support/project.ts";
 import { git, write } from "../support/repo.ts";
@@ -131,4 +132,12 @@ test("a check that fails only on what `setup` made of earlier code is not called
   const outcomes = (await p.call("team.timeline", {})).spans.map(({ outcome }) => outcome);
   expect(outcomes).toContain("failed");
   expect(outcomes).not.toContain("flaky");
+});
+
+test("why says whether `setup` or the check's own command is running", async () => {
+  const p = await project({ config: { setup: "teamwright why a", check: "teamwright why a #" } });
+  await p.runTeam({ tasks: [task("a", "touch a")] });
+  const { store } = p.app.installation;
+  const said = (await readLogs(store, { team: "t", member: "_check", limit: 100 })).map(({ text }) => text).join("");
+  expect(said.match(/\S+(?= has been running on the base)/g)).toEqual(["Setup", "#`"]);
 });

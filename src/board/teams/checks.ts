@@ -36,6 +36,12 @@ export async function startCheck(
   return check;
 }
 
+/** Notes that a check is past `setup`, so that `why` can say which of the two is running. */
+export async function endCheckSetup(tx: Tx, team: Team, id: string): Promise<void> {
+  const checks = team.checks.map((check) => (check.id === id ? { ...check, setupEndedAt: tx.now } : check));
+  await updateTeam(tx, team, { checks });
+}
+
 /** Takes a check off the board. It has no result if it was cut short. */
 export async function endCheck(
   tx: Tx,

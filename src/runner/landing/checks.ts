@@ -1,6 +1,6 @@
 import { getTeam } from "../../board/records.ts";
 import { assertLander } from "../../board/tasks/landings.ts";
-import { endCheck, onlyTaskOf, reportCheck, signalCheck, startCheck } from "../../board/teams/checks.ts";
+import { endCheck, endCheckSetup, onlyTaskOf, reportCheck, signalCheck, startCheck } from "../../board/teams/checks.ts";
 import { runnersOf } from "../../board/teams/runners.ts";
 import { assumeGreenBase } from "../../board/teams/verification.ts";
 import { waitFor } from "../../board/waiting.ts";
@@ -147,6 +147,7 @@ async function execute(runner: Runner, check: RunningCheck, signal: AbortSignal)
 
 async function runCommand(runner: Runner, executor: Executor, check: RunningCheck, signal: AbortSignal): Promise<Ran> {
   if (check.command === null) return { passed: true, killed: false, timedOut: false, how: "", output: "" };
+  if (runner.settings.setup !== null) await runner.write((tx, team) => endCheckSetup(tx, team, check.id));
   const letAgentsStart = (): void =>
     runner.background(() => runner.write((tx, team) => assumeGreenBase(tx, team, check.id)));
   const timer = check.purpose === "base" && !check.hasFailed ? setTimeout(letAgentsStart, SURVIVAL_MS) : undefined;
