@@ -165,20 +165,18 @@ export class Runner {
   job(name: string, work: () => Promise<unknown>): void {
     if (this.#jobNames.has(name)) return;
     this.#jobNames.add(name);
-    this.background(work, () => {
+    const end = (): void => {
       this.#jobNames.delete(name);
       this.wake();
-    });
+    };
+    this.background(work().finally(end));
   }
 
-  /** Starts `work` beside the loop. The runner does not leave before it has ended, and an error in it stops the runner. */
-  background(work: () => Promise<unknown>, onEnd?: () => void): void {
-    const done = work()
+  /** Lets `work` go on beside the loop. The runner does not leave before it has ended, and its error stops the runner. */
+  background(work: Promise<unknown>): void {
+    const done: Promise<unknown> = work
       .catch((error) => this.depart({ why: "crashed", error }))
-      .finally(() => {
-        this.#underWay.delete(done);
-        onEnd?.();
-      });
+      .then(() => this.#underWay.delete(done));
     this.#underWay.add(done);
   }
 
@@ -191,7 +189,7 @@ export class Runner {
   }
 
   warn(text: string): void {
-    this.background(() => this.write(async (tx, team) => warn(tx, team.name, this.redact(text))));
+    this.background(this.write(async (tx, team) => warn(tx, team.name, this.redact(text))));
   }
 
   /** For a fault that is met again and again: warns unless `text` was the last on `topic`. Null says that it has gone. */

@@ -223,7 +223,7 @@ export class Members {
   #occupy(session: MemberSession, job: Job, slots: Slots | null = null): void {
     const operation = new Operation(slots);
     session.operation = operation;
-    this.#runner.background(async () => {
+    const run = async (): Promise<void> => {
       try {
         await job(operation);
       } catch (error) {
@@ -236,6 +236,7 @@ export class Members {
         session.idleSince = awakeNow();
         this.#runner.wake();
       }
-    });
+    };
+    this.#runner.background(run());
   }
 }

@@ -9,7 +9,7 @@ export async function openStore({
   home,
   url,
   ...options
-}: StoreOptions & { home: string; url?: string | undefined }): Promise<Store> {
+}: StoreOptions & { home: string; url?: string }): Promise<Store> {
   try {
     // The home may be a folder that others can read, and its mode is the user's business.
     for (const name of ["teams", "profiles"]) mkdirSync(join(home, name), { recursive: true, mode: 0o700 });

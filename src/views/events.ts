@@ -44,12 +44,12 @@ export async function* followEvents(store: Store, query: EventQuery, signal: Abo
   }
 }
 
-export interface LogQuery {
+interface LogQuery {
   team: string;
-  member?: string | undefined;
-  task?: string | undefined;
+  member?: string;
+  task?: string;
   /** Without a cursor, the last entries are given. */
-  after?: number | undefined;
+  after?: number;
   limit: number;
 }
 

@@ -50,7 +50,7 @@ export function shownStatus(
   return status === "todo" && (notBefore ?? 0) > now ? "scheduled" : status;
 }
 
-/** Any field of `task` that is not in `listed` is passed through. */
+/** Copies every field of `task`, so a caller that passes a whole record must narrow the result. */
 function viewOf({ work, ...task }: Pick<Task, (typeof listed)[number]>, after: string[], now: number): TaskView {
   return Object.assign(task, {
     status: shownStatus(task, now),

@@ -15,6 +15,7 @@ import { takeTurn } from "../member/turn.ts";
 import { type Preparation, reviewBrief, workBrief } from "./brief.ts";
 import { planBrief, planContext, revisionBrief } from "./plan-briefs.ts";
 import { verifyBrief } from "./verifier-brief.ts";
+
 // An agent's turns in an attempt: which conversation they go on with, and what they are told.
 
 export interface AttemptTurn {

@@ -52,7 +52,7 @@ export async function runLogged(
       output: tail,
     };
   } finally {
-    runner.background(() => transcript.close(tail));
+    runner.background(transcript.close(tail));
   }
 }
 

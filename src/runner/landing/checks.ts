@@ -96,7 +96,7 @@ export async function runGivenCheck(runner: Runner, id: string): Promise<void> {
   const over = new AbortController();
   const signal = AbortSignal.any([runner.signal, over.signal]);
   const watching = watchTeam(runner, signal, (team) => findIn(team)?.state !== "running" || undefined);
-  runner.background(() => watching.finally(() => over.abort()));
+  runner.background(watching.finally(() => over.abort()));
   let result: CheckResult | null = null;
   try {
     if ("commit" in check.on) await runner.result?.fetch([check.on.commit]);
@@ -148,8 +148,7 @@ async function execute(runner: Runner, check: RunningCheck, signal: AbortSignal)
 async function runCommand(runner: Runner, executor: Executor, check: RunningCheck, signal: AbortSignal): Promise<Ran> {
   if (check.command === null) return { passed: true, killed: false, timedOut: false, how: "", output: "" };
   if (runner.settings.setup !== null) await runner.write((tx, team) => endCheckSetup(tx, team, check.id));
-  const letAgentsStart = (): void =>
-    runner.background(() => runner.write((tx, team) => assumeGreenBase(tx, team, check.id)));
+  const letAgentsStart = (): void => runner.background(runner.write((tx, team) => assumeGreenBase(tx, team, check.id)));
   const timer = check.purpose === "base" && !check.hasFailed ? setTimeout(letAgentsStart, SURVIVAL_MS) : undefined;
   return runLogged(runner, executor, check.command, runner.settings.timeouts.check, signal).finally(() =>
     clearTimeout(timer),

@@ -210,7 +210,7 @@ class Queue {
     }
     // These refs hold nothing that the result does not have now, and git slows down as refs pile up.
     const spent = line.flatMap(({ task }) => (task.work && task.expects !== "answer" ? task.work.ref : []));
-    if (spent.length > 0) runner.background(async () => runner.result?.drop(spent).catch(() => {}));
+    if (runner.result && spent.length > 0) runner.background(runner.result.drop(spent).catch(() => {}));
     return "again";
   }
 }

@@ -27,7 +27,7 @@ export function startTimers(runner: Runner, members: Members): () => void {
     if (runner.departure) return;
     runner.depart({ why: "lost", reason: "it could not renew its lease in time" });
     // An orderly end would wait for the database, and an agent may not heed a request to stop.
-    runner.background(() => endChildrenOf(runner.id));
+    runner.background(endChildrenOf(runner.id));
   }
   async function renew(): Promise<void> {
     const began = awakeNow();

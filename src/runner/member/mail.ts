@@ -43,15 +43,11 @@ export function steeringFor(
       // While one of Teamwright's tools runs, mail comes with that tool's result instead.
       const isInTool = operation.calls.size > 0 || operation.isWaiting || session.attempt?.handingIn;
       if (!conversation.steer || isRefused || isInTool || steering.underWay) return;
-      const delivery = deliver();
-      steering.underWay = delivery;
-      session.runner.background(
-        () => delivery,
-        () => {
-          steering.underWay = null;
-          session.runner.wake();
-        },
-      );
+      steering.underWay = deliver().finally(() => {
+        steering.underWay = null;
+        session.runner.wake();
+      });
+      session.runner.background(steering.underWay);
     },
   };
   return steering;
