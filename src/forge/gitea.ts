@@ -1,8 +1,9 @@
 import type * as Gitea from "gitea-js";
 import { giteaApi } from "gitea-js";
-import type { Access, Account, Comment, Forge, Issue, Job, Pull, PullText, Review } from "./forge.ts";
+import type { Access, Forge, Job, Pull, PullText, Review } from "./forge.ts";
 import { ownerAndRepo, sameName } from "./forge.ts";
 import { allPages, endOfLog, ForgeError, forgeFetch, unlessRefused } from "./http.ts";
+import { accountOf, commentOf, issueOf, jobOfStatus, pullOf, repositoryOf } from "./replies.ts";
 
 // Gitea, and Forgejo, which has the same API.
 
@@ -100,16 +101,7 @@ export function gitea(access: Access): Forge {
   return {
     user: async () => (await dataOf(api.user.userGetCurrent())).login ?? "",
 
-    async repository() {
-      const found = await dataOf(repos.repoGet(owner, repo));
-      return {
-        name: found.full_name ?? "",
-        cloneUrl: found.clone_url ?? "",
-        defaultBranch: found.default_branch ?? "",
-        writable: found.permissions?.push ?? false,
-        parent: found.parent ? { name: found.parent.full_name ?? "", cloneUrl: found.parent.clone_url ?? "" } : null,
-      };
-    },
+    repository: async () => repositoryOf(await dataOf(repos.repoGet(owner, repo))),
 
     mayWrite,
 
@@ -148,17 +140,17 @@ export function gitea(access: Access): Forge {
       const closed = await dataOf(repos.repoListPullRequests(owner, repo, lately));
       return [...open, ...closed]
         .filter(({ head }) => head?.label === branch && sameName(head.repo?.full_name, repository))
-        .map(pullOf);
+        .map(withoutPrefix);
     },
 
     async pull(number) {
       const found = await dataOf(repos.repoGetPullRequest(owner, repo, number));
-      return { ...pullOf(found), mayConflict: !found.mergeable };
+      return { ...withoutPrefix(found), mayConflict: !found.mergeable };
     },
 
     async openPull({ repository, branch }, base, text) {
       const head = sameName(repository, access.repository) ? branch : `${ownerAndRepo(repository).owner}:${branch}`;
-      return pullOf(await dataOf(repos.repoCreatePullRequest(owner, repo, { head, base, ...withPrefix(text) })));
+      return withoutPrefix(await dataOf(repos.repoCreatePullRequest(owner, repo, { head, base, ...withPrefix(text) })));
     },
 
     async editPull({ number }, text) {
@@ -190,53 +182,17 @@ function grantsWriting(permission = ""): boolean {
   return ["write", "admin", "owner"].includes(permission);
 }
 
-/** The accounts that are built in, such as that of Actions, have ids below 0. */
-function accountOf(user: Gitea.User | undefined): Account {
-  return { login: user?.login ?? "Ghost", bot: (user?.id ?? 0) < 0 };
-}
-
-function issueOf(issue: Gitea.Issue): Issue {
-  return {
-    number: issue.number ?? 0,
-    url: issue.html_url ?? "",
-    title: issue.title ?? "",
-    body: issue.body ?? "",
-    author: accountOf(issue.user),
-    open: issue.state === "open",
-    labels: issue.labels?.map(({ name = "" }) => name) ?? [],
-    isPull: !!issue.pull_request,
-  };
-}
-
-function commentOf({ id = 0, user, body = "", created_at = "" }: Gitea.Comment): Comment {
-  return { id, author: accountOf(user), body, createdAt: Date.parse(created_at) };
-}
-
-function pullOf({ number = 0, html_url = "", title = "", body = "", ...pull }: Gitea.PullRequest): Pull {
-  return {
-    number,
-    url: html_url,
-    state: pull.merged ? "merged" : pull.state === "open" ? "open" : "closed",
-    draft: draftPrefix.test(title),
-    title: title.replace(draftPrefix, ""),
-    body,
-    base: pull.base?.ref ?? "",
-    head: pull.head?.sha ?? "",
-  };
+function withoutPrefix(found: Gitea.PullRequest): Pull {
+  const pull = pullOf(found);
+  return { ...pull, draft: draftPrefix.test(pull.title), title: pull.title.replace(draftPrefix, "") };
 }
 
 function withPrefix({ title, body, draft }: PullText): { title: string; body: string } {
   return { title: draft ? `WIP: ${title}` : title, body };
 }
 
-function jobOf({ id, context = "", status, description = "", target_url }: Gitea.CommitStatus, commit: string): Job {
-  return {
-    id: `status-${id}`,
-    // Actions add the event to a job's name, so one job would have different names on a pull request and on its base.
-    name: context.replace(/ \((push|pull_request\w*)\)$/, ""),
-    commit,
-    state: status === "pending" ? "pending" : status === "failure" || status === "error" ? "failed" : "passed",
-    description,
-    url: target_url || null,
-  };
+/** Actions add the event to a job's name, so one job would have different names on a pull request and on its base. */
+function jobOf(status: Gitea.CommitStatus, commit: string): Job {
+  const job = jobOfStatus(status, status.status, commit);
+  return { ...job, name: job.name.replace(/ \((push|pull_request\w*)\)$/, "") };
 }

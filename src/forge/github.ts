@@ -1,10 +1,9 @@
 import { request } from "@octokit/request";
 import type { Endpoints } from "@octokit/types";
-import type { Access, Account, Comment, Forge, Issue, Job, Pull } from "./forge.ts";
-import { ownerAndRepo, sameName } from "./forge.ts";
+import { type Access, type Forge, type Job, ownerAndRepo, sameName } from "./forge.ts";
 import { allPages, endOfLog, ForgeError, forgeFetch, unlessRefused } from "./http.ts";
+import { accountOf, commentOf, issueOf, jobOfStatus, pullOf, type Reply, repositoryOf } from "./replies.ts";
 
-type Reply<Route extends keyof Endpoints> = Endpoints[Route]["response"]["data"];
 type ParametersOf<Route extends keyof Endpoints> = Omit<Endpoints[Route]["parameters"], "owner" | "repo">;
 
 const PAGE = 100;
@@ -50,16 +49,7 @@ export function github(access: Access): Forge {
   return {
     user: async () => (await call("GET /user", {})).login,
 
-    async repository() {
-      const found = await call("GET /repos/{owner}/{repo}", {});
-      return {
-        name: found.full_name,
-        cloneUrl: found.clone_url,
-        defaultBranch: found.default_branch,
-        writable: found.permissions?.push ?? false,
-        parent: found.parent ? { name: found.parent.full_name, cloneUrl: found.parent.clone_url } : null,
-      };
-    },
+    repository: async () => repositoryOf(await call("GET /repos/{owner}/{repo}", {})),
 
     async mayWrite(username) {
       if (sameName(username, here.owner)) return true;
@@ -157,7 +147,7 @@ export function github(access: Access): Forge {
     async jobs(ref) {
       const statuses = await allPages(PAGE, async (page) => {
         const found = await call("GET /repos/{owner}/{repo}/commits/{ref}/status", { ref, page, per_page: PAGE });
-        return found.statuses.map((status) => jobOfStatus(status, found.sha));
+        return found.statuses.map((status) => jobOfStatus(status, status.state, found.sha));
       });
       const runs = await allPages(PAGE, async (page) => {
         const found = await call("GET /repos/{owner}/{repo}/commits/{ref}/check-runs", { ref, page, per_page: PAGE });
@@ -173,57 +163,6 @@ export function github(access: Access): Forge {
       const log = await unlessRefused([403, 404, 410], asked);
       return log instanceof ReadableStream ? endOfLog(log) : null;
     },
-  };
-}
-
-/** An account that has been deleted is null. */
-function accountOf(user: { login: string; type: string } | null): Account {
-  return { login: user?.login ?? "ghost", bot: user?.type === "Bot" };
-}
-
-function issueOf(issue: Reply<"GET /repos/{owner}/{repo}/issues/{issue_number}">): Issue {
-  return {
-    number: issue.number,
-    url: issue.html_url,
-    title: issue.title,
-    body: issue.body ?? "",
-    author: accountOf(issue.user),
-    open: issue.state === "open",
-    labels: issue.labels.map((label) => (typeof label === "string" ? label : (label.name ?? ""))),
-    isPull: !!issue.pull_request,
-  };
-}
-
-function commentOf(comment: Reply<"GET /repos/{owner}/{repo}/issues/comments/{comment_id}">): Comment {
-  const { id, user, body = "", created_at } = comment;
-  return { id: Number(id), author: accountOf(user), body, createdAt: Date.parse(created_at) };
-}
-
-function pullOf(
-  pull: Reply<"GET /repos/{owner}/{repo}/pulls">[number] | Reply<"GET /repos/{owner}/{repo}/pulls/{pull_number}">,
-): Pull {
-  return {
-    number: pull.number,
-    url: pull.html_url,
-    state: pull.merged_at ? "merged" : pull.state === "open" ? "open" : "closed",
-    draft: pull.draft ?? false,
-    title: pull.title,
-    body: pull.body ?? "",
-    base: pull.base.ref,
-    head: pull.head.sha,
-  };
-}
-
-type Status = Reply<"GET /repos/{owner}/{repo}/commits/{ref}/status">["statuses"][number];
-
-function jobOfStatus({ id, context, state, description, target_url }: Status, commit: string): Job {
-  return {
-    id: `status-${id}`,
-    name: context,
-    commit,
-    state: state === "pending" ? "pending" : state === "success" ? "passed" : "failed",
-    description: description ?? "",
-    url: target_url,
   };
 }
 

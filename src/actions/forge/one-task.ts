@@ -22,7 +22,7 @@ import { resultOf } from "../work.ts";
 
 /**
  * The team for a pull request of one task: it has that task and its prerequisites on the base, and a branch of its own.
- * As a team it is checked, reported on and tended like any other. The first call makes it.
+ * As a team it is checked, reported on and watched like any other. The first call makes it.
  */
 export async function teamForTask(context: TeamContext, id: string): Promise<Team> {
   const { store, team } = context;

@@ -29,8 +29,8 @@ function textAt(input: unknown, name: string): string | undefined {
 /** `mcp__SERVER__TOOL`, if the call is to an MCP server. The protocol has no field for that, so each agent has its way. */
 function mcpName(call: Call, servers: readonly string[]): string | undefined {
   // The user's own agent may be any of the known programs, so the marks of all are tried.
-  const marked = programs.map((program) => program.mcpToolOf?.(call)).find(Boolean);
-  if (marked) return `mcp__${marked.server}__${marked.tool}`;
+  for (const [server, tool] of programs.map((program) => program.mcpToolOf?.(call) ?? []))
+    if (typeof server === "string" && typeof tool === "string") return `mcp__${server}__${tool}`;
   // The title of a command or an edit is the model's own text, and proves nothing.
   if (call.kind && call.kind !== "other") return undefined;
   const label = call.name ?? /^(mcp_[^_].*?)__/.exec(call.toolCallId)?.[1] ?? call.title ?? "";

@@ -73,8 +73,8 @@ export interface KnownProgram extends Preset {
   resumeCommand(conversation: { id: string; folder: string }): string | null;
   /** Variables that keep it from downloading anything as it starts. */
   offline?: Record<string, string>;
-  /** The MCP tool that a call goes to, if the program marks such calls in a way of its own. */
-  mcpToolOf?(call: ToolCallUpdate): { server: string; tool: string } | undefined;
+  /** The names of the MCP server and tool that a call goes to, if the program marks such calls in a way of its own. */
+  mcpToolOf?(call: ToolCallUpdate): unknown[];
 }
 
 export type Lendable = "bash" | "read";

@@ -24,7 +24,7 @@ export interface TurnContext {
   meter: Meter;
 }
 
-/** The head start that a cancel gets on the result of a tool that it has stopped. */
+/** How long the result of a cancelled tool is held back, so that the agent hears of the cancel first. */
 const CANCEL_LEAD_MS = 2_000;
 
 export const noAnswer: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
@@ -63,7 +63,7 @@ export class Turn {
 
   /** Events are delivered one at a time, in order. A listener that throws cancels the turn. */
   emit(event: AgentEvent | undefined): void {
-    // Signs of life come in floods, and say nothing that an event on its way does not.
+    // `alive` events come in floods, and any event that is still queued shows as well that the agent is alive.
     if (!event || (event.type === "alive" && this.#undelivered > 0)) return;
     if (event.type === "usage") this.#emitUsage(event);
     else this.#enqueue(() => this.#onEvent(event));

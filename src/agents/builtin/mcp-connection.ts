@@ -13,8 +13,7 @@ import {
 import { messageOf } from "../../model/errors.ts";
 import { limits } from "../../model/limits.ts";
 import type { McpServer } from "../../model/settings.ts";
-import type { Place } from "../../process/child.ts";
-import { type Child, startChild } from "../../process/child.ts";
+import { type Child, type Place, startChild } from "../../process/child.ts";
 import type { Turn } from "./turn.ts";
 
 /** The client's side of one MCP server. */

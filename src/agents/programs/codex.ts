@@ -110,11 +110,8 @@ export const codex: KnownProgram = {
   resumeCommand: ({ id, folder }) => `codex fork ${shellWord(id)} --cd ${shellWord(folder)}`,
   register: ["mcp", "add", "teamwright", "--"],
   readFailure,
-  mcpToolOf({ _meta, rawInput }) {
-    const [server, tool] = [fieldAt(rawInput, "server"), fieldAt(rawInput, "tool")];
-    const isMcp = _meta?.is_mcp_tool_call === true && typeof server === "string" && typeof tool === "string";
-    return isMcp ? { server, tool } : undefined;
-  },
+  mcpToolOf: ({ _meta, rawInput }) =>
+    _meta?.is_mcp_tool_call === true ? [fieldAt(rawInput, "server"), fieldAt(rawInput, "tool")] : [],
   launch({ env, model, server, mcpServers }) {
     const byKey = !storedLogin(env);
     const config = {

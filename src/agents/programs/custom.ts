@@ -11,7 +11,7 @@ export function custom(name: string, { acp: [program = "", ...args], keys = [] }
     program,
     // The MCP SDKs give up on a call after 60 s by default.
     toolWaitMs: 50_000,
-    // Its own shell cannot be turned off, and each command there needs a person's leave. In a sandbox ours needs none.
+    // Its own shell cannot be turned off, and needs an ask for each command. Ours is lent where a sandbox spares those asks.
     lent: ({ shell, abilities }) => (shell.confinement && abilities.includes("bash") ? ["bash"] : []),
     tokens: "at-end",
     login: (env) => (keys.length === 0 ? "its own login" : (keys.find((key) => env[key]) ?? null)),

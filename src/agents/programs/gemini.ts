@@ -107,10 +107,7 @@ export const gemini: KnownProgram = {
   register: ["mcp", "add", "--scope", "user", "teamwright"],
   // Its error codes are HTTP statuses, except that 500 stands for every error that has none.
   readFailure: (_, code = 0) => (code >= 400 && code !== 500 ? { status: code } : {}),
-  mcpToolOf({ _meta }) {
-    const [server, tool] = ["server_name", "tool_name"].map((key) => fieldAt(_meta, "gemini-cli", "mcp", key));
-    return typeof server === "string" && typeof tool === "string" ? { server, tool } : undefined;
-  },
+  mcpToolOf: ({ _meta }) => ["server_name", "tool_name"].map((key) => fieldAt(_meta, "gemini-cli", "mcp", key)),
   launch({ env, model, abilities, server, stateFolder }) {
     // It takes settings from no flag or variable, so it gets a home of its own.
     const home = join(stateFolder, "gemini");

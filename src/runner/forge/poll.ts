@@ -1,7 +1,6 @@
 import type { TeamContext } from "../../actions/action.ts";
 import { outcomeKey, publish } from "../../actions/forge/publish.ts";
-import type { Connection } from "../../actions/forge/site.ts";
-import { choicesOf } from "../../actions/forge/site.ts";
+import { type Connection, choicesOf } from "../../actions/forge/site.ts";
 import { teamClean } from "../../actions/results/clean.ts";
 import { teamStop } from "../../actions/teams/run.ts";
 import { currentStatus } from "../../actions/teams/teams.ts";

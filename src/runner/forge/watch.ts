@@ -21,7 +21,7 @@ export interface WatchOptions {
 }
 
 /**
- * Watches a team's pull request, and its issue if `up --issues` has made it, until nothing more is wanted or the
+ * Watches a team's pull request, and its issue if `up --issues` has made it, until the forge ends it or the
  * context's signal aborts. The team has a runner only while it has work, and the watching itself calls no model.
  */
 export function watchTeam(context: TeamContext, options: WatchOptions): Promise<void> {
@@ -59,15 +59,15 @@ function newsOf({ store, team: { name }, home }: TeamContext): Promise<string> {
 class Work {
   readonly #context: TeamContext;
   readonly #options: WatchOptions;
-  readonly #restMs: number;
+  readonly #retryMs: number;
   #running: { stop: AbortController; ended: Promise<void> } | null = null;
   #notBefore = 0;
   #end = new AbortController();
 
-  constructor(context: TeamContext, options: WatchOptions, restMs: number) {
+  constructor(context: TeamContext, options: WatchOptions, retryMs: number) {
     this.#context = context;
     this.#options = options;
-    this.#restMs = restMs;
+    this.#retryMs = retryMs;
   }
 
   /** Aborts when a run next ends. */
@@ -92,7 +92,7 @@ class Work {
       .catch((error: unknown) => write(async (tx, team) => warn(tx, team.name, messageOf(error))))
       .then(async () => {
         // A run that has left work undone, as when its agent is missing, would do the same if it were started at once.
-        if (await isNeeded()) this.#notBefore = Date.now() + this.#restMs;
+        if (await isNeeded()) this.#notBefore = Date.now() + this.#retryMs;
       })
       .catch(() => {})
       .finally(() => {
