@@ -122,7 +122,8 @@ test.skipIf(skipPostgres)(
 );
 
 test.skipIf(skipPostgres)("work that is under way reaches the remote once a minute", async () => {
-  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  // Time also passes by itself, or a slow machine would lose the lease that one of these timers renews.
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"], shouldAdvanceTime: true });
   onTestFinished(() => void vi.useRealTimers());
   const p = await sharedProject();
   const [written, held] = [gate(), gate()];
