@@ -5,7 +5,7 @@ import { boardVariables, withoutRelativeLibraries } from "../process/environment
 import { type Captured, capture } from "../process/run.ts";
 import { captureQuickly } from "../process/starter.ts";
 
-export interface GitOptions {
+interface GitOptions {
   input?: string;
   env?: Record<string, string>;
   signal?: AbortSignal;

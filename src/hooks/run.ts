@@ -13,7 +13,7 @@ export interface HookInput {
   task_description?: string;
 }
 
-export interface HookResult {
+interface HookResult {
   /** For the member: why the action does not go ahead. */
   refusal: string | null;
   /** For the user. */

@@ -15,7 +15,7 @@ export const messageKinds = [
   "notification",
   "reminder",
 ] as const;
-export type MessageKind = (typeof messageKinds)[number];
+type MessageKind = (typeof messageKinds)[number];
 
 export interface Message {
   id: number;

@@ -81,10 +81,11 @@ function describeChanges(old: Settings, next: Settings): string[] {
   const keys = (Object.keys(next) as (keyof Settings)[]).filter(
     (key) => !unlisted.includes(key) && differs(old[key], next[key]),
   );
-  const fate = (name: string): string => (old.profiles[name] ? (next.profiles[name] ? "changed" : "removed") : "added");
+  const change = (name: string): string =>
+    old.profiles[name] ? (next.profiles[name] ? "changed" : "removed") : "added";
   return [
     ...keys.map((key) => (key === "hooks" ? "hooks: changed" : `${key}: ${brief(old[key])} → ${brief(next[key])}`)),
     ...(differs(old.commitStyle?.hook, next.commitStyle?.hook) ? ["the commit-msg hook: changed"] : []),
-    ...profiles.map((name) => `profile ${name}: ${fate(name)}`),
+    ...profiles.map((name) => `profile ${name}: ${change(name)}`),
   ];
 }

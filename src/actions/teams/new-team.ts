@@ -55,8 +55,8 @@ export async function onBranch(
   await refuseUnreadableList(repository);
   const dirty = input.base ? 0 : (await repository.uncommitted()).length;
   const files = dirty === 1 ? "1 uncommitted file is" : `${dirty} uncommitted files are`;
-  const fate = input.includeDirty ? "included." : "left out. --include-dirty takes uncommitted files.";
-  if (dirty > 0) notes.push(`${files} ${fate}`);
+  const outcome = input.includeDirty ? "included." : "left out. --include-dirty takes uncommitted files.";
+  if (dirty > 0) notes.push(`${files} ${outcome}`);
   const remote =
     input.remote ?? (store.kind === "postgres" && (await repository.hasRemote("origin")) ? "origin" : null);
   if (remote && !(await repository.hasRemote(remote)))

@@ -53,7 +53,7 @@ const LONGEST_PAUSE_MS = 60_000;
 export const RELAY_TRIES = 1_440;
 
 /** A message that is to be sent to another installation, or whose receipt is. */
-export interface Parcel {
+export interface Outgoing {
   kind: "mail" | "receipt";
   address: string;
   message: Message;
@@ -62,7 +62,7 @@ export interface Parcel {
 }
 
 /** The delivery state that another installation reports for a message. */
-export interface Fate {
+export interface Delivery {
   status: "delivered" | "handled" | "undeliverable";
   reason: string | null;
 }
@@ -72,7 +72,7 @@ export function isDue(due: number, now: number): boolean {
   return due <= now || due > now + 2 * LONGEST_PAUSE_MS;
 }
 
-function parcelOf(message: Message): Parcel | undefined {
+function outgoingOf(message: Message): Outgoing | undefined {
   const { to, from, status, key, data } = message;
   const due = Number(data?.relayAt ?? 0);
   if (to !== null && isRemote(to)) return status === "queued" ? { kind: "mail", address: to, message, due } : undefined;
@@ -81,8 +81,8 @@ function parcelOf(message: Message): Parcel | undefined {
   return owed ? { kind: "receipt", address: from, message, due } : undefined;
 }
 
-/** The ids of all messages that may be parcels. */
-export async function crossingMail({ db }: Reader, team: string | null): Promise<number[]> {
+/** The ids of all messages that may have to be sent, or whose receipt may. */
+export async function relayableMail({ db }: Reader, team: string | null): Promise<number[]> {
   const teams = team === null ? db.selectFrom("teams").select("name") : [team];
   const mail = db.selectFrom("messages").select(["id", "to"]).where("team", "in", teams);
   const queued = await mail.where("status", "=", "queued").where("to", "like", "%:%").execute();
@@ -90,7 +90,7 @@ export async function crossingMail({ db }: Reader, team: string | null): Promise
   return [...queued, ...keyed].map(({ id }) => id);
 }
 
-/** The ids of the messages that may have become parcels, or ceased to be, between two cursors. */
+/** The ids of the messages whose need to be sent may have changed between two cursors. */
 export async function changedMail({ db }: Reader, team: string | null, after: number, upTo: number): Promise<number[]> {
   const between = db.selectFrom("events").select("data").where("id", ">", after).where("id", "<=", upTo);
   const events = between.where("type", "in", ["message.sent", "message.moved"]);
@@ -100,14 +100,14 @@ export async function changedMail({ db }: Reader, team: string | null, after: nu
   );
 }
 
-/** The parcels among these messages, oldest first. */
-export async function parcelsAmong({ db }: Reader, ids: readonly number[]): Promise<Parcel[]> {
-  const parcels: Parcel[] = [];
+/** What is to be sent for these messages, oldest first. */
+export async function outgoingAmong({ db }: Reader, ids: readonly number[]): Promise<Outgoing[]> {
+  const items: Outgoing[] = [];
   for (const batch of batches(ids)) {
     const messages = await db.selectFrom("messages").selectAll().where("id", "in", batch).execute();
-    parcels.push(...messages.flatMap((message) => parcelOf(message) ?? []));
+    items.push(...messages.flatMap((message) => outgoingOf(message) ?? []));
   }
-  return parcels.sort((a, b) => a.message.id - b.message.id);
+  return items.sort((a, b) => a.message.id - b.message.id);
 }
 
 /** The key by which the other installation knows a message. It includes the time, since a replaced board reuses ids. */
@@ -123,7 +123,7 @@ export async function sentMail({ db }: Reader, key: string): Promise<Message | u
 }
 
 /** Records a reported delivery state. Reports can arrive out of order, so a message never moves backwards. */
-export async function recordFate(tx: Tx, key: string, { status, reason }: Fate): Promise<void> {
+export async function recordReceipt(tx: Tx, key: string, { status, reason }: Delivery): Promise<void> {
   const message = await sentMail(tx, key);
   if (!message || [status, "handled", "undeliverable"].includes(message.status)) return;
   if (status === "undeliverable") return bounce(tx, message, reason ?? "the other side gave no reason");
@@ -131,21 +131,21 @@ export async function recordFate(tx: Tx, key: string, { status, reason }: Fate):
 }
 
 /** Records that a message or receipt has arrived at the other installation, or never will. */
-export async function recordDelivery(tx: Tx, { kind, message }: Parcel, fate: Fate): Promise<void> {
-  if (kind === "mail") return recordFate(tx, ownKey(message), fate);
+export async function recordDelivery(tx: Tx, { kind, message }: Outgoing, delivery: Delivery): Promise<void> {
+  if (kind === "mail") return recordReceipt(tx, ownKey(message), delivery);
   const data = { ...message.data, receipted: 1 };
   await updateMessage(tx, message, { data });
 }
 
 /** Schedules the next try after a failed one. Tries that several processes made at once count as one. */
-export async function postponeParcels(tx: Tx, ids: readonly number[], reason: string): Promise<void> {
-  for (const parcel of await parcelsAmong(tx, ids)) {
-    const { kind, message, due } = parcel;
+export async function postponeOutgoing(tx: Tx, ids: readonly number[], reason: string): Promise<void> {
+  for (const item of await outgoingAmong(tx, ids)) {
+    const { kind, message, due } = item;
     if (!isDue(due, tx.now)) continue;
     const tries = Number(message.data?.relayTries ?? 0) + 1;
     if (tries >= RELAY_TRIES) {
       const last = `${tries} tries failed, the last because ${reason}`;
-      await recordDelivery(tx, parcel, { status: "undeliverable", reason: last });
+      await recordDelivery(tx, item, { status: "undeliverable", reason: last });
       continue;
     }
     const relayAt = tx.now + Math.min(FIRST_PAUSE_MS * 2 ** (tries - 1), LONGEST_PAUSE_MS);

@@ -46,7 +46,7 @@ export interface Holder {
   awaitsConfirmation: boolean;
 }
 
-export interface Arrival {
+interface Arrival {
   /** The lease that this process had before, and lost. */
   former: string | null;
   /** A person has started this runner to resume the team, and not just to add a machine to it. */

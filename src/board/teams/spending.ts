@@ -20,7 +20,7 @@ export interface Account {
 }
 
 /** An account, with what has been charged to it. */
-export interface Balance extends Account {
+interface Balance extends Account {
   spent: Spending;
 }
 

@@ -90,11 +90,11 @@ function list(outer: Source, key: string): TextSource[] {
   return source.value === null ? [] : located(source, conform(source, z.array(z.string()), { name: `"${key}"` }));
 }
 
-/** Warns of each key that is not `known`. `fate` says what becomes of it. */
-function warnOfOthers(source: Source, known: readonly string[], fate: string, warn: Warn): void {
+/** Warns of each key that is not `known`. `effect` says what becomes of it. */
+function warnOfOthers(source: Source, known: readonly string[], effect: string, warn: Warn): void {
   for (const [key] of entriesIn(source))
     if (!known.some((name) => sameWord(name, key)))
-      warn(`${source.at([key])}: "${key}" ${fate}.${didYouMean(key, known)}`);
+      warn(`${source.at([key])}: "${key}" ${effect}.${didYouMean(key, known)}`);
 }
 
 function denyRules(permissions: Source, warn: Warn): string[] {

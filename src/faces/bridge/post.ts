@@ -4,14 +4,14 @@ import { request as httpRequest, type IncomingMessage, type RequestOptions } fro
 import { request as httpsRequest } from "node:https";
 import { urlToHttpOptions } from "node:url";
 import type { Installation } from "../../actions/context.ts";
-import { type Fate, foreignKey, ownKey, type Parcel } from "../../board/mail/bridge.ts";
+import { type Delivery, foreignKey, type Outgoing, ownKey } from "../../board/mail/bridge.ts";
 import { parseAddress, peerOf } from "../../board/mail/bridge-address.ts";
 import { getTeam, settingsOf } from "../../board/records.ts";
 import { isProblem, messageOf, Problem } from "../../model/errors.ts";
 import {
   asQuotation,
   BODY_BYTES,
-  fateOf,
+  deliveryOf,
   isPrivateSocket,
   receiptSchema,
   refusalSchema,
@@ -22,18 +22,18 @@ import {
 
 const ANSWER_MS = 10_000;
 
-/** Posts a parcel once. `retry` says why it did not get through, where a later try may. */
-export async function postParcel(
+/** Posts a message or a receipt once. `retry` says why it did not get through, where a later try may. */
+export async function post(
   installation: Installation,
-  parcel: Parcel,
+  item: Outgoing,
   signal: AbortSignal,
-): Promise<Fate | { retry: string }> {
+): Promise<Delivery | { retry: string }> {
   const deadline = AbortSignal.timeout(ANSWER_MS);
   try {
-    const options = { ...(await targetOf(installation, parcel)), signal: AbortSignal.any([signal, deadline]) };
-    const { status, body } = await exchange(options, bodyOf(parcel, installation.home));
+    const options = { ...(await targetOf(installation, item)), signal: AbortSignal.any([signal, deadline]) };
+    const { status, body } = await exchange(options, bodyOf(item, installation.home));
     const receipt = receiptSchema.safeParse(body);
-    if (status === 200 && receipt.success) return fateOf(receipt.data);
+    if (status === 200 && receipt.success) return deliveryOf(receipt.data);
     // Only an error in Teamwright's own format is passed on, so that mail cannot be used to read some other service.
     const refusal = refusalSchema.safeParse(body).data?.error.message;
     const reason = refusal ? asQuotation(refusal) : `what answered (HTTP ${status}) is not a \`teamwright serve\``;
@@ -48,7 +48,7 @@ export async function postParcel(
   }
 }
 
-async function targetOf({ store, env }: Installation, { kind, address, message }: Parcel): Promise<RequestOptions> {
+async function targetOf({ store, env }: Installation, { kind, address, message }: Outgoing): Promise<RequestOptions> {
   const { scheme, place } = parseAddress(address);
   const path = `/peer/${kind}`;
   if (scheme === "uds") {
@@ -65,7 +65,7 @@ async function targetOf({ store, env }: Installation, { kind, address, message }
   return { ...urlToHttpOptions(base), path: base.pathname.replace(/\/$/, "") + path, headers };
 }
 
-function bodyOf({ kind, address, message }: Parcel, home: string): WireMail | WireReceipt {
+function bodyOf({ kind, address, message }: Outgoing, home: string): WireMail | WireReceipt {
   const { from, team, text, summary, hops, status, reason } = message;
   if (kind === "receipt")
     return { key: foreignKey(message), status: status === "handled" ? status : "undeliverable", reason };

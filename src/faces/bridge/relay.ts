@@ -2,12 +2,12 @@ import type { Installation } from "../../actions/context.ts";
 import type { Teamwright } from "../../app.ts";
 import {
   changedMail,
-  crossingMail,
   isDue,
-  type Parcel,
-  parcelsAmong,
-  postponeParcels,
+  type Outgoing,
+  outgoingAmong,
+  postponeOutgoing,
   recordDelivery,
+  relayableMail,
 } from "../../board/mail/bridge.ts";
 import { parseAddress } from "../../board/mail/bridge-address.ts";
 import { isProblem } from "../../model/errors.ts";
@@ -68,17 +68,17 @@ export async function relayMail({ installation }: Teamwright, team: string | nul
   failed.signal.throwIfAborted();
 }
 
-async function send(installation: Installation, { team, parcels }: Queue, signal: AbortSignal): Promise<void> {
+async function send(installation: Installation, { team, items }: Queue, signal: AbortSignal): Promise<void> {
   const { store } = installation;
-  const { postParcel } = await import("./post.ts");
-  for (const [index, parcel] of parcels.entries()) {
-    const result = await postParcel(installation, parcel, signal);
+  const { post } = await import("./post.ts");
+  for (const [index, item] of items.entries()) {
+    const result = await post(installation, item, signal);
     if ("retry" in result) {
-      const held = parcels.slice(index).map(({ message }) => message.id);
-      if (!signal.aborted) await store.write(team, (tx) => postponeParcels(tx, held, result.retry));
+      const held = items.slice(index).map(({ message }) => message.id);
+      if (!signal.aborted) await store.write(team, (tx) => postponeOutgoing(tx, held, result.retry));
       return;
     }
-    await store.write(team, (tx) => recordDelivery(tx, parcel, result));
+    await store.write(team, (tx) => recordDelivery(tx, item, result));
   }
 }
 
@@ -86,7 +86,7 @@ async function send(installation: Installation, { team, parcels }: Queue, signal
 interface Queue {
   name: string;
   team: string;
-  parcels: Parcel[];
+  items: Outgoing[];
   /** When to try next, by this process's clock. */
   due: number;
 }
@@ -113,27 +113,27 @@ class Outbox {
     const horizon = await this.#store.horizon();
     await this.#store.read(async (reader) => {
       const changed = await (this.#cursor === undefined
-        ? crossingMail(reader, this.#team)
+        ? relayableMail(reader, this.#team)
         : changedMail(reader, this.#team, this.#cursor, horizon));
       if (changed.length === 0 && !this.#outdated) return;
-      const known = this.#queues.flatMap(({ parcels }) => parcels.map(({ message }) => message.id));
+      const known = this.#queues.flatMap(({ items }) => items.map(({ message }) => message.id));
       this.#outdated = false;
-      this.#queues = queuesOf(await parcelsAmong(reader, [...new Set([...known, ...changed])]), reader.now);
+      this.#queues = queuesOf(await outgoingAmong(reader, [...new Set([...known, ...changed])]), reader.now);
     });
     this.#cursor = horizon;
     return this.#queues;
   }
 }
 
-function queuesOf(all: Parcel[], boardNow: number): Queue[] {
+function queuesOf(all: Outgoing[], boardNow: number): Queue[] {
   const groups = Map.groupBy(all, ({ address, message }) => {
     const { scheme, place } = parseAddress(address);
     return `${message.team} ${scheme}:${place}`;
   });
-  return [...groups].map(([name, parcels]) => ({
+  return [...groups].map(([name, items]) => ({
     name,
-    team: parcels[0]?.message.team ?? "",
-    parcels,
-    due: parcels.reduce((first, { due }) => Math.min(first, due), Number.POSITIVE_INFINITY) - boardNow + Date.now(),
+    team: items[0]?.message.team ?? "",
+    items,
+    due: items.reduce((first, { due }) => Math.min(first, due), Number.POSITIVE_INFINITY) - boardNow + Date.now(),
   }));
 }

@@ -5,7 +5,7 @@ import type * as z from "zod";
 import type { Installation } from "../../actions/context.ts";
 import { teamsHere } from "../../actions/team-of.ts";
 import type { Teamwright } from "../../app.ts";
-import { acceptMail, recordFate, sentMail } from "../../board/mail/bridge.ts";
+import { acceptMail, recordReceipt, sentMail } from "../../board/mail/bridge.ts";
 import { parseAddress } from "../../board/mail/bridge-address.ts";
 import { allTeams, getTeam, settingsOf } from "../../board/records.ts";
 import { isProblem, Problem } from "../../model/errors.ts";
@@ -15,7 +15,7 @@ import type { Store } from "../../store/store.ts";
 import { failure } from "../http/failure.ts";
 import {
   BODY_BYTES,
-  fateOf,
+  deliveryOf,
   isPrivateSocket,
   mailSchema,
   receiptSchema,
@@ -89,7 +89,7 @@ async function takeReceipt(store: Store, caller: Caller, receipt: WireReceipt): 
   if (!own || scheme !== caller.scheme || (scheme === "bridge" && !own.peers.includes(place))) {
     throw new Problem("unknown", "no such message was sent to you.");
   }
-  await store.write(own.team.name, (tx) => recordFate(tx, receipt.key, fateOf(receipt)));
+  await store.write(own.team.name, (tx) => recordReceipt(tx, receipt.key, deliveryOf(receipt)));
   return receipt;
 }
 

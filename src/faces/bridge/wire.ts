@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { rename, stat, symlink } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import * as z from "zod";
-import type { Fate } from "../../board/mail/bridge.ts";
+import type { Delivery } from "../../board/mail/bridge.ts";
 import { limits } from "../../model/limits.ts";
 import { filledText, text } from "../../model/plan.ts";
 
@@ -40,7 +40,7 @@ export function asQuotation(words: string): string {
   return `the other side said ${JSON.stringify(words.slice(0, 500))}`;
 }
 
-export function fateOf({ status, reason }: WireReceipt): Fate {
+export function deliveryOf({ status, reason }: WireReceipt): Delivery {
   return { status, reason: reason && asQuotation(reason) };
 }
 

@@ -33,7 +33,7 @@ export class AskForms {
     const { installation } = this.#app;
     try {
       const context = { ...installation, actor: assistant, signal };
-      const { name } = await teamOf(context, typeof named === "string" ? named : undefined, false);
+      const { name } = await teamOf(context, typeof named === "string" ? named : undefined);
       const open = await installation.store.read((reader) => openAsks(reader, name));
       return open.find((ask) => !leadMayDecide(ask) && !this.#shown.has(keyOf(ask)));
     } catch (error) {

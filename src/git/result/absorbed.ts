@@ -10,7 +10,7 @@ interface Change {
   files: string[];
 }
 
-export interface Absorbed {
+interface Absorbed {
   /** The latest commit of the branch whose work is in the base, with all before it. */
   own: string;
   /** The first commit of the base that has all of that work. */

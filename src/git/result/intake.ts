@@ -7,7 +7,7 @@ import { withoutUncommitted } from "./uncommitted.ts";
 
 // How other people's commits come into a result: those of its base, and those made by hand on its branch.
 
-export interface Intake {
+interface Intake {
   /** The head of the commits that come in. */
   commit: string;
   /** A commit with the same files, whose parents make git merge it with the result from the right starting point. */

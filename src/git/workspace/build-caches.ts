@@ -38,7 +38,7 @@ const tools: Tool[] = [
   },
 ];
 
-export interface BuildCaches {
+interface BuildCaches {
   /** Whether a cache may lie somewhere below this untracked folder. */
   mayBeIn(folder: string): boolean;
   /** Whether this untracked path is a cache. */

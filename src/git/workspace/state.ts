@@ -75,7 +75,7 @@ export interface SetupState {
 }
 
 /** A file's mode, size and time, which show later whether anyone has written to it. */
-export type Stamp = [path: string, stamp: string];
+type Stamp = [path: string, stamp: string];
 
 export function stampsOf(folder: string, paths: string[]): Promise<Stamp[]> {
   return Promise.all(
