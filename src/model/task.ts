@@ -160,6 +160,12 @@ export function jobOf(task: Task): Job {
   return task.status === "review" ? "review" : "work";
 }
 
+/** A message that the `commit-msg` hook has refused, and what the hook printed. */
+export interface Refusal {
+  refused: string;
+  output: string;
+}
+
 /** The merge or the revert that a task is to land. `work` is the commit that git has made for it. */
 export type Upkeep =
   | {
@@ -171,6 +177,8 @@ export type Upkeep =
       rebaseFrom: string | null;
       /** What happens if `commit` fails the check by itself: that is reported, or an agent is to mend it. */
       ifRed: "report" | "mend";
+      /** Set if a fast-forward is expected, and the hook refuses the message that a merge commit would have. */
+      refusal?: Refusal | undefined;
     }
   | {
       kind: "drop";

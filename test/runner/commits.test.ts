@@ -87,6 +87,50 @@ test("the commits of a drop, a sync and a merge pass the hook too, which cannot 
   if ((await sandboxFault()) === null) expect(existsSync(join(p.repo, "ran"))).toBe(false);
 });
 
+test("an adoption passes the hook if it needs a commit, also one that was expected to fast-forward", async () => {
+  const p = await project({ config: { check: "test ! -s untidy || : > untidy" } });
+  install(p, { ".git/hooks/commit-msg": needsTicket });
+  await p.runTeam({ tasks: [{ id: "a", title: "ABC-1 Add a", run: "touch a" }] });
+  const byHand = (file: string) => {
+    git(p.repo, "switch", "teamwright/t");
+    write(p.repo, { [file]: "text" });
+    git(p.repo, "add", file);
+    git(p.repo, "commit", "--no-verify", "-m", file);
+    git(p.repo, "switch", "main");
+    return p.run("t");
+  };
+  expect(await byHand("tidy")).toMatchObject({ status: "done", asks: [] });
+  expect(lastCommit(p)).toBe("tidy");
+
+  // The check rewrites this file, which takes a commit.
+  const { asks } = await byHand("untidy");
+  expect(asks).toMatchObject([{ text: expect.stringMatching(/Merge teamwright.*A ticket must come first/s) }]);
+  await p.call("ask.answer", { id: asks[0].id, text: "ABC-2 Adopt it" });
+  expect(await p.run("t")).toMatchObject({ status: "done" });
+  expect([lastCommit(p, "%s"), p.landed("untidy")]).toEqual(["ABC-2 Adopt it", ""]);
+});
+
+test("a sync that was expected to fast-forward asks once for a message if other work lands first", async () => {
+  const p = await project();
+  install(p, { ".git/hooks/commit-msg": needsTicket });
+  await p.call("team.create", { name: "t", tasks: [{ id: "a", title: "ABC-1 Add a" }] });
+  const { token, workspace } = await p.call("task.claim", { as: "ada" });
+  write(workspace, { a: "" });
+  await p.call("task.submit", { id: "a", token, summary: "Made it." });
+  write(p.repo, { one: "" });
+  git(p.repo, "add", "one");
+  git(p.repo, "commit", "--no-verify", "-m", "one");
+  await p.call("team.sync", {});
+  expect(await p.call("ask.list", {})).toEqual([]);
+  await p.app.run("t", { only: ({ id }) => id === "a" });
+
+  const { asks } = await p.run("t");
+  expect(asks).toMatchObject([{ text: expect.stringMatching(/Merge main at.*A ticket must come first/s) }]);
+  await p.call("ask.approve", { id: asks[0].id });
+  expect(await p.run("t")).toMatchObject({ status: "done", asks: [] });
+  expect(lastCommit(p, "%s")).toMatch(/^Merge main at/);
+});
+
 test("a hook that cannot run is reported once, and a command's commit says what ran, in the repository's style", async () => {
   const p = await project();
   for (const subject of ["feat: one", "fix(x): two"]) git(p.repo, "commit", "--allow-empty", "-m", subject);

@@ -1,4 +1,4 @@
-import { globSync, readFileSync, rmSync, statSync } from "node:fs";
+import { chmodSync, globSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, say, steps, writeFile } from "../support/model.ts";
@@ -250,4 +250,13 @@ test("resume runs an imported team: owners get their tasks, prompts and mail, an
   expect(await run("t")).toMatchObject({ status: "done" });
   expect([landed("4.txt"), landed("5.txt")]).toEqual(["idle", "team-lead"]);
   expect(heard("bob").at(-1)?.prompt).toContain("Late news.");
+});
+
+test("the tasks of an imported team pass the commit-msg hook", async () => {
+  const p = await withClaude({ "tasks/t/1.json": task(1) });
+  write(p.repo, { ".git/hooks/commit-msg": "#!/bin/sh\necho 'A ticket must come first'\nexit 1\n" });
+  chmodSync(join(p.repo, ".git/hooks/commit-msg"), 0o755);
+  await p.take();
+  write((await p.call("task.take", { id: "1" })).workspace, { a: "" });
+  await expect(p.call("task.submit", { id: "1", summary: "Made it." })).rejects.toThrow("A ticket must come first");
 });

@@ -17,7 +17,7 @@ import type { Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import { firstLine, quoted } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
-import type { TeamContext } from "../action.ts";
+import { pick, type TeamContext } from "../action.ts";
 import type { ResultContext } from "../context.ts";
 import { teamPath } from "../places.ts";
 
@@ -70,7 +70,7 @@ export async function submittedMessage(
 export async function upkeepWords(context: ResultContext, title: string, summary: string): Promise<UpkeepWords> {
   const words = `${title}\n\n${summary}`;
   const passed = await orProblem(throughHook(context, words));
-  if (passed instanceof MessageRefused) return { title, summary, refusal: passed };
+  if (passed instanceof MessageRefused) return { title, summary, refusal: pick(passed, "refused", "output") };
   if (isProblem(passed)) throw passed;
   return { title, summary, ...(passed !== words && { message: passed }) };
 }

@@ -1,6 +1,6 @@
 // What the board keeps of the repository's `commit-msg` hook: its refusals of commands' messages, and that it cannot run.
 
-import type { Task } from "../../model/task.ts";
+import type { Refusal, Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import type { Question } from "../asks/asks.ts";
@@ -13,12 +13,6 @@ export async function reportBrokenHook(tx: Tx, team: string, text: string): Prom
   const notices = rowsOf(tx, "events", team).where("type", "=", "notice");
   if ((await notices.execute()).some(({ data }) => data.type === "notice" && data.topic === "commit-hook")) return;
   tx.emit({ team }, { type: "notice", level: "warning", text, topic: "commit-hook" });
-}
-
-/** A message that the hook has refused, and what the hook printed. */
-export interface Refusal {
-  refused: string;
-  output: string;
 }
 
 export function messageQuestion({ id }: Task, from: string, { refused, output }: Refusal): Question {

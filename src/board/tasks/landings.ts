@@ -2,7 +2,7 @@ import { stopsLanding } from "../../model/ask.ts";
 import { Problem } from "../../model/errors.ts";
 import { type Commands, sameCommands } from "../../model/gates.ts";
 import type { Settings } from "../../model/settings.ts";
-import type { Task } from "../../model/task.ts";
+import type { Refusal, Task } from "../../model/task.ts";
 import type { LandingIntent, Team } from "../../model/team.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { openAsks } from "../asks/asks.ts";
@@ -27,6 +27,7 @@ import { completeDrop } from "./dropping.ts";
 import { completeTask, endAttempt } from "./endings.ts";
 import { type Setback, sendBack, withdrawDependants } from "./setbacks.ts";
 import { unmetPrerequisites } from "./tasks.ts";
+import { askForUpkeepMessage } from "./upkeep.ts";
 
 // The landing queue on the board. One runner, the lander, holds it at a time, and only that runner may change it.
 
@@ -134,6 +135,20 @@ export async function holdForReview(
   if (!claim) return;
   await withdrawDependants(tx, team, claim.task, "waits for a person's review");
   await askForReview(tx, team, claim.task, why, { kind: "protected-files" });
+}
+
+/** Takes a merge out of the queue that needs a commit after all, whose message the `commit-msg` hook has refused. */
+export async function holdForMessage(
+  tx: Tx,
+  team: Team,
+  lander: string,
+  attempt: number,
+  refusal: Refusal,
+): Promise<void> {
+  const claim = await stillQueued(tx, team, lander, attempt);
+  if (!claim) return;
+  await withdrawDependants(tx, team, claim.task, "waits for a commit message");
+  await askForUpkeepMessage(tx, team, claim.task, claim.attempt, refusal);
 }
 
 /**

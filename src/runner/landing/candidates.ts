@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { titled, withTrailers } from "../../actions/tasks/commit-message.ts";
 import type { Claim } from "../../board/tasks/claims.ts";
-import { holdForReview, type Queued, rejectSubmission } from "../../board/tasks/landings.ts";
+import { holdForMessage, holdForReview, type Queued, rejectSubmission } from "../../board/tasks/landings.ts";
 import type { Setback } from "../../board/tasks/setbacks.ts";
 import { broughtBy } from "../../board/tasks/upkeep.ts";
 import { protectedChanges, protectionOf } from "../../git/inspect/protected.ts";
@@ -10,8 +10,8 @@ import { tipAfterIntake } from "../../git/result/intake.ts";
 import type { Result } from "../../git/result/result.ts";
 import type { CheckResult } from "../../model/checks.ts";
 import { Problem } from "../../model/errors.ts";
-import { USER } from "../../model/names.ts";
-import type { Task } from "../../model/task.ts";
+import { RUNTIME, USER } from "../../model/names.ts";
+import type { Refusal, Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import type { Runner } from "../context.ts";
 
@@ -24,8 +24,8 @@ export interface Candidate extends Claim {
   rewrittenBy: string[];
 }
 
-/** What came of merging a submission: a candidate, a reason to send it back, or files that a person must review first. */
-type Merged = Candidate | { setback: Setback } | { protectedFiles: string[] };
+/** What came of merging a submission: a candidate, a reason to send it back, or what a person must decide first. */
+type Merged = Candidate | { setback: Setback } | { protectedFiles: string[] } | { refusal: Refusal };
 
 /** Makes candidates of submissions. It merges each onto a given commit only once, so that a check of it stays valid. */
 export class Candidates {
@@ -56,6 +56,9 @@ export class Candidates {
       if ("protectedFiles" in merged) {
         await runner.write((tx, team) => holdForReview(tx, team, runner.id, id, merged.protectedFiles));
         this.#merged.delete(id);
+      } else if ("refusal" in merged) {
+        if (onto === team.tip)
+          await runner.write((tx, team) => holdForMessage(tx, team, runner.id, id, merged.refusal));
       } else if ("setback" in merged) {
         if (onto === team.tip)
           await runner.write((tx, team) => rejectSubmission(tx, team, runner.id, id, merged.setback));
@@ -96,7 +99,8 @@ export class Candidates {
     const message = messageOf(this.#runner, team, candidate, `With the changes that the check made to: ${files}`);
     const merged = await result.repository.commit(tree, task.merges ? [onto, task.merges] : [onto], message);
     const commit = await landingCommit(result, task, { onto, merged, message });
-    this.#merged.get(attempt.id)?.set(onto, { ...candidate, commit, rewrittenBy: [...candidate.rewrittenBy, command] });
+    const rewrittenBy = [...candidate.rewrittenBy, command];
+    this.#merged.get(attempt.id)?.set(onto, refusalOf(candidate, commit) ?? { ...candidate, commit, rewrittenBy });
     return true;
   }
 
@@ -117,7 +121,7 @@ export async function guessedBase(runner: Runner, tip: string, guesses: Claim[])
   for (const claim of guesses.filter(({ attempt }) => attempt.commit !== null)) {
     const merged = await merge(runner, runner.team, claim, head);
     if (!("commit" in merged)) {
-      const why = "setback" in merged ? "does not merge with the rest" : "changes protected files";
+      const why = "protectedFiles" in merged ? "changes protected files" : "does not merge with the rest";
       throw new Problem("invalid", `it cannot start from the submission of "${claim.task.id}", which ${why}`);
     }
     head = merged.commit ?? head;
@@ -148,7 +152,14 @@ async function merge(runner: Runner, team: Team, claim: Claim, onto: string | nu
   }
   const commit = await landingCommit(result, task, { onto, merged: combined.commit, message });
   const protectedFiles = attempt.cleared ? [] : await protectedFilesOf(runner, result.repository, task, onto, commit);
-  return protectedFiles.length > 0 ? { protectedFiles } : { ...candidate, commit };
+  return protectedFiles.length > 0 ? { protectedFiles } : (refusalOf(claim, commit) ?? { ...candidate, commit });
+}
+
+/** The hook's refusal of a merge that was expected to fast-forward, if `commit` is a new commit all the same. */
+function refusalOf({ task: { upkeep }, attempt }: Claim, commit: string): { refusal: Refusal } | null {
+  // An agent that has mended the merge has put its own message through the hook.
+  if (upkeep?.kind === "drop" || !upkeep?.refusal || attempt.member !== RUNTIME) return null;
+  return commit === upkeep.commit ? null : { refusal: upkeep.refusal };
 }
 
 /** The commit that lands a task. A merge may fast-forward the result or rebase it, and any other task lands as `merged`. */
