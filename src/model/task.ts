@@ -177,7 +177,7 @@ export type Upkeep =
       rebaseFrom: string | null;
       /** What happens if `commit` fails the check by itself: that is reported, or an agent is to mend it. */
       ifRed: "report" | "mend";
-      /** Set if a fast-forward is expected, and the hook refuses the message that a merge commit would have. */
+      /** Set if the hook refuses its message. A person is asked for another if the queue has to make a commit. */
       refusal?: Refusal | undefined;
     }
   | {
@@ -185,6 +185,7 @@ export type Upkeep =
       work: string;
       /** The tasks that it reverts, each with the work that it keeps. */
       tasks: { id: string; work: Work | null }[];
+      refusal?: Refusal | undefined;
     };
 
 /** The commit that a merge or a revert starts from. Unlike other work it is never discarded, or the task would land empty. */

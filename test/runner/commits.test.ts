@@ -72,7 +72,7 @@ test("the commits of a drop, a sync and a merge pass the hook too, which cannot 
 
   commit("one");
   await p.call("team.sync", {});
-  const [{ id, text }] = await p.call("ask.list", {});
+  const [{ id, text }] = (await p.run("t")).asks;
   expect(text).toMatch(/Merge main at.*A ticket must come first/s);
   await expect(p.call("ask.answer", { id, text: "Merge" })).rejects.toThrow("Answer with another");
   await p.call("ask.answer", { id, text: "ABC-2 Merge main" });
@@ -85,6 +85,18 @@ test("the commits of a drop, a sync and a merge pass the hook too, which cannot 
   await p.call("team.merge", { commit: tip, message: "ABC-3 Take the result" });
   expect(git(p.repo, "log", "-1", "--format=%B")).toMatch(signedOff("ABC-3 Take the result"));
   if ((await sandboxFault()) === null) expect(existsSync(join(p.repo, "ran"))).toBe(false);
+});
+
+test("a drop whose message the hook refuses waits for another", async () => {
+  const p = await project();
+  install(p, { ".git/hooks/commit-msg": needsTicket });
+  await p.runTeam({ tasks: [{ id: "a", title: "ABC-1 Add a", run: "touch a" }] });
+  await p.call("task.drop", { id: "a" });
+  const { asks } = await p.run("t");
+  expect(lastCommit(p, "%s")).toBe("ABC-1 Add a");
+  await p.call("ask.answer", { id: asks[0].id, text: "ABC-2 Take a out" });
+  await p.run("t");
+  expect(lastCommit(p, "%s")).toBe("ABC-2 Take a out");
 });
 
 test("an adoption passes the hook if it needs a commit, also one that was expected to fast-forward", async () => {
@@ -121,7 +133,6 @@ test("a sync that was expected to fast-forward asks once for a message if other 
   git(p.repo, "add", "one");
   git(p.repo, "commit", "--no-verify", "-m", "one");
   await p.call("team.sync", {});
-  expect(await p.call("ask.list", {})).toEqual([]);
   await p.app.run("t", { only: ({ id }) => id === "a" });
 
   const { asks } = await p.run("t");

@@ -25,15 +25,9 @@ async function queue(to: ResultContext, merge: Merge): Promise<Task> {
   const gained = kind === "sync" ? `what ${source} has gained since the team took it` : `commits by hand on ${source}`;
   const summary = `Brings in ${gained}.`;
   const { refusal, ...words } = await upkeepWords(to, title, summary);
-  // A fast-forward makes no commit. So a refusal is kept back, for the case that the queue has to make one after all.
-  const isFastForward = merge.withHistory && (await result.repository.isAncestor(team.tip ?? "", commit));
   const work = baseWork(result, merge.work);
   await result.keep(work.ref, work.commit);
-  return store.write(team.name, (tx) =>
-    isFastForward
-      ? queueMerge(tx, team, { ...merge, refusal }, work, words)
-      : queueMerge(tx, team, merge, work, { ...words, refusal }),
-  );
+  return store.write(team.name, (tx) => queueMerge(tx, team, { ...merge, refusal }, work, words));
 }
 
 /** Queues the base, which is now at `commit`. A commit of the old base leaves the result if it and `holders` all lack it. */

@@ -13,7 +13,7 @@ import { defaultMessage } from "../../model/commit-style.ts";
 import { isProblem, orProblem, Problem } from "../../model/errors.ts";
 import { USER } from "../../model/names.ts";
 import type { Settings } from "../../model/settings.ts";
-import type { Task } from "../../model/task.ts";
+import type { Refusal, Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import { firstLine, quoted } from "../../model/text.ts";
 import { prompt } from "../../prompts/prompt.ts";
@@ -66,8 +66,12 @@ export async function submittedMessage(
   return throughHook({ ...context, result }, words, { folder, task });
 }
 
-/** Puts the words of a sync, an adoption or a drop through the hook. The board asks a person about any that it refuses. */
-export async function upkeepWords(context: ResultContext, title: string, summary: string): Promise<UpkeepWords> {
+/** Puts the words of a sync, an adoption or a drop through the hook. The queue asks a person about any that it refuses. */
+export async function upkeepWords(
+  context: ResultContext,
+  title: string,
+  summary: string,
+): Promise<UpkeepWords & { refusal?: Refusal }> {
   const words = `${title}\n\n${summary}`;
   const passed = await orProblem(throughHook(context, words));
   if (passed instanceof MessageRefused) return { title, summary, refusal: pick(passed, "refused", "output") };

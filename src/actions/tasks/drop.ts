@@ -47,12 +47,21 @@ export const taskDrop = teamAction({
     for (const kept of [work, ...tasks.flatMap(({ work }) => work ?? [])]) await result.keep(kept.ref, kept.commit);
     const drops = going.map(({ id }) => id);
     const title = clip(`Revert "${task.title}"`, limits.titleLength);
-    const words = await upkeepWords(context, title, `Takes out the work of: ${clip(drops.join(", "), 1_000)}.`);
+    const { refusal, ...words } = await upkeepWords(
+      context,
+      title,
+      `Takes out the work of: ${clip(drops.join(", "), 1_000)}.`,
+    );
     const queued = await context.write(async (tx, team) => {
       const current = await getTask(tx, team.name, id);
       if ((await tasksToDrop(tx, current, withDependants)).length !== going.length)
         throw new Problem("refused", `a task that comes after "${id}" has landed meanwhile. Try again.`);
-      return queueDrop(tx, team, current, { drop: { kind: "drop", work: commit, tasks }, work, conflicts, words });
+      return queueDrop(tx, team, current, {
+        drop: { kind: "drop", work: commit, tasks, refusal },
+        work,
+        conflicts,
+        words,
+      });
     });
     return { team: team.name, task: queued.id, drops };
   },

@@ -1,6 +1,7 @@
 import { stopsLanding } from "../../model/ask.ts";
 import { Problem } from "../../model/errors.ts";
 import { type Commands, sameCommands } from "../../model/gates.ts";
+import { RUNTIME } from "../../model/names.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Refusal, Task } from "../../model/task.ts";
 import type { LandingIntent, Team } from "../../model/team.ts";
@@ -23,11 +24,11 @@ import { changeTeam, warn } from "../teams/teams.ts";
 import { afterPass } from "../teams/verification.ts";
 import { askForReview, recordPass } from "./advance.ts";
 import type { Claim } from "./claims.ts";
+import { messageQuestion } from "./commit-messages.ts";
 import { completeDrop } from "./dropping.ts";
 import { completeTask, endAttempt } from "./endings.ts";
-import { type Setback, sendBack, withdrawDependants } from "./setbacks.ts";
+import { blockTask, type Setback, sendBack, withdrawDependants } from "./setbacks.ts";
 import { unmetPrerequisites } from "./tasks.ts";
-import { askForUpkeepMessage } from "./upkeep.ts";
 
 // The landing queue on the board. One runner, the lander, holds it at a time, and only that runner may change it.
 
@@ -137,7 +138,7 @@ export async function holdForReview(
   await askForReview(tx, team, claim.task, why, { kind: "protected-files" });
 }
 
-/** Takes a merge out of the queue that needs a commit after all, whose message the `commit-msg` hook has refused. */
+/** Takes an upkeep task out of the queue until a person has decided on the message that the hook has refused. */
 export async function holdForMessage(
   tx: Tx,
   team: Team,
@@ -148,7 +149,8 @@ export async function holdForMessage(
   const claim = await stillQueued(tx, team, lander, attempt);
   if (!claim) return;
   await withdrawDependants(tx, team, claim.task, "waits for a commit message");
-  await askForUpkeepMessage(tx, team, claim.task, claim.attempt, refusal);
+  const question = messageQuestion(claim.task, RUNTIME, refusal);
+  await blockTask(tx, team, claim.task, claim.attempt, { ...question, topic: { kind: "upkeep-message" } });
 }
 
 /**

@@ -1,18 +1,15 @@
-import type { Attempt } from "../../model/attempt.ts";
 import { Problem } from "../../model/errors.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
 import type { TaskSpec } from "../../model/plan.ts";
-import type { Refusal, Task, Upkeep, Work } from "../../model/task.ts";
+import type { Task, Upkeep, Work } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import { hasEnded } from "../../model/transitions.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Reader, Tx } from "../../store/store.ts";
 import { freeTaskId, getTask, getTeam, rowsOf, settingsOf, updateTask, updateTeam } from "../records.ts";
 import { changeTeam, reopenTeam, warn } from "../teams/teams.ts";
-import { messageQuestion } from "./commit-messages.ts";
 import { archiveTask, cancelTask } from "./edits.ts";
 import { addTask } from "./new-tasks.ts";
-import { blockTask } from "./setbacks.ts";
 import { insertAttempt } from "./starts.ts";
 import { moveTask } from "./tasks.ts";
 
@@ -29,8 +26,7 @@ export interface UpkeepWords {
   title: string;
   summary: string;
   /** The whole message, if the hook has changed it. */
-  message?: string;
-  refusal?: Refusal | undefined;
+  message?: string | undefined;
 }
 
 /** The tasks that bring commits in, or have done so, oldest first. */
@@ -86,14 +82,13 @@ export async function addUpkeep(
   return addTask(tx, team.name, whole, { createdBy: USER, ...fields });
 }
 
-/** Puts an upkeep task's first work in the landing queue. If its message was refused, a person is asked for one first. */
+/** Puts an upkeep task's first work in the landing queue. */
 export async function submitUpkeep(
   tx: Tx,
   team: Team,
   task: Task,
-  { summary, message, refusal }: Omit<UpkeepWords, "title">,
+  { summary, message }: Pick<UpkeepWords, "summary" | "message">,
 ): Promise<Task> {
-  if (refusal) return askForUpkeepMessage(tx, team, await updateTask(tx, task, { summary }), null, refusal);
   const { work } = task;
   const made = { base: team.tip, commit: work?.commit, work, message, summary, submittedAt: tx.now };
   await insertAttempt(tx, {
@@ -107,22 +102,13 @@ export async function submitUpkeep(
   return moveTask(tx, await moveTask(tx, task, "running"), "landing", null, { summary });
 }
 
-/** Sets an upkeep task aside until a person has given it a message, or has let it land under its own. */
-export async function askForUpkeepMessage(
+/** Submits an upkeep task that has waited for a person's message. Without `message` it lands under the refused one. */
+export async function submitWithMessage(
   tx: Tx,
   team: Team,
   task: Task,
-  attempt: Attempt | null,
-  refusal: Refusal,
+  message = task.upkeep?.refusal?.refused,
 ): Promise<Task> {
-  // The person's decision takes the place of the refusal, so the queue does not ask again.
-  const upkeep = task.upkeep?.kind === "drop" ? task.upkeep : task.upkeep && { ...task.upkeep, refusal: undefined };
-  const question = { ...messageQuestion(task, RUNTIME, refusal), topic: { kind: "upkeep-message" } } as const;
-  return blockTask(tx, team, await updateTask(tx, task, { upkeep }), attempt, question);
-}
-
-/** Submits an upkeep task that has waited for a person's message. Without `message` it lands under its own title. */
-export async function submitWithMessage(tx: Tx, team: Team, task: Task, message?: string): Promise<Task> {
   await reopenTeam(tx, team.name);
   return submitUpkeep(tx, team, await moveTask(tx, task, "ready"), { summary: task.summary ?? "", message });
 }

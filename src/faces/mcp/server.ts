@@ -15,15 +15,13 @@ import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { assistant } from "../../actions/context.ts";
 import type { ActionName } from "../../actions/index.ts";
 import type { Sent } from "../../actions/mail/mail.ts";
-import { readConfig } from "../../actions/teams/settings.ts";
 import { LONGEST_WAIT_MS, type News } from "../../actions/teams/wait.ts";
 import { toolsFor } from "../../actions/tools.ts";
 import { callTool, mcpServer } from "../../agents/tool-server.ts";
 import type { Teamwright } from "../../app.ts";
 import { isRemote } from "../../board/mail/bridge-address.ts";
-import { openRepository } from "../../git/repository.ts";
 import type { Ask } from "../../model/ask.ts";
-import { isProblem } from "../../model/errors.ts";
+import { isProblem, orProblem } from "../../model/errors.ts";
 import type { Profile } from "../../model/settings.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import { flushMail } from "../bridge/relay.ts";
@@ -32,22 +30,13 @@ import { PROGRESS_KEY, type Progress } from "./progress.ts";
 
 /** Serves the lead's tools to the user's own agent, until standard input ends. */
 export async function serveMcp(app: Teamwright): Promise<void> {
-  const profiles = await profilesHere(app);
+  // A client says only "failed" of a server that does not start. The tool that needs the files says what is wrong.
+  const listed = await orProblem(app.call("profile.list", {}));
+  const profiles = isProblem(listed) ? [] : listed.profiles;
   const connection = serveStdio(({ era }) => leadServer(app, profiles, era));
   // A pipe that breaks is an end like any other.
   await finished(process.stdin, { writable: false }).catch(() => {});
   await connection.close();
-}
-
-async function profilesHere({ installation }: Teamwright): Promise<Profile[]> {
-  try {
-    const root = (await openRepository(installation.cwd))?.root ?? installation.cwd;
-    return Object.values((await readConfig(installation, root)).config.profiles);
-  } catch (error) {
-    // A client says only "failed" of a server that does not start. The tool that needs the files says what is wrong.
-    if (isProblem(error)) return [];
-    throw error;
-  }
 }
 
 /** The lead's tools and the `team` prompt, for one client. A `modern` one speaks version 2026-07-28 or later. */

@@ -10,7 +10,7 @@ import { tipAfterIntake } from "../../git/result/intake.ts";
 import type { Result } from "../../git/result/result.ts";
 import type { CheckResult } from "../../model/checks.ts";
 import { Problem } from "../../model/errors.ts";
-import { RUNTIME, USER } from "../../model/names.ts";
+import { USER } from "../../model/names.ts";
 import type { Refusal, Task } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import type { Runner } from "../context.ts";
@@ -155,11 +155,10 @@ async function merge(runner: Runner, team: Team, claim: Claim, onto: string | nu
   return protectedFiles.length > 0 ? { protectedFiles } : (refusalOf(claim, commit) ?? { ...candidate, commit });
 }
 
-/** The hook's refusal of a merge that was expected to fast-forward, if `commit` is a new commit all the same. */
-function refusalOf({ task: { upkeep }, attempt }: Claim, commit: string): { refusal: Refusal } | null {
-  // An agent that has mended the merge has put its own message through the hook.
-  if (upkeep?.kind === "drop" || !upkeep?.refusal || attempt.member !== RUNTIME) return null;
-  return commit === upkeep.commit ? null : { refusal: upkeep.refusal };
+/** The hook's refusal of an upkeep task's message, if that counts: no other was given, and `commit` is no fast-forward. */
+function refusalOf({ task, attempt }: Claim, commit: string): { refusal: Refusal } | null {
+  const refusal = task.upkeep?.refusal;
+  return refusal && attempt.message === null && commit !== broughtBy(task) ? { refusal } : null;
 }
 
 /** The commit that lands a task. A merge may fast-forward the result or rebase it, and any other task lands as `merged`. */
