@@ -53,8 +53,8 @@ export function rosterRules(open: OpenBoard) {
     await call("member.kill", { name: "ann" });
     expect(await member("ann")).toMatchObject({ status: "working", wish: "kill" });
 
-    await onMember("ann", (tx, team, ann) => stopMember(tx, team, ann, KILLED, { commit: "c", ref: "refs/a" }));
-    expect(await task("a")).toMatchObject({ status: "ready", assignee: null, work: { ref: "refs/a" } });
+    await onMember("ann", (tx, team, ann) => stopMember(tx, team, ann, KILLED));
+    expect(await task("a")).toMatchObject({ status: "ready", assignee: null });
     expect((await task("b")).assignee).toBeNull();
     expect((await mail()).find(({ text }) => text === "Never read.").status).toBe("undeliverable");
     await refused(add("c", { assignee: "ann" }), "refused", "has shut down");

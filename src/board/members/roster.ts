@@ -5,7 +5,6 @@ import type { Member } from "../../model/member.ts";
 import { RUNTIME, USER } from "../../model/names.ts";
 import { findProfile } from "../../model/rights.ts";
 import type { PermissionMode } from "../../model/settings.ts";
-import type { Work } from "../../model/task.ts";
 import type { Team } from "../../model/team.ts";
 import { prompt } from "../../prompts/prompt.ts";
 import type { Tx } from "../../store/store.ts";
@@ -82,21 +81,14 @@ function shutDown(by: string): Stop {
 }
 
 /** Takes a member out of the team. Its task goes back in line, and its unread mail back to the senders. */
-export async function stopMember(
-  tx: Tx,
-  team: Team,
-  member: Member,
-  stop: Stop,
-  work: Work | null = null,
-): Promise<Member> {
+export async function stopMember(tx: Tx, team: Team, member: Member, stop: Stop): Promise<Member> {
   const { cause, reason } = stop;
   const claim = await claimOf(tx, member);
   // An ask on which a task is blocked stays open, since the task outlasts the member that asked.
   const isObsolete = (ask: Ask): boolean =>
     ask.kind === "proposal" || (ask.kind === "permission" && ask.task === (claim?.task.id ?? null));
   await withdrawAsks(tx, team.name, (ask) => ask.from === member.name && isObsolete(ask));
-  if (claim)
-    await sendBack(tx, team, claim, { outcome: "interrupted", reason: `${member.name} stopped: ${reason}`, work });
+  if (claim) await sendBack(tx, team, claim, { outcome: "interrupted", reason: `${member.name} stopped: ${reason}` });
   const stopped = await markStopped(tx, member, stop);
   if (isPooled(member)) return stopped;
   const assigned = tx.db.updateTable("tasks").set({ assignee: null }).where("team", "=", team.name);
