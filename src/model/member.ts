@@ -39,7 +39,7 @@ export interface Member {
   /** How many callers are above it. */
   depth: number;
   /** The job that a subordinate has been given and not yet answered. */
-  errand: { message: number; background: boolean; startedAt: number } | null;
+  assignment: { message: number; background: boolean; startedAt: number } | null;
   /** A subordinate with a workspace of its own. */
   isolated: boolean;
   /** Why it has stopped, while it is stopped. `reason` says the same in words. */

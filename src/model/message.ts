@@ -30,8 +30,8 @@ export interface Message {
   summary: string | null;
   /** The typed fields of control mail. */
   data: Record<string, string | number> | null;
-  /** When it is worth a turn of its own: at once, only once the team has nothing else to do (`quiet`), or never. */
-  wakes: "now" | "quiet" | "never";
+  /** When it is worth a turn of its own: at once, only once the team has nothing else to do, or never. */
+  wakes: "now" | "when-idle" | "never";
   status: MessageStatus;
   reason: string | null;
   /** The member whose turn is reading it. While it is queued: the one member of a race for whom it is meant. */

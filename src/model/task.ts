@@ -53,7 +53,7 @@ export interface Task {
   /** The rights of the member that made it, where they are fewer than the team's. */
   ceiling: PermissionMode | null;
   /** Its `run` and `check` may be run: a person wrote them, or the guard has allowed them. */
-  vetted: boolean;
+  commandsAllowed: boolean;
 
   // Its place among the other tasks.
   /** The length of the longest chain of tasks that come after it. */

@@ -8,7 +8,7 @@ import type { Store, StoreOptions } from "./store.ts";
 // need different SQL, there is a `.sqlite.sql` and a `.postgres.sql`. Once a version has been released, none of its
 // files changes and none is added.
 
-export const schemaVersion = 2;
+export const schemaVersion = 3;
 
 /** The script that brings a board from `version` up to date. It is empty if there is nothing to do. */
 export function migrationScript(kind: Store["kind"], version: number, location: string): string {

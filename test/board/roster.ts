@@ -86,7 +86,7 @@ export function rosterRules(open: OpenBoard) {
     await withSession("ann", "teammate")("mail.send", { to: "bob", text: "Long text", summary: "the API" });
     for (const text of ["First.", "Second."]) {
       await onMember("ann", (tx, team, ann) =>
-        noticeIdle(tx, team, ann, { reason: "available", text, wakes: "quiet" }),
+        noticeIdle(tx, team, ann, { reason: "available", text, wakes: "when-idle" }),
       );
     }
     for (const id of ["a", "b", "c"]) await add(id, { attempts: 1 });

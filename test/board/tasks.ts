@@ -71,7 +71,7 @@ export function taskRules(open: OpenBoard) {
     const { add, take, call, task, statuses } = await open({ goal: "Ship it" });
     expect(await statuses()).toEqual({});
     await (await take("p", "triage")).call("plan.submit", plan({ id: "a", title: "A", run: "make" }));
-    expect(await task("a")).toMatchObject({ status: "ready", partOf: null, vetted: false });
+    expect(await task("a")).toMatchObject({ status: "ready", partOf: null, commandsAllowed: false });
     const laidDown = { check: "make test", review: "person", workspace: "scratch" };
     await add("idea", { triage: true, body: "Rough words", expects: "answer", ...laidDown });
     const looser = { title: "Sharp", body: "Exact", check: "true", review: "reviewer", workspace: "repository" };
@@ -175,7 +175,7 @@ export function taskRules(open: OpenBoard) {
     await call("task.edit", { id: "a", body: "Also the docs." });
     expect(await mail()).toMatchObject([{ kind: "assignment", to: "a", text: "Also the docs." }]);
     const { id } = await withSession("w", "worker", { rights: "read-only" })("task.add", { title: "x", check: "ls" });
-    expect(await task(id)).toMatchObject({ ceiling: "read-only", vetted: false, createdBy: "w" });
+    expect(await task(id)).toMatchObject({ ceiling: "read-only", commandsAllowed: false, createdBy: "w" });
   });
 
   test("input past a limit is refused, and text stays as it was written", async () => {

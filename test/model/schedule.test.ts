@@ -199,7 +199,7 @@ test("a profile's agent is looked for once, and a team that lacks it says so and
 
 test("an idle led team first wakes its lead with the held mail, then reminds it, and ends only at its word", () => {
   const idle = { team: led, members: [lead()] };
-  expect(decide({ ...idle, mail: [mailTo("boss", { wakes: "quiet" })] }).decided).toEqual(["deliver-held-mail"]);
+  expect(decide({ ...idle, mail: [mailTo("boss", { wakes: "when-idle" })] }).decided).toEqual(["deliver-held-mail"]);
   expect(decide(idle).decided).toEqual(["remind-lead boss"]);
   expect(decide({ ...idle, runner: { childTeams: [{ team: "c", ask: null }] } })).toMatchObject({
     decided: [],

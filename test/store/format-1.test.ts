@@ -136,6 +136,24 @@ for (const kind of ["sqlite", "postgres"]) {
       expect((await read("paused")).asks[0]?.topic).toEqual({ kind: "account", team: "paused", scope: "task:second" });
     });
 
+    test("keeps what its renamed columns and values held", async () => {
+      const board = await oldBoard(kind);
+      const assignment = { message: 1, background: true, startedAt: 2 };
+      await board.runSql(`
+        update members set errand = '${JSON.stringify(assignment)}' where team = 'paused';
+        update tasks set vetted = (id = 'first');
+        insert into messages (team, kind, "from", "to", text, wakes, status, tries, hops, "createdAt", "updatedAt")
+          values ('paused', 'text', 'user', 'ann', 'News', 'quiet', 'queued', 0, 0, 1, 1)`);
+      const app = await board.open();
+      onTestFinished(() => app.close());
+      const { members, tasks, mail } = await app.installation.store.read((reader) =>
+        readSnapshot(reader, "paused", "all"),
+      );
+      expect(members[0]).toMatchObject({ assignment });
+      expect(tasks.map(({ commandsAllowed }) => commandsAllowed)).toEqual([false, false]);
+      expect(mail).toContainEqual(expect.objectContaining({ to: "ann", wakes: "when-idle" }));
+    });
+
     test("is not migrated under a runner that is still alive", async () => {
       const board = await oldBoard(kind);
       const { pid, started } = thisProcess();

@@ -27,8 +27,10 @@ eachStore("a store", (open) => {
     await store.write("a", async ({ db }) => {
       expect(await db.insertInto("tasks").values(task).returningAll().execute()).toStrictEqual([{ ...task, seq: 1 }]);
       await db.insertInto("links").values({ team: "a", task: "y", after: "x" }).execute();
-      const update = db.updateTable("tasks").set({ touches: [], vetted: true }).where("split", "=", true);
-      expect(await update.returning(["touches as t", "vetted"]).execute()).toEqual([{ t: [], vetted: true }]);
+      const update = db.updateTable("tasks").set({ touches: [], commandsAllowed: true }).where("split", "=", true);
+      expect(await update.returning(["touches as t", "commandsAllowed"]).execute()).toEqual([
+        { t: [], commandsAllowed: true },
+      ]);
       expect((await update.executeTakeFirst()).numUpdatedRows).toBe(1n);
     });
     const joined = await store.read(({ db }) =>

@@ -50,7 +50,7 @@ export const delegate = teamAction({
     const { session } = actor;
     if (background || !session) return { subordinate: member.name, status: "background" as const, answer: null };
     const box = { team: team.name, name: actor.name, task: session.ticket?.task ?? null };
-    const isAnswer = ({ data }: Message): boolean => data?.errand === member.errand?.message;
+    const isAnswer = ({ data }: Message): boolean => data?.errand === member.assignment?.message;
     const signal = AbortSignal.any([context.signal, AbortSignal.timeout(session.waitMs)]);
     const arrived = (): Promise<boolean> =>
       store.read(async (reader) => (await unreadMail(reader, box)).some(isAnswer));

@@ -117,7 +117,7 @@ async function refuseTooEarly({ store, team, actor }: TeamContext, { task, attem
     const subordinates = await store.read(async (reader) =>
       subordinatesOf(reader, await getMember(reader, team.name, actor.name)),
     );
-    const busy = subordinates.find((member) => member.errand && !member.isolated);
+    const busy = subordinates.find((member) => member.assignment && !member.isolated);
     if (busy) throw new Problem("refused", prompt("replies#subordinate-busy", { name: busy.name }));
   }
   if (!isByHand(attempt)) return;

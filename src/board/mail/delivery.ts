@@ -105,8 +105,8 @@ async function requeue(tx: Tx, message: Message, reason: string | null, spent = 
 /** Makes the notices that were held back until the team had nothing to do worth a turn now. */
 export async function wakeDeferredMail(tx: Tx, team: string): Promise<boolean> {
   const wake = tx.db.updateTable("messages").set({ wakes: "now" }).where("team", "=", team);
-  const woken = await wake.where("status", "=", "queued").where("wakes", "=", "quiet").returning("id").execute();
-  if (woken.length > 0) tx.emit({ team }, { type: "team.changed", what: "it has gone quiet" });
+  const woken = await wake.where("status", "=", "queued").where("wakes", "=", "when-idle").returning("id").execute();
+  if (woken.length > 0) tx.emit({ team }, { type: "team.changed", what: "it has become idle" });
   return woken.length > 0;
 }
 

@@ -11,7 +11,7 @@ import { spendingOf } from "../teams/spending.ts";
 import { addMember, changeMember, refuseIfProfileFull } from "./members.ts";
 
 // A subordinate is a member that has a caller. It gets a job as one message, and gives one message back as its answer.
-// While it owes that answer, its `errand` is set.
+// While it owes that answer, its `assignment` is set.
 
 interface Delegation {
   message: string;
@@ -42,10 +42,13 @@ export async function delegateJob(tx: Tx, team: Team, caller: Member, delegation
   }
   const earlier = (await subordinatesOf(tx, caller)).findLast(
     (member) =>
-      !member.errand && !member.wish && member.isolated === isolated && (!profile || member.profile === profile.name),
+      !member.assignment &&
+      !member.wish &&
+      member.isolated === isolated &&
+      (!profile || member.profile === profile.name),
   );
   if (earlier && reset) await changeMember(tx, earlier, { wish: "leave" }, "its caller reset it");
-  await refuseIfProfileFull(tx, team.name, profile, ({ errand }) => errand !== null, "Wait for an answer");
+  await refuseIfProfileFull(tx, team.name, profile, ({ assignment }) => assignment !== null, "Wait for an answer");
   const member =
     (reset ? undefined : earlier) ??
     (await addMember(tx, team, {
@@ -62,7 +65,7 @@ export async function delegateJob(tx: Tx, team: Team, caller: Member, delegation
     }));
   const { id } = await post(tx, team.name, { kind: "errand", from: caller.name, to: member.name, text: message });
   const given = { message: id, background, startedAt: tx.now };
-  return updateMember(tx, member, { errand: given, prompt: message, ceiling });
+  return updateMember(tx, member, { assignment: given, prompt: message, ceiling });
 }
 
 /** Whether one message holds nearly all the words of the other, and little else. */
@@ -83,24 +86,24 @@ export interface Answer {
 
 /** Sends a subordinate's answer to its caller. It may have had no job, if its turn was for a person's mail. */
 export async function answerCaller(tx: Tx, member: Member, { status, text, branch, folder }: Answer): Promise<Message> {
-  const { errand } = member;
+  const { assignment } = member;
   const caller = await getMember(tx, member.team, member.caller ?? "");
   const spent = await spendingOf(tx, member.team, `member:${member.name}`);
-  await updateMember(tx, member, { errand: null });
+  await updateMember(tx, member, { assignment: null });
   return tellMember(tx, caller, {
-    kind: errand?.background ? "notification" : "answer",
+    kind: assignment?.background ? "notification" : "answer",
     from: member.name,
     text,
     summary: member.prompt?.slice(0, 120) ?? null,
-    wakes: status === "killed" && !errand?.background && caller.status !== "waiting" ? "never" : "now",
+    wakes: status === "killed" && !assignment?.background && caller.status !== "waiting" ? "never" : "now",
     data: {
       id: member.name,
-      errand: errand?.message ?? 0,
+      errand: assignment?.message ?? 0,
       status,
       ...(branch && folder && { branch, folder }),
       tokens: spent.tokens,
       toolUses: spent.toolUses,
-      durationMs: tx.now - (errand?.startedAt ?? tx.now),
+      durationMs: tx.now - (assignment?.startedAt ?? tx.now),
     },
   });
 }

@@ -61,7 +61,8 @@ export async function claimAsOutsider(
   if (isReserved(name) || (known && !known.outside))
     throw new Problem("refused", `the name "${name}" is taken in team "${team.name}". Claim under another.`);
   // A command that an agent wrote has to pass the guard, which only a runner has.
-  const mayTake = ({ vetted, assignee }: Task): boolean => vetted && (assignee === null || assignee === known?.name);
+  const mayTake = ({ commandsAllowed, assignee }: Task): boolean =>
+    commandsAllowed && (assignee === null || assignee === known?.name);
   const task = await nextClaimable(tx, team.name, mayTake);
   if (!task) return null;
   const member = known ?? (await addMember(tx, team, { name, role: "worker", outside: true, createdBy: USER }));

@@ -98,7 +98,7 @@ export async function stopMember(tx: Tx, team: Team, member: Member, stop: Stop)
   } else if (member.role === "teammate" && cause !== "team-ended") {
     const ref = await unsubmittedEdits(tx, team.name, member.name);
     const text = ref ? `${reason}\n\n${prompt("notices#unsubmitted-edits", { ref })}` : reason;
-    await noticeIdle(tx, team, stopped, { reason: "shutdown", text, wakes: "quiet" });
+    await noticeIdle(tx, team, stopped, { reason: "shutdown", text, wakes: "when-idle" });
   }
   return stopped;
 }
@@ -106,7 +106,7 @@ export async function stopMember(tx: Tx, team: Team, member: Member, stop: Stop)
 interface IdleNotice {
   reason: "available" | "completed" | "error" | "shutdown";
   text: string;
-  wakes: "now" | "quiet" | "never";
+  wakes: "now" | "when-idle" | "never";
   /** The notice's `Message.hops`. A lead may answer it, so it counts towards the limit on chains of replies. */
   hops?: number;
 }
@@ -138,7 +138,7 @@ export async function noticeIdle(
     text: said,
     hops,
     data: { reason, digest: digest.join("\n") },
-    wakes: wakes === "never" && outdated.some((notice) => notice.wakes === "quiet") ? "quiet" : wakes,
+    wakes: wakes === "never" && outdated.some((notice) => notice.wakes === "when-idle") ? "when-idle" : wakes,
   });
 }
 

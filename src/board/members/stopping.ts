@@ -19,14 +19,14 @@ export const TEAM_ENDED: Stop = { cause: "team-ended", reason: "the team ended" 
 
 /** Stops a member that holds no task: its caller is told, its subordinates stop, and its unread mail goes back. */
 export async function markStopped(tx: Tx, member: Member, { cause, reason }: Stop): Promise<Member> {
-  if (member.errand) await answerCaller(tx, member, { status: "killed", text: reason });
+  if (member.assignment) await answerCaller(tx, member, { status: "killed", text: reason });
   await dismissSubordinates(tx, member);
   const stopped = await moveMember(tx, await getMember(tx, member.team, member.name), "stopped", reason, {
     stopCause: cause,
     wish: null,
     shutdownBy: null,
     runner: null,
-    errand: null,
+    assignment: null,
   });
   await returnMail(tx, member.team, member.name, reason, false);
   for (const message of await unreadMail(tx, { team: member.team, name: member.name, task: null })) {

@@ -139,5 +139,5 @@ export function archiveTask(tx: Tx, task: Task, archived: boolean): Promise<Task
 
 /** Notes that a task's `run` and `check` have passed the guard. */
 export function markCommandsAllowed(tx: Tx, task: Task): Promise<Task> {
-  return updateTask(tx, task, { vetted: true });
+  return updateTask(tx, task, { commandsAllowed: true });
 }

@@ -35,7 +35,7 @@ export async function endAttempt(
   if (outcome === "done" || attempt.status !== "running" || attempt.runner === null) return;
   // Subordinates that share the attempt's folder must stop: what they wrote there now would belong to no task.
   const member = await getMember(tx, attempt.team, attempt.member);
-  await dismissSubordinates(tx, member, ({ errand, isolated }) => errand !== null && !isolated);
+  await dismissSubordinates(tx, member, ({ assignment, isolated }) => assignment !== null && !isolated);
 }
 
 /** Makes an outside member idle once its attempt stops running, since it has no runner to do that. */
@@ -175,7 +175,7 @@ export async function endTask(
       task: task.id,
       summary: task.title,
       text: (status === "done" ? ended.summary : reason) ?? "",
-      wakes: status === "failed" ? "now" : status === "done" ? "quiet" : "never",
+      wakes: status === "failed" ? "now" : status === "done" ? "when-idle" : "never",
       data: {
         id: task.id,
         status: { done: "completed", failed: "failed", cancelled: "killed" }[status],

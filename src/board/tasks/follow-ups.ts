@@ -30,8 +30,19 @@ export async function addFollowUp(
   const owner = task.owner ? await findMember(tx, task.team, task.owner) : undefined;
   const usable = owner && !owner.outside && (owner.role === "worker" || owner.status !== "stopped");
   const title = `Follow up: ${firstLine(text, 80)}`;
-  const { profile, override, touches, workspace, review, check, vetted, budget, conversation, output } = task;
-  const inherited = { profile, override, touches, workspace, review, check, vetted, budget, conversation, output };
+  const { profile, override, touches, workspace, review, check, commandsAllowed, budget, conversation, output } = task;
+  const inherited = {
+    profile,
+    override,
+    touches,
+    workspace,
+    review,
+    check,
+    commandsAllowed,
+    budget,
+    conversation,
+    output,
+  };
   const expects = task.expects === "answer" ? "answer" : "either";
   const spec: TaskSpec = { id, title, body: text, expects, priority: task.priority + 1 };
   return addTask(tx, task.team, spec, {

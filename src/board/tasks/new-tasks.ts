@@ -36,7 +36,7 @@ const blank = {
   attempts: 0,
   failures: 0,
   setbacks: 0,
-  vetted: true,
+  commandsAllowed: true,
   rough: false,
   delayed: false,
   split: false,
@@ -78,7 +78,12 @@ export async function addTasks(tx: Tx, name: string, specs: readonly TaskSpec[],
   await raiseRanks(tx, name, raised);
   if (team.wish === "finish" && origin.createdBy !== team.lead && origin.createdBy !== RUNTIME) {
     await changeTeam(tx, team, { wish: null }, "its report is out of date");
-    await tellLead(tx, team, { kind: "reminder", from: RUNTIME, text: prompt("notices#more-work"), wakes: "quiet" });
+    await tellLead(tx, team, {
+      kind: "reminder",
+      from: RUNTIME,
+      text: prompt("notices#more-work"),
+      wakes: "when-idle",
+    });
   }
   await updateTeam(tx, team, { taskCount: team.taskCount + rows.filter((row) => row.kind === "task").length });
   for (const { id, title, status } of tasks) tx.emit({ team: name, task: id }, { type: "task.created", title, status });
@@ -162,7 +167,7 @@ export function fieldsOf(spec: TaskSpec, writing: Writing): Partial<Task> & Pick
     delayed: spec.at === undefined ? undefined : parseDuration(spec.at) !== null,
     review: spec.review && reviewerName(settings, spec.review),
     workspace: spec.workspace && workspaceOf(spec.workspace, writing),
-    vetted: writing.createdBy !== USER && (spec.run || spec.check) ? false : undefined,
+    commandsAllowed: writing.createdBy !== USER && (spec.run || spec.check) ? false : undefined,
   };
   const given = Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
   return { ...given, title: spec.title, expects: spec.expects ?? (spec.run ? "either" : usual) };

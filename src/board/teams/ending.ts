@@ -132,7 +132,7 @@ export async function finishTeam(
     throw new Problem("refused", "a standing team does not end. Tell the user what you have to report.");
   const busy = await tasksIn(tx, name, ["triage", "ready", "running", "review", "blocked", "interrupted"]);
   const named = (await membersOf(tx, name)).filter(({ outside, role }) => !outside && role !== "worker");
-  const working = named.filter((member) => member.name !== by && (member.status === "starting" || member.errand));
+  const working = named.filter((member) => member.name !== by && (member.status === "starting" || member.assignment));
   const left = [
     ...busy.map(({ id, status }) => `task "${id}" ${inWords(status)}`),
     ...working.map((member) => `${member.name} is at work`),

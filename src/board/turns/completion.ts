@@ -34,7 +34,7 @@ export async function turnResultOf(reader: Reader, mailbox: Mailbox): Promise<Tu
   const read = await mailInHand(reader, team, name);
   const member = read.some(({ kind }) => kind !== "reminder") ? { ...stored, nudges: 0 } : stored;
   const unread = await unreadMail(reader, claim ? mailbox : { ...mailbox, task: null });
-  const delegate = (await subordinatesOf(reader, member)).find(({ errand }) => errand !== null);
+  const delegate = (await subordinatesOf(reader, member)).find(({ assignment }) => assignment !== null);
   const ask = (await openAsks(reader, team)).find(({ from, task }) => from === name && task === null);
   const awaited = delegate?.name ?? (ask ? `ask ${ask.id}` : null);
   const hasMail = unread.some(({ wakes }) => wakes === "now");
@@ -85,7 +85,7 @@ export async function completeTurn(tx: Tx, team: Team, current: Member, completi
     await noticeIdle(tx, team, member, {
       reason: finishedTask ? "completed" : "available",
       text: [said, edits && prompt("notices#unsubmitted-edits", { ref: edits.ref })].filter(Boolean).join("\n\n"),
-      wakes: owesLead ? "quiet" : "never",
+      wakes: owesLead ? "when-idle" : "never",
       hops,
     });
   }
@@ -102,7 +102,7 @@ export async function goIdle(tx: Tx, _: Team, member: Member, reason: string | n
   // A pool worker's subordinates go with its task.
   if (member.role === "worker") await dismissSubordinates(tx, member);
   const subordinates = member.role === "worker" ? [] : await subordinatesOf(tx, member);
-  const awaited = subordinates.find(({ errand, wish }) => errand && !wish);
+  const awaited = subordinates.find(({ assignment, wish }) => assignment && !wish);
   const patch = { wish: member.wish === "cancel" ? null : member.wish };
   await moveMember(tx, member, awaited ? "waiting" : "idle", awaited ? `for ${awaited.name}` : reason, patch);
 }

@@ -84,7 +84,7 @@ export async function beginTurn(
   if (overrun) return { overrun };
   if (fresh) await returnMail(tx, team.name, member.name, "its conversation was lost", false);
   const mail = await takeMail(tx, mailbox);
-  const delegates = (await subordinatesOf(tx, member)).flatMap(({ errand, name }) => (errand ? name : []));
+  const delegates = (await subordinatesOf(tx, member)).flatMap(({ assignment, name }) => (assignment ? name : []));
   const report = member.role === "lead" && team.wish === "finish" ? await reviseFinish(tx, team, mail) : null;
   const { agent } = conversation;
   await moveMember(tx, member, "working", null, { conversation, agent, model, fallback, host });

@@ -44,7 +44,7 @@ export async function returnTaskAndMail(tx: Tx, team: Team, member: Member, setb
   if (setback.outcome === "paused") return goIdle(tx, team, member);
   const unread = await unreadMail(tx, { team: team.name, name: member.name, task: null });
   if (!unread.some(({ wakes }) => wakes === "now")) {
-    if (member.errand) await answerCaller(tx, member, { status: "failed", text: reason });
+    if (member.assignment) await answerCaller(tx, member, { status: "failed", text: reason });
     if (member.role === "teammate") await noticeIdle(tx, team, member, { reason: "error", text: reason, wakes: "now" });
   }
   await goIdle(tx, team, member, reason);
@@ -70,8 +70,8 @@ export async function stopForBudget(tx: Tx, team: Team, member: Member, { task, 
 /** Ends a turn that a person has cancelled. If subordinates work on in the background, the member waits for them. */
 export async function cancelTurn(tx: Tx, team: Team, member: Member): Promise<"waits" | "goes-idle"> {
   await finishMail(tx, team.name, member.name);
-  await dismissSubordinates(tx, member, ({ errand }) => errand?.background === false);
-  if (!(await subordinatesOf(tx, member)).some(({ errand }) => errand?.background)) return "goes-idle";
+  await dismissSubordinates(tx, member, ({ assignment }) => assignment?.background === false);
+  if (!(await subordinatesOf(tx, member)).some(({ assignment }) => assignment?.background)) return "goes-idle";
   await moveMember(tx, member, "waiting", "for its subordinates", { wish: null });
   return "waits";
 }
@@ -81,7 +81,7 @@ export async function cancelWork(tx: Tx, team: Team, member: Member): Promise<vo
   const claim = await claimOf(tx, member);
   const text = prompt("notices#cancelled");
   if (claim) await blockTask(tx, team, claim.task, claim.attempt, { kind: "question", from: member.name, text });
-  if (member.errand) await answerCaller(tx, member, { status: "killed", text });
+  if (member.assignment) await answerCaller(tx, member, { status: "killed", text });
   await goIdle(tx, team, member, "its turn was cancelled");
 }
 

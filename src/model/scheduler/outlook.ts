@@ -56,7 +56,7 @@ export function outlookWhenIdle(snapshot: Snapshot, reasons: Reason[]): Decision
   const mode = team.mode === "standing" && toEnd && runners.length === 1 ? "batch" : team.mode;
   const noAgent = reasons.find((reason) => reason.kind === "no-agent");
   if (isLander(snapshot) && busy.length === 0) {
-    if (running && lead && team.wish === null && mail.some(({ wakes }) => wakes === "quiet"))
+    if (running && lead && team.wish === null && mail.some(({ wakes }) => wakes === "when-idle"))
       return [{ kind: "deliver-held-mail" }];
     const endsWithItsWork = team.wish === "finish" || mode === "batch" || (mode === "led" && !lead);
     if (endsWithItsWork && (team.prepared || running) && isOver(snapshot)) return { kind: "over" };

@@ -33,9 +33,9 @@ export async function refuseForbiddenCommands(
 ): Promise<Ending | null> {
   const { settings } = session.runner;
   const exposed = settings.permissions === "read-only" && executor.borrowed && !session.folder.isSandboxed;
-  if (task.vetted && !exposed) return null;
+  if (task.commandsAllowed && !exposed) return null;
   const mode = strictest(settings.permissions, task.ceiling);
-  for (const command of task.vetted ? [task.run] : [task.run, task.check]) {
+  for (const command of task.commandsAllowed ? [task.run] : [task.run, task.check]) {
     if (command === null) continue;
     const verdict = await permitCommand(session, command, mode, signal);
     if (!verdict.allowed) return failure({ reason: "its command was refused", evidence: verdict.reason, final: true });

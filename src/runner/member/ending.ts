@@ -183,7 +183,7 @@ async function reminderFor(session: MemberSession, { member, claim, next }: Turn
     };
     return prompt("notices#unsubmitted", values);
   }
-  if (next === "go-on" && member.errand) return prompt("notices#unanswered");
+  if (next === "go-on" && member.assignment) return prompt("notices#unanswered");
   if (next !== "idle" || member.role !== "teammate") return null;
   const refusal = await fire({ hook_event_name: "TeammateIdle" });
   if (refusal?.final) session.runner.warn(`${session.name} goes idle, though a hook refuses that: ${refusal.message}`);

@@ -61,7 +61,8 @@ async function policyOf(
   const rights = await session.rights();
   const { settings, task, mode: own } = rights;
   // These need no permission, since a person wrote or allowed them. But they may change a folder that is only to be read.
-  const commands = own === "read-only" && borrowed ? [] : [settings.setup, settings.check, task?.vetted && task.check];
+  const commands =
+    own === "read-only" && borrowed ? [] : [settings.setup, settings.check, task?.commandsAllowed && task.check];
   const { allow, deny, hosts } = settings;
   const trusted = commands.filter((command) => typeof command === "string");
   const checkout = checkoutOf(session.runner.installation, session.runner.team);
