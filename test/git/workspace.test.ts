@@ -171,6 +171,24 @@ test("a task cannot give a URL to a submodule that the user has committed withou
   expect([...asked]).toEqual([]);
 });
 
+test("a submodule that a person added after the base comes from that person's URL, and not from a task's", async () => {
+  const { asked, url } = await emptyServer();
+  const root = makeRepo({ a: "" });
+  const { repository, base, workspace } = await teamIn(root);
+  const commitUrl = (name, parent) => {
+    write(root, { ".gitmodules": `[submodule "lib"]\npath = lib\nurl = ${url}/${name}\n` });
+    git(root, "add", ".gitmodules");
+    return repository.commit(git(root, "write-tree"), [parent], name);
+  };
+  git(root, "update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},lib`);
+  const added = await commitUrl("person", base);
+
+  await workspace().reset(await commitUrl("agent", added));
+  expect([...asked]).toEqual([]);
+  await expect(workspace().reset(added)).rejects.toThrow("git submodule failed");
+  expect([...asked]).toEqual(["/person/info/refs"]);
+});
+
 test("the runner's LFS asks the server of the user's .lfsconfig, and never that of an agent's", async () => {
   const { asked, url } = await emptyServer();
   const lfsconfig = (name) => `[lfs]\nurl = ${url}/${name}\n`;

@@ -6,7 +6,7 @@ import { dateAndTime, dollars, paragraphs, table } from "./layout.ts";
 export const statsColumns: Record<string, (totals: Totals) => string> = {
   Cost: dollars,
   Tokens: ({ tokens }) => Math.round(tokens).toLocaleString("en"),
-  Landed: ({ landed }) => String(landed),
+  Landed: ({ landed }) => landed.toLocaleString("en"),
   "First try": ({ firstTryShare: share }) => (share === null ? "-" : `${Math.round(share * 100)}%`),
   Time: ({ activeMs }) => formatDuration(activeMs),
 };

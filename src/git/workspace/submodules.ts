@@ -31,10 +31,16 @@ export async function fillSubmodules(parts: WorkspaceParts): Promise<Record<stri
   const { repository, files, base } = parts;
   const urls: Record<string, string> = {};
   const gitIn = (folder: string): Git => new Git(folder, pathFrom(repository.root));
-  const byUser = await Promise.all([base, "HEAD"].map((at) => declaredIn(repository.git, `--blob=${at}:.gitmodules`)));
-  const usersUrls = new Set(byUser.flat().flatMap(({ urls }) => urls));
-  const isAtBase = async (path: string): Promise<boolean> =>
-    (await repository.git.text(["ls-tree", base, "--", `:(literal)${path}`])).startsWith(SUBMODULE);
+
+  /** The URLs that people have written. No task can add a submodule, so the commit that added `path` is a person's. */
+  async function peoplesUrls(path: string): Promise<string[]> {
+    const log =
+      "log -1 --format=%H --diff-filter=AT --no-renames --no-follow --no-show-signature --ignore-submodules=none";
+    const added = await gitIn(files.folder).lines([...log.split(" "), `${base}..HEAD`, "--", `:(literal)${path}`]);
+    const commits = [base, "HEAD", ...added];
+    const declared = await Promise.all(commits.map((at) => declaredIn(repository.git, `--blob=${at}:.gitmodules`)));
+    return declared.flat().flatMap(({ urls }) => urls);
+  }
 
   async function fill(prefix: string, source: Repository | null): Promise<void> {
     const git = gitIn(join(files.folder, prefix));
@@ -48,10 +54,10 @@ export async function fillSubmodules(parts: WorkspaceParts): Promise<Record<stri
       const commit = entry?.split(" ")[1] ?? "";
       if (entry !== `${SUBMODULE} ${commit} 0\t${name}`) continue;
       // This git runs outside the sandbox with the user's logins, so it must not contact a URL that a task has put there.
-      // No task can add a submodule, so one that the base lacks has come with a person's commit.
+      // A task cannot change a submodule's own `.gitmodules`.
       const sections = declared.filter((one) => one.name === name);
-      const hasNewUrl = sections.some(({ urls }) => urls.some((url) => !usersUrls.has(url)));
-      const isRedirected = hasNewUrl && (await isAtBase(path));
+      const trusted = prefix === "" ? await peoplesUrls(path) : null;
+      const isRedirected = trusted && sections.some(({ urls }) => urls.some((url) => !trusted.includes(url)));
 
       const theirs = join(repository.root, path);
       const copy = (await entryAt(join(theirs, ".git"))) ? await openRepository(theirs) : null;
