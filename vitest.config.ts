@@ -11,7 +11,7 @@ export default defineConfig(({ mode }) => ({
     exclude: ["**/node_modules/**"],
     reporters: ["default", tally],
     // Many tests spend their time waiting for another process, so there are more workers than cores.
-    maxWorkers: availableParallelism() + 1,
+    maxWorkers: availableParallelism() + (mode === "quick" ? 1 : 3),
     // A backstop for a hung test. No test asserts on time.
     testTimeout: 300_000,
     hookTimeout: 300_000,

@@ -9,7 +9,8 @@ const DIE = "kill -KILL $$";
 const KILL_AGENT = "kill -KILL $PPID";
 
 test.skipIf(notLinux)("git that is killed at any step costs no attempt, and the team goes on unaided", async () => {
-  const a = await arena({ workers: 1 });
+  // A task that started on a guess could be past its step before the trap for that step is set.
+  const a = await arena({ workers: 1, speculate: false });
   await a.add({ id: "task-0", by: "command" });
   // One task lands between two strikes.
   const traps = Object.values(steps).flatMap((moments) => strikeAt([...steps["the tip moved"], ...moments], DIE));
