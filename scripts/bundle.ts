@@ -81,8 +81,13 @@ export async function bundle(): Promise<void> {
     output: {
       dir: "dist",
       chunkFileNames: "chunks/[name]-[hash].js",
-      // Names stay, so that a stack trace can be read.
-      minify: { mangle: false, compress: { keepNames: { function: true, class: true } } },
+      minify: {
+        // Names stay, so that a stack trace can be read.
+        mangle: false,
+        compress: { keepNames: { function: true, class: true } },
+        // V8 keeps each file's text, at two bytes for each character unless all are ASCII.
+        codegen: { removeWhitespace: true, asciiOnly: true },
+      },
       codeSplitting: { groups },
     },
   });

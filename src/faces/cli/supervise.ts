@@ -1,5 +1,6 @@
 import { flushCompileCache } from "node:module";
 import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import type { Teamwright } from "../../app.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Event } from "../../model/events.ts";
@@ -134,7 +135,9 @@ export function keepHeapSmall(): void {
   // V8 refuses cached code that was compiled under other flags. So the code that is loaded by now, which every command
   // needs, goes into the cache before the flag changes.
   flushCompileCache();
-  setFlagsFromString("--optimize-for-size");
+  setFlagsFromString("--optimize-for-size --expose-gc");
+  // The heap has grown while the code loaded, and only a full collection shrinks it. Only a new context gets `gc`.
+  runInNewContext("gc()");
 }
 
 /** Supervises a team, prints its report or what it still waits for, and returns the exit status. */
