@@ -28,7 +28,8 @@ export function teamSecrets(
     // An ordinary checkout with no included files needs no git process, which would slow every short command.
     const has = (path: string): boolean => existsSync(join(checkout, path));
     if (has(".git/config") && !has(".worktreeinclude")) return [".git/config", ".npmrc"];
-    repository ??= await usableRepository(checkout);
+    // A folder that was no repository is looked at again only once it has a `.git`.
+    if (repository === undefined || has(".git")) repository ??= await usableRepository(checkout);
     if (!repository) return [];
     const { root, commonFolder } = repository;
     const { includedFiles } = await import("../git/workspace/included.ts");

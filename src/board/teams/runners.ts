@@ -113,12 +113,15 @@ async function shiftDelays(tx: Tx, team: string, byMs: number): Promise<void> {
 
 /** Takes back the tasks of outsiders whose heartbeats have stopped. Their folders are left as they are. */
 export async function expireOutsiders(tx: Tx, name: string): Promise<void> {
-  for (const attempt of await attemptsIn(tx, name, "running")) {
-    if (attempt.expiresAt === null) continue;
+  const running = rowsOf(tx, "attempts", name).where("status", "=", "running");
+  const latest = tx.now + OUTSIDE_LEASE_MS;
+  const due = running.where((row) => row("expiresAt", "<=", tx.now).or("expiresAt", ">", latest));
+  for (const attempt of await due.execute()) {
     // A claim has more than its full length to go only if the clock has been set back.
-    const latest = tx.now + OUTSIDE_LEASE_MS;
-    if (attempt.expiresAt > latest) await updateAttempt(tx, attempt, { expiresAt: latest });
-    if (attempt.expiresAt > tx.now) continue;
+    if (Number(attempt.expiresAt) > latest) {
+      await updateAttempt(tx, attempt, { expiresAt: latest });
+      continue;
+    }
     const reason = `${attempt.member} sent no heartbeat${attempt.folder ? `; its files are in ${attempt.folder}` : ""}`;
     const claim = { task: await getTask(tx, name, attempt.task), attempt };
     await sendBack(tx, await getTeam(tx, name), claim, { outcome: "interrupted", reason });
