@@ -42,7 +42,7 @@ export interface Job {
 export type Arena = Awaited<ReturnType<typeof openArena>>;
 
 /** A user's repository with work in progress, and a team "t" whose every process can be trapped or killed. */
-export async function openArena(folder: string, config: object = {}, teamwright = selfCommand()) {
+export async function openArena(folder: string, config: object = {}) {
   const [repo, home] = [join(folder, "disk-of-repo", "repo"), join(folder, "disk-of-home", "home")];
   const settings = {
     agent: "scripted",
@@ -111,7 +111,7 @@ export async function openArena(folder: string, config: object = {}, teamwright 
 
     /** Starts `teamwright resume`. */
     resume() {
-      const [node = "", ...entry] = teamwright;
+      const [node = "", ...entry] = selfCommand();
       const child = spawn(node, [...entry, "resume"], { cwd: repo, env, stdio: ["ignore", "pipe", "pipe"] });
       write(folder, { runner: String(child.pid) });
       // Its id may go to another process now.

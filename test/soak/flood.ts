@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { type Job, openArena } from "../chaos/arena.ts";
 import { audit } from "../chaos/audit.ts";
 import { procFile } from "../chaos/processes.ts";
-import { bundle } from "./bundle.ts";
 
 const LIMIT_MB = 300;
 
@@ -10,7 +9,7 @@ const LIMIT_MB = 300;
 export async function flood(folder: string, by: Job["by"], megabytes: number) {
   // What an agent prints is charged by estimate, at four characters a token.
   const budget = { tokens: megabytes * 1e6 };
-  const arena = await openArena(folder, { budget }, await bundle());
+  const arena = await openArena(folder, { budget });
   try {
     await arena.add({ id: "flood", by, prints: megabytes });
     const { child, ended } = arena.resume();

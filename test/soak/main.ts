@@ -39,6 +39,7 @@ async function part(title: string, run: (folder: string) => Promise<Record<strin
   }
 }
 
+await import("../../scripts/build.ts");
 if (tasks > 0)
   await part(`${kills} kills over ${tasks} tasks, seed ${seed}`, (at) => storm(at, { seed, tasks, kills, workers }));
 for (const by of megabytes > 0 ? (["command", "agent"] as const) : [])

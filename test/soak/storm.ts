@@ -4,7 +4,6 @@ import { type Arena, type Job, openArena } from "../chaos/arena.ts";
 import { audit } from "../chaos/audit.ts";
 import { commandOf, descendantsOf, kill } from "../chaos/processes.ts";
 import { seeded } from "../chaos/random.ts";
-import { bundle } from "./bundle.ts";
 
 /** How each kind of victim but the runner is known among the runner's descendants. */
 const prey = { agent: /^\S*node \S*agent\.ts/, check: /^\S*sh \S*chaos-check/, git: /^\S*git / };
@@ -18,7 +17,7 @@ const SPREAD = 0.9;
 /** Kills processes at random while one team works through its tasks, and resumes whenever the runner is dead. */
 export async function storm(folder: string, { seed, tasks, kills, workers }: Record<string, number>) {
   const random = seeded(seed);
-  const arena = await openArena(folder, { workers }, await bundle());
+  const arena = await openArena(folder, { workers });
   try {
     await arena.app.call("member.spawn", { name: "reader" });
     await arena.add(...jobsOf(random, tasks));
