@@ -31,15 +31,18 @@ export async function fillSubmodules(parts: WorkspaceParts): Promise<Record<stri
   const { repository, files, base } = parts;
   const urls: Record<string, string> = {};
   const gitIn = (folder: string): Git => new Git(folder, pathFrom(repository.root));
+  async function urlsAt(commits: string[]): Promise<string[]> {
+    const declared = await Promise.all(commits.map((at) => declaredIn(repository.git, `--blob=${at}:.gitmodules`)));
+    return declared.flat().flatMap(({ urls }) => urls);
+  }
+  const usersUrls = await urlsAt([base, "HEAD"]);
 
   /** The URLs that people have written. No task can add a submodule, so the commit that added `path` is a person's. */
   async function peoplesUrls(path: string): Promise<string[]> {
     const log =
       "log -1 --format=%H --diff-filter=AT --no-renames --no-follow --no-show-signature --ignore-submodules=none";
     const added = await gitIn(files.folder).lines([...log.split(" "), `${base}..HEAD`, "--", `:(literal)${path}`]);
-    const commits = [base, "HEAD", ...added];
-    const declared = await Promise.all(commits.map((at) => declaredIn(repository.git, `--blob=${at}:.gitmodules`)));
-    return declared.flat().flatMap(({ urls }) => urls);
+    return [...usersUrls, ...(await urlsAt(added))];
   }
 
   async function fill(prefix: string, source: Repository | null): Promise<void> {
